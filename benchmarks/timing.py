@@ -1,0 +1,57 @@
+"""Times contenders side by side, on one pinned thread."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+IN_CACHE = 64 << 10
+PAST_CACHE = 32 << 20
+Call = Callable[[], object]
+
+
+def pin_to_one_core() -> None:
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+
+def aligned(values: npt.NDArray[Any]) -> npt.NDArray[Any]:
+    """A copy that starts on a cache line, as the buffers of ML runtimes do."""
+    raw = np.empty(values.nbytes + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    copy = raw[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
+    copy[...] = values
+    return copy
+
+
+def best_seconds(calls: Mapping[str, Call], rounds: int = 5) -> dict[str, float]:
+    """The best time of each call. They take turns, so that a slow spell hits them all."""
+    best = dict.fromkeys(calls, float("inf"))
+    for _ in range(rounds):
+        for name, call in calls.items():
+            deadline = time.perf_counter() + 0.004
+            while (start := time.perf_counter()) < deadline:
+                call()
+                best[name] = min(best[name], time.perf_counter() - start)
+    return best
+
+
+def ns_per_element(make_calls: Callable[[int], Mapping[str, Call]], count: int) -> dict[str, float]:
+    """Times make_calls(count), less the overhead that the same calls have on 64 elements."""
+    whole = best_seconds(make_calls(count))
+    overhead = best_seconds(make_calls(64), rounds=2)
+    return {name: (whole[name] - overhead[name]) * 1e9 / (count - 64) for name in whole}
+
+
+def print_header(*titles: str) -> None:
+    """Starts a Markdown table."""
+    print()
+    print_row(titles)
+    print_row(["---"] * len(titles))
+
+
+def print_row(cells: Iterable[object]) -> None:
+    texts = [f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells]
+    print("| " + " | ".join(texts) + " |", flush=True)

@@ -1,0 +1,27 @@
+# Compiler flags. They are private to numcast's own targets.
+if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM" AND NOT MSVC)
+  set(NUMCAST_GNU_FLAGS ON)
+else()
+  set(NUMCAST_GNU_FLAGS OFF)
+endif()
+
+function(numcast_enable_warnings target)
+  if(PROJECT_IS_TOP_LEVEL AND NUMCAST_GNU_FLAGS)
+    target_compile_options(${target} PRIVATE
+      -Wall -Wextra -Wconversion $<$<BOOL:${NUMCAST_WERROR}>:-Werror>)
+  endif()
+endfunction()
+
+# For each target whose objects end up in the library.
+function(numcast_configure_library_part target)
+  numcast_enable_warnings(${target})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PUBLIC numcast::core)
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  if(NUMCAST_GNU_FLAGS)
+    # The last two undo a parent's fast-math flags, which would change results.
+    target_compile_options(${target} PRIVATE -fno-exceptions -ffunction-sections -fdata-sections
+      -fno-fast-math -ffp-contract=off)
+  endif()
+endfunction()

@@ -1,0 +1,5 @@
+include(CMakeFindDependencyMacro)
+if(NOT TARGET absl::statusor)
+  find_dependency(absl CONFIG)
+endif()
+include(${CMAKE_CURRENT_LIST_DIR}/numcastTargets.cmake)

@@ -1,0 +1,15 @@
+// All of numcast::core: header-only, with no dependency but the standard library.
+#ifndef NUMCAST_CORE_H_
+#define NUMCAST_CORE_H_
+
+#include "numcast/encoding.h"
+#include "numcast/primitive_type.h"
+#include "numcast/rounding.h"
+#include "numcast/scalar/complex.h"
+#include "numcast/scalar/convert.h"
+#include "numcast/scalar/hash.h"
+#include "numcast/scalar/print.h"
+#include "numcast/scalar/traits.h"
+#include "numcast/scalar/value.h"
+
+#endif  // NUMCAST_CORE_H_

@@ -1,0 +1,101 @@
+// The link between C++ types and PrimitiveType, and between values and their bits.
+//
+//   static_assert(kPrimitiveTypeOf<float> == PrimitiveType::kF32);
+//   static_assert(ToBits(1.0f) == 0x3f800000);
+#ifndef NUMCAST_SCALAR_TRAITS_H_
+#define NUMCAST_SCALAR_TRAITS_H_
+
+#include <cstdint>
+#include <type_traits>
+
+#include "numcast/macros.h"
+#include "numcast/primitive_type.h"
+
+namespace numcast {
+
+template <PrimitiveType kType>
+class Value;
+
+namespace internal {
+
+template <int kBits>
+using UnsignedOfWidth = std::conditional_t<
+    kBits <= 8, std::uint8_t,
+    std::conditional_t<kBits <= 16, std::uint16_t,
+                       std::conditional_t<kBits <= 32, std::uint32_t, std::uint64_t>>>;
+
+template <typename T>
+constexpr PrimitiveType BuiltInType() {
+  if constexpr (std::is_same_v<T, bool>) {
+    return PrimitiveType::kPred;
+  } else if constexpr (std::is_same_v<T, float>) {
+    return PrimitiveType::kF32;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return PrimitiveType::kF64;
+  } else {
+    // The sign of plain char, and the sign and size of wchar_t, depend on the platform.
+    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, char> &&
+                  !std::is_same_v<T, wchar_t>) {
+      for (const PrimitiveType type : kAllPrimitiveTypes) {
+        if (IsInteger(type) && HasSign(type) == std::is_signed_v<T> &&
+            BitWidth(type) == 8 * static_cast<int>(sizeof(T))) {
+          return type;
+        }
+      }
+    }
+    return PrimitiveType{};
+  }
+}
+
+template <typename T>
+struct TypeOf {
+  static constexpr PrimitiveType kValue = BuiltInType<T>();
+};
+template <PrimitiveType kType>
+struct TypeOf<Value<kType>> {
+  static constexpr PrimitiveType kValue = kType;
+};
+
+}  // namespace internal
+
+// The type that T stores, or the invalid type 0. T is bool, a fixed-width integer, float, double,
+// a Value, or with scalar/complex.h a complex type.
+template <typename T>
+inline constexpr PrimitiveType kPrimitiveTypeOf = internal::TypeOf<std::remove_cv_t<T>>::kValue;
+
+// Whether T stores one of the real types.
+template <typename T>
+inline constexpr bool kIsReal = IsValid(kPrimitiveTypeOf<T>) && !IsComplex(kPrimitiveTypeOf<T>);
+
+// The smallest unsigned integer that holds the code of a real T.
+template <typename T>
+using BitsOf = internal::UnsignedOfWidth<BitWidth(kPrimitiveTypeOf<T>)>;
+
+// The code of a value. Bits above the type's width are zero.
+template <typename T, std::enable_if_t<kIsReal<T>, int> = 0>
+NUMCAST_SCALAR BitsOf<T> ToBits(T value) {
+  if constexpr (std::is_class_v<T>) {
+    return value.bits();
+  } else if constexpr (std::is_integral_v<T>) {
+    return static_cast<BitsOf<T>>(value);
+  } else {
+    return __builtin_bit_cast(BitsOf<T>, value);
+  }
+}
+
+// The value with this code. Bits above the type's width are ignored.
+template <typename T, std::enable_if_t<kIsReal<T>, int> = 0>
+NUMCAST_SCALAR T FromBits(std::uint64_t code) {
+  const auto bits = static_cast<BitsOf<T>>(code);
+  if constexpr (std::is_class_v<T>) {
+    return T::FromBits(bits);
+  } else if constexpr (std::is_integral_v<T>) {
+    return static_cast<T>(bits);
+  } else {
+    return __builtin_bit_cast(T, bits);
+  }
+}
+
+}  // namespace numcast
+
+#endif  // NUMCAST_SCALAR_TRAITS_H_

@@ -1,0 +1,103 @@
+// Value types for the formats that C++ lacks. They convert only explicitly, compare by value, and
+// have std::numeric_limits. A type of fewer than 8 bits takes a byte.
+//
+//   constexpr BFloat16 third(1.0 / 3);
+//   static_assert(third.bits() == 0x3eab && static_cast<float>(third) > 0.333f);
+#ifndef NUMCAST_SCALAR_VALUE_H_
+#define NUMCAST_SCALAR_VALUE_H_
+
+#include <cstdint>
+#include <type_traits>
+
+#include "numcast/macros.h"
+#include "numcast/primitive_type.h"
+#include "numcast/scalar/convert.h"
+#include "numcast/scalar/limits.h"
+#include "numcast/scalar/traits.h"
+#include "numcast/scalar/unpacked.h"
+
+namespace numcast {
+
+template <PrimitiveType kType>
+class Value {
+  static_assert((IsFloat(kType) || IsInteger(kType)) && BitWidth(kType) <= 16,
+                "use the built-in C++ type for this format");
+
+ public:
+  using Bits = internal::UnsignedOfWidth<BitWidth(kType)>;
+
+  // As with float, `Value x;` is uninitialized and `Value{}` has the code 0.
+  Value() = default;
+
+  // Both conversions are Convert with its defaults.
+  template <typename From, std::enable_if_t<kIsReal<From>, int> = 0>
+  NUMCAST_HOST_DEVICE constexpr explicit Value(From from) : Value(Convert<Value>(from)) {}
+  template <typename To, std::enable_if_t<kIsReal<To> && !std::is_class_v<To>, int> = 0>
+  NUMCAST_HOST_DEVICE constexpr explicit operator To() const {
+    return Convert<To>(*this);
+  }
+
+  NUMCAST_SCALAR static Value FromBits(Bits bits) {
+    Value value{};
+    value.bits_ = bits & kMask;
+    return value;
+  }
+  NUMCAST_SCALAR Bits bits() const { return bits_ & kMask; }
+
+  // NaN is unordered, and -0 equals +0.
+  friend NUMCAST_SCALAR bool operator==(Value a, Value b) {
+    return Ordered(a, b) && a.Rank() == b.Rank();
+  }
+  friend NUMCAST_SCALAR bool operator<(Value a, Value b) {
+    return Ordered(a, b) && a.Rank() < b.Rank();
+  }
+  friend NUMCAST_SCALAR bool operator<=(Value a, Value b) {
+    return Ordered(a, b) && a.Rank() <= b.Rank();
+  }
+  friend NUMCAST_SCALAR bool operator!=(Value a, Value b) { return !(a == b); }
+  friend NUMCAST_SCALAR bool operator>(Value a, Value b) { return b < a; }
+  friend NUMCAST_SCALAR bool operator>=(Value a, Value b) { return b <= a; }
+
+ private:
+  static constexpr auto kMask = static_cast<Bits>(internal::LowBits(BitWidth(kType)));
+
+  NUMCAST_SCALAR static bool Ordered(Value a, Value b) {
+    constexpr internal::Format kFormat = internal::FormatOf(kType);
+    return internal::Unpack(kFormat, a.bits()).category != internal::Category::kNaN &&
+           internal::Unpack(kFormat, b.bits()).category != internal::Category::kNaN;
+  }
+
+  // An integer that orders as the value does.
+  NUMCAST_SCALAR int Rank() const {
+    constexpr internal::Format kFormat = internal::FormatOf(kType);
+    const auto sign = static_cast<int>(bits() & kFormat.sign_bit());
+    const auto rest = static_cast<int>(bits() & kFormat.magnitude_mask());
+    return kFormat.is_float() && sign != 0 ? -rest : rest - sign;
+  }
+
+  Bits bits_;
+};
+
+using Int1 = Value<PrimitiveType::kS1>;
+using Int2 = Value<PrimitiveType::kS2>;
+using Int4 = Value<PrimitiveType::kS4>;
+using UInt1 = Value<PrimitiveType::kU1>;
+using UInt2 = Value<PrimitiveType::kU2>;
+using UInt4 = Value<PrimitiveType::kU4>;
+using Float16 = Value<PrimitiveType::kF16>;
+using BFloat16 = Value<PrimitiveType::kBF16>;
+using Float8E5M2 = Value<PrimitiveType::kF8E5M2>;
+using Float8E4M3 = Value<PrimitiveType::kF8E4M3>;
+using Float8E4M3FN = Value<PrimitiveType::kF8E4M3FN>;
+using Float8E4M3B11FNUZ = Value<PrimitiveType::kF8E4M3B11FNUZ>;
+using Float8E5M2FNUZ = Value<PrimitiveType::kF8E5M2FNUZ>;
+using Float8E4M3FNUZ = Value<PrimitiveType::kF8E4M3FNUZ>;
+using Float8E3M4 = Value<PrimitiveType::kF8E3M4>;
+using Float8E8M0FNU = Value<PrimitiveType::kF8E8M0FNU>;
+using Float6E2M3FN = Value<PrimitiveType::kF6E2M3FN>;
+using Float6E3M2FN = Value<PrimitiveType::kF6E3M2FN>;
+using Float4E2M1FN = Value<PrimitiveType::kF4E2M1FN>;
+
+}  // namespace numcast
+
+#endif  // NUMCAST_SCALAR_VALUE_H_

@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# Set-up that the scripts share. Sourcing it moves to the repository's root.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+
+build_dir=${NUMCAST_BUILD_DIR:-$PWD/build}
+venv_dir=${NUMCAST_VENV:-$build_dir/venv}
+jobs=$(getconf _NPROCESSORS_ONLN)
+
+# Installs those of the Debian packages that are missing. Other systems are left alone.
+install_packages() {
+  command -v apt-get >/dev/null || return 0
+  local package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing Debian packages: ${missing[*]}"
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Installs Python packages into the project's own environment, and puts that first on PATH.
+install_python_packages() {
+  install_packages python3-venv
+  [[ -x $venv_dir/bin/pip ]] || python3 -m venv "$venv_dir"
+  echo "Python packages in $venv_dir: $*"
+  "$venv_dir/bin/pip" install --quiet --disable-pip-version-check "$@"
+  PATH=$venv_dir/bin:$PATH
+}
+
+# Configures $build_dir. The arguments go to CMake.
+configure() {
+  install_packages g++ make cmake libabsl-dev libcli11-dev nlohmann-json3-dev
+  cmake -S . -B "$build_dir" --log-level=NOTICE "$@"
+}
+
+# Builds the named targets, or all of them.
+build() {
+  cmake --build "$build_dir" --parallel "$jobs" --target "${@:-all}"
+}
+
+# Builds the program and the library that Python scripts load, and tells those where they are.
+build_for_python() {
+  install_packages libbenchmark-dev
+  [[ -f $build_dir/CMakeCache.txt ]] || configure -DBUILD_TESTING=OFF
+  configure -DNUMCAST_BUILD_BENCHMARKS=ON
+  build numcast_bridge numcast_cli
+  export NUMCAST_BRIDGE=$build_dir/benchmarks/libnumcast_bridge.so
+  export NUMCAST_PROGRAM=$build_dir/bin/numcast
+  export PYTHONPATH=$PWD/benchmarks
+}

@@ -1,0 +1,12 @@
+add_library(numcast)
+add_library(numcast::numcast ALIAS numcast)
+numcast_configure_library_part(numcast)
+target_link_libraries(numcast PUBLIC absl::span absl::status absl::statusor PRIVATE absl::strings)
+set_target_properties(numcast PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+include(${PROJECT_SOURCE_DIR}/cmake/Kernels.cmake)
+
+add_subdirectory(common)
+add_subdirectory(kernels)
+add_subdirectory(cast)

@@ -1,0 +1,1 @@
+numcast_add_kernels(VBMI lookup_kernels.cc)

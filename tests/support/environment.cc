@@ -1,0 +1,68 @@
+#include "support/environment.h"
+
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/isa.h"
+
+namespace numcast::test {
+namespace {
+
+// The control bits of the vector unit, and those of them that flush subnormals.
+#if defined(__x86_64__)
+constexpr unsigned long kFlushBits = 0x8040;
+unsigned long ReadControl() { return __builtin_ia32_stmxcsr() & ~0x3fu; }
+void WriteControl(unsigned long bits) { __builtin_ia32_ldmxcsr(static_cast<unsigned>(bits)); }
+#elif defined(__aarch64__)
+constexpr unsigned long kFlushBits = 1ul << 24;
+unsigned long ReadControl() {
+  unsigned long bits = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(bits));
+  return bits;
+}
+void WriteControl(unsigned long bits) { asm volatile("msr fpcr, %0" : : "r"(bits)); }
+#else
+constexpr unsigned long kFlushBits = 0;
+unsigned long ReadControl() { return 0; }
+void WriteControl(unsigned long) {}
+#endif
+
+}  // namespace
+
+void ForEachBackend(const std::function<void()>& body) {
+  const internal::Isa before = internal::ActiveIsa();
+  for (int i = 0; i <= static_cast<int>(internal::BestIsa()); ++i) {
+    const auto isa = static_cast<internal::Isa>(i);
+    SCOPED_TRACE(internal::BackendName(isa));
+    internal::SetActiveIsa(isa);
+    body();
+  }
+  internal::SetActiveIsa(before);
+}
+
+HostileFloatMode::HostileFloatMode() {
+  std::fegetenv(&saved_);
+  std::fesetround(FE_UPWARD);
+  WriteControl(ReadControl() | kFlushBits);
+  control_ = ReadControl();
+}
+
+HostileFloatMode::~HostileFloatMode() {
+  EXPECT_EQ(ReadControl(), control_);
+  EXPECT_EQ(std::fegetround(), FE_UPWARD);
+  std::fesetenv(&saved_);
+}
+
+GuardedBuffer::GuardedBuffer(std::size_t capacity) {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  const std::size_t usable = (capacity / page + 1) * page;
+  void* start = mmap(nullptr, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  mapping_ = {static_cast<std::byte*>(start), usable + 2 * page};
+  usable_ = mapping_.subspan(page, usable);
+  EXPECT_EQ(mprotect(usable_.data(), usable, PROT_READ | PROT_WRITE), 0);
+}
+
+GuardedBuffer::~GuardedBuffer() { munmap(mapping_.data(), mapping_.size()); }
+
+}  // namespace numcast::test
