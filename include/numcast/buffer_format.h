@@ -1,0 +1,28 @@
+// The format strings of Python's buffer protocol (PEP 3118), as in Py_buffer::format.
+//
+//   ParseBufferFormat(">f")                  // f32, big-endian
+//   FormatBufferFormat(PrimitiveType::kS64)  // "=q"
+#ifndef NUMCAST_BUFFER_FORMAT_H_
+#define NUMCAST_BUFFER_FORMAT_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "numcast/encoding.h"
+#include "numcast/macros.h"
+
+namespace numcast {
+
+// Takes one number, as NumPy reads it. With no prefix, `@` or `^`, sizes are those of the host's C
+// types; after `=`, `<`, `>` or `!` they are standard, so `<l` is s32. Blanks and a count of 1 are
+// ignored. Returns InvalidArgument for a structure, a subarray or any other type.
+NUMCAST_API absl::StatusOr<Encoding> ParseBufferFormat(std::string_view format);
+
+// Standard sizes, after `=` for the host's byte order and `<` or `>` for the other; "?" for pred.
+// Returns InvalidArgument for a type that has no format, such as bf16, and for a packed encoding.
+NUMCAST_API absl::StatusOr<std::string> FormatBufferFormat(Encoding encoding);
+
+}  // namespace numcast
+
+#endif  // NUMCAST_BUFFER_FORMAT_H_
