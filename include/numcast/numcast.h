@@ -4,7 +4,13 @@
 
 #include "numcast/array_view.h"
 #include "numcast/backend.h"
+#include "numcast/buffer_format.h"
 #include "numcast/cast.h"
 #include "numcast/core.h"
+#include "numcast/framework_dtype.h"
+#include "numcast/npy.h"
+#include "numcast/numpy_descriptor.h"
+#include "numcast/onnx_cast.h"
+#include "numcast/shape.h"
 
 #endif  // NUMCAST_NUMCAST_H_
