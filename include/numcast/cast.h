@@ -53,7 +53,8 @@ class NUMCAST_API CastPlan {
   absl::Status Run(ArrayView from, MutableArrayView to, std::uint64_t seed = 0,
                    std::uint64_t first_index = 0) const;
 
-  // The back end and the stages, for people: "avx2: swap bytes, f32 to bf16".
+  // The route, for people: "f32 big-endian to bf16, nearest-even, on avx2: swap bytes, round f32
+  // lanes". The wording may change.
   std::string Describe() const;
 
  private:

@@ -1,0 +1,84 @@
+// Round f32 or f64 codes to integers. The results stay in their lanes, and their bits above the
+// target's width are not cleared.
+#ifndef NUMCAST_KERNELS_INTEGER_ENCODERS_H_
+#define NUMCAST_KERNELS_INTEGER_ENCODERS_H_
+
+#include "kernels/rounding.h"
+#include "kernels/stage.h"
+#include "simd/simd.h"
+
+namespace numcast::simd {
+namespace {
+
+// Every mode and policy, for a target no wider than the lane.
+template <typename Lane, RuleKind kRule>
+class IntegerEncoder {
+  using V = Vec<Lane>;
+  using Source = LaneFormat<Lane>;
+
+ public:
+  NUMCAST_ALWAYS_INLINE explicit IntegerEncoder(const StageParameters& parameters)
+      : round_(parameters.rule),
+        positive_limit_(Splat<Lane>(parameters.integer_target.max)),
+        negative_limit_(Splat<Lane>(0 - parameters.integer_target.min)),
+        wraps_(parameters.integer_target.wraps) {}
+
+  NUMCAST_ALWAYS_INLINE V operator()(V codes, const u16* random = nullptr) const {
+    constexpr int kTop = kWidth<Lane> - 1;
+    const V magnitude = codes & Source::kMagnitudeMask;
+    // A subnormal gets a leading bit too: it is still far below every fraction that matters.
+    const V significand =
+        magnitude == 0 ? V{} : magnitude << (kTop - Source::kMantissaBits) | Lane{1} << kTop;
+    const V shift = (Source::kBias + kTop) - (magnitude >> Source::kMantissaBits);
+    const auto negative = AsSigned(codes) < 0;
+    V rounded = round_(ShiftToFixedPoint(significand, shift), codes, random);
+    if (wraps_) {
+      rounded |= ShiftLeftEach(significand, 0 - shift);
+    } else {
+      const V limit = negative ? negative_limit_ : positive_limit_;
+      rounded = AsSigned(shift) < 0 ? limit : Min(rounded, limit);
+      rounded = AsSigned(magnitude) > Signed<Lane>{Source::kInfinity} ? V{} : rounded;
+    }
+    return negative ? 0 - rounded : rounded;
+  }
+
+ private:
+  Rounder<Lane, kRule> round_;
+  V positive_limit_, negative_limit_;
+  bool wraps_;
+};
+
+// Clamps, and rounds in the processor's mode, with RoundToInteger<Integer>. kExactMax saves an
+// instruction for targets whose largest value is a float.
+template <typename Integer, bool kExactMax>
+class HardwareIntegerEncoder {
+  using Lane = Unsigned<Integer>;
+  using Float = std::conditional_t<sizeof(Lane) == 4, float, double>;
+
+ public:
+  NUMCAST_ALWAYS_INLINE explicit HardwareIntegerEncoder(const StageParameters& parameters) {
+    const internal::IntegerTarget& target = parameters.integer_target;
+    min_ = As<Float>(Splat<Lane>(sizeof(Lane) == 4 ? target.f32_min : target.f64_min));
+    max_ = As<Float>(Splat<Lane>(sizeof(Lane) == 4 ? target.f32_max : target.f64_max));
+    integer_max_ = Splat<Integer>(target.max);
+  }
+
+  NUMCAST_ALWAYS_INLINE Vec<Lane> operator()(Vec<Lane> codes, const u16* = nullptr) const {
+    const Vec<Float> value = As<Float>(codes);
+    const Vec<Float> raised = IsNumber(value) ? MaxOfFloats(value, min_) : Vec<Float>{};
+    if constexpr (kExactMax) {
+      return AsUnsigned(RoundToInteger<Integer>(MinOfFloats(raised, max_)));
+    } else {
+      return AsUnsigned(value >= max_ ? integer_max_ : RoundToInteger<Integer>(raised));
+    }
+  }
+
+ private:
+  Vec<Float> min_, max_;
+  Vec<Integer> integer_max_;
+};
+
+}  // namespace
+}  // namespace numcast::simd
+
+#endif  // NUMCAST_KERNELS_INTEGER_ENCODERS_H_

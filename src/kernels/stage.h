@@ -1,0 +1,66 @@
+// What the conversion kernels have in common: one signature, and formats as plain numbers.
+#ifndef NUMCAST_KERNELS_STAGE_H_
+#define NUMCAST_KERNELS_STAGE_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "numcast/scalar/round.h"
+
+namespace numcast::internal {
+
+// Kernels work on whole blocks of this many values; their callers pad the tail.
+inline constexpr std::size_t kBlockValues = 64;
+
+// In the pairs, [0] is for positive values and [1] for negative ones.
+struct FloatTarget {
+  int mantissa_bits;
+  int min_exponent;
+  std::uint64_t sign_bit;
+  std::uint64_t least_signed_magnitude;  // 1 if there is no -0, else 0.
+  std::uint64_t zero_code;
+  std::uint64_t overflow_magnitude[2];
+  std::uint64_t infinity_magnitude;
+  std::uint64_t nan_code[2];
+  std::uint64_t payload_mask;
+};
+
+struct IntegerTarget {
+  bool wraps;
+  std::uint64_t mask;
+  // The range, cut to that of an integer source. A negative bound is sign-extended.
+  std::uint64_t min, max;
+  // The same, as codes of f32 and f64. The upper bound is rounded up.
+  std::uint32_t f32_min, f32_max;
+  std::uint64_t f64_min, f64_max;
+};
+
+// The result for each byte, whole and split into its low and high byte.
+struct LookupTable {
+  alignas(64) std::uint16_t words[256];
+  std::uint8_t bytes[2][256];
+};
+
+struct StageParameters {
+  RoundingRule rule;
+  FloatTarget float_target;
+  IntegerTarget integer_target;
+  std::uint64_t nonzero_mask;  // The bits that make a source value true.
+  const LookupTable* table;
+};
+
+// `count` is a multiple of kBlockValues. `in` may equal `out` if their values are equally wide.
+// `random` has 16 bits for each value if the rounding is stochastic.
+using Stage = void (*)(const std::byte* in, std::byte* out, std::size_t count,
+                       const StageParameters& parameters, const std::uint16_t* random);
+
+// The builds of a kernel that rounds in integer lanes. kAnyRule takes every deterministic mode, and
+// kNearestEven is the same with less work.
+enum RuleKind : std::uint8_t { kNearestEvenRule, kAnyRule, kStochasticRule, kRuleKinds };
+
+// Tables of kernels are indexed by the lane's width: 0 for 8 bits, up to 3 for 64.
+constexpr int WidthIndex(int bits) { return (bits > 8) + (bits > 16) + (bits > 32); }
+
+}  // namespace numcast::internal
+
+#endif  // NUMCAST_KERNELS_STAGE_H_

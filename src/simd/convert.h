@@ -1,0 +1,155 @@
+// The processor's conversions between floats and integers. They round in the current mode, so
+// they run under a FloatEnvironment. A NaN becomes quiet and keeps the top of its payload.
+#ifndef NUMCAST_SIMD_CONVERT_H_
+#define NUMCAST_SIMD_CONVERT_H_
+
+#include "simd/resize.h"
+#include "simd/vector.h"
+
+namespace numcast::simd {
+namespace {
+
+inline constexpr bool kHasHalfConversions = NUMCAST_VECTOR_BITS > 128;
+inline constexpr bool kHasInt64Conversions = NUMCAST_VECTOR_BITS == 512;
+
+using HalfOfFloats = Vec<float, kLanes<double>>;
+
+// Min and Max for floats. Compilers that must keep NaNs and signed zeros use two instructions.
+template <typename V>
+NUMCAST_ALWAYS_INLINE V MinOfFloats(V a, V b) {
+#if defined(NUMCAST_X86)
+  if constexpr (sizeof(LaneOf<V>) == 4) return NUMCAST_X86(min_ps)(a, b);
+  if constexpr (sizeof(LaneOf<V>) == 8) return NUMCAST_X86(min_pd)(a, b);
+#endif
+  return Min(a, b);
+}
+template <typename V>
+NUMCAST_ALWAYS_INLINE V MaxOfFloats(V a, V b) {
+#if defined(NUMCAST_X86)
+  if constexpr (sizeof(LaneOf<V>) == 4) return NUMCAST_X86(max_ps)(a, b);
+  if constexpr (sizeof(LaneOf<V>) == 8) return NUMCAST_X86(max_pd)(a, b);
+#endif
+  return Max(a, b);
+}
+
+template <typename V>
+NUMCAST_ALWAYS_INLINE auto IsNumber(V v) {
+  return v == v;  // NOLINT(misc-redundant-expression): false for NaN.
+}
+
+// These two exist only with kHasHalfConversions. The half vectors hold f16 codes.
+template <typename Codes>
+NUMCAST_ALWAYS_INLINE Vec<float> F16ToF32([[maybe_unused]] Codes codes) {
+  static_assert(kHasHalfConversions && sizeof(Codes) == kVectorBytes / 2);
+#if NUMCAST_VECTOR_BITS > 128
+  return NUMCAST_X86(cvtph_ps)(Raw(codes));
+#else
+  return Vec<float>{};
+#endif
+}
+template <typename V>
+NUMCAST_ALWAYS_INLINE Vec<u16, kLanes<float>> F32ToF16([[maybe_unused]] V v) {
+  static_assert(kHasHalfConversions && sizeof(V) == kVectorBytes);
+#if NUMCAST_VECTOR_BITS == 512
+  return As<u16>(_mm512_maskz_cvtps_ph(0xffff, v, _MM_FROUND_CUR_DIRECTION));
+#elif NUMCAST_VECTOR_BITS == 256
+  return As<u16>(_mm256_cvtps_ph(v, _MM_FROUND_CUR_DIRECTION));
+#else
+  return Vec<u16, kLanes<float>>{};
+#endif
+}
+
+NUMCAST_ALWAYS_INLINE Vec<double> F32ToF64(HalfOfFloats v) {
+#if NUMCAST_VECTOR_BITS > 128
+  return NUMCAST_X86(cvtps_pd)(v);
+#elif defined(NUMCAST_X86)
+  return _mm_cvtps_pd(Concatenate(v, v));
+#else
+  return __builtin_convertvector(v, Vec<double>);
+#endif
+}
+
+NUMCAST_ALWAYS_INLINE Vec<float> F64ToF32(Vec<double> a, Vec<double> b) {
+#if NUMCAST_VECTOR_BITS == 512
+  return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(a)), _mm512_cvtpd_ps(b), 1);
+#elif NUMCAST_VECTOR_BITS == 256
+  return _mm256_set_m128(_mm256_cvtpd_ps(b), _mm256_cvtpd_ps(a));
+#elif defined(NUMCAST_X86)
+  return _mm_movelh_ps(_mm_cvtpd_ps(a), _mm_cvtpd_ps(b));
+#else
+  return Concatenate(__builtin_convertvector(a, HalfOfFloats),
+                     __builtin_convertvector(b, HalfOfFloats));
+#endif
+}
+
+// Integer lanes of 32 or 64 bits to floats of the same width, rounded once.
+template <typename V>
+NUMCAST_ALWAYS_INLINE auto IntegerToFloat(V v) {
+  using T = LaneOf<V>;
+  using Float = std::conditional_t<sizeof(T) == 4, float, double>;
+#if defined(NUMCAST_X86) && NUMCAST_VECTOR_BITS < 512
+  // Convert the halves exactly, and let their sum round.
+  if constexpr (std::is_same_v<T, u32>) {
+    return IntegerToFloat(AsSigned(v >> 16)) * 0x1p16f + IntegerToFloat(AsSigned(v & 0xffff));
+  } else if constexpr (sizeof(T) == 8) {
+    // The last place of 2^52 is worth 1 and that of 2^84 is worth 2^32, so an or adds a half to
+    // them. Flipping the top bit makes a signed value unsigned, by adding 2^63.
+    constexpr u64 kTopBit = u64{1} << 63;
+    constexpr double kOffset = 0x1p84 + 0x1p52 + (std::is_signed_v<T> ? 0x1p63 : 0);
+    const Vec<u64> bits = AsUnsigned(v);
+    const Vec<u64> biased = std::is_signed_v<T> ? bits ^ kTopBit : bits;
+    const auto high = As<double>(biased >> 32 | As<u64>(Splat<double>(0x1p84)));
+    const auto low = As<double>((biased & ~0u) | As<u64>(Splat<double>(0x1p52)));
+    // A sum of zero is -0 when rounding down, so take the sign from the integer.
+    const Vec<u64> sum = As<u64>((high - kOffset) + low);
+    return As<double>(std::is_signed_v<T> ? sum & (bits | ~kTopBit) : sum & ~kTopBit);
+  } else {
+    return __builtin_convertvector(v, Vec<Float>);
+  }
+#else
+  return __builtin_convertvector(v, Vec<Float>);
+#endif
+}
+
+// Two vectors of 64-bit integers to floats, rounded once. Only with kHasInt64Conversions.
+template <typename V>
+NUMCAST_ALWAYS_INLINE Vec<float> Int64ToF32(V a, V b) {
+  return Concatenate(__builtin_convertvector(a, HalfOfFloats),
+                     __builtin_convertvector(b, HalfOfFloats));
+}
+
+// Floats to integer lanes of the same width. A lane that does not fit gives anything. Where
+// kHasInt64Conversions is false, only s32 results must be asked of floats, and of doubles only
+// results that fit s32 or u32.
+template <typename To, typename V>
+NUMCAST_ALWAYS_INLINE Vec<To> RoundToInteger(V v) {
+  using Float = LaneOf<V>;
+  static_assert(sizeof(To) == sizeof(Float));
+#if NUMCAST_VECTOR_BITS == 512
+  if constexpr (std::is_same_v<To, s64>) return As<To>(_mm512_cvtpd_epi64(v));
+  if constexpr (std::is_same_v<To, u64>) return As<To>(_mm512_cvtpd_epu64(v));
+  if constexpr (std::is_same_v<To, u32>) return As<To>(_mm512_cvtps_epu32(v));
+#endif
+#if defined(NUMCAST_X86)
+  if constexpr (std::is_same_v<To, s32>) return As<To>(NUMCAST_X86(cvtps_epi32)(v));
+#endif
+  // Adding a power of two whose last place is worth 1 rounds the fraction away. It takes the sign
+  // of v, so that toward zero means the same for the sum.
+  using Bits = Unsigned<Float>;
+  const auto unit = Splat<Float>(sizeof(Float) == 4 ? 0x1p23 : 0x1p52);
+  const Vec<Bits> sign = As<Bits>(v) & ~(~Bits{0} >> 1);
+  const V magnitude = As<Float>(As<Bits>(v) ^ sign);
+  const Vec<Bits> small = As<Bits>(v + As<Float>(As<Bits>(unit) | sign)) - As<Bits>(unit) - sign;
+  Vec<Bits> rounded = small;
+  if constexpr (sizeof(Float) == 4) {
+    const Vec<Bits> significand = (As<Bits>(v) & 0x7fffff) | 0x800000;
+    rounded = magnitude < unit ? small : significand << (((As<Bits>(v) >> 23) - 150) & 31);
+  }
+  const Vec<Bits> negative = Vec<Bits>{} - (sign >> (kWidth<Bits> - 1));
+  return As<To>((rounded ^ negative) - negative);
+}
+
+}  // namespace
+}  // namespace numcast::simd
+
+#endif  // NUMCAST_SIMD_CONVERT_H_

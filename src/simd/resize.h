@@ -1,0 +1,213 @@
+// Changes the width of integer lanes.
+//
+// x86 narrows and widens within each 16-byte block. Two vectors that are narrowed into one are
+// therefore in "pack order": each block has 8 bytes from the first, then 8 from the second.
+// Lane-wise work can go on in that order, and one FromPackOrder at the end repairs up to three
+// narrowings.
+#ifndef NUMCAST_SIMD_RESIZE_H_
+#define NUMCAST_SIMD_RESIZE_H_
+
+#include "simd/vector.h"
+
+namespace numcast::simd {
+namespace {
+
+// Reads the lanes as a matrix with rows of kColumns, column by column.
+template <std::size_t kRows, std::size_t kColumns>
+struct Transposed {
+  static constexpr int Source(std::size_t lane) {
+    return static_cast<int>(lane % kRows * kColumns + lane / kRows);
+  }
+};
+
+// Restores the order of a vector that was narrowed from kSources vectors: 1, 2, 4 or 8.
+template <std::size_t kSources = 2, typename V>
+NUMCAST_ALWAYS_INLINE V FromPackOrder(V v) {
+  if constexpr (kVectorBytes == 16 || kSources == 1) {
+    return v;
+  } else {
+    const auto runs = As<UnsignedOfSize<16 / kSources>>(v);
+    return As<LaneOf<V>>(Shuffle<Transposed<kVectorBytes / 16, kSources>>(runs, runs));
+  }
+}
+
+template <typename V>
+NUMCAST_ALWAYS_INLINE V ToPackOrder(V v) {
+  return As<LaneOf<V>>(Shuffle<Transposed<2, kVectorBytes / 16>>(As<u64>(v), As<u64>(v)));
+}
+
+// Within each block, every second lane of a and then of b.
+template <typename T, std::size_t kFirst>
+struct EverySecond {
+  static constexpr int Source(std::size_t lane) {
+    constexpr std::size_t kBlock = 16 / sizeof(T);
+    const std::size_t twice = lane % kBlock * 2;
+    return static_cast<int>(lane - lane % kBlock + twice / kBlock * kLanes<T> + twice % kBlock +
+                            kFirst);
+  }
+};
+
+// Within each block, the lanes of one half of a and of b in turn.
+template <typename T, std::size_t kHalf>
+struct Alternating {
+  static constexpr int Source(std::size_t lane) {
+    constexpr std::size_t kBlock = 16 / sizeof(T);
+    return static_cast<int>(lane - lane % kBlock + (kHalf * kBlock + lane % kBlock) / 2 +
+                            lane % 2 * kLanes<T>);
+  }
+};
+
+// s16 or s32 lanes, clamped to the signed lanes of half the width, in pack order.
+template <typename V>
+NUMCAST_ALWAYS_INLINE auto PackSaturated(V a, V b) {
+  using Half = Signed<HalfLane<V>>;
+  static_assert(std::is_signed_v<LaneOf<V>> && sizeof(Half) <= 2);
+#if defined(NUMCAST_X86)
+  if constexpr (sizeof(Half) == 1) {
+    return As<Half>(NUMCAST_X86(packs_epi16)(Raw(a), Raw(b)));
+  } else {
+    return As<Half>(NUMCAST_X86(packs_epi32)(Raw(a), Raw(b)));
+  }
+#else
+  const V max = Splat<LaneOf<V>>((1 << (kWidth<Half> - 1)) - 1);
+  return Shuffle<EverySecond<Half, kBigEndian>>(As<Half>(Max(Min(a, max), ~max)),
+                                                As<Half>(Max(Min(b, max), ~max)));
+#endif
+}
+
+template <typename V>
+struct Halves {
+  V low;
+  V high;
+};
+
+// The low and the high halves of the lanes of a and b, in pack order.
+template <typename V>
+NUMCAST_ALWAYS_INLINE Halves<Vec<HalfLane<V>>> PackHalves(V a, V b) {
+  using Half = HalfLane<V>;
+#if defined(NUMCAST_X86)
+  if constexpr (sizeof(Half) == 4) {
+    return {As<Half>(NUMCAST_X86(shuffle_ps)(As<float>(a), As<float>(b), 0x88)),
+            As<Half>(NUMCAST_X86(shuffle_ps)(As<float>(a), As<float>(b), 0xdd))};
+  } else {
+#if NUMCAST_VECTOR_BITS == 128
+    const auto high = [](V x, V y) NUMCAST_INLINE_LAMBDA {
+      return As<Half>(PackSaturated(AsSigned(x) >> kWidth<Half>, AsSigned(y) >> kWidth<Half>));
+    };
+    return {high(a << kWidth<Half>, b << kWidth<Half>), high(a, b)};
+#else
+    // Move the low halves to the first 8 bytes of each block, and the high ones to the rest.
+    constexpr u64 kLows = sizeof(Half) == 1 ? 0x0e0c0a0806040200 : 0x0d0c090805040100;
+    constexpr u64 kHighs = kLows + sizeof(Half) * 0x0101010101010101;
+    const auto order = Raw(Shuffle<Alternating<u64, 0>>(Splat<u64>(kLows), Splat<u64>(kHighs)));
+    const auto x = NUMCAST_X86(shuffle_epi8)(Raw(a), order);
+    const auto y = NUMCAST_X86(shuffle_epi8)(Raw(b), order);
+    return {As<Half>(NUMCAST_X86(unpacklo_epi64)(x, y)),
+            As<Half>(NUMCAST_X86(unpackhi_epi64)(x, y))};
+#endif
+  }
+#else
+  return {Shuffle<EverySecond<Half, kBigEndian>>(As<Half>(a), As<Half>(b)),
+          Shuffle<EverySecond<Half, !kBigEndian>>(As<Half>(a), As<Half>(b))};
+#endif
+}
+
+// The low halves of the lanes of a and b, in pack order.
+template <typename V>
+NUMCAST_ALWAYS_INLINE Vec<HalfLane<V>> Pack(V a, V b) {
+#if defined(NUMCAST_X86)
+  if constexpr (sizeof(LaneOf<V>) == 2) {
+    return As<u8>(NUMCAST_X86(packus_epi16)(Raw(a & 0xff), Raw(b & 0xff)));
+  }
+#endif
+#if NUMCAST_VECTOR_BITS > 128
+  if constexpr (sizeof(LaneOf<V>) == 4) {
+    return As<u16>(NUMCAST_X86(packus_epi32)(Raw(a & 0xffff), Raw(b & 0xffff)));
+  }
+#endif
+  return PackHalves(a, b).low;
+}
+
+// The inverse of PackHalves: its first operand for kWhich 0, its second for 1.
+template <std::size_t kWhich, typename V>
+NUMCAST_ALWAYS_INLINE Vec<DoubleLane<V>> Join(V low, V high) {
+  using Pattern = Alternating<LaneOf<V>, kWhich>;
+  return As<DoubleLane<V>>(kBigEndian ? Shuffle<Pattern>(high, low) : Shuffle<Pattern>(low, high));
+}
+
+template <typename To, typename Make>
+NUMCAST_ALWAYS_INLINE auto PackAll(const Make& make, std::size_t first) {
+  constexpr std::size_t kSources = sizeof(LaneOf<decltype(make(0))>) / sizeof(To);
+  if constexpr (kSources == 1) {
+    return As<To>(make(first));
+  } else {
+    using Wider = UnsignedOfSize<2 * sizeof(To)>;
+    const auto a = PackAll<Wider>(make, first);
+    return As<To>(Pack(a, PackAll<Wider>(make, first + kSources / 2)));
+  }
+}
+
+// One vector of the low parts of the lanes of make(0), make(1) and so on, in their order.
+template <typename To, typename Make>
+NUMCAST_ALWAYS_INLINE Vec<To> Narrow(const Make& make) {
+  return FromPackOrder<sizeof(LaneOf<decltype(make(0))>) / sizeof(To)>(PackAll<To>(make, 0));
+}
+
+// Stores the low part of each lane of one vector.
+template <typename To, typename V>
+NUMCAST_ALWAYS_INLINE void StoreNarrowed(V v, void* base, std::size_t index = 0) {
+  const Vec<To> narrow = Narrow<To>([v](std::size_t) NUMCAST_INLINE_LAMBDA { return v; });
+  __builtin_memcpy(static_cast<char*>(base) + index * sizeof(To), &narrow,
+                   kLanes<LaneOf<V>> * sizeof(To));
+}
+
+// kBytes of memory at the start of a vector of at least 16 bytes.
+template <std::size_t kBytes>
+NUMCAST_ALWAYS_INLINE auto LoadLeading(const void* in) {
+  if constexpr (kBytes >= 16) {
+    return Load<long long, kBytes / 8>(in);
+  } else {
+    UnsignedOfSize<kBytes> bytes;
+    __builtin_memcpy(&bytes, in, kBytes);
+    return As<long long>(Vec<UnsignedOfSize<kBytes>, 16 / kBytes>{bytes});
+  }
+}
+
+// A full vector of To from as many Froms, extended by the signedness of From.
+template <typename To, typename From>
+NUMCAST_ALWAYS_INLINE Vec<To> LoadWidened(const void* base, std::size_t index = 0) {
+  if constexpr (sizeof(To) == sizeof(From)) {
+    return Load<To>(base, index);
+  } else {
+    const auto narrow = LoadLeading<kLanes<To> * sizeof(From)>(static_cast<const char*>(base) +
+                                                               index * sizeof(From));
+#if NUMCAST_VECTOR_BITS > 128
+#define NUMCAST_WIDEN(from, to)                                                          \
+  if constexpr (kWidth<From> == (from) && kWidth<To> == (to)) {                          \
+    return As<To>(std::is_signed_v<From> ? NUMCAST_X86(cvtepi##from##_epi##to)(narrow)   \
+                                         : NUMCAST_X86(cvtepu##from##_epi##to)(narrow)); \
+  }
+    NUMCAST_WIDEN(8, 16)
+    NUMCAST_WIDEN(8, 32)
+    NUMCAST_WIDEN(8, 64)
+    NUMCAST_WIDEN(16, 32)
+    NUMCAST_WIDEN(16, 64)
+    NUMCAST_WIDEN(32, 64)
+#undef NUMCAST_WIDEN
+#else
+    const auto twice = [](auto v) NUMCAST_INLINE_LAMBDA {
+      using V = decltype(v);
+      return Join<0>(v, std::is_signed_v<From> ? As<LaneOf<V>>(AsSigned(v) < 0) : V{});
+    };
+    const auto wider = twice(As<Unsigned<From>>(narrow));
+    if constexpr (sizeof(To) == 2 * sizeof(From)) return As<To>(wider);
+    if constexpr (sizeof(To) == 4 * sizeof(From)) return As<To>(twice(wider));
+    if constexpr (sizeof(To) == 8 * sizeof(From)) return As<To>(twice(twice(wider)));
+#endif
+  }
+}
+
+}  // namespace
+}  // namespace numcast::simd
+
+#endif  // NUMCAST_SIMD_RESIZE_H_

@@ -1,0 +1,186 @@
+// Vectors of the width that this translation unit is built for, as compiler vector extensions.
+// Operators work lane by lane, a comparison gives a mask, and `mask ? a : b` selects.
+//
+// Everything here has internal linkage, and so must everything in a kernel: otherwise the linker
+// could hand an AVX-512 copy of a function to a caller on a CPU without it. For the same reason
+// kernels call no inline function or template of the standard library or of numcast::core at run
+// time.
+#ifndef NUMCAST_SIMD_VECTOR_H_
+#define NUMCAST_SIMD_VECTOR_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "common/isa.h"
+#include "numcast/macros.h"
+
+// The build names the instruction set, so that a parent's -march flag does not change the choice.
+#if defined(NUMCAST_SIMD_AVX512) || defined(NUMCAST_SIMD_AVX512VBMI)
+#define NUMCAST_VECTOR_BITS 512
+#define NUMCAST_X86(name) _mm512_##name
+#elif defined(NUMCAST_SIMD_AVX2)
+#define NUMCAST_VECTOR_BITS 256
+#define NUMCAST_X86(name) _mm256_##name
+#else
+#define NUMCAST_VECTOR_BITS 128
+#if defined(__SSE2__)
+#define NUMCAST_X86(name) _mm_##name
+#endif
+#endif
+
+#if NUMCAST_VECTOR_BITS > 128
+// GCC 12 takes the undefined operands in its own intrinsics for uninitialized variables.
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#endif
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+#elif defined(NUMCAST_X86)
+#include <emmintrin.h>
+#endif
+
+// For lambdas; functions take NUMCAST_ALWAYS_INLINE.
+#define NUMCAST_INLINE_LAMBDA __attribute__((always_inline))
+
+namespace numcast::simd {
+namespace {
+
+using internal::Isa;
+using u8 = std::uint8_t;
+using u16 = std::uint16_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+using s8 = std::int8_t;
+using s16 = std::int16_t;
+using s32 = std::int32_t;
+using s64 = std::int64_t;
+
+#if defined(NUMCAST_SIMD_AVX512VBMI)
+inline constexpr Isa kIsa = Isa::kAvx512Vbmi;
+#elif defined(NUMCAST_SIMD_AVX512)
+inline constexpr Isa kIsa = Isa::kAvx512;
+#elif defined(NUMCAST_SIMD_AVX2)
+inline constexpr Isa kIsa = Isa::kAvx2;
+#else
+inline constexpr Isa kIsa = Isa::kPortable;
+#endif
+
+inline constexpr std::size_t kVectorBytes = NUMCAST_VECTOR_BITS / 8;
+inline constexpr bool kBigEndian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
+
+template <typename T>
+inline constexpr std::size_t kLanes = kVectorBytes / sizeof(T);
+template <typename T>
+inline constexpr int kWidth = 8 * sizeof(T);
+
+template <typename T, std::size_t kCount>
+struct VectorOf {
+  typedef T Type __attribute__((vector_size(kCount * sizeof(T))));
+};
+template <typename T, std::size_t kCount = kLanes<T>>
+using Vec = typename VectorOf<T, kCount>::Type;
+
+template <typename V>
+using LaneOf = std::decay_t<decltype(std::declval<V>()[0])>;
+
+template <std::size_t kBytes>
+using UnsignedOfSize = std::conditional_t<
+    kBytes == 1, u8,
+    std::conditional_t<kBytes == 2, u16, std::conditional_t<kBytes == 4, u32, u64>>>;
+template <typename T>
+using Unsigned = UnsignedOfSize<sizeof(T)>;
+template <typename T>
+using Signed = std::make_signed_t<Unsigned<T>>;
+
+// The unsigned lanes of half and of twice the width of V's.
+template <typename V>
+using HalfLane = UnsignedOfSize<sizeof(LaneOf<V>) / 2>;
+template <typename V>
+using DoubleLane = UnsignedOfSize<sizeof(LaneOf<V>) * 2>;
+
+// The same bytes as lanes of T.
+template <typename T, typename V>
+NUMCAST_ALWAYS_INLINE Vec<T, sizeof(V) / sizeof(T)> As(V v) {
+  return reinterpret_cast<Vec<T, sizeof(V) / sizeof(T)>>(v);
+}
+template <typename V>
+NUMCAST_ALWAYS_INLINE auto AsSigned(V v) {
+  return As<Signed<LaneOf<V>>>(v);
+}
+template <typename V>
+NUMCAST_ALWAYS_INLINE auto AsUnsigned(V v) {
+  return As<Unsigned<LaneOf<V>>>(v);
+}
+
+// static_cast<T>(value) in every lane.
+template <typename T, typename Value>
+NUMCAST_ALWAYS_INLINE Vec<T> Splat(Value value) {
+  return As<T>(Vec<Unsigned<T>>{} + __builtin_bit_cast(Unsigned<T>, static_cast<T>(value)));
+}
+
+// Loads and stores need no alignment. The index counts lanes.
+template <typename T, std::size_t kCount = kLanes<T>>
+NUMCAST_ALWAYS_INLINE Vec<T, kCount> Load(const void* base, std::size_t index = 0) {
+  Vec<T, kCount> v;
+  __builtin_memcpy(&v, static_cast<const char*>(base) + index * sizeof(T), sizeof(v));
+  return v;
+}
+template <typename V>
+NUMCAST_ALWAYS_INLINE void Store(V v, void* base, std::size_t index = 0) {
+  __builtin_memcpy(static_cast<char*>(base) + index * sizeof(LaneOf<V>), &v, sizeof(v));
+}
+
+// For floats, b if either is NaN.
+template <typename V>
+NUMCAST_ALWAYS_INLINE V Min(V a, V b) {
+  return a < b ? a : b;
+}
+template <typename V>
+NUMCAST_ALWAYS_INLINE V Max(V a, V b) {
+  return a > b ? a : b;
+}
+
+template <typename Pattern, typename V, std::size_t... kLane>
+NUMCAST_ALWAYS_INLINE auto ShuffleLanes(V a, V b, std::index_sequence<kLane...>) {
+  return __builtin_shufflevector(a, b, Pattern::Source(kLane)...);
+}
+
+// Lane i of the result is lane Pattern::Source(i) of a followed by b. Check the assembly: on x86
+// only patterns of wide lanes, or ones that stay within 16 bytes, are sure to be cheap.
+template <typename Pattern, typename V>
+NUMCAST_ALWAYS_INLINE V Shuffle(V a, V b) {
+  return ShuffleLanes<Pattern>(a, b, std::make_index_sequence<sizeof(V) / sizeof(LaneOf<V>)>());
+}
+
+template <std::size_t kFirst>
+struct RunFrom {
+  static constexpr int Source(std::size_t lane) { return static_cast<int>(kFirst + lane); }
+};
+
+// A full vector from two halves, and the halves of a full one.
+template <typename Half>
+NUMCAST_ALWAYS_INLINE Vec<LaneOf<Half>> Concatenate(Half first, Half second) {
+  return ShuffleLanes<RunFrom<0>>(first, second, std::make_index_sequence<kLanes<LaneOf<Half>>>());
+}
+template <int kWhich, typename V>
+NUMCAST_ALWAYS_INLINE auto HalfOf(V v) {
+  constexpr std::size_t kCount = kLanes<LaneOf<V>> / 2;
+  return ShuffleLanes<RunFrom<kWhich * kCount>>(v, v, std::make_index_sequence<kCount>());
+}
+
+#if defined(NUMCAST_X86)
+// The operand type of the integer intrinsics.
+template <typename V>
+NUMCAST_ALWAYS_INLINE auto Raw(V v) {
+  return As<long long>(v);
+}
+#endif
+
+}  // namespace
+}  // namespace numcast::simd
+
+#endif  // NUMCAST_SIMD_VECTOR_H_
