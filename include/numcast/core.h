@@ -5,6 +5,7 @@
 #include "numcast/encoding.h"
 #include "numcast/primitive_type.h"
 #include "numcast/rounding.h"
+#include "numcast/scalar/arithmetic.h"
 #include "numcast/scalar/complex.h"
 #include "numcast/scalar/convert.h"
 #include "numcast/scalar/hash.h"

@@ -1,5 +1,6 @@
 // Value types for the formats that C++ lacks. They convert only explicitly, compare by value, and
-// have std::numeric_limits. A type of fewer than 8 bits takes a byte.
+// have std::numeric_limits. The floats have the arithmetic operators, which round to nearest-even.
+// A type of fewer than 8 bits takes a byte.
 //
 //   constexpr BFloat16 third(1.0 / 3);
 //   static_assert(third.bits() == 0x3eab && static_cast<float>(third) > 0.333f);
@@ -11,6 +12,7 @@
 
 #include "numcast/macros.h"
 #include "numcast/primitive_type.h"
+#include "numcast/scalar/arithmetic.h"
 #include "numcast/scalar/convert.h"
 #include "numcast/scalar/limits.h"
 #include "numcast/scalar/traits.h"
@@ -77,6 +79,53 @@ class Value {
 
   Bits bits_;
 };
+
+template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
+NUMCAST_HOST_DEVICE constexpr Value<kType> operator+(Value<kType> a, Value<kType> b) {
+  return Add(a, b);
+}
+template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
+NUMCAST_HOST_DEVICE constexpr Value<kType> operator-(Value<kType> a, Value<kType> b) {
+  return Subtract(a, b);
+}
+template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
+NUMCAST_HOST_DEVICE constexpr Value<kType> operator*(Value<kType> a, Value<kType> b) {
+  return Multiply(a, b);
+}
+template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
+NUMCAST_HOST_DEVICE constexpr Value<kType> operator/(Value<kType> a, Value<kType> b) {
+  return Divide(a, b);
+}
+
+template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
+NUMCAST_SCALAR Value<kType>& operator+=(Value<kType>& a, Value<kType> b) {
+  return a = a + b;
+}
+template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
+NUMCAST_SCALAR Value<kType>& operator-=(Value<kType>& a, Value<kType> b) {
+  return a = a - b;
+}
+template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
+NUMCAST_SCALAR Value<kType>& operator*=(Value<kType>& a, Value<kType> b) {
+  return a = a * b;
+}
+template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
+NUMCAST_SCALAR Value<kType>& operator/=(Value<kType>& a, Value<kType> b) {
+  return a = a / b;
+}
+
+template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
+NUMCAST_SCALAR Value<kType> operator+(Value<kType> x) {
+  return x;
+}
+// Flips the sign, of a NaN too. The zero and NaN of a fnuz type stay, and an e8m0 becomes NaN.
+template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
+NUMCAST_SCALAR Value<kType> operator-(Value<kType> x) {
+  constexpr internal::Format kFormat = internal::FormatOf(kType);
+  if (!kFormat.has_sign()) return FromBits<Value<kType>>(kFormat.nan_code());
+  if (!kFormat.has_negative_zero() && (x.bits() & kFormat.magnitude_mask()) == 0) return x;
+  return FromBits<Value<kType>>(x.bits() ^ kFormat.sign_bit());
+}
 
 using Int1 = Value<PrimitiveType::kS1>;
 using Int2 = Value<PrimitiveType::kS2>;

@@ -1,0 +1,88 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <functional>
+#include <vector>
+
+#include "arithmetic/hard_cases.h"
+#include "arithmetic/mpfr_oracle.h"
+#include "arithmetic/scalar_calls.h"
+#include "support/environment.h"
+
+namespace numcast::test {
+namespace {
+
+struct Table {
+  Op op;
+  PrimitiveType type;
+  std::vector<Operands> cases;
+  std::vector<RightResults> right;
+};
+
+const std::vector<Table>& Tables() {
+  static const std::vector<Table> tables = [] {
+    std::vector<Table> built;
+    for (const Op op : kAllOps) {
+      for (const PrimitiveType type : kArithmeticTypes) {
+        Table& table = built.emplace_back(Table{op, type, HardCases(op, type, 4000), {}});
+        if (BitWidth(type) == 16 && (op == Op::kSqrt || op == Op::kReciprocal)) {
+          table.cases.resize(1 << 16);
+          for (std::size_t code = 0; code < table.cases.size(); ++code) table.cases[code] = {code};
+        }
+        for (const Operands& x : table.cases) table.right.push_back(AskMpfr(op, type, x));
+      }
+    }
+    return built;
+  }();
+  return tables;
+}
+
+using Codes = std::vector<std::uint64_t>;
+
+// `compute` runs while the thread rounds up and flushes subnormals.
+void ExpectMpfrsResults(const std::function<Codes(const Table&, Rounding)>& compute) {
+  for (const Table& table : Tables()) {
+    for (const Rounding mode : kDeterministicModes) {
+      const HostileFloatMode hostile;
+      const Codes codes = compute(table, mode);
+      for (std::size_t i = 0; i < table.cases.size(); ++i) {
+        if (codes.at(i) == table.right[i].In(mode)) continue;
+        ADD_FAILURE() << Describe(table.op, table.type, mode, table.cases[i]) << " gives "
+                      << std::hex << codes[i] << ", not " << table.right[i].In(mode);
+        break;
+      }
+    }
+  }
+}
+
+void ExpectMpfrsResultsOneByOne(decltype(&CallScalar) call) {
+  ExpectMpfrsResults([call](const Table& table, Rounding mode) {
+    Codes codes;
+    for (const Operands& x : table.cases) codes.push_back(call(table.op, table.type, mode, x));
+    return codes;
+  });
+}
+
+TEST(HardCases, ReachTiesAndEdges) {
+  for (const Table& table : Tables()) {
+    if (table.op == Op::kSqrt || table.op == Op::kReciprocal) continue;
+    SCOPED_TRACE(Describe(table.op, table.type, Rounding::kDefault, {}));
+    int exact = 0, ties = 0, subnormal = 0, overflows = 0;
+    for (const RightResults& right : table.right) {
+      const std::uint64_t inner = right.In(Rounding::kTowardZero);
+      exact += right.is_exact;
+      ties += right.is_tie;
+      subnormal += inner != 0 && inner < MinNormalBits(table.type);
+      overflows += inner == MaxBits(table.type) && !right.is_exact;
+    }
+    EXPECT_GE(std::min({exact, ties, subnormal, overflows}), 30)
+        << exact << ' ' << ties << ' ' << subnormal << ' ' << overflows;
+  }
+}
+
+TEST(Scalar, AgreesWithMpfr) { ExpectMpfrsResultsOneByOne(CallScalar); }
+
+TEST(Scalar, AgreesWithMpfrUnderFastMath) { ExpectMpfrsResultsOneByOne(CallScalarWithFastMath); }
+
+}  // namespace
+}  // namespace numcast::test
