@@ -19,3 +19,6 @@ function(numcast_add_test name)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 add_subdirectory(interop)
+
+add_subdirectory(arithmetic)
+add_subdirectory(kernel_code)

@@ -1,0 +1,98 @@
+// What the checks of every kernel language ask: the host and the device run Answer on the same
+// queries, and must get the same bits.
+#ifndef NUMCAST_TESTS_KERNEL_CODE_QUERIES_H_
+#define NUMCAST_TESTS_KERNEL_CODE_QUERIES_H_
+
+#include <cstdint>
+#include <cstdio>
+#include <limits>
+#include <vector>
+
+#include "arithmetic/hard_cases.h"
+#include "arithmetic/scalar_calls.h"
+#include "numcast/core.h"
+
+namespace numcast::test {
+
+enum class Topic : std::uint8_t { kArithmetic, kConvert, kValueTypes };
+
+struct Query {
+  Topic topic;
+  Op op;
+  PrimitiveType type;
+  PrimitiveType target;  // For kConvert.
+  Rounding mode;
+  Operands operands;
+};
+
+// Uses each thing that a value type offers, and mixes the results.
+template <typename T>
+NUMCAST_HOST_DEVICE static std::uint64_t ExerciseValueType(Rounding mode, const Operands& x) {
+  const auto source = FromBits<float>(x.a);
+  const T a = Convert<T>(source, mode, Overflow::kSaturate);
+  T b = ConvertStochastic<T>(FromBits<float>(x.b), x.c);
+  if constexpr (IsFloat(kPrimitiveTypeOf<T>)) b += -a * b / (a - T(source));
+  const std::uint64_t results[] = {a.bits(),
+                                   b.bits(),
+                                   ToBits(static_cast<double>(a)),
+                                   ToBits(Convert<std::int64_t>(b, mode)),
+                                   a < b,
+                                   a == std::numeric_limits<T>::max()};
+  std::uint64_t mixed = 0;
+  for (const std::uint64_t result : results) mixed = mixed * 1000003 + result;
+  return mixed;
+}
+
+NUMCAST_HOST_DEVICE static std::uint64_t Answer(const Query& query) {
+  const Operands& x = query.operands;
+  if (query.topic == Topic::kArithmetic) return CallScalar(query.op, query.type, query.mode, x);
+  if (query.topic == Topic::kConvert) return ConvertBits(query.type, query.target, x.a, query.mode);
+  return ExerciseValueType<BFloat16>(query.mode, x) ^
+         ExerciseValueType<Float8E4M3FN>(query.mode, x) << 1 ^
+         ExerciseValueType<Int4>(query.mode, x) << 2;
+}
+
+inline std::vector<Query> AllQueries() {
+  std::vector<Query> queries;
+  const auto add = [&](Topic topic, Op op, PrimitiveType type, PrimitiveType target,
+                       const std::vector<Operands>& cases) {
+    for (const Rounding mode : kDeterministicModes) {
+      for (const Operands& x : cases) queries.push_back({topic, op, type, target, mode, x});
+    }
+  };
+  for (const PrimitiveType type : kArithmeticTypes) {
+    for (const Op op : kAllOps) add(Topic::kArithmetic, op, type, type, HardCases(op, type, 1000));
+  }
+  // Numbers with few digits, and their neighbours, are the ties of conversions.
+  const auto singles = HardCases(Op::kReciprocal, PrimitiveType::kF32, 200);
+  const auto doubles = HardCases(Op::kReciprocal, PrimitiveType::kF64, 200);
+  for (const PrimitiveType type : kAllPrimitiveTypes) {
+    add(Topic::kConvert, Op{}, PrimitiveType::kF32, type, singles);
+    add(Topic::kConvert, Op{}, PrimitiveType::kF64, type, doubles);
+    add(Topic::kConvert, Op{}, type, PrimitiveType::kF32, doubles);
+  }
+  add(Topic::kValueTypes, Op{}, PrimitiveType::kF32, PrimitiveType::kF32,
+      HardCases(Op::kFma, PrimitiveType::kF32, 1000));
+  return queries;
+}
+
+// Counts the answers that differ from the host's, and prints the first few.
+inline int CountDifferences(const char* who, const std::vector<Query>& queries,
+                            const std::uint64_t* answers) {
+  int differences = 0;
+  for (std::size_t i = 0; i < queries.size(); ++i) {
+    const Query& query = queries[i];
+    const std::uint64_t expected = Answer(query);
+    if (answers[i] == expected || ++differences > 10) continue;
+    std::printf("topic %d, to %s, %s gives %jx; the host has %jx\n", static_cast<int>(query.topic),
+                Name(query.target).data(),
+                Describe(query.op, query.type, query.mode, query.operands).c_str(),
+                std::uintmax_t{answers[i]}, std::uintmax_t{expected});
+  }
+  std::printf("%s: %d of %zu answers differ from the host's\n", who, differences, queries.size());
+  return differences;
+}
+
+}  // namespace numcast::test
+
+#endif  // NUMCAST_TESTS_KERNEL_CODE_QUERIES_H_
