@@ -1,0 +1,1 @@
+target_sources(numcast PRIVATE check.cc run.cc)
