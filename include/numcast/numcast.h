@@ -4,6 +4,7 @@
 
 #include "numcast/array_view.h"
 #include "numcast/backend.h"
+#include "numcast/block_scaled.h"
 #include "numcast/buffer_format.h"
 #include "numcast/cast.h"
 #include "numcast/core.h"

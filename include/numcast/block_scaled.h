@@ -1,0 +1,161 @@
+// Quantizes to and from the block formats, OCP's MX family and NVFP4, in which each short run of
+// narrow elements shares one scale.
+//
+//   std::vector<float> weights = ...;
+//   std::vector<std::byte> packed((weights.size() + 1) / 2);
+//   std::vector<Float8E8M0FNU> scales(ScaleCount(BlockFormat::kMxFp4, weights.size()));
+//   MutableArrayView elements(PrimitiveType::kF4E2M1FN, absl::MakeSpan(packed), weights.size());
+//   absl::Status status = QuantizeBlocks(BlockFormat::kMxFp4, weights, elements, scales);
+//
+// No value is an error; docs/quantization.md says what each one becomes. The results do not depend
+// on the CPU or on the caller's floating-point mode. Threads may share the work by slicing it at
+// blocks whose first element starts a byte.
+#ifndef NUMCAST_BLOCK_SCALED_H_
+#define NUMCAST_BLOCK_SCALED_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "numcast/array_view.h"
+#include "numcast/macros.h"
+#include "numcast/primitive_type.h"
+#include "numcast/rounding.h"
+
+namespace numcast {
+
+enum class BlockFormat : std::uint8_t {
+  kMxFp8E4M3,
+  kMxFp8E5M2,
+  kMxFp6E2M3,
+  kMxFp6E3M2,
+  kMxFp4,
+  kMxInt8,  // An element is an s8 in units of 2^-6.
+  kNvFp4,
+};
+
+// How an MX block's scale follows from its largest magnitude, amax. The element type's largest
+// value is max, and emax is that value's exponent.
+enum class ScaleRule : std::uint8_t {
+  kFloor,  // 2^(floor(log2 amax) - emax), as OCP recommends. It can clip amax.
+  kEven,   // kFloor, after rounding amax to the element's precision with ties going up.
+  kCeil,   // 2^(ceil(log2 amax) - emax).
+  kRceil,  // 2^ceil(log2(amax / max)): the least scale that clips nothing.
+};
+
+inline constexpr std::array kAllBlockFormats = {
+    BlockFormat::kMxFp8E4M3, BlockFormat::kMxFp8E5M2, BlockFormat::kMxFp6E2M3,
+    BlockFormat::kMxFp6E3M2, BlockFormat::kMxFp4,     BlockFormat::kMxInt8,
+    BlockFormat::kNvFp4};
+inline constexpr std::array kAllScaleRules = {ScaleRule::kFloor, ScaleRule::kEven, ScaleRule::kCeil,
+                                              ScaleRule::kRceil};
+
+constexpr bool IsValid(BlockFormat format) { return format <= BlockFormat::kNvFp4; }
+constexpr bool IsValid(ScaleRule rule) { return rule <= ScaleRule::kRceil; }
+
+namespace internal {
+
+struct BlockLayout {
+  std::string_view name = "invalid";
+  PrimitiveType element = PrimitiveType{};
+  PrimitiveType scale = PrimitiveType{};
+  std::size_t size = 0;
+};
+
+constexpr BlockLayout LayoutOf(BlockFormat format) {
+  using T = PrimitiveType;
+  constexpr BlockLayout kLayouts[] = {{"mxfp8e4m3", T::kF8E4M3FN, T::kF8E8M0FNU, 32},
+                                      {"mxfp8e5m2", T::kF8E5M2, T::kF8E8M0FNU, 32},
+                                      {"mxfp6e2m3", T::kF6E2M3FN, T::kF8E8M0FNU, 32},
+                                      {"mxfp6e3m2", T::kF6E3M2FN, T::kF8E8M0FNU, 32},
+                                      {"mxfp4", T::kF4E2M1FN, T::kF8E8M0FNU, 32},
+                                      {"mxint8", T::kS8, T::kF8E8M0FNU, 32},
+                                      {"nvfp4", T::kF4E2M1FN, T::kF8E4M3FN, 16}};
+  return IsValid(format) ? kLayouts[static_cast<int>(format)] : BlockLayout{};
+}
+
+}  // namespace internal
+
+// "mxfp8e4m3", "mxfp4", "rceil" and so on; "invalid" outside the enum.
+constexpr std::string_view Name(BlockFormat format) { return internal::LayoutOf(format).name; }
+constexpr std::string_view Name(ScaleRule rule) {
+  constexpr std::string_view kNames[] = {"floor", "even", "ceil", "rceil"};
+  return IsValid(rule) ? kNames[static_cast<int>(rule)] : "invalid";
+}
+
+// The inverse of Name. Only that exact spelling is accepted.
+constexpr std::optional<BlockFormat> BlockFormatFromName(std::string_view name) {
+  for (const BlockFormat format : kAllBlockFormats) {
+    if (Name(format) == name) return format;
+  }
+  return std::nullopt;
+}
+
+// Outside the enum, the types are invalid and the size is 0.
+constexpr PrimitiveType ElementType(BlockFormat format) {
+  return internal::LayoutOf(format).element;
+}
+constexpr PrimitiveType ScaleType(BlockFormat format) { return internal::LayoutOf(format).scale; }
+constexpr std::size_t BlockSize(BlockFormat format) { return internal::LayoutOf(format).size; }
+
+// How many scales `count` values have, in rows of `row_length`. 0 means one row.
+constexpr std::size_t ScaleCount(BlockFormat format, std::size_t count,
+                                 std::size_t row_length = 0) {
+  if (count == 0 || !IsValid(format)) return 0;
+  if (row_length == 0) row_length = count;
+  return count / row_length * ((row_length - 1) / BlockSize(format) + 1);
+}
+
+struct BlockOptions {
+  // For the MX formats. NVFP4 has one rule, and needs this left as it is.
+  ScaleRule scale_rule = ScaleRule::kFloor;
+  // Of the elements. The default is nearest-even, for MXINT8 too.
+  Rounding rounding = Rounding::kDefault;
+  // No block spans two rows, so a row's last block can be short. Elements are never padded. 0 means
+  // that all values are one row.
+  std::size_t row_length = 0;
+  // NVFP4's second scale: a value is element * scale * tensor_scale. It is positive and finite, and
+  // 1 for the MX formats.
+  float tensor_scale = 1;
+  // For kStochastic, as in CastOptions.
+  std::uint64_t seed = 0;
+  std::uint64_t first_index = 0;
+};
+
+// Chooses each block's scale, and stores each value divided by it, rounded once and saturated. A
+// block that holds a NaN or an infinity gets the NaN scale and elements of zero.
+//
+// `values` has any real float type; all but f64 are vectorized. `elements` has ElementType(format),
+// any packing and the count of `values`. `scales` has ScaleType(format) and the count ScaleCount.
+//
+// Returns InvalidArgument, with the outputs untouched, for any other type or count, a buffer that
+// is too short, any overlap, a count that is not a whole number of rows, or an invalid option.
+NUMCAST_API absl::Status QuantizeBlocks(BlockFormat format, ArrayView values,
+                                        MutableArrayView elements, MutableArrayView scales,
+                                        const BlockOptions& options = {});
+
+// Stores each element times its scales, rounded once to nearest-even. Of the options, only
+// row_length and tensor_scale have an effect. Fails as QuantizeBlocks does.
+NUMCAST_API absl::Status DequantizeBlocks(BlockFormat format, ArrayView elements, ArrayView scales,
+                                          MutableArrayView values,
+                                          const BlockOptions& options = {});
+
+// The tensor scale with which the largest finite value just fills NVFP4's range. Fails unless
+// `values` is a valid view of a real float type.
+NUMCAST_API absl::StatusOr<float> NvFp4TensorScale(ArrayView values);
+
+// The same in two steps, for a tensor that comes in chunks: give the largest of the chunks'
+// MaxFiniteMagnitude to NvFp4TensorScaleFromMax.
+//
+// The first is 0 if no value is finite. The second is max / (448 * 6), rounded to the nearest
+// positive finite f32, or 1 unless `max` is positive and finite.
+NUMCAST_API absl::StatusOr<double> MaxFiniteMagnitude(ArrayView values);
+NUMCAST_API float NvFp4TensorScaleFromMax(double max);
+
+}  // namespace numcast
+
+#endif  // NUMCAST_BLOCK_SCALED_H_
