@@ -11,3 +11,7 @@ endfunction()
 add_library(numcast_bridge MODULE bridge/cast_bridge.cc)
 numcast_enable_warnings(numcast_bridge)
 target_link_libraries(numcast_bridge PRIVATE numcast::numcast)
+
+include(${PROJECT_SOURCE_DIR}/cmake/Dlpack.cmake)
+target_sources(numcast_bridge PRIVATE bridge/dlpack_bridge.cc bridge/interop_bridge.cc)
+target_link_libraries(numcast_bridge PRIVATE dlpack::dlpack)

@@ -22,3 +22,4 @@ add_subdirectory(interop)
 
 add_subdirectory(arithmetic)
 add_subdirectory(kernel_code)
+add_subdirectory(tensor)

@@ -1,4 +1,4 @@
-// All of numcast::numcast. Each header can also be included alone.
+// All of numcast::numcast but dlpack.h. Each header can also be included alone.
 #ifndef NUMCAST_NUMCAST_H_
 #define NUMCAST_NUMCAST_H_
 
@@ -13,5 +13,6 @@
 #include "numcast/numpy_descriptor.h"
 #include "numcast/onnx_cast.h"
 #include "numcast/shape.h"
+#include "numcast/tensor.h"
 
 #endif  // NUMCAST_NUMCAST_H_

@@ -44,7 +44,7 @@ build() {
 
 # Builds the program and the library that Python scripts load, and tells those where they are.
 build_for_python() {
-  install_packages libbenchmark-dev
+  install_packages libbenchmark-dev libdlpack-dev
   [[ -f $build_dir/CMakeCache.txt ]] || configure -DBUILD_TESTING=OFF
   configure -DNUMCAST_BUILD_BENCHMARKS=ON
   build numcast_bridge numcast_cli

@@ -1,0 +1,1 @@
+numcast_add_test(tensor tensor_test.cc)
