@@ -1,7 +1,7 @@
 numcast_require_googletest()
 find_package(Threads REQUIRED)
 
-add_library(numcast_test_support STATIC support/environment.cc)
+add_library(numcast_test_support STATIC support/environment.cc support/oracle.cc)
 numcast_enable_warnings(numcast_test_support)
 target_include_directories(numcast_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(numcast_test_support PUBLIC
@@ -23,3 +23,5 @@ add_subdirectory(interop)
 add_subdirectory(arithmetic)
 add_subdirectory(kernel_code)
 add_subdirectory(tensor)
+add_subdirectory(scalar)
+add_subdirectory(cast)

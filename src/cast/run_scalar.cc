@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cast/route.h"
 #include "common/element_access.h"
 #include "kernels/random_bits.h"
@@ -18,18 +20,25 @@ void RunScalar(const Route& route, const std::byte* in, std::byte* out, std::siz
   const ElementAccess writer(route.to);
   RoundingRule rule = RuleFor(route.rounding);
 
-  for (std::size_t i = 0; i < count; ++i) {
-    std::uint64_t codes[2] = {};
-    for (std::size_t part = 0; part < parts; ++part) {
-      if (route.rounding == Rounding::kStochastic) {
-        rule = StochasticRule(RandomBits(random.seed, (random.first_index + i) * parts + part));
+  // Eight elements fill whole bytes. Reading them all before writing any lets a cast in place
+  // change the packing.
+  constexpr std::size_t kGroup = 8;
+  for (std::size_t first = 0; first < count; first += kGroup) {
+    const std::size_t end = std::min(first + kGroup, count);
+    std::uint64_t codes[kGroup][2] = {};
+    for (std::size_t i = first; i < end; ++i) {
+      for (std::size_t part = 0; part < parts; ++part) {
+        if (route.rounding == Rounding::kStochastic) {
+          rule = StochasticRule(RandomBits(random.seed, (random.first_index + i) * parts + part));
+        }
+        codes[i % kGroup][part & (to_parts - 1)] |= ConvertCode(
+            from, to, same_type, reader.Read(in, i * from_parts + part), rule, route.overflow);
       }
-      codes[part] = ConvertCode(from, to, same_type, reader.Read(in, i * from_parts + part), rule,
-                                route.overflow);
     }
-    if (to.kind == Kind::kPred) codes[0] |= codes[1];
-    for (std::size_t part = 0; part < to_parts; ++part) {
-      writer.Write(out, i * to_parts + part, codes[part]);
+    for (std::size_t i = first; i < end; ++i) {
+      for (std::size_t part = 0; part < to_parts; ++part) {
+        writer.Write(out, i * to_parts + part, codes[i % kGroup][part]);
+      }
     }
   }
 }

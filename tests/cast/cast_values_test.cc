@@ -1,0 +1,240 @@
+// Every pair, mode and layout on every back end, against the oracle.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <random>
+#include <vector>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "numcast/cast.h"
+#include "support/environment.h"
+#include "support/matchers.h"
+#include "support/oracle.h"
+
+namespace numcast::test {
+namespace {
+
+using Bytes = std::vector<std::byte>;
+using Codes = std::vector<std::uint64_t>;
+using Type = PrimitiveType;
+
+std::size_t Parts(Type type) { return IsComplex(type) ? 2 : 1; }
+
+std::vector<CastOptions> EveryMode(Type to) {
+  std::vector<CastOptions> modes = {{}};
+  for (int rounding = 1; IsValid(static_cast<Rounding>(rounding)); ++rounding) {
+    for (const Overflow overflow : {Overflow::kDefault, Overflow::kSaturate, Overflow::kWrap}) {
+      if (overflow == Overflow::kWrap && IsFloat(PartType(to))) continue;
+      // The index is odd, and passes the point where the generator changes its key.
+      modes.push_back({static_cast<Rounding>(rounding), overflow, 42, (1ull << 33) - 101});
+    }
+  }
+  return modes;
+}
+
+std::vector<Encoding> EveryLayout(Type type) {
+  if (BitWidth(type) > 8) return {{type, ByteOrder::kLittle}, {type, ByteOrder::kBig}};
+  if (BitWidth(type) == 8) return {type};
+  return {{type, ByteOrder::kNative, Packing::kOnePerByte},
+          {type, ByteOrder::kNative, Packing::kLowFirst},
+          {type, ByteOrder::kNative, Packing::kHighFirst}};
+}
+
+// Source codes, and the rules for complex numbers around the oracle.
+class Sample {
+ public:
+  Sample(Encoding from, Type to, Codes codes) : from_(from), to_(to), codes_(std::move(codes)) {
+    codes_.resize(count() * Parts(from.type));
+    for (std::uint64_t& code : codes_) {
+      if (IsPacked(from)) code &= (1u << BitWidth(from.type)) - 1;
+      oracles_.emplace_back(PartType(from.type), PartType(to), code);
+    }
+  }
+
+  std::size_t count() const { return codes_.size() / Parts(from_.type); }
+  Bytes Input() const { return Encode(from_, codes_); }
+
+  Bytes Expected(Encoding to, const CastOptions& options) const {
+    const std::size_t in = Parts(from_.type);
+    const std::size_t out = Parts(to_);
+    const std::size_t rounded = std::min(in, out);
+    Codes codes(count() * out);
+    for (std::size_t i = 0; i < count(); ++i) {
+      for (std::size_t part = 0; part < rounded; ++part) {
+        const std::uint16_t random =
+            options.rounding != Rounding::kStochastic
+                ? 0
+                : SpecifiedRandomBits(options.seed, (options.first_index + i) * rounded + part);
+        codes[i * out + part] =
+            oracles_[i * in + part].Result(options.rounding, options.overflow, random);
+      }
+      if (to_ == Type::kPred) codes[i] |= oracles_[i * in + in - 1].Result();
+    }
+    return Encode(to, codes);
+  }
+
+  // Casts from `in`, which holds the input, to `out`.
+  testing::AssertionResult Gives(const Bytes& expected, absl::Span<const std::byte> in, Encoding to,
+                                 absl::Span<std::byte> out, const CastOptions& options) const {
+    const absl::Status status = Cast({from_, in, count()}, {to, out, count()}, options);
+    if (!status.ok()) return IsOk(status);
+    if (expected.empty() || std::memcmp(expected.data(), out.data(), expected.size()) == 0) {
+      return testing::AssertionSuccess();
+    }
+    const auto at = static_cast<std::size_t>(
+        std::mismatch(expected.begin(), expected.end(), out.begin()).first - expected.begin());
+    const auto bits = static_cast<std::size_t>(StorageBits(to));
+    const std::size_t index = std::min(at * 8 / bits, count() - 1);
+    const auto hex = [&](const std::byte* bytes) {
+      return absl::BytesToHexString(
+          {reinterpret_cast<const char*>(bytes) + index * bits / 8, (bits + 7) / 8});
+    };
+    return testing::AssertionFailure()
+           << CastPlan::Create(from_, to, options.rounding, options.overflow)->Describe()
+           << "; overflow " << Name(options.overflow) << "; element " << index << " of " << count()
+           << ", code " << absl::StrCat(absl::Hex(codes_[index * Parts(from_.type)]))
+           << ", gives bytes " << hex(out.data()) << " instead of " << hex(expected.data());
+  }
+
+  void CheckOnEveryBackend(Encoding to, const CastOptions& options) const {
+    const Bytes input = Input();
+    const Bytes expected = Expected(to, options);
+    ForEachBackend([&] {
+      Bytes output(expected.size(), std::byte{0xa5});
+      ASSERT_TRUE(Gives(expected, input, to, absl::MakeSpan(output), options));
+      if (StorageBits(from_) != StorageBits(to)) return;
+      output = input;
+      ASSERT_TRUE(Gives(expected, output, to, absl::MakeSpan(output), options)) << "in place";
+    });
+  }
+
+ private:
+  Encoding from_;
+  Type to_;
+  Codes codes_;
+  std::vector<Oracle> oracles_;
+};
+
+Codes Pick(const Codes& codes, std::size_t count) {
+  static std::mt19937_64 random(2);
+  Codes picked(count);
+  for (std::uint64_t& code : picked) code = codes[random() % codes.size()];
+  return picked;
+}
+
+Encoding Unpacked(Type type) { return {type, ByteOrder::kNative, Packing::kOnePerByte}; }
+
+class FromEachType : public testing::TestWithParam<Type> {};
+
+// Under a caller that flushes subnormals and rounds up, which must change nothing.
+TEST_P(FromEachType, HardInputsInEveryMode) {
+  const Type from = GetParam();
+  const HostileFloatMode hostile;
+  for (const Type to : kAllPrimitiveTypes) {
+    Codes codes = HardInputs(PartType(from), PartType(to));
+    if (IsComplex(from) || IsComplex(to)) {
+      // The parts go through the real types' kernels. Add pairs with one part zero.
+      codes = Pick(codes, 2000);
+      codes.insert(codes.end(), {0, 0, 0, 1, 1, 0, 0, LowestBits(from) ^ MaxBits(from)});
+    }
+    const Sample sample(Unpacked(from), to, codes);
+    for (const CastOptions& options : EveryMode(to)) {
+      ASSERT_NO_FATAL_FAILURE(sample.CheckOnEveryBackend(Unpacked(to), options));
+    }
+  }
+}
+
+TEST_P(FromEachType, EveryLayoutOnBothSides) {
+  for (const Type to_type : kAllPrimitiveTypes) {
+    const Codes codes = HardInputs(PartType(GetParam()), PartType(to_type));
+    for (const Encoding from : EveryLayout(GetParam())) {
+      // More than one chunk of the narrowest type, and an odd tail.
+      const Sample sample(from, to_type, Pick(codes, 2251 * Parts(from.type)));
+      for (const Encoding to : EveryLayout(to_type)) {
+        ASSERT_NO_FATAL_FAILURE(sample.CheckOnEveryBackend(to, {}));
+        ASSERT_NO_FATAL_FAILURE(
+            sample.CheckOnEveryBackend(to, {Rounding::kStochastic, Overflow::kSaturate, 7, 3}));
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Cast, FromEachType, testing::ValuesIn(kAllPrimitiveTypes),
+                         [](const auto& each) { return std::string(Name(each.param)); });
+
+// One pair for each way to read and to write.
+std::vector<std::pair<Encoding, Encoding>> PairsOfEachShape() {
+  const auto high_first = [](Type type) {
+    return Encoding(type, ByteOrder::kNative, Packing::kHighFirst);
+  };
+  return {{Type::kF32, Type::kBF16},
+          {Type::kF32, Type::kF32},
+          {Type::kF16, Type::kF64},
+          {Type::kF32, Type::kF8E4M3FN},
+          {Type::kF8E5M2, Type::kF32},
+          {Type::kF64, Type::kF4E2M1FN},
+          {Type::kS4, Type::kS64},
+          {Type::kS4, Type::kS4},
+          {high_first(Type::kS2), high_first(Type::kS2)},
+          {Type::kU1, high_first(Type::kF6E2M3FN)},
+          {Type::kF6E3M2FN, Type::kU2},
+          {high_first(Type::kF6E3M2FN), Type::kF6E2M3FN},
+          {Type::kU8, Type::kS1},
+          {{Type::kS64, ByteOrder::kBig}, {Type::kC128, ByteOrder::kLittle}},
+          {Type::kC128, high_first(Type::kPred)}};
+}
+
+TEST(CastBuffers, EveryTailStaysBetweenGuardPages) {
+  const GuardedBuffer source(4096), target(4096);
+  for (const auto& pair : PairsOfEachShape()) {
+    const Codes codes = HardInputs(PartType(pair.first.type), PartType(pair.second.type));
+    for (std::size_t count = 0; count <= 200; ++count) {
+      const Sample sample(pair.first, pair.second.type,
+                          Pick(codes, count * Parts(pair.first.type)));
+      const Bytes input = sample.Input();
+      const Bytes expected = sample.Expected(pair.second, {});
+      ForEachBackend([&] {
+        for (const auto side : {&GuardedBuffer::Front, &GuardedBuffer::Back}) {
+          const absl::Span<std::byte> in = (source.*side)(input.size());
+          const absl::Span<std::byte> out = (target.*side)(expected.size());
+          std::copy(input.begin(), input.end(), in.begin());
+          std::fill(out.begin(), out.end(), std::byte{0xff});
+          ASSERT_TRUE(sample.Gives(expected, in, pair.second, out, {}));
+        }
+      });
+      if (HasFatalFailure()) return;
+    }
+  }
+}
+
+TEST(CastBuffers, EveryMisalignmentLeavesOtherBytesAlone) {
+  constexpr std::byte kFill{0x5a};
+  constexpr std::size_t kCount = 4500;  // Long enough that the cast aligns itself.
+  const CastOptions options = {Rounding::kStochastic};
+  for (const auto& pair : PairsOfEachShape()) {
+    const Codes codes = HardInputs(PartType(pair.first.type), PartType(pair.second.type));
+    const Sample sample(pair.first, pair.second.type, Pick(codes, kCount * Parts(pair.first.type)));
+    const Bytes input = sample.Input();
+    for (const CastOptions& mode : {CastOptions{}, options}) {
+      const Bytes expected = sample.Expected(pair.second, mode);
+      ForEachBackend([&] {
+        for (std::size_t offset = 0; offset < 64; ++offset) {
+          const std::size_t in_offset = offset * 5 % 64;
+          Bytes in(in_offset, kFill), out(expected.size() + 128, kFill);
+          in.insert(in.end(), input.begin(), input.end());
+          const absl::Span<std::byte> rest = absl::MakeSpan(out).subspan(offset);
+          ASSERT_TRUE(sample.Gives(expected, absl::MakeSpan(in).subspan(in_offset), pair.second,
+                                   rest, mode));
+          std::fill_n(rest.begin(), expected.size(), kFill);
+          ASSERT_EQ(out, Bytes(out.size(), kFill));
+        }
+      });
+    }
+  }
+}
+
+}  // namespace
+}  // namespace numcast::test
