@@ -31,6 +31,7 @@ if(NUMCAST_CORE_ONLY)
   return()
 endif()
 
+include(cmake/Kernels.cmake)
 numcast_require_abseil()
 add_subdirectory(src)
 

@@ -27,16 +27,17 @@ set(numcast_avx512_flags ${numcast_avx2_flags}
 set(numcast_avx512vbmi_flags ${numcast_avx512_flags}
   -mavx512vbmi -mavx512bitalg -mavx512vpopcntdq)
 
-foreach(isa IN LISTS NUMCAST_ISAS)
+# Makes the object library OWNER_ISA, whose objects go into OWNER.
+function(numcast_add_isa_objects owner isa)
   string(TOUPPER ${isa} ISA)
-  add_library(numcast_kernels_${isa} OBJECT)
-  numcast_configure_library_part(numcast_kernels_${isa})
-  target_compile_definitions(numcast_kernels_${isa} PRIVATE NUMCAST_SIMD_${ISA})
+  add_library(${owner}_${isa} OBJECT)
+  numcast_configure_library_part(${owner}_${isa})
+  target_compile_definitions(${owner}_${isa} PRIVATE NUMCAST_SIMD_${ISA})
   # Kernels run under the rounding mode that their caller set.
-  target_compile_options(numcast_kernels_${isa} PRIVATE ${numcast_${isa}_flags} -frounding-math)
-  target_compile_definitions(numcast PRIVATE NUMCAST_BUILT_${ISA})
-  target_sources(numcast PRIVATE $<TARGET_OBJECTS:numcast_kernels_${isa}>)
-endforeach()
+  target_compile_options(${owner}_${isa} PRIVATE ${numcast_${isa}_flags} -frounding-math)
+  target_compile_definitions(${owner} PRIVATE NUMCAST_BUILT_${ISA})
+  target_sources(${owner} PRIVATE $<TARGET_OBJECTS:${owner}_${isa}>)
+endfunction()
 
 # numcast_add_kernels([VBMI] sources...). VBMI adds a second AVX-512 build, for a family of kernels
 # that sets kUsesVbmi.
@@ -44,7 +45,7 @@ function(numcast_add_kernels)
   cmake_parse_arguments(arg "VBMI" "" "" ${ARGN})
   foreach(isa IN LISTS NUMCAST_ISAS)
     if(arg_VBMI OR NOT isa STREQUAL "avx512vbmi")
-      target_sources(numcast_kernels_${isa} PRIVATE ${arg_UNPARSED_ARGUMENTS})
+      target_sources(numcast_${isa} PRIVATE ${arg_UNPARSED_ARGUMENTS})
     endif()
   endforeach()
 endfunction()

@@ -5,7 +5,9 @@ target_link_libraries(numcast PUBLIC absl::span absl::status absl::statusor PRIV
 set_target_properties(numcast PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
-include(${PROJECT_SOURCE_DIR}/cmake/Kernels.cmake)
+foreach(isa IN LISTS NUMCAST_ISAS)
+  numcast_add_isa_objects(numcast ${isa})
+endforeach()
 
 add_subdirectory(common)
 add_subdirectory(kernels)
