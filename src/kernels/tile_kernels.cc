@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "simd/groups.h"
 #include "simd/vector.h"
 
 namespace numcast::simd {
@@ -10,8 +11,7 @@ namespace {
 using internal::Tile;
 using Index = std::ptrdiff_t;
 
-// Shuffles are cheap within groups of 16 bytes, so a vector is transposed as several squares.
-constexpr std::size_t kGroupBytes = 16;
+// A vector is transposed as one square per group.
 template <typename T>
 constexpr Index kSide = kGroupBytes / sizeof(T);
 
@@ -41,23 +41,12 @@ NUMCAST_ALWAYS_INLINE void TransposeSquares(V (&rows)[kRows]) {
   }
 }
 
-// A vector whose groups lie `step` bytes apart in memory.
-template <std::size_t kBytes>
-NUMCAST_ALWAYS_INLINE Vec<u64, kBytes / 8> LoadGroups(const std::byte* first, Index step) {
-  if constexpr (kBytes == kGroupBytes) {
-    return Load<u64, 2>(first);
-  } else {
-    constexpr Index kGroups = kBytes / kGroupBytes;
-    return ShuffleLanes<RunFrom<0>>(LoadGroups<kBytes / 2>(first, step),
-                                    LoadGroups<kBytes / 2>(first + kGroups / 2 * step, step),
-                                    std::make_index_sequence<kBytes / 8>());
-  }
-}
-template <typename V, std::size_t... kGroup>
-NUMCAST_ALWAYS_INLINE void StoreGroups(V v, std::byte* first, Index step,
-                                       std::index_sequence<kGroup...>) {
-  (Store(__builtin_shufflevector(v, v, 2 * kGroup, 2 * kGroup + 1), first + Index{kGroup} * step),
-   ...);
+// Hides where an address came from. GCC otherwise keeps each address of a block in a register of
+// its own, and spills them through the shuffle port.
+template <typename Byte>
+NUMCAST_ALWAYS_INLINE Byte* Step(Byte* address, Index step) {
+  asm("" : "+r"(address));
+  return address + step;
 }
 
 // Element (0, 0) of a tile in both places.
@@ -75,35 +64,40 @@ void Transpose(const Tile& tile, Sides<kGather> sides) {
   constexpr Index kSize = sizeof(T);
   constexpr Index kColumns = kSide<T>;
   constexpr Index kRows = kBytes / kSize;
+  constexpr Index kColumnsAhead = 16;
   const Index column_step = tile.column_step * kSize;
   const Index pitch = tile.pitch * kSize;
   const Index last_column = tile.columns - kColumns;
   const Index last_row = tile.rows - kRows;
   for (Index next_column = 0; next_column < last_column + kColumns; next_column += kColumns) {
     const Index column = Min(next_column, last_column);
-    const Index ahead = Min(Max(kColumns, Index{8}), last_column - column) * column_step;
+    const Index ahead = Min(kColumnsAhead, last_column - column) * column_step + Index{kBytes} - 1;
     for (Index next_row = 0; next_row < last_row + kRows; next_row += kRows) {
       const Index row = Min(next_row, last_row);
-      auto* const tensor = sides.tensor + column * column_step + row * kSize;
-      auto* const scratch = sides.scratch + row * pitch + column * kSize;
+      auto* tensor = sides.tensor + column * column_step + row * kSize;
+      auto* scratch = sides.scratch + row * pitch + column * kSize;
       Vec<T, kRows> block[kColumns];
 #pragma GCC unroll 16
       for (Index i = 0; i < kColumns; ++i) {
-        __builtin_prefetch(tensor + i * column_step + ahead + kBytes - 1, 0, 2);
         if constexpr (kGather) {
-          block[i] = Load<T, kRows>(tensor + i * column_step);
+          __builtin_prefetch(tensor + ahead, 0, 2);
+          block[i] = Load<T, kRows>(tensor);
+          if (i + 1 < kColumns) tensor = Step(tensor, column_step);
         } else {
-          block[i] = As<T>(LoadGroups<kBytes>(scratch + i * pitch, kColumns * pitch));
+          block[i] = As<T>(LoadGroups<kBytes>(scratch, kColumns * pitch));
+          if (i + 1 < kColumns) scratch = Step(scratch, pitch);
         }
       }
       TransposeSquares(block);
 #pragma GCC unroll 16
       for (Index i = 0; i < kColumns; ++i) {
         if constexpr (kGather) {
-          StoreGroups(As<u64>(block[i]), scratch + i * pitch, kColumns * pitch,
-                      std::make_index_sequence<kBytes / kGroupBytes>());
+          StoreGroups(block[i], scratch, kColumns * pitch);
+          if (i + 1 < kColumns) scratch = Step(scratch, pitch);
         } else {
-          Store(block[i], tensor + i * column_step);
+          __builtin_prefetch(tensor + ahead, 0, 2);
+          Store(block[i], tensor);
+          if (i + 1 < kColumns) tensor = Step(tensor, column_step);
         }
       }
     }

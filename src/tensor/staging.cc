@@ -3,7 +3,9 @@
 #include <cstring>
 #include <type_traits>
 
+#include "common/element_access.h"
 #include "common/isa.h"
+#include "tensor/prefetch.h"
 
 namespace numcast::internal {
 namespace {
@@ -29,7 +31,7 @@ void ForEachElement(const Tile& tile, Visit visit) {
 
 // Calls copy(offset in the tensor, offset in the scratch, size), in bytes, to cover the tile.
 template <typename Copy>
-void ForEachPiece(int element_size, const Tile& tile, Copy copy) {
+void ForEachPiece(int element_size, const Tile& tile, const std::byte* tensor, Copy copy) {
   const auto by_element = [&](auto size) {
     ForEachElement(tile, [copy, size](std::ptrdiff_t in_tensor, std::ptrdiff_t in_scratch) {
       copy(in_tensor * size, in_scratch * size, size);
@@ -37,9 +39,12 @@ void ForEachPiece(int element_size, const Tile& tile, Copy copy) {
   };
   constexpr std::ptrdiff_t kWorthACall = 8;
   if (tile.column_step == 1 && tile.columns >= kWorthACall) {
+    const std::ptrdiff_t size = tile.columns * element_size;
+    const std::ptrdiff_t step = tile.row_step * element_size;
+    const std::int64_t ahead = RowsToPrefetch(size);
     for (std::ptrdiff_t r = 0; r < tile.rows; ++r) {
-      copy(r * tile.row_step * element_size, r * tile.pitch * element_size,
-           tile.columns * element_size);
+      PrefetchRow(tensor, (r + ahead) * step, size);
+      copy(r * step, r * tile.pitch * element_size, size);
     }
     return;
   }
@@ -57,58 +62,14 @@ void ForEachPiece(int element_size, const Tile& tile, Copy copy) {
   }
 }
 
-// Single values of a packed array. One lies in a window of two bytes, of which the second is
-// touched only if the value reaches it.
-class PackedValues {
- public:
-  explicit PackedValues(Encoding encoding)
-      : bits_(StorageBits(encoding)), high_first_(encoding.packing == Packing::kHighFirst) {}
-
-  std::byte Read(const std::byte* array, std::int64_t index) const {
-    const Place place = PlaceOf(index);
-    const unsigned window = std::to_integer<unsigned>(array[place.first]) << FirstShift() |
-                            std::to_integer<unsigned>(array[place.last]) << (8 - FirstShift());
-    return static_cast<std::byte>(window >> place.shift & Mask());
-  }
-
-  void Write(std::byte value, std::byte* array, std::int64_t index) const {
-    const Place place = PlaceOf(index);
-    const unsigned keep = ~(Mask() << place.shift);
-    const unsigned window = std::to_integer<unsigned>(value) << place.shift;
-    const auto merge = [&](std::byte& byte, int shift) {
-      byte =
-          (byte & static_cast<std::byte>(keep >> shift)) | static_cast<std::byte>(window >> shift);
-    };
-    merge(array[place.first], FirstShift());
-    if (place.last != place.first) merge(array[place.last], 8 - FirstShift());
-  }
-
- private:
-  struct Place {
-    std::int64_t first;
-    std::int64_t last;
-    int shift;  // Of the value in the window.
-  };
-
-  Place PlaceOf(std::int64_t index) const {
-    const std::int64_t start = index * bits_;
-    const auto skipped = static_cast<int>(start & 7);
-    return {start >> 3, (start + bits_ - 1) >> 3, high_first_ ? 16 - bits_ - skipped : skipped};
-  }
-  int FirstShift() const { return high_first_ ? 8 : 0; }
-  unsigned Mask() const { return (1u << bits_) - 1; }
-
-  int bits_;
-  bool high_first_;
-};
-
 }  // namespace
 
 void Gather(Encoding encoding, const Tile& tile, const std::byte* tensor, std::int64_t first,
             std::byte* scratch) {
   if (IsPacked(encoding)) {
-    ForEachElement(tile, [=, values = PackedValues(encoding)](auto in_tensor, auto in_scratch) {
-      scratch[in_scratch] = values.Read(tensor, first + in_tensor);
+    ForEachElement(tile, [=, values = ElementAccess(encoding)](auto in_tensor, auto in_scratch) {
+      scratch[in_scratch] =
+          static_cast<std::byte>(values.Read(tensor, static_cast<std::size_t>(first + in_tensor)));
     });
     return;
   }
@@ -116,16 +77,18 @@ void Gather(Encoding encoding, const Tile& tile, const std::byte* tensor, std::i
   tensor += first * element_size;
   const TileKernels* kernels = VectorKernels<TileKernels>(ActiveIsa());
   if (kernels != nullptr && kernels->gather(element_size, tile, tensor, scratch)) return;
-  ForEachPiece(element_size, tile, [=](auto in_tensor, auto in_scratch, std::ptrdiff_t size) {
-    std::memcpy(scratch + in_scratch, tensor + in_tensor, static_cast<std::size_t>(size));
-  });
+  ForEachPiece(
+      element_size, tile, tensor, [=](auto in_tensor, auto in_scratch, std::ptrdiff_t size) {
+        std::memcpy(scratch + in_scratch, tensor + in_tensor, static_cast<std::size_t>(size));
+      });
 }
 
 void Scatter(Encoding encoding, const Tile& tile, const std::byte* scratch, std::byte* tensor,
              std::int64_t first) {
   if (IsPacked(encoding)) {
-    ForEachElement(tile, [=, values = PackedValues(encoding)](auto in_tensor, auto in_scratch) {
-      values.Write(scratch[in_scratch], tensor, first + in_tensor);
+    ForEachElement(tile, [=, values = ElementAccess(encoding)](auto in_tensor, auto in_scratch) {
+      values.Write(tensor, static_cast<std::size_t>(first + in_tensor),
+                   std::to_integer<std::uint64_t>(scratch[in_scratch]));
     });
     return;
   }
@@ -133,17 +96,10 @@ void Scatter(Encoding encoding, const Tile& tile, const std::byte* scratch, std:
   tensor += first * element_size;
   const TileKernels* kernels = VectorKernels<TileKernels>(ActiveIsa());
   if (kernels != nullptr && kernels->scatter(element_size, tile, scratch, tensor)) return;
-  ForEachPiece(element_size, tile, [=](auto in_tensor, auto in_scratch, std::ptrdiff_t size) {
-    std::memcpy(tensor + in_tensor, scratch + in_scratch, static_cast<std::size_t>(size));
-  });
-}
-
-void ClearSpareBits(Encoding encoding, std::byte* tensor, std::int64_t count) {
-  const std::int64_t end = count * StorageBits(encoding);
-  const auto used = static_cast<int>(end % 8);
-  if (used == 0) return;
-  const unsigned spare = encoding.packing == Packing::kHighFirst ? 0xffu >> used : 0xffu << used;
-  tensor[end / 8] &= static_cast<std::byte>(~spare);
+  ForEachPiece(
+      element_size, tile, tensor, [=](auto in_tensor, auto in_scratch, std::ptrdiff_t size) {
+        std::memcpy(tensor + in_tensor, scratch + in_scratch, static_cast<std::size_t>(size));
+      });
 }
 
 }  // namespace numcast::internal

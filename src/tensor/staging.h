@@ -21,9 +21,6 @@ void Gather(Encoding encoding, const Tile& tile, const std::byte* tensor, std::i
 void Scatter(Encoding encoding, const Tile& tile, const std::byte* scratch, std::byte* tensor,
              std::int64_t first);
 
-// Zeroes the rest of the byte in which the first `count` elements end.
-void ClearSpareBits(Encoding encoding, std::byte* tensor, std::int64_t count);
-
 }  // namespace numcast::internal
 
 #endif  // NUMCAST_TENSOR_STAGING_H_

@@ -6,22 +6,25 @@
 #include <cstdlib>
 
 #include "absl/strings/str_join.h"
+#include "common/element_access.h"
 #include "common/errors.h"
 #include "numcast/tensor.h"
 #include "tensor/layout.h"
 #include "tensor/loop_nest.h"
+#include "tensor/prefetch.h"
 #include "tensor/staging.h"
 
 namespace numcast {
 namespace internal {
 namespace {
 
-constexpr std::int64_t kCacheLine = 64;
 // A transposition needs large tiles, to touch several cache lines in a row on both sides. Other
 // tiles fit the first-level cache.
-constexpr std::int64_t kScratchBytes = 48 << 10;
+constexpr std::int64_t kScratchBytes = 56 << 10;
 constexpr std::int64_t kSmallTileBytes = 8 << 10;
-constexpr std::int64_t kTransposedRunBytes = 256;
+constexpr std::int64_t kTransposedRunBytes = 128;
+// Tensors this small are likely in the second-level cache, where prefetching only costs time.
+constexpr std::int64_t kCachedBytes = 512 << 10;
 // A shorter row is cheaper to copy than to cast on its own.
 constexpr std::int64_t kLongRow = 128;
 
@@ -55,6 +58,10 @@ struct Side {
     return {array + first * bits / 8, static_cast<std::size_t>((count * bits + 7) / 8)};
   }
 
+  void Prefetch(const std::byte* array, std::int64_t first, std::int64_t count) const {
+    if (!staged) PrefetchRow(array, first * bits / 8, count * bits / 8);
+  }
+
   Encoding encoding;
   std::int64_t row_step;
   std::int64_t column_step;
@@ -80,10 +87,11 @@ Tiling ChooseTiling(const LoopNest& nest, const Side& from, const Side& to, bool
   const auto has_adjacent_rows = [columns](const Side& side) {
     return side.staged || side.row_step == columns;
   };
-  // Whole blocks of the transposing kernels, and whole bytes of a packed row.
-  constexpr std::int64_t kMultiple = 64;
+  // A round size keeps tiles on cache lines, on the kernels' blocks and on a packed row's bytes.
   const auto tile_size = [](std::int64_t size, std::int64_t most) {
-    return size <= most ? size : most < kMultiple ? most : most / kMultiple * kMultiple;
+    std::int64_t multiple = 64;
+    while (multiple > most) multiple /= 2;
+    return size <= most ? size : most / multiple * multiple;
   };
   // The padding keeps a column of the scratch from falling into a few cache sets.
   const std::int64_t padding = transposed ? kCacheLine / element_bytes : 0;
@@ -110,7 +118,11 @@ class TiledCast {
         target_(target),
         plan_(plan),
         options_(options),
-        tiling_(ChooseTiling(nest, from, to, options.rounding == Rounding::kStochastic)) {}
+        tiling_(ChooseTiling(nest, from, to, options.rounding == Rounding::kStochastic)) {
+    std::int64_t count = nest.rows.size * nest.columns.size;
+    for (const Loop& loop : nest.outer) count *= loop.size;
+    prefetches_ = count > kCachedBytes * 8 / (from.bits + to.bits);
+  }
 
   absl::Status Run() { return RunLoops(nest_.outer.size(), nest_.start); }
 
@@ -149,9 +161,18 @@ class TiledCast {
     const std::int64_t runs = tiling_.one_run ? 1 : rows;
     const std::int64_t length = tiling_.one_run ? rows * columns : columns;
     const auto count = static_cast<std::size_t>(length);
+    const std::int64_t ahead = RowsToPrefetch(length * std::max(from_.bits, to_.bits) / 8);
     for (std::int64_t r = 0; r < runs; ++r) {
       const Position row = corner.Plus(r, nest_.rows.step);
-      if (r + kPrefetchRows < runs) Prefetch(row.Plus(kPrefetchRows, nest_.rows.step), length);
+      if (runs > 1 && prefetches_) {
+        // The next tile is to the right.
+        const Position next =
+            r + ahead < runs
+                ? row.Plus(ahead, nest_.rows.step)
+                : row.Plus(ahead - runs, nest_.rows.step).Plus(columns, nest_.columns.step);
+        from_.Prefetch(source_, next.from, length);
+        to_.Prefetch(target_, next.to, length);
+      }
       const absl::Span<const std::byte> input = from_.staged
                                                     ? from_.Bytes(in, r * tiling_.pitch, length)
                                                     : from_.Bytes(source_, row.from, length);
@@ -165,22 +186,6 @@ class TiledCast {
     return absl::OkStatus();
   }
 
-  // The hardware's prefetcher needs longer rows than a tile has.
-  void Prefetch([[maybe_unused]] Position row, [[maybe_unused]] std::int64_t length) const {
-#if defined(__GNUC__)
-    const auto prefetch = [](absl::Span<const std::byte> bytes) {
-      constexpr std::size_t kMost = 2048;
-      for (std::size_t i = 0; i < std::min(bytes.size(), kMost); i += kCacheLine) {
-        __builtin_prefetch(bytes.data() + i, 0, 2);
-      }
-    };
-    if (!from_.staged) prefetch(from_.Bytes(source_, row.from, length));
-    if (!to_.staged) prefetch(to_.Bytes(target_, row.to, length));
-#endif
-  }
-
-  static constexpr std::int64_t kPrefetchRows = 3;
-
   const LoopNest& nest_;
   const Side& from_;
   const Side& to_;
@@ -189,6 +194,7 @@ class TiledCast {
   const CastPlan& plan_;
   const CastOptions& options_;
   const Tiling tiling_;
+  bool prefetches_;
   alignas(kCacheLine) std::byte scratch_[kScratchBytes];
 };
 
@@ -219,7 +225,8 @@ absl::Status Cast(const TensorView& from, const MutableTensorView& to, const Cas
   NUMCAST_RETURN_IF_ERROR(
       internal::TiledCast(nest, from_side, to_side, source.data, to.bytes.data(), plan, options)
           .Run());
-  internal::ClearSpareBits(to.encoding, to.bytes.data(), target.highest + 1);
+  internal::ClearSpareBits(to.bytes.data(), static_cast<std::size_t>(target.highest + 1),
+                           static_cast<std::size_t>(StorageBits(to.encoding)), to.encoding.packing);
   return absl::OkStatus();
 }
 
