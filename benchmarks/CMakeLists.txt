@@ -26,3 +26,4 @@ foreach(isa IN LISTS NUMCAST_ISAS)
 endforeach()
 
 numcast_add_benchmark(cast cast_benchmark.cc)
+numcast_add_benchmark(arithmetic arithmetic_benchmark.cc)

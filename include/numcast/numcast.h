@@ -2,6 +2,7 @@
 #ifndef NUMCAST_NUMCAST_H_
 #define NUMCAST_NUMCAST_H_
 
+#include "numcast/arithmetic.h"
 #include "numcast/array_view.h"
 #include "numcast/backend.h"
 #include "numcast/block_scaled.h"

@@ -3,7 +3,12 @@ numcast_enable_warnings(numcast_hard_cases)
 target_include_directories(numcast_hard_cases PUBLIC ..)
 target_link_libraries(numcast_hard_cases PUBLIC numcast::core)
 
-numcast_add_test(arithmetic scalar_test.cc)
+numcast_add_test(arithmetic bulk_test.cc scalar_test.cc)
+target_link_libraries(arithmetic_test PRIVATE numcast_hard_cases)
+
+add_executable(division_sweep EXCLUDE_FROM_ALL division_sweep.cc)
+numcast_enable_warnings(division_sweep)
+target_link_libraries(division_sweep PRIVATE numcast::numcast numcast_hard_cases)
 
 find_path(NUMCAST_MPFR_INCLUDE_DIR mpfr.h)
 find_library(NUMCAST_MPFR_LIBRARY mpfr)

@@ -4,10 +4,13 @@
 #include <functional>
 #include <vector>
 
+#include "arithmetic/bulk_calls.h"
 #include "arithmetic/hard_cases.h"
 #include "arithmetic/mpfr_oracle.h"
 #include "arithmetic/scalar_calls.h"
+#include "numcast/backend.h"
 #include "support/environment.h"
+#include "support/matchers.h"
 
 namespace numcast::test {
 namespace {
@@ -36,8 +39,6 @@ const std::vector<Table>& Tables() {
   }();
   return tables;
 }
-
-using Codes = std::vector<std::uint64_t>;
 
 // `compute` runs while the thread rounds up and flushes subnormals.
 void ExpectMpfrsResults(const std::function<Codes(const Table&, Rounding)>& compute) {
@@ -83,6 +84,48 @@ TEST(HardCases, ReachTiesAndEdges) {
 TEST(Scalar, AgreesWithMpfr) { ExpectMpfrsResultsOneByOne(CallScalar); }
 
 TEST(Scalar, AgreesWithMpfrUnderFastMath) { ExpectMpfrsResultsOneByOne(CallScalarWithFastMath); }
+
+TEST(Bulk, AgreesWithMpfr) {
+  ForEachBackend([] {
+    ExpectMpfrsResults([](const Table& table, Rounding mode) {
+      Column a(table.type, table.cases, &Operands::a);
+      Column b(table.type, table.cases, &Operands::b);
+      Column c(table.type, table.cases, &Operands::c);
+      Column out = a;
+      EXPECT_TRUE(IsOk(CallBulk(table.op, a.View(), b.View(), c.View(), out.View(), mode)));
+      return out.Read();
+    });
+  });
+}
+
+// One extreme value sends its whole vector down a slower route, and would hide the faults of the
+// fast one on its neighbours. Here each case fills two vectors alone.
+TEST(Bulk, AgreesWithMpfrOnEachCaseAlone) {
+  constexpr std::size_t kCopies = 32;
+  constexpr std::size_t kMostCases = 12000;
+  for (const Table& table : Tables()) {
+    if (table.op != Op::kDivide && table.op != Op::kFma && BitWidth(table.type) == 16) continue;
+    if (table.op == Op::kSubtract || table.op == Op::kSqrt || table.op == Op::kReciprocal) continue;
+    std::vector<Operands> copies;
+    for (std::size_t i = 0; i < kMostCases; ++i)
+      copies.insert(copies.end(), kCopies, table.cases[i]);
+    Column a(table.type, copies, &Operands::a);
+    Column b(table.type, copies, &Operands::b);
+    Column c(table.type, copies, &Operands::c);
+    Column out = a;
+    ForEachBackend([&] {
+      if (ActiveBackend() == Backend::kScalar) return;
+      for (const Rounding mode : kDeterministicModes) {
+        ASSERT_TRUE(IsOk(CallBulk(table.op, a.View(), b.View(), c.View(), out.View(), mode)));
+        for (std::size_t i = 0; i < copies.size(); i += 7) {
+          if (out.At(i) == table.right[i / kCopies].In(mode)) continue;
+          FAIL() << Describe(table.op, table.type, mode, copies[i]) << " gives " << std::hex
+                 << out.At(i);
+        }
+      }
+    });
+  }
+}
 
 }  // namespace
 }  // namespace numcast::test

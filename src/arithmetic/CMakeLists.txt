@@ -1,0 +1,1 @@
+target_sources(numcast PRIVATE arithmetic.cc scalar_kernels.cc)
