@@ -8,6 +8,8 @@ namespace {
 template <std::size_t kLoads, std::size_t kStores, bool kStreaming>
 void MoveSteps(const std::byte* in, std::byte* out, std::size_t steps) {
   for (std::size_t step = 0; step < steps; ++step) {
+    PrefetchAhead<kLoads * kVectorBytes>(in);
+    if (!kStreaming) PrefetchAhead<kStores * kVectorBytes>(out);
     Vec<u8> all{};
     for (std::size_t i = 0; i < kLoads; ++i, in += kVectorBytes) all |= Load<u8>(in);
     all += 1;  // Keeps the compiler from calling memcpy instead.

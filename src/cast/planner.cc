@@ -220,7 +220,8 @@ class Planner {
     const char* name = sink == kToF32   ? "convert to f32"
                        : sink == kToF64 ? "convert to f64"
                                         : "round f32 lanes";
-    const bool integer_only = sink >= kToBF16 && (source == kFromF32 || source == kFromBF16);
+    const bool integer_only =
+        sink >= kToSaturatedBF16 && (source == kFromF32 || source == kFromBF16);
     route_.uses_float_unit = route_.uses_float_unit || !integer_only;
     Add(name, floats_.fused[source][sink], result_bits);
   }
@@ -254,15 +255,14 @@ class Planner {
     const int bits = BitWidth(target_);
     const bool in_f64 = type_ == Type::kF64 || bits == 64;
     if (hardware_mode_ && route_.overflow != Overflow::kWrap) {
-      const F32Sink sink = bits <= 8          ? kToInt8
-                           : bits == 16       ? kToInt16
-                           : HasSign(target_) ? kToS32
-                                              : kToU32;
+      const bool sign = HasSign(target_);
+      F32Sink sink = sign ? kToS32 : kToU32;
+      if (bits == 16) sink = kToInt16;
+      if (bits <= 8) sink = sign ? kToSignedByte : kToUnsignedByte;
       if (!in_f64 && floats_.fused[kFromF32][sink] != nullptr) {
         return ThroughF32(SourceOf(false), sink, LaneBits(target_));
       }
-      const Stage stage =
-          bits < 64 ? general_.f64_to_narrow_integer : general_.f64_to_int64[HasSign(target_)];
+      const Stage stage = bits < 64 ? general_.f64_to_narrow_integer : general_.f64_to_int64[sign];
       if (in_f64 && stage != nullptr) {
         WidenToF64();
         AddUsingFloatUnit("round f64 lanes", stage, 64);
@@ -303,12 +303,13 @@ class Planner {
       return route_.rounding == Rounding::kNearestEven ? kNearestEvenRule : Rule();
     };
     if (target_ == Type::kBF16 && !in_f64) {
+      if (saturates_ && rule() == kNearestEvenRule)
+        return ThroughF32(SourceOf(true), kToSaturatedBF16, 16);
       ThroughF32(SourceOf(true), static_cast<F32Sink>(int{kToBF16} + rule()), 16);
       return SaturateInfinity();
     }
     if (target_ == Type::kF16 && hardware_mode_ && floats_.fused[kFromF32][kToF16] != nullptr) {
-      ThroughF32(SourceOf(true), kToF16, 16);
-      return SaturateInfinity();
+      return ThroughF32(SourceOf(true), saturates_ ? kToSaturatedF16 : kToF16, 16);
     }
     if (BitWidth(target_) <= 8 && !stochastic_) {
       return ThroughF32(SourceOf(true), SmallFloatSink(MantissaBits(target_), rule()), 8);

@@ -60,7 +60,10 @@ struct RandomStream {
 void RunRoute(const Route& route, const std::byte* in, std::byte* out, std::size_t count,
               RandomStream random = {});
 
-// The same, one element at a time through the scalar layer.
+// For tests: from this size on, a result is written past the cache. The default depends on the CPU.
+NUMCAST_API void SetStreamingThreshold(std::size_t bytes);
+
+// The same as RunRoute, one element at a time through the scalar layer.
 void RunScalar(const Route& route, const std::byte* in, std::byte* out, std::size_t count,
                RandomStream random);
 

@@ -119,8 +119,8 @@ NUMCAST_ALWAYS_INLINE Vec<u16> ToOddBF16(Halves<Vec<u16>> halves) {
 }
 
 // Rounds two vectors of f32 codes to bf16. Its exponent is f32's, so overflow needs no code: a
-// carry out of the largest value gives infinity. It does not saturate.
-template <RuleKind kRule>
+// carry out of the largest value gives infinity.
+template <RuleKind kRule, bool kSaturates = false>
 class BF16Encoder {
   using Target = LaneFormat<u16>;
 
@@ -135,8 +135,11 @@ class BF16Encoder {
       halves = {FromPackOrder(halves.low), FromPackOrder(halves.high)};
     }
     const auto nan = AsSigned(ToOddBF16(halves) & Target::kMagnitudeMask) > s16{Target::kInfinity};
-    const Vec<u16> codes = nan ? halves.high | Target::kQuietBit
-                               : round_({halves.high, halves.low}, halves.high, random);
+    Vec<u16> codes = round_({halves.high, halves.low}, halves.high, random);
+    if constexpr (kSaturates) {
+      codes = (codes & Target::kMagnitudeMask) == Target::kInfinity ? codes - 1 : codes;
+    }
+    codes = nan ? halves.high | Target::kQuietBit : codes;
     return kRule == kStochasticRule ? codes : FromPackOrder(codes);
   }
 
@@ -161,7 +164,20 @@ class SmallFloatEncoder {
 
   // The result is in pack order.
   NUMCAST_ALWAYS_INLINE Vec<u8> operator()(Vec<u16> a, Vec<u16> b) const {
-    const Vec<u8> sign = As<u8>(PackSaturated(AsSigned(a), AsSigned(b)));
+    return Encode(a, b, PackSaturated(AsSigned(a), AsSigned(b)));
+  }
+
+  // From four vectors of f32 codes, in their order.
+  NUMCAST_ALWAYS_INLINE Vec<u8> operator()(Vec<u32> a, Vec<u32> b, Vec<u32> c, Vec<u32> d) const {
+    const Halves<Vec<u16>> first = PackHalves(a, b);
+    const Halves<Vec<u16>> second = PackHalves(c, d);
+    return FromPackOrder<4>(Encode(ToOddBF16(first), ToOddBF16(second),
+                                   PackSaturated(AsSigned(first.high), AsSigned(second.high))));
+  }
+
+ private:
+  NUMCAST_ALWAYS_INLINE Vec<u8> Encode(Vec<u16> a, Vec<u16> b, Vec<s8> signs) const {
+    const Vec<u8> sign = As<u8>(signs);
     a &= Source::kMagnitudeMask;
     b &= Source::kMagnitudeMask;
     const Vec<u16> max = Splat<u16>(Source::kInfinity - 1);
@@ -171,12 +187,6 @@ class SmallFloatEncoder {
     return finish_(round_({Min(value.high, Splat<u8>(0x80)), value.low}, sign), sign, special);
   }
 
-  // From four vectors of f32 codes, in their order.
-  NUMCAST_ALWAYS_INLINE Vec<u8> operator()(Vec<u32> a, Vec<u32> b, Vec<u32> c, Vec<u32> d) const {
-    return FromPackOrder<4>((*this)(ToOddBF16(PackHalves(a, b)), ToOddBF16(PackHalves(c, d))));
-  }
-
- private:
   // The target's code times 256. Less origin_, half the least subnormal is 128 and each binade adds
   // 128. The code must instead double with each binade until the normals begin, so the slope
   // doubles at 256, 512 and so on: 3 least subnormals are 448, then 640, then 768.

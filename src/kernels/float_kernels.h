@@ -31,15 +31,18 @@ enum F32Source : std::uint8_t {
 };
 
 // Ways to empty them. The f16 and integer ones round in the processor's mode, and the integer ones
-// clamp. None saturates a float of 16 bits or more.
+// clamp. A float of 16 bits or more saturates only where the name says so.
 enum F32Sink : std::uint8_t {
   kToF32,
   kToF64,
   kToF16,
-  kToInt8,
+  kToSaturatedF16,
+  kToSignedByte,
+  kToUnsignedByte,
   kToInt16,
   kToS32,
   kToU32,
+  kToSaturatedBF16,                      // Nearest-even.
   kToBF16,                               // Plus a RuleKind.
   kToSmallFloat = kToBF16 + kRuleKinds,  // See SmallFloatSink.
   kF32Sinks = kToSmallFloat + 8,

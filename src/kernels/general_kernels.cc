@@ -3,6 +3,7 @@
 #include "kernels/float_encoders.h"
 #include "kernels/float_loaders.h"
 #include "kernels/integer_encoders.h"
+#include "kernels/loop.h"
 #include "simd/simd.h"
 
 namespace numcast::simd {
@@ -40,15 +41,17 @@ template <typename Lane, typename Encoder, RuleKind kRule = kAnyRule>
 void Encode(const std::byte* in, std::byte* out, std::size_t count,
             const StageParameters& parameters, const u16* random) {
   const Encoder encode(parameters);
-  for (std::size_t i = 0; i < count; i += kLanes<Lane>) {
-    Store(encode(Load<Lane>(in, i), RandomAt<kRule>(random, i)), out, i);
-  }
+  ForEachStep<sizeof(Lane), sizeof(Lane), kLanes<Lane>>(
+      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+        Store(encode(Load<Lane>(in, i), RandomAt<kRule>(random, i)), out, i);
+      });
 }
 
-template <Vec<u64> (*kLoad)(const std::byte*, std::size_t)>
+template <std::size_t kInBytes, Vec<u64> (*kLoad)(const std::byte*, std::size_t)>
 void ToF64(const std::byte* in, std::byte* out, std::size_t count, const StageParameters&,
            const u16*) {
-  for (std::size_t i = 0; i < count; i += kLanes<u64>) Store(kLoad(in, i), out, i);
+  ForEachStep<kInBytes, 8, kLanes<u64>>(
+      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA { Store(kLoad(in, i), out, i); });
 }
 
 template <std::size_t kSide, RuleKind kRule>
@@ -70,9 +73,9 @@ constexpr void AddSide(GeneralKernels& kernels) {
   if constexpr (kHasInt64Conversions) {
     kernels.f64_to_int64[kSide] = Encode<u64, HardwareIntegerEncoder<Int64, false>>;
   }
-  kernels.int32_to_f64[kSide] = ToF64<LoadInteger<u64, Int32>>;
-  kernels.int64_to_f64[kSide] = ToF64<LoadInteger<u64, Int64>>;
-  kernels.int64_to_odd_f64[kSide] = ToF64<LoadIntegerToOdd<Int64>>;
+  kernels.int32_to_f64[kSide] = ToF64<4, LoadInteger<u64, Int32>>;
+  kernels.int64_to_f64[kSide] = ToF64<8, LoadInteger<u64, Int64>>;
+  kernels.int64_to_odd_f64[kSide] = ToF64<8, LoadIntegerToOdd<Int64>>;
 }
 
 constexpr GeneralKernels MakeKernels() {

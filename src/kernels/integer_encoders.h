@@ -78,6 +78,33 @@ class HardwareIntegerEncoder {
   Vec<Integer> integer_max_;
 };
 
+// The same for a target of 8 bits or fewer, from four vectors of f32 codes to one of bytes whose
+// spare bits are clear. Saturating narrowings do most of the clamping.
+template <bool kSigned>
+class ByteEncoder {
+ public:
+  NUMCAST_ALWAYS_INLINE explicit ByteEncoder(const StageParameters& parameters)
+      : max_(As<float>(Splat<u32>(parameters.integer_target.f32_max))),
+        min_(Splat<s8>(parameters.integer_target.min)),
+        mask_(Splat<u8>(parameters.integer_target.mask)) {}
+
+  NUMCAST_ALWAYS_INLINE Vec<u8> operator()(Vec<u32> a, Vec<u32> b, Vec<u32> c, Vec<u32> d) const {
+    const Vec<s16> first = PackSaturated(Round(a), Round(b));
+    const Vec<s16> second = PackSaturated(Round(c), Round(d));
+    return FromPackOrder<4>(kSigned ? As<u8>(Max(PackSaturated(first, second), min_)) & mask_
+                                    : PackSaturatedUnsigned(first, second));
+  }
+
+ private:
+  NUMCAST_ALWAYS_INLINE Vec<s32> Round(Vec<u32> codes) const {
+    return RoundToS32AtMost(As<float>(codes), max_);
+  }
+
+  Vec<float> max_;
+  Vec<s8> min_;
+  Vec<u8> mask_;
+};
+
 }  // namespace
 }  // namespace numcast::simd
 

@@ -1,6 +1,7 @@
 #include "kernels/layout_kernels.h"
 
 #include "kernels/bit_packing.h"
+#include "kernels/loop.h"
 #include "kernels/random_bits.h"
 #include "simd/simd.h"
 
@@ -31,7 +32,9 @@ void PackBits(const std::byte* in, std::byte* out, std::size_t count, const Stag
 template <typename Lane>
 void SwapBytes(const std::byte* in, std::byte* out, std::size_t count, const StageParameters&,
                const u16*) {
-  for (std::size_t i = 0; i < count; i += kLanes<Lane>) Store(ByteSwap(Load<Lane>(in, i)), out, i);
+  ForEachStep<sizeof(Lane), sizeof(Lane), kLanes<Lane>>(
+      in, out, count,
+      [&](std::size_t i) NUMCAST_INLINE_LAMBDA { Store(ByteSwap(Load<Lane>(in, i)), out, i); });
 }
 
 template <typename From, typename To, bool kClamps>
@@ -42,25 +45,28 @@ void ResizeInteger(const std::byte* in, std::byte* out, std::size_t count,
   const Vec<Lane> min = Splat<Lane>(parameters.integer_target.min);
   const Vec<Lane> max = Splat<Lane>(parameters.integer_target.max);
   const Vec<To> mask = Splat<To>(sizeof(To) == 1 ? parameters.integer_target.mask : ~u64{0});
-  for (std::size_t i = 0; i < count; i += kLanes<To>) {
-    const auto load = [&](std::size_t vector) NUMCAST_INLINE_LAMBDA {
-      const Vec<Lane> v = LoadWidened<Lane, From>(in, i + vector * kLanes<Lane>);
-      return AsUnsigned(kClamps ? Min(std::is_signed_v<From> ? Max(v, min) : v, max) : v);
-    };
-    Store(Narrow<To>(load) & mask, out, i);
-  }
+  ForEachStep<sizeof(From), sizeof(To), kLanes<To>>(
+      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+        const auto load = [&](std::size_t vector) NUMCAST_INLINE_LAMBDA {
+          const Vec<Lane> v = LoadWidened<Lane, From>(in, i + vector * kLanes<Lane>);
+          return AsUnsigned(kClamps ? Min(std::is_signed_v<From> ? Max(v, min) : v, max) : v);
+        };
+        Store(Narrow<To>(load) & mask, out, i);
+      });
 }
 
 template <typename Lane>
 void ToPred(const std::byte* in, std::byte* out, std::size_t count,
             const StageParameters& parameters, const u16*) {
   const Vec<Lane> mask = Splat<Lane>(parameters.nonzero_mask);
-  for (std::size_t i = 0; i < count; i += kLanes<u8>) {
-    const auto load = [&](std::size_t vector) NUMCAST_INLINE_LAMBDA {
-      return (Load<Lane>(in, i + vector * kLanes<Lane>) & mask) != 0 ? Splat<Lane>(1) : Vec<Lane>{};
-    };
-    Store(Narrow<u8>(load), out, i);
-  }
+  ForEachStep<sizeof(Lane), 1, kLanes<u8>>(
+      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+        const auto load = [&](std::size_t vector) NUMCAST_INLINE_LAMBDA {
+          return (Load<Lane>(in, i + vector * kLanes<Lane>) & mask) != 0 ? Splat<Lane>(1)
+                                                                         : Vec<Lane>{};
+        };
+        Store(Narrow<u8>(load), out, i);
+      });
 }
 
 template <typename Lane>
@@ -68,34 +74,37 @@ void SaturateInfinity(const std::byte* in, std::byte* out, std::size_t count,
                       const StageParameters& parameters, const u16*) {
   const Vec<Lane> magnitude = Splat<Lane>(parameters.float_target.sign_bit - 1);
   const Vec<Lane> infinity = Splat<Lane>(parameters.float_target.infinity_magnitude + 1);
-  for (std::size_t i = 0; i < count; i += kLanes<Lane>) {
-    const Vec<Lane> codes = Load<Lane>(in, i);
-    Store((codes & magnitude) == infinity ? codes - 1 : codes, out, i);
-  }
+  ForEachStep<sizeof(Lane), sizeof(Lane), kLanes<Lane>>(
+      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+        const Vec<Lane> codes = Load<Lane>(in, i);
+        Store((codes & magnitude) == infinity ? codes - 1 : codes, out, i);
+      });
 }
 
 template <typename Lane>
 void TakeRealParts(const std::byte* in, std::byte* out, std::size_t count, const StageParameters&,
                    const u16*) {
-  for (std::size_t i = 0; i < count; i += kLanes<Lane>) {
-    const Vec<Lane> a = Load<Lane>(in, 2 * i);
-    const Vec<Lane> b = Load<Lane>(in, 2 * i + kLanes<Lane>);
-    if constexpr (sizeof(Lane) == 2 && !kBigEndian) {
-      Store(FromPackOrder(Pack(As<u32>(a), As<u32>(b))), out, i);
-    } else {
-      Store(FromPackOrder(Shuffle<EverySecond<Lane, 0>>(a, b)), out, i);
-    }
-  }
+  ForEachStep<2 * sizeof(Lane), sizeof(Lane), kLanes<Lane>>(
+      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+        const Vec<Lane> a = Load<Lane>(in, 2 * i);
+        const Vec<Lane> b = Load<Lane>(in, 2 * i + kLanes<Lane>);
+        if constexpr (sizeof(Lane) == 2 && !kBigEndian) {
+          Store(FromPackOrder(Pack(As<u32>(a), As<u32>(b))), out, i);
+        } else {
+          Store(FromPackOrder(Shuffle<EverySecond<Lane, 0>>(a, b)), out, i);
+        }
+      });
 }
 
 template <typename Lane>
 void AddImaginaryParts(const std::byte* in, std::byte* out, std::size_t count,
                        const StageParameters&, const u16*) {
-  for (std::size_t i = 0; i < count; i += kLanes<Lane>) {
-    const Vec<Lane> real = ToPackOrder(Load<Lane>(in, i));
-    Store(Shuffle<Alternating<Lane, 0>>(real, Vec<Lane>{}), out, 2 * i);
-    Store(Shuffle<Alternating<Lane, 1>>(real, Vec<Lane>{}), out, 2 * i + kLanes<Lane>);
-  }
+  ForEachStep<sizeof(Lane), 2 * sizeof(Lane), kLanes<Lane>>(
+      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+        const Vec<Lane> real = ToPackOrder(Load<Lane>(in, i));
+        Store(Shuffle<Alternating<Lane, 0>>(real, Vec<Lane>{}), out, 2 * i);
+        Store(Shuffle<Alternating<Lane, 1>>(real, Vec<Lane>{}), out, 2 * i + kLanes<Lane>);
+      });
 }
 
 template <std::size_t... kLane>
@@ -124,8 +133,6 @@ const u16* FillRandom(u64 seed, u64 first_index, std::size_t count, u16* buffer)
 void Stream(const std::byte* in, std::byte* out, std::size_t size) {
   for (std::size_t i = 0; i < size; i += kVectorBytes) StoreStreaming(Load<u8>(in, i), out + i);
 }
-
-void Fence() { StreamFence(); }
 
 template <int kBits>
 constexpr void AddPacking(LayoutKernels& kernels) {
@@ -170,7 +177,9 @@ constexpr LayoutKernels MakeKernels() {
   AddPacking<6>(kernels);
   kernels.fill_random = FillRandom;
   kernels.stream = Stream;
-  kernels.stream_fence = Fence;
+  kernels.stream_fence = StreamFence;
+  kernels.copy_to_padded = CopyPadded<true>;
+  kernels.copy_from_padded = CopyPadded<false>;
   return kernels;
 }
 

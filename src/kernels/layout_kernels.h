@@ -29,6 +29,10 @@ struct LayoutKernels {
   const std::uint16_t* (*fill_random)(std::uint64_t seed, std::uint64_t first_index,
                                       std::size_t count, std::uint16_t* buffer);
 
+  // For the elements that do not fill a block. A padded buffer is a multiple of 64 bytes long.
+  void (*copy_to_padded)(const std::byte* in, std::size_t size, std::byte* out);
+  void (*copy_from_padded)(const std::byte* in, std::size_t size, std::byte* out);
+
   // Copies past the cache. `out` and `size` are multiples of 64. Finish with stream_fence.
   void (*stream)(const std::byte* in, std::byte* out, std::size_t size);
   void (*stream_fence)();

@@ -1,5 +1,6 @@
 #include "kernels/lookup_kernels.h"
 
+#include "kernels/loop.h"
 #include "simd/simd.h"
 
 namespace numcast::simd {
@@ -35,24 +36,26 @@ void Lookup(const std::byte* in, std::byte* out, std::size_t count,
     }
   } else if constexpr (kHasWordTables && sizeof(Out) > 1 && kIndexBits > 4) {
     const WordTable<kIndexBits> find(table.words);
-    for (std::size_t i = 0; i < count; i += kLanes<u16>) {
-      const Vec<u16> codes = LoadWidened<u16, s8>(in, i);
-      StoreWords<Out>(find(codes) ^ (codes & Splat<u16>(kSignBit << 8)), out, i);
-    }
+    ForEachStep<1, sizeof(Out), kLanes<u16>>(
+        in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+          const Vec<u16> codes = LoadWidened<u16, s8>(in, i);
+          StoreWords<Out>(find(codes) ^ (codes & Splat<u16>(kSignBit << 8)), out, i);
+        });
   } else {
     const ByteTable<kIndexBits> find_low(table.bytes[0]);
     const ByteTable<kIndexBits> find_high(table.bytes[sizeof(Out) > 1]);
-    for (std::size_t i = 0; i < count; i += kLanes<u8>) {
-      const Vec<u8> codes = sizeof(Out) > 1 ? ToPackOrder(Load<u8>(in, i)) : Load<u8>(in, i);
-      const Vec<u8> high = find_high(codes) ^ (codes & Splat<u8>(kSignBit));
-      if constexpr (sizeof(Out) == 1) {
-        Store(high, out, i);
-      } else {
-        const Vec<u8> low = find_low(codes);
-        StoreWords<Out>(Join<0>(low, high), out, i);
-        StoreWords<Out>(Join<1>(low, high), out, i + kLanes<u16>);
-      }
-    }
+    ForEachStep<1, sizeof(Out), kLanes<u8>>(
+        in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+          const Vec<u8> codes = sizeof(Out) > 1 ? ToPackOrder(Load<u8>(in, i)) : Load<u8>(in, i);
+          const Vec<u8> high = find_high(codes) ^ (codes & Splat<u8>(kSignBit));
+          if constexpr (sizeof(Out) == 1) {
+            Store(high, out, i);
+          } else {
+            const Vec<u8> low = find_low(codes);
+            StoreWords<Out>(Join<0>(low, high), out, i);
+            StoreWords<Out>(Join<1>(low, high), out, i + kLanes<u16>);
+          }
+        });
   }
 }
 

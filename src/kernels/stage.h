@@ -49,7 +49,8 @@ struct StageParameters {
   const LookupTable* table;
 };
 
-// `count` is a multiple of kBlockValues. `in` may equal `out` if their values are equally wide.
+// A kernel may go on to the next multiple of kBlockValues after `count`. `in` may equal `out` if
+// their values are equally wide.
 // `random` has 16 bits for each value if the rounding is stochastic.
 using Stage = void (*)(const std::byte* in, std::byte* out, std::size_t count,
                        const StageParameters& parameters, const std::uint16_t* random);

@@ -149,6 +149,15 @@ NUMCAST_ALWAYS_INLINE Vec<To> RoundToInteger(V v) {
   return As<To>((rounded ^ negative) - negative);
 }
 
+// Min(v, max) rounded to s32, for a `max` that fits. NaN gives 0, and a value below the range its
+// lower end.
+NUMCAST_ALWAYS_INLINE Vec<s32> RoundToS32AtMost(Vec<float> v, Vec<float> max) {
+#if !defined(NUMCAST_X86)
+  v = IsNumber(v) ? MaxOfFloats(v, Splat<float>(-0x1p31f)) : v;
+#endif
+  return RoundToInteger<s32>(IsNumber(v) ? MinOfFloats(v, max) : Vec<float>{});
+}
+
 }  // namespace
 }  // namespace numcast::simd
 

@@ -1,4 +1,4 @@
-// Stores that bypass the cache.
+// Prefetches, stores that bypass the cache, and copies that stop inside a vector.
 #ifndef NUMCAST_SIMD_MEMORY_H_
 #define NUMCAST_SIMD_MEMORY_H_
 
@@ -6,6 +6,36 @@
 
 namespace numcast::simd {
 namespace {
+
+// Asks for the cache lines that a forward loop reaches soon after the kBytes at `at`. The
+// processor's own prefetcher stops at each page. An address past a buffer's end is harmless.
+template <std::size_t kBytes = kVectorBytes>
+NUMCAST_ALWAYS_INLINE void PrefetchAhead(const std::byte* at) {
+  constexpr std::size_t kDistance = 2048;
+  const auto ahead = reinterpret_cast<std::uintptr_t>(at) + kDistance;
+#pragma GCC unroll 16
+  for (std::size_t line = 0; line < kBytes; line += 64) {
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead + line));  // NOLINT(*-no-int-to-ptr)
+  }
+}
+
+// Copy `size` bytes to or from a buffer that is padded to a multiple of 64 bytes. Whole vectors on
+// that side let the processor forward its stores to the loads that follow.
+template <bool kToPadded>
+NUMCAST_ALWAYS_INLINE void CopyPadded(const std::byte* in, std::size_t size, std::byte* out) {
+#if NUMCAST_VECTOR_BITS == 512
+  for (std::size_t i = 0; i < size; i += 64) {
+    const u64 mask = size - i < 64 ? (u64{1} << (size - i)) - 1 : ~u64{0};
+    if constexpr (kToPadded) {
+      Store(As<u8>(_mm512_maskz_loadu_epi8(mask, in + i)), out, i);
+    } else {
+      _mm512_mask_storeu_epi8(out + i, mask, Raw(Load<u8>(in, i)));
+    }
+  }
+#else
+  __builtin_memcpy(out, in, size);
+#endif
+}
 
 // `out` is aligned to kVectorBytes. Other threads see the bytes only after a StreamFence.
 NUMCAST_ALWAYS_INLINE void StoreStreaming(Vec<u8> v, void* out) {

@@ -75,6 +75,15 @@ NUMCAST_ALWAYS_INLINE auto PackSaturated(V a, V b) {
 #endif
 }
 
+// s16 lanes, clamped to u8, in pack order.
+NUMCAST_ALWAYS_INLINE Vec<u8> PackSaturatedUnsigned(Vec<s16> a, Vec<s16> b) {
+#if defined(NUMCAST_X86)
+  return As<u8>(NUMCAST_X86(packus_epi16)(Raw(a), Raw(b)));
+#else
+  return As<u8>(PackSaturated(Max(a, Vec<s16>{}) - 128, Max(b, Vec<s16>{}) - 128)) ^ 0x80;
+#endif
+}
+
 template <typename V>
 struct Halves {
   V low;

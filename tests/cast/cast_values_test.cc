@@ -9,6 +9,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "cast/route.h"
 #include "numcast/cast.h"
 #include "support/environment.h"
 #include "support/matchers.h"
@@ -222,6 +223,8 @@ TEST(CastBuffers, EveryMisalignmentLeavesOtherBytesAlone) {
       const Bytes expected = sample.Expected(pair.second, mode);
       ForEachBackend([&] {
         for (std::size_t offset = 0; offset < 64; ++offset) {
+          // Half of the offsets take the path for results too large for the cache.
+          internal::SetStreamingThreshold(offset / 16 % 2 == 0 ? 0 : SIZE_MAX);
           const std::size_t in_offset = offset * 5 % 64;
           Bytes in(in_offset, kFill), out(expected.size() + 128, kFill);
           in.insert(in.end(), input.begin(), input.end());
