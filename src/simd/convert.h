@@ -9,7 +9,7 @@
 namespace numcast::simd {
 namespace {
 
-inline constexpr bool kHasHalfConversions = NUMCAST_VECTOR_BITS > 128;
+inline constexpr bool kHasHalfConversions = NUMCAST_VECTOR_BITS > 128 || kNeon;
 inline constexpr bool kHasInt64Conversions = NUMCAST_VECTOR_BITS == 512;
 
 using HalfOfFloats = Vec<float, kLanes<double>>;
@@ -43,6 +43,8 @@ NUMCAST_ALWAYS_INLINE Vec<float> F16ToF32([[maybe_unused]] Codes codes) {
   static_assert(kHasHalfConversions && sizeof(Codes) == kVectorBytes / 2);
 #if NUMCAST_VECTOR_BITS > 128
   return NUMCAST_X86(cvtph_ps)(Raw(codes));
+#elif defined(NUMCAST_NEON)
+  return vcvt_f32_f16(vreinterpret_f16_u16(As<u16>(codes)));
 #else
   return Vec<float>{};
 #endif
@@ -54,6 +56,8 @@ NUMCAST_ALWAYS_INLINE Vec<u16, kLanes<float>> F32ToF16([[maybe_unused]] V v) {
   return As<u16>(_mm512_maskz_cvtps_ph(0xffff, v, _MM_FROUND_CUR_DIRECTION));
 #elif NUMCAST_VECTOR_BITS == 256
   return As<u16>(_mm256_cvtps_ph(v, _MM_FROUND_CUR_DIRECTION));
+#elif defined(NUMCAST_NEON)
+  return vreinterpret_u16_f16(vcvt_f16_f32(v));
 #else
   return Vec<u16, kLanes<float>>{};
 #endif
@@ -64,6 +68,8 @@ NUMCAST_ALWAYS_INLINE Vec<double> F32ToF64(HalfOfFloats v) {
   return NUMCAST_X86(cvtps_pd)(v);
 #elif defined(NUMCAST_X86)
   return _mm_cvtps_pd(Concatenate(v, v));
+#elif defined(NUMCAST_NEON)
+  return vcvt_f64_f32(v);
 #else
   return __builtin_convertvector(v, Vec<double>);
 #endif
@@ -76,6 +82,8 @@ NUMCAST_ALWAYS_INLINE Vec<float> F64ToF32(Vec<double> a, Vec<double> b) {
   return _mm256_set_m128(_mm256_cvtpd_ps(b), _mm256_cvtpd_ps(a));
 #elif defined(NUMCAST_X86)
   return _mm_movelh_ps(_mm_cvtpd_ps(a), _mm_cvtpd_ps(b));
+#elif defined(NUMCAST_NEON)
+  return vcvt_high_f32_f64(vcvt_f32_f64(a), b);
 #else
   return Concatenate(__builtin_convertvector(a, HalfOfFloats),
                      __builtin_convertvector(b, HalfOfFloats));
@@ -132,6 +140,11 @@ NUMCAST_ALWAYS_INLINE Vec<To> RoundToInteger(V v) {
 #endif
 #if defined(NUMCAST_X86)
   if constexpr (std::is_same_v<To, s32>) return As<To>(NUMCAST_X86(cvtps_epi32)(v));
+#elif defined(NUMCAST_NEON)
+  // Its conversions have fixed modes, so round to a whole float first.
+  if constexpr (std::is_same_v<To, s32>) return vcvtq_s32_f32(vrndiq_f32(v));
+  if constexpr (std::is_same_v<To, s64>) return vcvtq_s64_f64(vrndiq_f64(v));
+  if constexpr (std::is_same_v<To, u64>) return vcvtq_u64_f64(vrndiq_f64(v));
 #endif
   // Adding a power of two whose last place is worth 1 rounds the fraction away. It takes the sign
   // of v, so that toward zero means the same for the sum.

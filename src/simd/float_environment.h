@@ -4,6 +4,8 @@
 
 #if defined(__SSE2__)
 #include <xmmintrin.h>
+#elif defined(__aarch64__) && defined(__GNUC__)
+#include <cstdint>
 #else
 #include <cfenv>
 #endif
@@ -32,6 +34,12 @@ class FloatEnvironment {
         _MM_MASK_MASK | Choose<unsigned>(mode, _MM_ROUND_NEAREST, _MM_ROUND_TOWARD_ZERO,
                                          _MM_ROUND_UP, _MM_ROUND_DOWN);
     if ((saved_ & ~unsigned{_MM_EXCEPT_MASK}) != control) _mm_setcsr(control);
+#elif defined(__aarch64__) && defined(__GNUC__)
+    // glibc's FE_DFL_ENV keeps the bits that select default NaNs and Arm's other f16 format.
+    asm volatile("mrs %0, fpcr\n mrs %1, fpsr" : "=r"(saved_), "=r"(saved_flags_) : : "memory");
+    constexpr int kModeShift = 22;
+    control_ = Choose<std::uint64_t>(mode, 0, 3, 1, 2) << kModeShift;
+    if (control_ != saved_) asm volatile("msr fpcr, %0" : : "r"(control_) : "memory");
 #else
     std::fegetenv(&saved_);
     std::fesetenv(FE_DFL_ENV);
@@ -42,6 +50,9 @@ class FloatEnvironment {
   ~FloatEnvironment() {
 #if defined(__SSE2__)
     _mm_setcsr(saved_);
+#elif defined(__aarch64__) && defined(__GNUC__)
+    if (control_ != saved_) asm volatile("msr fpcr, %0" : : "r"(saved_) : "memory");
+    asm volatile("msr fpsr, %0" : : "r"(saved_flags_) : "memory");
 #else
     std::fesetenv(&saved_);
 #endif
@@ -60,6 +71,8 @@ class FloatEnvironment {
 
 #if defined(__SSE2__)
   unsigned saved_;
+#elif defined(__aarch64__) && defined(__GNUC__)
+  std::uint64_t saved_, saved_flags_, control_;
 #else
   std::fenv_t saved_;
 #endif

@@ -5,14 +5,10 @@
 
 #include "simd/vector.h"
 
-#if defined(__aarch64__)
-#include <arm_neon.h>
-#endif
-
 namespace numcast::simd {
 namespace {
 
-#if NUMCAST_VECTOR_BITS > 128 || defined(__aarch64__) || \
+#if NUMCAST_VECTOR_BITS > 128 || defined(NUMCAST_NEON) || \
     (!defined(NUMCAST_X86) && defined(__FP_FAST_FMA) && defined(__FP_FAST_FMAF))
 inline constexpr bool kHasFma = true;
 #else
@@ -26,7 +22,7 @@ NUMCAST_ALWAYS_INLINE V Fma(V a, V b, V c) {
 #if NUMCAST_VECTOR_BITS > 128
   if constexpr (kSingle) return NUMCAST_X86(fmadd_ps)(a, b, c);
   if constexpr (!kSingle) return NUMCAST_X86(fmadd_pd)(a, b, c);
-#elif defined(__aarch64__)
+#elif defined(NUMCAST_NEON)
   if constexpr (kSingle) return vfmaq_f32(c, a, b);
   if constexpr (!kSingle) return vfmaq_f64(c, a, b);
 #else
@@ -44,7 +40,7 @@ NUMCAST_ALWAYS_INLINE V SquareRoot(V v) {
 #if defined(NUMCAST_X86)
   if constexpr (kSingle) return NUMCAST_X86(sqrt_ps)(v);
   if constexpr (!kSingle) return NUMCAST_X86(sqrt_pd)(v);
-#elif defined(__aarch64__)
+#elif defined(NUMCAST_NEON)
   if constexpr (kSingle) return vsqrtq_f32(v);
   if constexpr (!kSingle) return vsqrtq_f64(v);
 #else

@@ -10,6 +10,8 @@ namespace {
 NUMCAST_ALWAYS_INLINE Vec<u16> SubtractSaturated(Vec<u16> a, Vec<u16> b) {
 #if defined(NUMCAST_X86)
   return As<u16>(NUMCAST_X86(subs_epu16)(Raw(a), Raw(b)));
+#elif defined(NUMCAST_NEON)
+  return vqsubq_u16(a, b);
 #else
   return Max(a, b) - b;
 #endif
@@ -18,6 +20,8 @@ NUMCAST_ALWAYS_INLINE Vec<u16> SubtractSaturated(Vec<u16> a, Vec<u16> b) {
 NUMCAST_ALWAYS_INLINE Vec<u16> AddSaturated(Vec<u16> a, Vec<u16> b) {
 #if defined(NUMCAST_X86)
   return As<u16>(NUMCAST_X86(adds_epu16)(Raw(a), Raw(b)));
+#elif defined(NUMCAST_NEON)
+  return vqaddq_u16(a, b);
 #else
   return a + Min(b, ~a);
 #endif

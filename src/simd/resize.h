@@ -68,6 +68,12 @@ NUMCAST_ALWAYS_INLINE auto PackSaturated(V a, V b) {
   } else {
     return As<Half>(NUMCAST_X86(packs_epi32)(Raw(a), Raw(b)));
   }
+#elif defined(NUMCAST_NEON)
+  if constexpr (sizeof(Half) == 1) {
+    return As<Half>(vqmovn_high_s16(vqmovn_s16(a), b));
+  } else {
+    return As<Half>(vqmovn_high_s32(vqmovn_s32(a), b));
+  }
 #else
   const V max = Splat<LaneOf<V>>((1 << (kWidth<Half> - 1)) - 1);
   return Shuffle<EverySecond<Half, kBigEndian>>(As<Half>(Max(Min(a, max), ~max)),

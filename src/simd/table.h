@@ -8,7 +8,7 @@ namespace numcast::simd {
 namespace {
 
 // Whether ByteTable exists, and whether WordTable does and is faster than two ByteTables.
-inline constexpr bool kHasByteTables = NUMCAST_VECTOR_BITS > 128;
+inline constexpr bool kHasByteTables = NUMCAST_VECTOR_BITS > 128 || kNeon;
 inline constexpr bool kHasWordTables = kIsa == Isa::kAvx512;
 
 // Each maps the low kIndexBits bits of a lane to an entry, and ignores its other bits. ByteTable
@@ -79,6 +79,37 @@ class ByteTable {
   }
 
   Vec<u8> parts_[kParts];
+};
+#elif defined(NUMCAST_NEON)
+template <int kIndexBits>
+class ByteTable {
+ public:
+  NUMCAST_ALWAYS_INLINE explicit ByteTable(const u8* entries) {
+    if constexpr (kIndexBits == 4) {
+      parts_[0] = vld1q_u8(entries);
+    } else {
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < kParts; ++i) parts_[i] = vld1q_u8_x4(entries + 64 * i);
+    }
+  }
+
+  NUMCAST_ALWAYS_INLINE Vec<u8> operator()(Vec<u8> index) const {
+    index &= Splat<u8>((1 << kIndexBits) - 1);
+    if constexpr (kIndexBits == 4) {
+      return vqtbl1q_u8(parts_[0], index);
+    } else {
+      // TBX keeps the lanes whose index is past its 64 entries, so each lane is set by one part.
+      Vec<u8> entry = vqtbl4q_u8(parts_[0], index);
+#pragma GCC unroll 4
+      for (std::size_t i = 1; i < kParts; ++i) entry = vqtbx4q_u8(entry, parts_[i], index -= 64);
+      return entry;
+    }
+  }
+
+ private:
+  static constexpr std::size_t kParts = ((1 << kIndexBits) + 63) / 64;
+
+  std::conditional_t<kIndexBits == 4, Vec<u8>, uint8x16x4_t> parts_[kParts];
 };
 #endif
 

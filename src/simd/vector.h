@@ -27,6 +27,8 @@
 #define NUMCAST_VECTOR_BITS 128
 #if defined(__SSE2__)
 #define NUMCAST_X86(name) _mm_##name
+#elif defined(__AARCH64EL__) && defined(__ARM_NEON)
+#define NUMCAST_NEON
 #endif
 #endif
 
@@ -41,6 +43,8 @@
 #pragma GCC diagnostic pop
 #elif defined(NUMCAST_X86)
 #include <emmintrin.h>
+#elif defined(NUMCAST_NEON)
+#include <arm_neon.h>
 #endif
 
 // For lambdas; functions take NUMCAST_ALWAYS_INLINE.
@@ -71,6 +75,11 @@ inline constexpr Isa kIsa = Isa::kPortable;
 
 inline constexpr std::size_t kVectorBytes = NUMCAST_VECTOR_BITS / 8;
 inline constexpr bool kBigEndian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
+#if defined(NUMCAST_NEON)
+inline constexpr bool kNeon = true;
+#else
+inline constexpr bool kNeon = false;
+#endif
 
 template <typename T>
 inline constexpr std::size_t kLanes = kVectorBytes / sizeof(T);
