@@ -4,7 +4,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstdlib>
+#include <random>
+#include <string>
+
 #include "common/isa.h"
+#include "numcast/backend.h"
 
 namespace numcast::test {
 namespace {
@@ -15,7 +20,8 @@ constexpr unsigned long kFlushBits = 0x8040;
 unsigned long ReadControl() { return __builtin_ia32_stmxcsr() & ~0x3fu; }
 void WriteControl(unsigned long bits) { __builtin_ia32_ldmxcsr(static_cast<unsigned>(bits)); }
 #elif defined(__aarch64__)
-constexpr unsigned long kFlushBits = 1ul << 24;
+// FZ and FZ16. DN and AHP change NaNs and the f16 format.
+constexpr unsigned long kFlushBits = 1ul << 24 | 1ul << 19 | 1ul << 25 | 1ul << 26;
 unsigned long ReadControl() {
   unsigned long bits = 0;
   asm volatile("mrs %0, fpcr" : "=r"(bits));
@@ -32,13 +38,26 @@ void WriteControl(unsigned long) {}
 
 void ForEachBackend(const std::function<void()>& body) {
   const internal::Isa before = internal::ActiveIsa();
+  std::string names;
   for (int i = 0; i <= static_cast<int>(internal::BestIsa()); ++i) {
     const auto isa = static_cast<internal::Isa>(i);
     SCOPED_TRACE(internal::BackendName(isa));
     internal::SetActiveIsa(isa);
     body();
+    if (isa != internal::Isa::kAvx512Vbmi) names.append(",").append(Name(ActiveBackend()));
   }
   internal::SetActiveIsa(before);
+  static const char* const expected = std::getenv("NUMCAST_TEST_BACKENDS");
+  if (expected != nullptr) {
+    EXPECT_EQ(names.substr(1), expected) << "the back ends that ran";
+  }
+}
+
+bool ThinnedOut() {
+  static const char* const text = std::getenv("NUMCAST_TEST_THINNING");
+  static const unsigned long one_in = text == nullptr ? 1 : std::stoul(text);
+  static std::minstd_rand random;
+  return one_in > 1 && random() % one_in != 0;
 }
 
 HostileFloatMode::HostileFloatMode() {

@@ -10,8 +10,15 @@
 
 namespace numcast::test {
 
-// Calls `body` once with each back end that this CPU runs made active, the scalar one first.
+// Calls `body` once with each back end that this CPU runs made active, the scalar one first. If the
+// environment variable NUMCAST_TEST_BACKENDS is set, the test fails unless it lists just those:
+// "scalar,portable".
 void ForEachBackend(const std::function<void()>& body);
+
+// For long loops, which an emulator cannot finish: `if (ThinnedOut()) continue;`. It is false
+// unless NUMCAST_TEST_THINNING holds a number N, and then only for about one call in N, the same
+// ones in every run.
+bool ThinnedOut();
 
 // While it lives, the thread rounds up and, on x86 and Arm, flushes subnormals. At its end the test
 // fails if that mode was changed.

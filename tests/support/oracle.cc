@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <random>
 
+#include "support/environment.h"
+
 namespace numcast::test {
 
 using u64 = std::uint64_t;
@@ -245,7 +247,9 @@ std::vector<u64> HardInputs(PrimitiveType from_type, PrimitiveType to_type) {
   std::vector<u64> codes;
   if (from.bits <= 16) {
     // A whole byte for the narrower types, whose high bits must be ignored.
-    for (u64 code = 0; code >> std::max(from.bits, 8) == 0; ++code) codes.push_back(code);
+    for (u64 code = 0; code >> std::max(from.bits, 8) == 0; ++code) {
+      if (from.bits <= 8 || !ThinnedOut()) codes.push_back(code);
+    }
     return codes;
   }
   std::mt19937_64 random(1);
@@ -254,6 +258,7 @@ std::vector<u64> HardInputs(PrimitiveType from_type, PrimitiveType to_type) {
     codes.push_back((from.IsFloat() ? magnitude | from.Sign() : ~magnitude + 1) & from.Mask());
   };
   for (const u64 mark : Landmarks(to, random)) {
+    if (ThinnedOut()) continue;
     const Exact value = ValueOf(to, mark);
     for (const Exact point : {value, Exact{2 * value.digits + 1, value.power - 1}}) {
       const u64 on = MagnitudeBelow(from, point, from.IsFloat() ? from.max : from.Mask());
@@ -261,9 +266,13 @@ std::vector<u64> HardInputs(PrimitiveType from_type, PrimitiveType to_type) {
       for (const u64 magnitude : {on - 1, on, on + 1, on + lone_bit, on - lone_bit}) add(magnitude);
     }
   }
-  for (const u64 mark : Landmarks(from, random)) add(mark);
+  for (const u64 mark : Landmarks(from, random)) {
+    if (!ThinnedOut()) add(mark);
+  }
   for (int bit = 0; bit < from.mantissa; ++bit) add(from.max + 1 + (u64{1} << bit));
-  for (int i = 0; i < 500; ++i) add(random() >> random() % 64);
+  for (int i = 0; i < 500; ++i) {
+    if (!ThinnedOut()) add(random() >> random() % 64);
+  }
   return codes;
 }
 

@@ -41,7 +41,7 @@ class Oracle {
 };
 
 // Every code of a source of up to 16 bits. For a wider one, the values on and beside the target's
-// values, midpoints and edges, its own edges, and some random ones.
+// values, midpoints and edges, its own edges, and some random ones. ThinnedOut applies.
 std::vector<std::uint64_t> HardInputs(PrimitiveType from, PrimitiveType to);
 
 // The bytes of these codes, written bit by bit. A complex element takes two codes.
