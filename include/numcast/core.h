@@ -12,5 +12,6 @@
 #include "numcast/scalar/print.h"
 #include "numcast/scalar/traits.h"
 #include "numcast/scalar/value.h"
+#include "numcast/version.h"
 
 #endif  // NUMCAST_CORE_H_
