@@ -175,6 +175,16 @@ class SmallFloatEncoder {
                                    PackSaturated(AsSigned(first.high), AsSigned(second.high))));
   }
 
+  // Divides finite codes by powers of two on the way. To divide by 2^e, give origin() with e added
+  // to its exponent, which must stay that of a normal bf16.
+  NUMCAST_ALWAYS_INLINE Vec<u8> Scaled(Vec<u16> a, Vec<u16> a_origin, Vec<u16> b,
+                                       Vec<u16> b_origin) const {
+    return Round(ToFixedPoint(a & Source::kMagnitudeMask, a_origin),
+                 ToFixedPoint(b & Source::kMagnitudeMask, b_origin),
+                 As<u8>(PackSaturated(AsSigned(a), AsSigned(b))), Vec<u8>{});
+  }
+  NUMCAST_ALWAYS_INLINE Vec<u16> origin() const { return origin_; }
+
  private:
   NUMCAST_ALWAYS_INLINE Vec<u8> Encode(Vec<u16> a, Vec<u16> b, Vec<s8> signs) const {
     const Vec<u8> sign = As<u8>(signs);
@@ -182,22 +192,26 @@ class SmallFloatEncoder {
     b &= Source::kMagnitudeMask;
     const Vec<u16> max = Splat<u16>(Source::kInfinity - 1);
     const Vec<u8> special = As<u8>(PackSaturated(AsSigned(a - max), AsSigned(b - max)));
-    const Halves<Vec<u8>> value = PackHalves(ToFixedPoint(a), ToFixedPoint(b));
-    // Any code from 0x80 on overflows; the cap keeps 0xff from rounding up to 0.
-    return finish_(round_({Min(value.high, Splat<u8>(0x80)), value.low}, sign), sign, special);
+    return Round(ToFixedPoint(a, origin_), ToFixedPoint(b, origin_), sign, special);
   }
 
   // The target's code times 256. Less origin_, half the least subnormal is 128 and each binade adds
   // 128. The code must instead double with each binade until the normals begin, so the slope
   // doubles at 256, 512 and so on: 3 least subnormals are 448, then 640, then 768.
-  NUMCAST_ALWAYS_INLINE Vec<u16> ToFixedPoint(Vec<u16> magnitude) const {
-    Vec<u16> value = SubtractSaturated(magnitude, origin_);
+  NUMCAST_ALWAYS_INLINE Vec<u16> ToFixedPoint(Vec<u16> magnitude, Vec<u16> origin) const {
+    Vec<u16> value = SubtractSaturated(magnitude, origin);
     if constexpr (kRule == kAnyRule) value = Max(value, Min(magnitude, Splat<u16>(1)));
 #pragma GCC unroll 5
     for (int binade = 0; binade <= kMantissaBits; ++binade) {
       value = AddSaturated(value, SubtractSaturated(value, Splat<u16>(256 << binade)));
     }
     return value;
+  }
+
+  NUMCAST_ALWAYS_INLINE Vec<u8> Round(Vec<u16> a, Vec<u16> b, Vec<u8> sign, Vec<u8> special) const {
+    const Halves<Vec<u8>> value = PackHalves(a, b);
+    // Any code from 0x80 on overflows; the cap keeps 0xff from rounding up to 0.
+    return finish_(round_({Min(value.high, Splat<u8>(0x80)), value.low}, sign), sign, special);
   }
 
   Rounder<u8, kRule> round_;
