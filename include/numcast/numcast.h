@@ -5,6 +5,7 @@
 #include "numcast/arithmetic.h"
 #include "numcast/array_view.h"
 #include "numcast/backend.h"
+#include "numcast/bitwise.h"
 #include "numcast/block_scaled.h"
 #include "numcast/buffer_format.h"
 #include "numcast/cast.h"
@@ -13,6 +14,8 @@
 #include "numcast/npy.h"
 #include "numcast/numpy_descriptor.h"
 #include "numcast/onnx_cast.h"
+#include "numcast/reduction.h"
+#include "numcast/relational.h"
 #include "numcast/shape.h"
 #include "numcast/tensor.h"
 

@@ -1,0 +1,1 @@
+target_sources(numcast PRIVATE bitwise.cc folds.cc reduction.cc relational.cc)
