@@ -27,3 +27,4 @@ endforeach()
 
 numcast_add_benchmark(cast cast_benchmark.cc)
 numcast_add_benchmark(arithmetic arithmetic_benchmark.cc)
+target_sources(numcast_bridge PRIVATE bridge/bitwise_bridge.cc)
