@@ -17,3 +17,7 @@ add_subdirectory(bitwise)
 add_subdirectory(interop)
 add_subdirectory(tensor)
 add_subdirectory(arithmetic)
+
+if(PROJECT_IS_TOP_LEVEL AND NUMCAST_BUILD_CLI)
+  add_subdirectory(cli)
+endif()

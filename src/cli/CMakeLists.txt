@@ -1,0 +1,31 @@
+numcast_require_cli_libraries()
+find_package(Threads REQUIRED)
+
+add_executable(numcast_cli
+  array_file.cc
+  convert.cc
+  convert_array.cc
+  decimal.cc
+  dtype.cc
+  explain.cc
+  info.cc
+  input_file.cc
+  job.cc
+  loss.cc
+  main.cc
+  names.cc
+  output_file.cc
+  staging.cc
+  text.cc)
+numcast_enable_warnings(numcast_cli)
+target_include_directories(numcast_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(numcast_cli PRIVATE
+  NUMCAST_VERSION_TEXT="${PROJECT_VERSION}" _FILE_OFFSET_BITS=64)
+target_link_libraries(numcast_cli PRIVATE numcast::numcast absl::strings absl::str_format
+  CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
+set_target_properties(numcast_cli PROPERTIES
+  OUTPUT_NAME numcast RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NUMCAST_GNU_FLAGS)
+  # Optimizing CLI11 doubles this file's compile time and gains nothing.
+  set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
+endif()

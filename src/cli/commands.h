@@ -1,0 +1,48 @@
+// The program's commands. main.cc fills in their options.
+#ifndef NUMCAST_CLI_COMMANDS_H_
+#define NUMCAST_CLI_COMMANDS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "numcast/cast.h"
+#include "numcast/encoding.h"
+
+namespace numcast::cli {
+
+// The file to read, and what the user says is in it.
+struct InputOptions {
+  std::string path;
+  std::optional<PrimitiveType> type;
+  std::optional<ByteOrder> order;
+  std::optional<Packing> packing;
+  std::optional<std::uint64_t> count;
+};
+
+struct ConvertOptions {
+  InputOptions input;
+  std::string output;
+  std::optional<bool> output_is_npy;
+  PrimitiveType to = {};
+  std::optional<ByteOrder> order;
+  std::optional<Packing> packing;
+  CastOptions cast;
+  std::uint64_t threads = 0;
+};
+
+struct ExplainOptions {
+  std::string value;
+  PrimitiveType to = {};
+  Overflow overflow = Overflow::kDefault;
+};
+
+void Convert(const ConvertOptions& options);
+void ListTypes();
+void DescribeFile(const InputOptions& options);
+void DescribeDtype(const std::string& name);
+void Explain(const ExplainOptions& options);
+
+}  // namespace numcast::cli
+
+#endif  // NUMCAST_CLI_COMMANDS_H_

@@ -1,0 +1,38 @@
+// Names as people type them. Each parser throws a UsageError that gives the choices.
+#ifndef NUMCAST_CLI_NAMES_H_
+#define NUMCAST_CLI_NAMES_H_
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "numcast/encoding.h"
+#include "numcast/framework_dtype.h"
+#include "numcast/primitive_type.h"
+#include "numcast/rounding.h"
+
+namespace numcast::cli {
+
+// Takes "BF16", "bfloat16", "fp16", "torch.float8_e4m3fn", "e5m2" and so on.
+PrimitiveType ParseType(std::string_view text);
+
+// Every type that ParseType could take the text for. This does not throw.
+std::set<PrimitiveType> CandidateTypes(std::string_view text);
+
+// These ignore case, hyphens and underscores.
+Framework ParseFramework(std::string_view text);
+Rounding ParseRounding(std::string_view text);
+Overflow ParseOverflow(std::string_view text);
+ByteOrder ParseByteOrder(std::string_view text);
+Packing ParsePacking(std::string_view text);
+
+// Decimal digits. `option` is for the message.
+std::uint64_t ParseWholeNumber(std::string_view option, const std::string& text);
+
+// Ignores case. `extension` includes its dot.
+bool HasExtension(const std::string& path, const char* extension);
+
+}  // namespace numcast::cli
+
+#endif  // NUMCAST_CLI_NAMES_H_

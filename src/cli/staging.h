@@ -1,0 +1,45 @@
+// Makes a command's output appear whole or not at all.
+#ifndef NUMCAST_CLI_STAGING_H_
+#define NUMCAST_CLI_STAGING_H_
+
+#include <string>
+#include <vector>
+
+namespace numcast::cli {
+
+// Owns temporary files and new folders. They are removed if the object dies before Commit, or if
+// a signal such as Ctrl-C ends the program. Have one at a time, and call it only while no other
+// thread runs.
+class Staging {
+ public:
+  Staging();
+  ~Staging();
+  Staging(const Staging&) = delete;
+  Staging& operator=(const Staging&) = delete;
+
+  // Opens a file that Commit will rename to `path`, or to where that symbolic link leads. It has
+  // the permissions of the file that it will replace.
+  int CreateFile(const std::string& path);
+
+  // Also creates missing parents.
+  void CreateFolder(const std::string& path);
+
+  // Renames the files in the order of their creation. A signal waits until that is done.
+  void Commit();
+
+ private:
+  struct File {
+    std::string temporary, target;
+  };
+
+  void Remove() const;
+  static void RemoveAndDie(int signal_number);
+
+  std::vector<File> files_;
+  std::vector<std::string> folders_;
+  int next_name_ = 0;
+};
+
+}  // namespace numcast::cli
+
+#endif  // NUMCAST_CLI_STAGING_H_
