@@ -11,6 +11,7 @@
 #include "numcast/cast.h"
 #include "numcast/core.h"
 #include "numcast/framework_dtype.h"
+#include "numcast/ggml_blocks.h"
 #include "numcast/npy.h"
 #include "numcast/numpy_descriptor.h"
 #include "numcast/onnx_cast.h"

@@ -1,0 +1,139 @@
+#include "kernels/scaled_kernels.h"
+
+#include "kernels/block_quantizers.h"
+#include "kernels/float_loaders.h"
+#include "kernels/scaled_arithmetic.h"
+#include "numcast/scalar/convert.h"
+#include "simd/nibble_table.h"
+#include "simd/simd.h"
+
+namespace numcast::simd {
+namespace {
+
+using internal::BlockProduct;
+using internal::kMxProduct;
+using internal::kNvProduct;
+using internal::kNvProductToOdd;
+
+struct Fp4Values {
+  constexpr Fp4Values() {
+    for (u32 code = 0; code < 16; ++code) {
+      codes[code] =
+          static_cast<u32>(ConvertBits(PrimitiveType::kF4E2M1FN, PrimitiveType::kF32, code));
+    }
+  }
+  u32 codes[16] = {};
+};
+constexpr Fp4Values kFp4Values;
+
+template <bool kFromFp4, BlockProduct kProduct>
+void MultiplyByBlock(const std::byte* elements, const std::byte* scales, std::size_t blocks,
+                     const BlockParameters& parameters, std::byte* out) {
+  constexpr std::size_t kBlock = kProduct == kMxProduct ? kMxBlockValues : kNvBlockValues;
+  const NibbleTable decode(kFp4Values.codes);
+  const Vec<float> tensor_scale = Splat<float>(parameters.tensor_scale);
+  const u32* scale_values = parameters.scale_values;
+  for (std::size_t block = 0; block < blocks; ++block) {
+    const Vec<float> scale = As<float>(Splat<u32>(scale_values[static_cast<u8>(scales[block])]));
+    const auto multiply = [=](Vec<float> values) NUMCAST_INLINE_LAMBDA {
+      if constexpr (kProduct == kMxProduct) return values * scale;
+      if constexpr (kProduct == kNvProduct) return values * scale * tensor_scale;
+      if constexpr (kProduct == kNvProductToOdd) return ProductToOdd(values * scale, tensor_scale);
+    };
+#pragma GCC unroll 8
+    for (std::size_t lane = 0; lane < kBlock; lane += kLanes<u32>) {
+      const std::size_t i = block * kBlock + lane;
+      if constexpr (kFromFp4) {
+        // Only the scale can be NaN, and then it is the canonical one, which products pass on.
+        Store(decode(elements + block * (kBlock / 2) + lane / 2, multiply), out, i);
+      } else {
+        Store(WithCanonicalNaN(multiply(Load<float>(elements, i))), out, i);
+      }
+    }
+  }
+}
+
+u32 MaxFinite(const std::byte* in, std::size_t count) {
+  Vec<s32> max{};
+  for (std::size_t i = 0; i < count; i += kLanes<u32>) {
+    const Vec<s32> magnitude = As<s32>(Abs(Load<float>(in, i)));
+    max = Max(max, magnitude < s32{F32::kInfinity} ? magnitude : Vec<s32>{});
+  }
+  return static_cast<u32>(MaxOfEach([max](std::size_t) NUMCAST_INLINE_LAMBDA { return max; })[0]);
+}
+
+void DivideForRounding(const std::byte* in, const float* scales, std::size_t count, int precision,
+                       std::byte* out) {
+  // Ties take one more bit than the target has.
+  const Vec<u32> dropped = Splat<u32>(F32::kMantissaMask >> precision);
+  for (std::size_t i = 0; i < count; i += kLanes<u32>) {
+    const Vec<float> quotient =
+        QuotientForRounding(Load<float>(in, i), Load<float>(scales, i), dropped);
+    Store(WithCanonicalNaN(quotient), out, i);
+  }
+}
+
+template <typename Float>
+void DivideToNearest(const std::byte* in, const float* scales, std::size_t count, int,
+                     std::byte* out) {
+  for (std::size_t i = 0; i < count; i += kLanes<u32>) {
+    const Vec<float> a = Load<float>(in, i);
+    const Vec<float> b = Load<float>(scales, i);
+    if constexpr (std::is_same_v<Float, float>) {
+      Store(WithCanonicalNaN(a / b), out, i);
+    } else {
+      Store(WithCanonicalNaN(Widen<0>(a) / Widen<0>(b)), out, i);
+      Store(WithCanonicalNaN(Widen<1>(a) / Widen<1>(b)), out, i + kLanes<double>);
+    }
+  }
+}
+
+void AddZeroPoints(std::byte* integers, const float* zero_points, std::size_t count) {
+  const Vec<s32> far = Splat<s32>(1 << 20);
+  for (std::size_t i = 0; i < count; i += kLanes<u32>) {
+    const Vec<s32> bounded = Max(Min(Load<s32>(integers, i), far), -far);
+    Store(bounded + RoundToInteger<s32>(Load<float>(zero_points, i)), integers, i);
+  }
+}
+
+template <bool kToOdd>
+void MultiplyByValue(const std::byte* in, const float* scales, const float* zero_points,
+                     std::size_t count, std::byte* out) {
+  for (std::size_t i = 0; i < count; i += kLanes<u32>) {
+    Vec<float> values = Load<float>(in, i);
+    if (zero_points != nullptr) values -= Load<float>(zero_points, i);
+    const Vec<float> scale = Load<float>(scales, i);
+    Store(WithCanonicalNaN(kToOdd ? ProductToOdd(values, scale) : values * scale), out, i);
+  }
+}
+
+}  // namespace
+}  // namespace numcast::simd
+
+namespace numcast::internal {
+
+template <>
+const ScaledKernels& ScaledKernels::For<simd::kIsa>() {
+  using namespace simd;
+  static constexpr ScaledKernels kKernels = {
+      DivideMx,
+      DivideNv,
+      ChunkToOddBF16<LoadF32>,
+      ChunkToOddBF16<LoadF16<>>,
+      {{EncodeMx<4, 1>, nullptr, nullptr},
+       {nullptr, EncodeMx<6, 2>, EncodeMx<6, 3>},
+       {nullptr, EncodeMx<8, 2>, EncodeMx<8, 3>}},
+      {{MultiplyByBlock<false, kMxProduct>, MultiplyByBlock<false, kNvProduct>,
+        MultiplyByBlock<false, kNvProductToOdd>},
+       {MultiplyByBlock<true, kMxProduct>, MultiplyByBlock<true, kNvProduct>,
+        MultiplyByBlock<true, kNvProductToOdd>}},
+      MaxFinite,
+      DivideForRounding,
+      DivideToNearest<float>,
+      DivideToNearest<double>,
+      AddZeroPoints,
+      {MultiplyByValue<false>, MultiplyByValue<true>}};
+  return kKernels;
+}
+
+}  // namespace numcast::internal

@@ -1,0 +1,88 @@
+// Kernels that apply scales. Most read and write f32, and leave the rounding to a cast: their
+// results are exact, or round as the exact ones would. They need a FloatEnvironment.
+#ifndef NUMCAST_KERNELS_SCALED_KERNELS_H_
+#define NUMCAST_KERNELS_SCALED_KERNELS_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "common/isa.h"
+#include "kernels/stage.h"
+
+namespace numcast::internal {
+
+inline constexpr std::size_t kMxBlockValues = 32;
+inline constexpr std::size_t kNvBlockValues = 16;
+// Scales are found for one vector's worth of blocks at a time: this many, with 32-bit lanes.
+inline constexpr std::size_t kGroupBlocks = 16;
+// The same with 16-bit lanes, in values.
+inline constexpr std::size_t kChunkValues = 2 * kGroupBlocks * kMxBlockValues;
+
+struct BlockParameters {
+  // Added to the f32 code of a block's maximum, it carries into the exponent if the rule goes up.
+  std::uint32_t scale_increment;
+  int max_exponent;  // The element format's emax.
+  float units;       // How many of the element type's make 1.
+  float max_element;
+  float tensor_scale;
+  const std::uint32_t* scale_values;  // The f32 code of each scale code's value, over `units`.
+  // A saturating nearest-even cast: to NVFP4's scales, or to MX's elements.
+  const StageParameters* cast;
+};
+
+// Writes each block's scale, and its values divided by that, within the element's range. `blocks`
+// is a multiple of kGroupBlocks. `in` may equal `out`.
+using DivideBlocks = void (*)(const std::byte* in, std::size_t blocks,
+                              const BlockParameters& parameters, std::byte* scales, std::byte* out);
+
+// Quantizes kChunkValues bf16 codes, exact or rounded to odd, to nearest-even, packed low-first.
+// Returns false if a block is not finite, or too small for bf16's normals. It prefetches
+// 4 * kChunkValues bytes from `upcoming`.
+using EncodeMxChunk = bool (*)(const std::byte* in, const BlockParameters& parameters,
+                               std::byte* scales, std::byte* elements, const std::byte* upcoming);
+
+using MultiplyBlocks = void (*)(const std::byte* elements, const std::byte* scales,
+                                std::size_t blocks, const BlockParameters& parameters,
+                                std::byte* out);
+
+// An MX product is exact or overflows. An NVFP4 product is rounded to nearest-even, or to odd for a
+// target of 16 bits or fewer.
+enum BlockProduct : std::uint8_t { kMxProduct, kNvProduct, kNvProductToOdd, kBlockProducts };
+
+// In the rest, `count` is a multiple of kBlockValues, each value has its own scale and zero point,
+// and a NaN result is the positive quiet one.
+using DivideValues = void (*)(const std::byte* in, const float* scales, std::size_t count,
+                              int precision, std::byte* out);
+// `zero_points` may be null.
+using MultiplyValues = void (*)(const std::byte* in, const float* scales, const float* zero_points,
+                                std::size_t count, std::byte* out);
+
+struct ScaledKernels {
+  DivideBlocks divide_mx;
+  DivideBlocks divide_nv;
+  // kChunkValues of f32 or f16.
+  void (*f32_to_odd_bf16)(const std::byte* in, std::byte* out);
+  void (*f16_to_odd_bf16)(const std::byte* in, std::byte* out);
+  EncodeMxChunk encode_mx[3][3];               // [element bits / 2 - 2][mantissa bits - 1]
+  MultiplyBlocks multiply[2][kBlockProducts];  // From f32, and from fp4 packed low-first.
+
+  // The f32 code of the largest finite magnitude, or 0.
+  std::uint32_t (*max_finite)(const std::byte* in, std::size_t count);
+
+  // The first rounds as the exact quotient would to `precision` bits, at most 16. The others round
+  // to nearest-even, and ignore `precision`.
+  DivideValues divide_for_rounding;
+  DivideValues divide_to_f32;
+  DivideValues divide_to_f64;
+  // In place, on s32. Values far outside 16 bits stay so.
+  void (*add_zero_points)(std::byte* integers, const float* zero_points, std::size_t count);
+  // (value - zero point) * scale: to nearest-even, and to odd for a target of 16 bits or fewer.
+  MultiplyValues multiply_values[2];
+
+  template <Isa kIsa>
+  static const ScaledKernels& For();
+};
+
+}  // namespace numcast::internal
+
+#endif  // NUMCAST_KERNELS_SCALED_KERNELS_H_

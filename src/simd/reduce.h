@@ -1,0 +1,62 @@
+// Operations across the lanes of a vector.
+#ifndef NUMCAST_SIMD_REDUCE_H_
+#define NUMCAST_SIMD_REDUCE_H_
+
+#include "simd/vector.h"
+
+namespace numcast::simd {
+namespace {
+
+template <typename V>
+NUMCAST_ALWAYS_INLINE bool AnyBitSet(V v) {
+#if NUMCAST_VECTOR_BITS == 512
+  return _mm512_test_epi32_mask(Raw(v), Raw(v)) != 0;
+#elif NUMCAST_VECTOR_BITS == 256
+  return _mm256_testz_si256(Raw(v), Raw(v)) == 0;
+#else
+  return (As<u64>(v)[0] | As<u64>(v)[1]) != 0;
+#endif
+}
+
+// Cuts a and b into runs of kRun lanes, and alternates between their even (0) or odd (1) runs.
+template <typename T, std::size_t kRun, std::size_t kParity>
+struct AlternatingRuns {
+  static constexpr int Source(std::size_t lane) {
+    return static_cast<int>((lane & ~kRun) + kParity * kRun + ((lane & kRun) != 0 ? kLanes<T> : 0));
+  }
+};
+
+// The larger of each two neighbouring runs: a's in the even runs of the result, b's in the odd.
+template <std::size_t kRun, typename V>
+NUMCAST_ALWAYS_INLINE V MaxOfRunPairs(V a, V b) {
+  constexpr std::size_t kBytes = kRun * sizeof(LaneOf<V>);
+  if constexpr (kBytes == 2) {
+    // x86 shuffles 16-bit lanes slowly, so shift them.
+    const Vec<u32> high = As<u32>(kBigEndian ? a : b);
+    const Vec<u32> low = As<u32>(kBigEndian ? b : a);
+    return Max(As<LaneOf<V>>((high & 0xffff0000) | low >> 16),
+               As<LaneOf<V>>(high << 16 | (low & 0xffff)));
+  } else {
+    using T = UnsignedOfSize<kBytes>;
+    return Max(
+        As<LaneOf<V>>(Shuffle<AlternatingRuns<T, kBytes / sizeof(T), 0>>(As<T>(a), As<T>(b))),
+        As<LaneOf<V>>(Shuffle<AlternatingRuns<T, kBytes / sizeof(T), 1>>(As<T>(a), As<T>(b))));
+  }
+}
+
+// Lane i of the result is the largest lane of make(i). Lanes have 16 or 32 bits. Reducing the
+// vectors together takes three instructions for each, whatever their length.
+template <std::size_t kRun = 1, typename Make>
+NUMCAST_ALWAYS_INLINE auto MaxOfEach(const Make& make, std::size_t first = 0) {
+  if constexpr (kRun == kLanes<LaneOf<decltype(make(0))>>) {
+    return make(first);
+  } else {
+    const auto a = MaxOfEach<2 * kRun>(make, first);
+    return MaxOfRunPairs<kRun>(a, MaxOfEach<2 * kRun>(make, first + kRun));
+  }
+}
+
+}  // namespace
+}  // namespace numcast::simd
+
+#endif  // NUMCAST_SIMD_REDUCE_H_

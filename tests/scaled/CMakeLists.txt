@@ -1,0 +1,1 @@
+numcast_add_test(scaled block_test.cc)
