@@ -1,0 +1,30 @@
+# Runs cast_numpy.py as a test, with the first Python on PATH that has NumPy.
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+string(REPLACE ":" ";" folders "$ENV{PATH}")
+foreach(folder IN LISTS folders)
+  execute_process(COMMAND ${folder}/python3 -c "import numpy"
+    RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  if(status EQUAL 0)
+    set(python ${folder}/python3)
+    break()
+  endif()
+endforeach()
+if(NOT python)
+  message(NOTICE "numcast: NumPy is not installed; leaving out the example that needs it")
+  return()
+endif()
+
+if(BUILD_SHARED_LIBS)
+  set(loadable numcast)
+else()
+  # Python cannot load a static library, so its objects are linked again.
+  set(loadable numcast_loadable)
+  add_library(numcast_loadable MODULE $<TARGET_OBJECTS:numcast>)
+  set_target_properties(numcast_loadable PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(numcast_loadable PRIVATE numcast::numcast)
+endif()
+add_test(NAME example_cast_numpy
+  COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/cast_numpy.py $<TARGET_FILE:${loadable}>)
+set_tests_properties(example_cast_numpy PROPERTIES PASS_REGULAR_EXPRESSION "f8e4m3fn: 38 c2 7e 39")

@@ -1,0 +1,460 @@
+// numcast for C99 and for other languages. docs/c-api.md is the guide.
+//
+//   numcast_array from = {{NUMCAST_TYPE_F32}, floats, sizeof floats, 4};
+//   numcast_mutable_array to = {{NUMCAST_TYPE_BF16}, halves, sizeof halves, 4};
+//   if (numcast_cast(&from, &to, NULL) != NUMCAST_OK) puts(numcast_last_error());
+//
+// Each function has the contract of its C++ twin, whose header is named above it. One that fails
+// leaves its outputs untouched. A null pointer is an error unless a comment allows it. Text ends
+// with a zero byte, and text that is returned lasts for ever unless a comment says otherwise.
+#ifndef NUMCAST_C_API_H_
+#define NUMCAST_C_API_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "numcast/macros.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// The numbers of all enumerators are stable. Compilers disagree on the size of an enum, so values
+// travel as int32_t.
+// NOLINTBEGIN(performance-enum-size)
+
+// Errors
+
+typedef int32_t numcast_status;
+enum {
+  NUMCAST_OK = 0,
+  NUMCAST_INVALID_ARGUMENT = 1,
+  NUMCAST_OUT_OF_MEMORY = 2,
+  NUMCAST_UNSUPPORTED = 3  // An option that only a newer library knows is set.
+};
+
+// Why this thread's latest failed call failed, or "" if none has. Its next failure replaces the
+// text, which is cut to NUMCAST_MAX_ERROR_LENGTH bytes.
+NUMCAST_API const char* numcast_last_error(void);
+#define NUMCAST_MAX_ERROR_LENGTH 511
+
+// The library
+
+// "0.1.0": the version of the library that was loaded.
+NUMCAST_API const char* numcast_version(void);
+
+// "scalar", "portable", "avx2" or "avx512".
+NUMCAST_API const char* numcast_active_backend(void);
+
+// Types: primitive_type.h
+
+typedef int32_t numcast_type;
+enum {
+  NUMCAST_TYPE_PRED = 1,
+  NUMCAST_TYPE_S1 = 2,
+  NUMCAST_TYPE_S2 = 3,
+  NUMCAST_TYPE_S4 = 4,
+  NUMCAST_TYPE_S8 = 5,
+  NUMCAST_TYPE_S16 = 6,
+  NUMCAST_TYPE_S32 = 7,
+  NUMCAST_TYPE_S64 = 8,
+  NUMCAST_TYPE_U1 = 9,
+  NUMCAST_TYPE_U2 = 10,
+  NUMCAST_TYPE_U4 = 11,
+  NUMCAST_TYPE_U8 = 12,
+  NUMCAST_TYPE_U16 = 13,
+  NUMCAST_TYPE_U32 = 14,
+  NUMCAST_TYPE_U64 = 15,
+  NUMCAST_TYPE_F16 = 16,
+  NUMCAST_TYPE_BF16 = 17,
+  NUMCAST_TYPE_F32 = 18,
+  NUMCAST_TYPE_F64 = 19,
+  NUMCAST_TYPE_F8E5M2 = 20,
+  NUMCAST_TYPE_F8E4M3 = 21,
+  NUMCAST_TYPE_F8E4M3FN = 22,
+  NUMCAST_TYPE_F8E4M3B11FNUZ = 23,
+  NUMCAST_TYPE_F8E5M2FNUZ = 24,
+  NUMCAST_TYPE_F8E4M3FNUZ = 25,
+  NUMCAST_TYPE_F8E3M4 = 26,
+  NUMCAST_TYPE_F8E8M0FNU = 27,
+  NUMCAST_TYPE_F6E2M3FN = 28,
+  NUMCAST_TYPE_F6E3M2FN = 29,
+  NUMCAST_TYPE_F4E2M1FN = 30,
+  NUMCAST_TYPE_C32 = 31,
+  NUMCAST_TYPE_C64 = 32,
+  NUMCAST_TYPE_C128 = 33
+};
+
+// A flag is 0 or 1. From exponent_bits on, a complex type has the figures of its parts.
+typedef struct numcast_type_info {
+  const char* name;  // "f8e4m3fn"
+  int32_t bit_width;
+  numcast_type part_type;
+  int32_t is_integer;
+  int32_t is_float;
+  int32_t is_complex;
+  int32_t exponent_bits;
+  int32_t mantissa_bits;
+  int32_t exponent_bias;
+  int32_t has_sign;
+  int32_t has_infinity;
+  int32_t has_nan;
+  int32_t has_negative_zero;
+  uint64_t max_bits;  // These four are codes of the type.
+  uint64_t lowest_bits;
+  uint64_t min_normal_bits;
+  uint64_t min_positive_bits;
+} numcast_type_info;
+
+// The types are the numbers from 1 to this one.
+NUMCAST_API int32_t numcast_type_count(void);
+NUMCAST_API numcast_status numcast_type_from_name(const char* name, numcast_type* type);
+NUMCAST_API numcast_status numcast_get_type_info(numcast_type type, numcast_type_info* info);
+
+// Arrays: encoding.h and array_view.h
+
+// The library reports the host's order as NATIVE.
+typedef int32_t numcast_byte_order;
+enum { NUMCAST_BYTE_ORDER_NATIVE = 0, NUMCAST_BYTE_ORDER_LITTLE = 1, NUMCAST_BYTE_ORDER_BIG = 2 };
+
+typedef int32_t numcast_packing;
+enum {
+  NUMCAST_PACKING_DEFAULT = 0,  // A byte for pred, low-first for the other sub-byte types.
+  NUMCAST_PACKING_ONE_PER_BYTE = 1,
+  NUMCAST_PACKING_LOW_FIRST = 2,
+  NUMCAST_PACKING_HIGH_FIRST = 3
+};
+
+typedef struct numcast_encoding {
+  numcast_type type;
+  numcast_byte_order order;
+  numcast_packing packing;
+} numcast_encoding;
+
+// `count` elements in a buffer of `size` bytes. `data` may be null if `count` is 0.
+typedef struct numcast_array {
+  numcast_encoding encoding;
+  const void* data;
+  size_t size;
+  size_t count;
+} numcast_array;
+
+typedef struct numcast_mutable_array {
+  numcast_encoding encoding;
+  void* data;
+  size_t size;
+  size_t count;
+} numcast_mutable_array;
+
+// The bytes that `count` elements take. Fails if that overflows.
+NUMCAST_API numcast_status numcast_byte_size(const numcast_encoding* encoding, size_t count,
+                                             size_t* size);
+
+// Descriptors: numpy_descriptor.h and buffer_format.h
+
+// Room for any descriptor or buffer format that the library writes, with its zero byte.
+#define NUMCAST_DESCRIPTOR_CAPACITY 16
+
+// A `hint` of 0 is none.
+NUMCAST_API numcast_status numcast_parse_numpy_descriptor(const char* descriptor, numcast_type hint,
+                                                          numcast_encoding* encoding);
+NUMCAST_API numcast_status numcast_format_numpy_descriptor(const numcast_encoding* encoding,
+                                                           char* text, size_t capacity);
+NUMCAST_API numcast_status numcast_parse_buffer_format(const char* format,
+                                                       numcast_encoding* encoding);
+NUMCAST_API numcast_status numcast_format_buffer_format(const numcast_encoding* encoding,
+                                                        char* text, size_t capacity);
+
+// Dtypes of frameworks: framework_dtype.h
+
+typedef int32_t numcast_framework;
+enum {
+  NUMCAST_FRAMEWORK_XLA = 1,
+  NUMCAST_FRAMEWORK_PJRT = 2,
+  NUMCAST_FRAMEWORK_TENSORFLOW = 3,
+  NUMCAST_FRAMEWORK_TFLITE = 4,
+  NUMCAST_FRAMEWORK_TORCH = 5,
+  NUMCAST_FRAMEWORK_ONNX = 6,
+  NUMCAST_FRAMEWORK_DLPACK = 7,
+  NUMCAST_FRAMEWORK_SAFETENSORS = 8,
+  NUMCAST_FRAMEWORK_GGML = 9,
+  NUMCAST_FRAMEWORK_NUMPY = 10,
+  NUMCAST_FRAMEWORK_ARROW = 11,
+  NUMCAST_FRAMEWORK_TENSORRT = 12,
+  NUMCAST_FRAMEWORK_CUDA = 13,
+  NUMCAST_FRAMEWORK_ONEDNN = 14,
+  NUMCAST_FRAMEWORK_MLIR = 15
+};
+
+typedef struct numcast_dtype {
+  const char* name;
+  int32_t has_code;  // 0 if the framework has only names.
+  int32_t code;
+  numcast_encoding encoding;
+  int32_t values_per_element;
+} numcast_dtype;
+
+NUMCAST_API numcast_status numcast_framework_from_name(const char* name,
+                                                       numcast_framework* framework);
+NUMCAST_API numcast_status numcast_dtype_from_code(numcast_framework framework, int32_t code,
+                                                   numcast_dtype* dtype);
+NUMCAST_API numcast_status numcast_dtype_from_name(numcast_framework framework, const char* name,
+                                                   numcast_dtype* dtype);
+NUMCAST_API numcast_status numcast_dtype_for(numcast_framework framework, numcast_type type,
+                                             numcast_dtype* dtype);
+
+// Casts: rounding.h, cast.h and tensor.h
+
+typedef int32_t numcast_rounding;
+enum {
+  NUMCAST_ROUNDING_DEFAULT = 0,
+  NUMCAST_ROUNDING_NEAREST_EVEN = 1,
+  NUMCAST_ROUNDING_NEAREST_AWAY = 2,
+  NUMCAST_ROUNDING_TOWARD_ZERO = 3,
+  NUMCAST_ROUNDING_UP = 4,
+  NUMCAST_ROUNDING_DOWN = 5,
+  NUMCAST_ROUNDING_TO_ODD = 6,
+  NUMCAST_ROUNDING_STOCHASTIC = 7
+};
+
+typedef int32_t numcast_overflow;
+enum { NUMCAST_OVERFLOW_DEFAULT = 0, NUMCAST_OVERFLOW_SATURATE = 1, NUMCAST_OVERFLOW_WRAP = 2 };
+
+// An option struct starts with its own size, and 0 is the default of every other member. Later
+// versions add members at the end. Null options are the defaults.
+//
+//   numcast_cast_options options = {.struct_size = sizeof options, .rounding =
+//   NUMCAST_ROUNDING_UP};
+#define NUMCAST_MAX_OPTIONS_SIZE 4096
+
+typedef struct numcast_cast_options {
+  size_t struct_size;
+  numcast_rounding rounding;
+  numcast_overflow overflow;
+  uint64_t seed;
+  uint64_t first_index;
+} numcast_cast_options;
+
+NUMCAST_API numcast_status numcast_cast(const numcast_array* from, const numcast_mutable_array* to,
+                                        const numcast_cast_options* options);
+
+// Threads can share a plan. Of the options, it takes the rounding and the overflow; each run is
+// given its seed and first index.
+typedef struct numcast_cast_plan numcast_cast_plan;
+
+NUMCAST_API numcast_status numcast_cast_plan_create(const numcast_encoding* from,
+                                                    const numcast_encoding* to,
+                                                    const numcast_cast_options* options,
+                                                    numcast_cast_plan** plan);
+NUMCAST_API numcast_status numcast_cast_plan_run(const numcast_cast_plan* plan,
+                                                 const numcast_array* from,
+                                                 const numcast_mutable_array* to, uint64_t seed,
+                                                 uint64_t first_index);
+// The text lasts as long as the plan.
+NUMCAST_API numcast_status numcast_cast_plan_describe(const numcast_cast_plan* plan,
+                                                      const char** text);
+// Does nothing for null, like free.
+NUMCAST_API void numcast_cast_plan_destroy(numcast_cast_plan* plan);
+
+// Strides and the offset count elements. Null strides mean dense and row-major. `shape` may be null
+// if `rank` is 0, and `data` if there are no elements.
+typedef struct numcast_tensor {
+  numcast_encoding encoding;
+  const void* data;
+  size_t size;
+  size_t rank;
+  const int64_t* shape;
+  const int64_t* strides;
+  size_t offset;
+} numcast_tensor;
+
+typedef struct numcast_mutable_tensor {
+  numcast_encoding encoding;
+  void* data;
+  size_t size;
+  size_t rank;
+  const int64_t* shape;
+  const int64_t* strides;
+  size_t offset;
+} numcast_mutable_tensor;
+
+NUMCAST_API numcast_status numcast_cast_tensor(const numcast_tensor* from,
+                                               const numcast_mutable_tensor* to,
+                                               const numcast_cast_options* options);
+
+// Arithmetic: arithmetic.h
+
+NUMCAST_API numcast_status numcast_add(const numcast_array* a, const numcast_array* b,
+                                       const numcast_mutable_array* out, numcast_rounding rounding);
+NUMCAST_API numcast_status numcast_subtract(const numcast_array* a, const numcast_array* b,
+                                            const numcast_mutable_array* out,
+                                            numcast_rounding rounding);
+NUMCAST_API numcast_status numcast_multiply(const numcast_array* a, const numcast_array* b,
+                                            const numcast_mutable_array* out,
+                                            numcast_rounding rounding);
+NUMCAST_API numcast_status numcast_divide(const numcast_array* a, const numcast_array* b,
+                                          const numcast_mutable_array* out,
+                                          numcast_rounding rounding);
+NUMCAST_API numcast_status numcast_fused_multiply_add(const numcast_array* a,
+                                                      const numcast_array* b,
+                                                      const numcast_array* c,
+                                                      const numcast_mutable_array* out,
+                                                      numcast_rounding rounding);
+NUMCAST_API numcast_status numcast_sqrt(const numcast_array* x, const numcast_mutable_array* out,
+                                        numcast_rounding rounding);
+NUMCAST_API numcast_status numcast_reciprocal(const numcast_array* x,
+                                              const numcast_mutable_array* out,
+                                              numcast_rounding rounding);
+
+// Bitwise operations: bitwise.h
+
+NUMCAST_API numcast_status numcast_bitwise_and(const numcast_array* a, const numcast_array* b,
+                                               const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_bitwise_or(const numcast_array* a, const numcast_array* b,
+                                              const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_bitwise_xor(const numcast_array* a, const numcast_array* b,
+                                               const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_bitwise_not(const numcast_array* x,
+                                               const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_population_count(const numcast_array* x,
+                                                    const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_count_leading_zeros(const numcast_array* x,
+                                                       const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_count_trailing_zeros(const numcast_array* x,
+                                                        const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_shift_left(const numcast_array* x, const numcast_array* counts,
+                                              const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_shift_right_logical(const numcast_array* x,
+                                                       const numcast_array* counts,
+                                                       const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_shift_right_arithmetic(const numcast_array* x,
+                                                          const numcast_array* counts,
+                                                          const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_rotate_left(const numcast_array* x, const numcast_array* counts,
+                                               const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_rotate_right(const numcast_array* x, const numcast_array* counts,
+                                                const numcast_mutable_array* out);
+
+// Comparisons, classes and selection: relational.h
+
+NUMCAST_API numcast_status numcast_is_equal(const numcast_array* a, const numcast_array* b,
+                                            const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_is_not_equal(const numcast_array* a, const numcast_array* b,
+                                                const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_is_greater(const numcast_array* a, const numcast_array* b,
+                                              const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_is_greater_equal(const numcast_array* a, const numcast_array* b,
+                                                    const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_is_less(const numcast_array* a, const numcast_array* b,
+                                           const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_is_less_equal(const numcast_array* a, const numcast_array* b,
+                                                 const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_is_less_greater(const numcast_array* a, const numcast_array* b,
+                                                   const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_is_ordered(const numcast_array* a, const numcast_array* b,
+                                              const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_is_unordered(const numcast_array* a, const numcast_array* b,
+                                                const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_is_finite(const numcast_array* x,
+                                             const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_is_inf(const numcast_array* x, const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_is_nan(const numcast_array* x, const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_is_normal(const numcast_array* x,
+                                             const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_sign_bit(const numcast_array* x,
+                                            const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_select(const numcast_array* if_false,
+                                          const numcast_array* if_true,
+                                          const numcast_array* condition,
+                                          const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_bit_select(const numcast_array* if_clear,
+                                              const numcast_array* if_set,
+                                              const numcast_array* mask,
+                                              const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_any(const numcast_array* mask, int32_t* result);
+NUMCAST_API numcast_status numcast_all(const numcast_array* mask, int32_t* result);
+
+// Reductions: reduction.h
+
+NUMCAST_API numcast_status numcast_reduce_min(const numcast_array* x,
+                                              const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_reduce_max(const numcast_array* x,
+                                              const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_reduce_max_magnitude(const numcast_array* x,
+                                                        const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_reduce_sum(const numcast_array* x,
+                                              const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_reduce_and(const numcast_array* x,
+                                              const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_reduce_or(const numcast_array* x,
+                                             const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_reduce_xor(const numcast_array* x,
+                                              const numcast_mutable_array* out);
+NUMCAST_API numcast_status numcast_count_set_bits(const numcast_array* x, uint64_t* result);
+
+// Block formats: block_scaled.h
+
+typedef int32_t numcast_block_format;
+enum {
+  NUMCAST_BLOCK_FORMAT_MXFP8E4M3 = 0,
+  NUMCAST_BLOCK_FORMAT_MXFP8E5M2 = 1,
+  NUMCAST_BLOCK_FORMAT_MXFP6E2M3 = 2,
+  NUMCAST_BLOCK_FORMAT_MXFP6E3M2 = 3,
+  NUMCAST_BLOCK_FORMAT_MXFP4 = 4,
+  NUMCAST_BLOCK_FORMAT_MXINT8 = 5,
+  NUMCAST_BLOCK_FORMAT_NVFP4 = 6
+};
+
+typedef int32_t numcast_scale_rule;
+enum {
+  NUMCAST_SCALE_RULE_FLOOR = 0,
+  NUMCAST_SCALE_RULE_EVEN = 1,
+  NUMCAST_SCALE_RULE_CEIL = 2,
+  NUMCAST_SCALE_RULE_RCEIL = 3
+};
+
+typedef struct numcast_block_format_info {
+  const char* name;  // "mxfp4"
+  numcast_type element_type;
+  numcast_type scale_type;
+  size_t block_size;
+} numcast_block_format_info;
+
+typedef struct numcast_block_options {
+  size_t struct_size;
+  numcast_scale_rule scale_rule;
+  numcast_rounding rounding;
+  size_t row_length;
+  float tensor_scale;  // 0 stands for 1.
+  uint64_t seed;
+  uint64_t first_index;
+} numcast_block_options;
+
+NUMCAST_API numcast_status numcast_block_format_from_name(const char* name,
+                                                          numcast_block_format* format);
+NUMCAST_API numcast_status numcast_get_block_format_info(numcast_block_format format,
+                                                         numcast_block_format_info* info);
+NUMCAST_API numcast_status numcast_scale_count(numcast_block_format format, size_t count,
+                                               size_t row_length, size_t* scale_count);
+NUMCAST_API numcast_status numcast_quantize_blocks(numcast_block_format format,
+                                                   const numcast_array* values,
+                                                   const numcast_mutable_array* elements,
+                                                   const numcast_mutable_array* scales,
+                                                   const numcast_block_options* options);
+NUMCAST_API numcast_status numcast_dequantize_blocks(numcast_block_format format,
+                                                     const numcast_array* elements,
+                                                     const numcast_array* scales,
+                                                     const numcast_mutable_array* values,
+                                                     const numcast_block_options* options);
+NUMCAST_API numcast_status numcast_nvfp4_tensor_scale(const numcast_array* values, float* result);
+NUMCAST_API numcast_status numcast_max_finite_magnitude(const numcast_array* values,
+                                                        double* result);
+NUMCAST_API float numcast_nvfp4_tensor_scale_from_max(double max);
+
+// NOLINTEND(performance-enum-size)
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif  // NUMCAST_C_API_H_

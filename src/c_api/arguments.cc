@@ -1,0 +1,79 @@
+#include "c_api/arguments.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "common/errors.h"
+
+namespace numcast::c_api {
+
+using internal::InvalidArgument;
+
+void Arguments::RefuseNull(const char* name) {
+  Refuse(InvalidArgument(name, " is a null pointer"));
+}
+
+void Arguments::RefuseNumber(const char* name, const char* member, std::int32_t number) {
+  Refuse(InvalidArgument(name, member, ": ", number, " is not one of its enumerators"));
+}
+
+Encoding Arguments::Layout(const char* name, const numcast_encoding* encoding) {
+  if (!Present(name, encoding)) return PrimitiveType{};
+  ByteOrder order = ByteOrder::kNative;
+  if (encoding->order == NUMCAST_BYTE_ORDER_LITTLE) {
+    order = ByteOrder::kLittle;
+  } else if (encoding->order == NUMCAST_BYTE_ORDER_BIG) {
+    order = ByteOrder::kBig;
+  } else if (encoding->order != NUMCAST_BYTE_ORDER_NATIVE) {
+    RefuseNumber(name, "'s byte order", encoding->order);
+  }
+  return {Enum<PrimitiveType>(name, encoding->type, "'s type"), order,
+          Enum<Packing>(name, encoding->packing, "'s packing")};
+}
+
+ArrayView Arguments::Array(const char* name, const numcast_array* array) {
+  if (!Present(name, array)) return {PrimitiveType{}, {}, 0};
+  return {Layout(name, &array->encoding),
+          {static_cast<const std::byte*>(array->data), array->size},
+          array->count};
+}
+
+MutableArrayView Arguments::Array(const char* name, const numcast_mutable_array* array) {
+  if (!Present(name, array)) return {PrimitiveType{}, {}, 0};
+  return {Layout(name, &array->encoding),
+          {static_cast<std::byte*>(array->data), array->size},
+          array->count};
+}
+
+void Arguments::ReadOptions(const void* given, std::size_t first_size, void* known,
+                            std::size_t known_size) {
+  const std::size_t size = *static_cast<const std::size_t*>(given);
+  if (size < first_size || size > NUMCAST_MAX_OPTIONS_SIZE) {
+    return Refuse(InvalidArgument("the options' struct_size is ", size,
+                                  "; set it to the size of the struct, which is ", known_size));
+  }
+  const auto* bytes = static_cast<const char*>(given);
+  const std::size_t shared = std::min(size, known_size);
+  if (std::any_of(bytes + shared, bytes + size, [](char byte) { return byte != 0; })) {
+    return Refuse(
+        absl::UnimplementedError(internal::Concat("the options set a member past the ", known_size,
+                                                  " bytes that this version of numcast knows")));
+  }
+  std::memcpy(known, given, shared);
+}
+
+absl::Status UnknownName(std::string_view name, const char* kind, std::string_view example) {
+  return InvalidArgument(internal::Quote(name), " names no ", kind, "; names look like ", example);
+}
+
+numcast_encoding ToC(Encoding encoding) {
+  encoding = Canonical(encoding);
+  numcast_byte_order order = NUMCAST_BYTE_ORDER_NATIVE;
+  if (encoding.order != ByteOrder::kNative) {
+    order = encoding.order == ByteOrder::kBig ? NUMCAST_BYTE_ORDER_BIG : NUMCAST_BYTE_ORDER_LITTLE;
+  }
+  return {static_cast<numcast_type>(encoding.type), order,
+          static_cast<numcast_packing>(encoding.packing)};
+}
+
+}  // namespace numcast::c_api

@@ -1,0 +1,120 @@
+// Turns the arguments of a C function into C++ values.
+//
+//   return Call([&](Arguments& in) {
+//     return in.Then(Sqrt, in.Array("x", x), in.Array("out", out), in.Enum<Rounding>(...));
+//   });
+#ifndef NUMCAST_C_API_ARGUMENTS_H_
+#define NUMCAST_C_API_ARGUMENTS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "c_api/boundary.h"
+#include "numcast/array_view.h"
+#include "numcast/c_api.h"
+#include "numcast/framework_dtype.h"
+
+namespace numcast::c_api {
+
+inline bool IsValid(Framework framework) { return Name(framework) != "invalid"; }
+
+// A bad argument is noted, and gives a harmless value. `name` says which one it is in the message.
+class Arguments {
+ public:
+  bool Present(const char* name, const void* pointer) {
+    if (pointer == nullptr) RefuseNull(name);
+    return pointer != nullptr;
+  }
+
+  std::string_view Text(const char* name, const char* text) {
+    return Present(name, text) ? text : "";
+  }
+
+  // The C++ enums have 8 bits, so 274 must not be taken for 18.
+  template <typename E>
+  E Enum(const char* name, std::int32_t number, const char* member = "") {
+    const auto value = static_cast<E>(static_cast<std::uint8_t>(number));
+    if (static_cast<std::int32_t>(value) != number || !IsValid(value)) {
+      RefuseNumber(name, member, number);
+    }
+    return value;
+  }
+
+  Encoding Layout(const char* name, const numcast_encoding* encoding);
+  ArrayView Array(const char* name, const numcast_array* array);
+  MutableArrayView Array(const char* name, const numcast_mutable_array* array);
+
+  // The caller's struct may be older and shorter than ours, down to `first_size`, or newer and
+  // longer.
+  template <typename Struct>
+  Struct Options(const Struct* given, std::size_t first_size) {
+    Struct options = {};
+    if (given != nullptr) ReadOptions(given, first_size, &options, sizeof options);
+    return options;
+  }
+
+  void Refuse(const absl::Status& error) { status_.Update(error); }
+
+  // The first error that was noted, or else function(values...).
+  template <typename Function, typename... Values>
+  absl::Status Then(Function function, Values&&... values) const {
+    return status_.ok() ? function(std::forward<Values>(values)...) : status_;
+  }
+
+  // The same for a function that has a result, which goes to `*out`.
+  template <typename Out, typename Function, typename... Values>
+  absl::Status Store(const char* name, Out* out, Function function, Values&&... values) {
+    if (!Present(name, out) || !status_.ok()) return status_;
+    const absl::StatusOr<Out> result = function(std::forward<Values>(values)...);
+    if (result.ok()) *out = *result;
+    return result.status();
+  }
+
+ private:
+  void RefuseNull(const char* name);
+  void RefuseNumber(const char* name, const char* member, std::int32_t number);
+  void ReadOptions(const void* given, std::size_t first_size, void* known, std::size_t known_size);
+
+  absl::Status status_;
+};
+
+// The body of a C function.
+template <typename Body>
+numcast_status Call(Body body) {
+  return ReportToC([&] {
+    Arguments arguments;
+    return body(arguments);
+  });
+}
+
+// The body of a C function that reads one value off an array.
+template <typename Value, typename Out>
+numcast_status Query(absl::StatusOr<Value> (*query)(ArrayView), const numcast_array* x,
+                     Out* result) {
+  return Call(
+      [&](Arguments& in) { return in.Store("result", result, query, in.Array("the operand", x)); });
+}
+
+absl::Status UnknownName(std::string_view name, const char* kind, std::string_view example);
+
+// The body of a C function that finds an enumerator by its name.
+template <typename E>
+numcast_status LookUp(std::optional<E> (*find)(std::string_view), const char* kind, E example,
+                      const char* name, std::int32_t* result) {
+  const auto number = [&](std::string_view text) -> absl::StatusOr<std::int32_t> {
+    if (const std::optional<E> value = find(text)) return static_cast<std::int32_t>(*value);
+    return UnknownName(text, kind, Name(example));
+  };
+  return Call([&](Arguments& in) { return in.Store(kind, result, number, in.Text("name", name)); });
+}
+
+numcast_encoding ToC(Encoding encoding);
+
+}  // namespace numcast::c_api
+
+#endif  // NUMCAST_C_API_ARGUMENTS_H_

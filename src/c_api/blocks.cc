@@ -1,0 +1,83 @@
+// The C functions for block formats.
+#include "absl/base/casts.h"
+#include "c_api/arguments.h"
+#include "numcast/block_scaled.h"
+
+namespace numcast::c_api {
+namespace {
+
+BlockOptions Options(Arguments& in, const numcast_block_options* given) {
+  constexpr std::size_t kFirstSize =
+      offsetof(numcast_block_options, first_index) + sizeof(uint64_t);
+  const numcast_block_options options = in.Options(given, kFirstSize);
+  // By its bits: a caller's flush-to-zero mode would make a subnormal scale equal 0.
+  const bool unset = absl::bit_cast<std::uint32_t>(options.tensor_scale) == 0;
+  return {in.Enum<ScaleRule>("scale_rule", options.scale_rule),
+          in.Enum<Rounding>("rounding", options.rounding),
+          options.row_length,
+          unset ? 1 : options.tensor_scale,
+          options.seed,
+          options.first_index};
+}
+
+numcast_block_format_info InfoOf(BlockFormat format) {
+  return {Name(format).data(), static_cast<numcast_type>(ElementType(format)),
+          static_cast<numcast_type>(ScaleType(format)), BlockSize(format)};
+}
+
+}  // namespace
+}  // namespace numcast::c_api
+
+using namespace numcast;
+using namespace numcast::c_api;
+
+numcast_status numcast_block_format_from_name(const char* name, numcast_block_format* format) {
+  return LookUp(BlockFormatFromName, "block format", BlockFormat::kMxFp4, name, format);
+}
+
+numcast_status numcast_get_block_format_info(numcast_block_format format,
+                                             numcast_block_format_info* info) {
+  return Call([&](Arguments& in) {
+    return in.Store("info", info, InfoOf, in.Enum<BlockFormat>("format", format));
+  });
+}
+
+numcast_status numcast_scale_count(numcast_block_format format, size_t count, size_t row_length,
+                                   size_t* scale_count) {
+  return Call([&](Arguments& in) {
+    return in.Store("scale_count", scale_count, ScaleCount, in.Enum<BlockFormat>("format", format),
+                    count, row_length);
+  });
+}
+
+numcast_status numcast_quantize_blocks(numcast_block_format format, const numcast_array* values,
+                                       const numcast_mutable_array* elements,
+                                       const numcast_mutable_array* scales,
+                                       const numcast_block_options* options) {
+  return Call([&](Arguments& in) {
+    return in.Then(QuantizeBlocks, in.Enum<BlockFormat>("format", format),
+                   in.Array("values", values), in.Array("elements", elements),
+                   in.Array("scales", scales), Options(in, options));
+  });
+}
+
+numcast_status numcast_dequantize_blocks(numcast_block_format format, const numcast_array* elements,
+                                         const numcast_array* scales,
+                                         const numcast_mutable_array* values,
+                                         const numcast_block_options* options) {
+  return Call([&](Arguments& in) {
+    return in.Then(DequantizeBlocks, in.Enum<BlockFormat>("format", format),
+                   in.Array("elements", elements), in.Array("scales", scales),
+                   in.Array("values", values), Options(in, options));
+  });
+}
+
+numcast_status numcast_nvfp4_tensor_scale(const numcast_array* values, float* result) {
+  return Query(NvFp4TensorScale, values, result);
+}
+
+numcast_status numcast_max_finite_magnitude(const numcast_array* values, double* result) {
+  return Query(MaxFiniteMagnitude, values, result);
+}
+
+float numcast_nvfp4_tensor_scale_from_max(double max) { return NvFp4TensorScaleFromMax(max); }

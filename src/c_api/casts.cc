@@ -1,0 +1,105 @@
+// The C functions for casts and plans.
+#include <string>
+
+#include "c_api/arguments.h"
+#include "common/errors.h"
+#include "numcast/cast.h"
+#include "numcast/tensor.h"
+
+struct numcast_cast_plan {
+  numcast::CastPlan plan;
+  std::string description;
+};
+
+namespace numcast::c_api {
+namespace {
+
+CastOptions Options(Arguments& in, const numcast_cast_options* given) {
+  constexpr std::size_t kFirstSize = offsetof(numcast_cast_options, first_index) + sizeof(uint64_t);
+  const numcast_cast_options options = in.Options(given, kFirstSize);
+  return {in.Enum<Rounding>("rounding", options.rounding),
+          in.Enum<Overflow>("overflow", options.overflow), options.seed, options.first_index};
+}
+
+template <typename View, typename Struct>
+View Tensor(Arguments& in, const char* name, const Struct* tensor) {
+  View view(PrimitiveType{}, {}, {});
+  if (!in.Present(name, tensor)) return view;
+  const std::size_t rank = tensor->rank;
+  if (rank > kMaxRank) {
+    // Before the shape is read: it may not be that long.
+    in.Refuse(
+        internal::InvalidArgument(name, " has ", rank, " dimensions; the limit is ", kMaxRank));
+    return view;
+  }
+  if (rank != 0 && !in.Present("a shape", tensor->shape)) return view;
+  return {in.Layout(name, &tensor->encoding),
+          {static_cast<decltype(view.bytes.data())>(tensor->data), tensor->size},
+          {tensor->shape, rank},
+          {tensor->strides, tensor->strides == nullptr ? 0 : rank},
+          tensor->offset};
+}
+
+absl::StatusOr<numcast_cast_plan*> NewPlan(Encoding from, Encoding to, const CastOptions& options) {
+  if (options.seed != 0 || options.first_index != 0) {
+    return internal::InvalidArgument("a plan keeps no seed or first index; give them to each run");
+  }
+  NUMCAST_ASSIGN_OR_RETURN(const CastPlan plan,
+                           CastPlan::Create(from, to, options.rounding, options.overflow));
+  std::string description = plan.Describe();
+  return new numcast_cast_plan{plan, std::move(description)};
+}
+
+}  // namespace
+}  // namespace numcast::c_api
+
+using namespace numcast;
+using namespace numcast::c_api;
+
+numcast_status numcast_cast(const numcast_array* from, const numcast_mutable_array* to,
+                            const numcast_cast_options* options) {
+  absl::Status (*const cast)(ArrayView, MutableArrayView, const CastOptions&) = Cast;
+  return Call([&](Arguments& in) {
+    return in.Then(cast, in.Array("from", from), in.Array("to", to), Options(in, options));
+  });
+}
+
+numcast_status numcast_cast_tensor(const numcast_tensor* from, const numcast_mutable_tensor* to,
+                                   const numcast_cast_options* options) {
+  absl::Status (*const cast)(const TensorView&, const MutableTensorView&, const CastOptions&) =
+      Cast;
+  return Call([&](Arguments& in) {
+    return in.Then(cast, Tensor<TensorView>(in, "from", from),
+                   Tensor<MutableTensorView>(in, "to", to), Options(in, options));
+  });
+}
+
+numcast_status numcast_cast_plan_create(const numcast_encoding* from, const numcast_encoding* to,
+                                        const numcast_cast_options* options,
+                                        numcast_cast_plan** plan) {
+  return Call([&](Arguments& in) {
+    return in.Store("plan", plan, NewPlan, in.Layout("from", from), in.Layout("to", to),
+                    Options(in, options));
+  });
+}
+
+numcast_status numcast_cast_plan_run(const numcast_cast_plan* plan, const numcast_array* from,
+                                     const numcast_mutable_array* to, uint64_t seed,
+                                     uint64_t first_index) {
+  const auto run = [&](ArrayView source, MutableArrayView target) {
+    return plan->plan.Run(source, target, seed, first_index);
+  };
+  return Call([&](Arguments& in) {
+    in.Present("plan", plan);
+    return in.Then(run, in.Array("from", from), in.Array("to", to));
+  });
+}
+
+numcast_status numcast_cast_plan_describe(const numcast_cast_plan* plan, const char** text) {
+  return Call([&](Arguments& in) {
+    in.Present("plan", plan);
+    return in.Store("text", text, [&] { return plan->description.c_str(); });
+  });
+}
+
+void numcast_cast_plan_destroy(numcast_cast_plan* plan) { delete plan; }

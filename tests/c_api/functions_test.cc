@@ -1,0 +1,285 @@
+// One known answer from each C function. Every call is also made with each pointer null in turn.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "c_api/calls.h"
+#include "numcast/backend.h"
+#include "numcast/encoding.h"
+#include "numcast/version.h"
+#include "support/environment.h"
+
+namespace numcast::test {
+namespace {
+
+using Bytes = std::vector<std::uint8_t>;
+using Floats = std::vector<float>;
+
+constexpr numcast_byte_order kForeignOrder =
+    ByteOrder::kNative == ByteOrder::kBig ? NUMCAST_BYTE_ORDER_LITTLE : NUMCAST_BYTE_ORDER_BIG;
+
+template <std::size_t kIndex, typename Function, typename Tuple>
+void ExpectNullIsRefused(Function function, const Tuple& arguments) {
+  using Argument = std::tuple_element_t<kIndex, Tuple>;
+  if constexpr (std::is_pointer_v<Argument> &&
+                !std::is_same_v<Argument, const numcast_cast_options*> &&
+                !std::is_same_v<Argument, const numcast_block_options*>) {
+    Tuple changed = arguments;
+    std::get<kIndex>(changed) = nullptr;
+    EXPECT_TRUE(Fails(std::apply(function, changed), "is a null pointer")) << kIndex;
+  }
+  if constexpr (kIndex > 0) ExpectNullIsRefused<kIndex - 1>(function, arguments);
+}
+
+template <typename... Parameters, typename... Arguments>
+void Call(numcast_status (*function)(Parameters...), Arguments... arguments) {
+  ExpectNullIsRefused<sizeof...(Parameters) - 1>(function, std::tuple<Parameters...>(arguments...));
+  EXPECT_EQ(std::apply(function, std::tuple<Parameters...>(arguments...)), NUMCAST_OK)
+      << numcast_last_error();
+}
+
+auto Fields(numcast_encoding e) { return std::tuple(e.type, e.order, e.packing); }
+
+TEST(CApi, DescribesTheLibraryAndItsTypes) {
+  EXPECT_STREQ(numcast_version(), NUMCAST_VERSION_STRING);
+  EXPECT_EQ(numcast_active_backend(), Name(ActiveBackend()));
+
+  numcast_type type = 0;
+  Call(numcast_type_from_name, "f8e4m3fn", &type);
+  numcast_type_info i = {};
+  Call(numcast_get_type_info, type, &i);
+  const auto figures = [&i] {
+    return std::vector<int>{i.bit_width,  i.part_type,     i.is_integer,    i.is_float,
+                            i.is_complex, i.exponent_bits, i.mantissa_bits, i.exponent_bias,
+                            i.has_sign,   i.has_infinity,  i.has_nan,       i.has_negative_zero};
+  };
+  EXPECT_STREQ(i.name, "f8e4m3fn");
+  EXPECT_EQ(figures(), (std::vector<int>{8, type, 0, 1, 0, 4, 3, 7, 1, 0, 1, 1}));
+  EXPECT_EQ(std::vector({i.max_bits, i.lowest_bits, i.min_normal_bits, i.min_positive_bits}),
+            (std::vector<std::uint64_t>{0x7e, 0xfe, 8, 1}));
+  Call(numcast_get_type_info, NUMCAST_TYPE_C32, &i);
+  EXPECT_EQ(figures(), (std::vector<int>{32, NUMCAST_TYPE_F16, 0, 0, 1, 5, 10, 15, 1, 1, 1, 1}));
+  Call(numcast_get_type_info, NUMCAST_TYPE_S4, &i);
+  EXPECT_EQ(figures(), (std::vector<int>{4, NUMCAST_TYPE_S4, 1, 0, 0, 0, 0, 0, 1, 0, 0, 0}));
+
+  const numcast_encoding six_bits = {NUMCAST_TYPE_F6E2M3FN, 0, 0};
+  std::size_t size = 0;
+  Call(numcast_byte_size, &six_bits, 7U, &size);
+  EXPECT_EQ(size, 6U);
+}
+
+TEST(CApi, ParsesAndFormatsDescriptors) {
+  numcast_encoding encoding = {};
+  char text[NUMCAST_DESCRIPTOR_CAPACITY] = "";
+  Call(numcast_parse_numpy_descriptor, "<V1", NUMCAST_TYPE_S4, &encoding);
+  EXPECT_EQ(Fields(encoding), Fields({NUMCAST_TYPE_S4, 0, NUMCAST_PACKING_ONE_PER_BYTE}));
+  Call(numcast_parse_numpy_descriptor, kForeignOrder == NUMCAST_BYTE_ORDER_BIG ? ">f4" : "<f4", 0,
+       &encoding);
+  EXPECT_EQ(Fields(encoding), Fields({NUMCAST_TYPE_F32, kForeignOrder, 0}));
+  Call(numcast_format_buffer_format, &encoding, text, sizeof text);
+  EXPECT_STREQ(text, kForeignOrder == NUMCAST_BYTE_ORDER_BIG ? ">f" : "<f");
+  Call(numcast_parse_buffer_format, "Zd", &encoding);
+  EXPECT_EQ(Fields(encoding), Fields({NUMCAST_TYPE_C128, 0, 0}));
+
+  encoding.order = NUMCAST_BYTE_ORDER_LITTLE;
+  Call(numcast_format_numpy_descriptor, &encoding, text, 5U);
+  EXPECT_STREQ(text, "<c16");
+  encoding.order = NUMCAST_BYTE_ORDER_BIG;
+  EXPECT_TRUE(Fails(numcast_format_numpy_descriptor(&encoding, text, 4), "'>c16' needs 5 bytes"));
+  EXPECT_STREQ(text, "<c16");
+}
+
+TEST(CApi, MapsDtypes) {
+  numcast_framework framework = 0;
+  numcast_dtype dtype = {};
+  Call(numcast_framework_from_name, "onnx", &framework);
+  Call(numcast_dtype_from_code, framework, 22, &dtype);
+  EXPECT_STREQ(dtype.name, "INT4");
+  EXPECT_EQ(std::pair(dtype.has_code, dtype.code), std::pair(1, 22));
+  EXPECT_EQ(Fields(dtype.encoding), Fields({NUMCAST_TYPE_S4, 0, NUMCAST_PACKING_LOW_FIRST}));
+  Call(numcast_dtype_from_name, NUMCAST_FRAMEWORK_TORCH, "torch.float4_e2m1fn_x2", &dtype);
+  EXPECT_EQ(dtype.values_per_element, 2);
+  Call(numcast_dtype_for, NUMCAST_FRAMEWORK_SAFETENSORS, NUMCAST_TYPE_F8E4M3FN, &dtype);
+  EXPECT_STREQ(dtype.name, "F8_E4M3");
+  EXPECT_EQ(dtype.has_code, 0);
+}
+
+TEST(CApi, CastsArraysAndTensors) {
+  CArray<float> floats(NUMCAST_TYPE_F32, {1.0625f, 1e9f, -2, 0});
+  CArray<std::uint8_t> codes(NUMCAST_TYPE_F8E4M3FN, Bytes(4));
+  Call(numcast_cast, &floats.in, &codes.out, nullptr);
+  EXPECT_EQ(codes.values, Bytes({0x38, 0x7f, 0xc0, 0}));
+  const numcast_cast_options options = {sizeof options, NUMCAST_ROUNDING_UP,
+                                        NUMCAST_OVERFLOW_SATURATE, 0, 0};
+  Call(numcast_cast, &floats.in, &codes.out, &options);
+  EXPECT_EQ(codes.values, Bytes({0x39, 0x7e, 0xc0, 0}));
+
+  const std::int64_t shape[] = {2, 2}, strides[] = {-1, 2};
+  numcast_tensor from = {floats.in.encoding, floats.in.data, 16, 2, shape, strides, 1};
+  const numcast_mutable_tensor to = {codes.out.encoding, codes.out.data, 4, 2, shape, nullptr, 0};
+  Call(numcast_cast_tensor, &from, &to, &options);
+  EXPECT_EQ(codes.values, Bytes({0x7e, 0, 0x39, 0xc0}));
+  from.shape = nullptr;
+  EXPECT_TRUE(Fails(numcast_cast_tensor(&from, &to, nullptr), "a shape is a null pointer"));
+}
+
+TEST(CApi, RunsPlansWithTheSeedAndIndexOfACast) {
+  CArray<float> halves(NUMCAST_TYPE_F32, Floats(64, 0.5f));
+  CArray<std::uint8_t> cast(NUMCAST_TYPE_U8, Bytes(64)), run(NUMCAST_TYPE_U8, Bytes(64));
+  numcast_cast_options options = {sizeof options, NUMCAST_ROUNDING_STOCHASTIC, 0, 0, 0};
+  numcast_cast_plan* plan = nullptr;
+  Call(numcast_cast_plan_create, &halves.in.encoding, &run.out.encoding, &options, &plan);
+  const char* text = "";
+  Call(numcast_cast_plan_describe, plan, &text);
+  EXPECT_EQ(std::string(text).find("f32 to u8, stochastic"), 0U);
+
+  options.seed = 5;
+  options.first_index = 9;
+  EXPECT_TRUE(
+      Fails(numcast_cast_plan_create(&halves.in.encoding, &run.out.encoding, &options, &plan),
+            "each run"));
+  Call(numcast_cast, &halves.in, &cast.out, &options);
+  Call(numcast_cast_plan_run, plan, &halves.in, &run.out, 5U, 9U);
+  EXPECT_EQ(run.values, cast.values);
+  Call(numcast_cast_plan_run, plan, &halves.in, &run.out, 5U, 8U);
+  EXPECT_EQ(Bytes(run.values.begin() + 1, run.values.end()),
+            Bytes(cast.values.begin(), cast.values.end() - 1));
+  EXPECT_NE(run.values, cast.values);
+  numcast_cast_plan_destroy(plan);
+  numcast_cast_plan_destroy(nullptr);
+}
+
+TEST(CApi, DoesArithmetic) {
+  CArray<float> one(NUMCAST_TYPE_F32, {1}), three(NUMCAST_TYPE_F32, {3}),
+      tiny(NUMCAST_TYPE_F32, {0x1p-30f}), out(NUMCAST_TYPE_F32, {0});
+  const auto result = [&](auto function, numcast_rounding rounding, const auto&... operands) {
+    Call(function, &operands.in..., &out.out, rounding);
+    return out.values[0];
+  };
+  EXPECT_EQ(result(numcast_add, NUMCAST_ROUNDING_UP, one, tiny), 0x1.000002p0f);
+  EXPECT_EQ(result(numcast_subtract, NUMCAST_ROUNDING_DOWN, one, tiny), 0x1.fffffep-1f);
+  EXPECT_EQ(result(numcast_multiply, 0, three, three), 9);
+  EXPECT_EQ(result(numcast_divide, NUMCAST_ROUNDING_DOWN, one, three), 0x1.555554p-2f);
+  EXPECT_EQ(result(numcast_fused_multiply_add, NUMCAST_ROUNDING_UP, three, tiny, one),
+            0x1.000002p0f);
+  EXPECT_EQ(result(numcast_sqrt, NUMCAST_ROUNDING_UP, three), 0x1.bb67b0p0f);
+  EXPECT_EQ(result(numcast_reciprocal, 0, three), 0x1.555556p-2f);
+}
+
+TEST(CApi, WorksOnBits) {
+  CArray<std::uint8_t> x(NUMCAST_TYPE_U8, {0x96}), y(NUMCAST_TYPE_U8, {0x03}),
+      mask(NUMCAST_TYPE_U8, {0x8e}), out(NUMCAST_TYPE_U8, {0});
+  CArray<std::uint8_t> many(NUMCAST_TYPE_U8, {0x95, 0x0d, 0x37});
+  const auto result = [&](auto function, const auto&... operands) {
+    Call(function, &operands.in..., &out.out);
+    return out.values[0];
+  };
+  EXPECT_EQ(result(numcast_bitwise_and, x, y), 0x02);
+  EXPECT_EQ(result(numcast_bitwise_or, x, y), 0x97);
+  EXPECT_EQ(result(numcast_bitwise_xor, x, y), 0x95);
+  EXPECT_EQ(result(numcast_bitwise_not, x), 0x69);
+  EXPECT_EQ(result(numcast_population_count, x), 4);
+  EXPECT_EQ(result(numcast_count_leading_zeros, y), 6);
+  EXPECT_EQ(result(numcast_count_trailing_zeros, x), 1);
+  EXPECT_EQ(result(numcast_shift_left, x, y), 0xb0);
+  EXPECT_EQ(result(numcast_shift_right_logical, x, y), 0x12);
+  EXPECT_EQ(result(numcast_shift_right_arithmetic, x, y), 0xf2);
+  EXPECT_EQ(result(numcast_rotate_left, x, y), 0xb4);
+  EXPECT_EQ(result(numcast_rotate_right, x, y), 0xd2);
+  EXPECT_EQ(result(numcast_select, x, y, mask), 0x03);
+  EXPECT_EQ(result(numcast_bit_select, x, y, mask), 0x12);
+  EXPECT_EQ(result(numcast_reduce_and, many), 0x05);
+  EXPECT_EQ(result(numcast_reduce_or, many), 0xbf);
+  EXPECT_EQ(result(numcast_reduce_xor, many), 0xaf);
+
+  std::int32_t any = 7, all = 7;
+  std::uint64_t set_bits = 0;
+  Call(numcast_any, &many.in, &any);
+  Call(numcast_all, &many.in, &all);
+  Call(numcast_count_set_bits, &many.in, &set_bits);
+  EXPECT_EQ(std::tuple(any, all, set_bits), std::tuple(1, 0, 12U));
+}
+
+TEST(CApi, ComparesAndReduces) {
+  // Less, equal, greater and unordered, from the lowest bit of the result up.
+  CArray<float> a(NUMCAST_TYPE_F32, {-INFINITY, 0, 2, NAN}), b(NUMCAST_TYPE_F32, {0});
+  std::uint8_t bits = 0;
+  const numcast_mutable_array mask = {
+      {NUMCAST_TYPE_PRED, 0, NUMCAST_PACKING_LOW_FIRST}, &bits, 1, 4};
+  const auto truths = [&](auto function, const auto&... operands) {
+    Call(function, &operands.in..., &mask);
+    return bits;
+  };
+  EXPECT_EQ(truths(numcast_is_equal, a, b), 0b0010);
+  EXPECT_EQ(truths(numcast_is_not_equal, a, b), 0b1101);
+  EXPECT_EQ(truths(numcast_is_greater, a, b), 0b0100);
+  EXPECT_EQ(truths(numcast_is_greater_equal, a, b), 0b0110);
+  EXPECT_EQ(truths(numcast_is_less, a, b), 0b0001);
+  EXPECT_EQ(truths(numcast_is_less_equal, a, b), 0b0011);
+  EXPECT_EQ(truths(numcast_is_less_greater, a, b), 0b0101);
+  EXPECT_EQ(truths(numcast_is_ordered, a, b), 0b0111);
+  EXPECT_EQ(truths(numcast_is_unordered, a, b), 0b1000);
+  CArray<float> x(NUMCAST_TYPE_F32, {INFINITY, -0.0f, 2, NAN});
+  EXPECT_EQ(truths(numcast_is_finite, x), 0b0110);
+  EXPECT_EQ(truths(numcast_is_inf, x), 0b0001);
+  EXPECT_EQ(truths(numcast_is_nan, x), 0b1000);
+  EXPECT_EQ(truths(numcast_is_normal, x), 0b0100);
+  EXPECT_EQ(truths(numcast_sign_bit, x), 0b0010);
+
+  CArray<double> values(NUMCAST_TYPE_F64, {-5, 3, 1}), out(NUMCAST_TYPE_F64, {0});
+  const auto reduced = [&](auto function) {
+    Call(function, &values.in, &out.out);
+    return out.values[0];
+  };
+  EXPECT_EQ(reduced(numcast_reduce_min), -5);
+  EXPECT_EQ(reduced(numcast_reduce_max), 3);
+  EXPECT_EQ(reduced(numcast_reduce_max_magnitude), 5);
+  EXPECT_EQ(reduced(numcast_reduce_sum), -1);
+}
+
+TEST(CApi, QuantizesBlocks) {
+  numcast_block_format format = -1;
+  numcast_block_format_info info = {};
+  std::size_t scale_count = 0;
+  Call(numcast_block_format_from_name, "mxfp4", &format);
+  Call(numcast_get_block_format_info, format, &info);
+  Call(numcast_scale_count, format, 66U, 33U, &scale_count);
+  EXPECT_STREQ(info.name, "mxfp4");
+  EXPECT_EQ(std::pair(info.block_size, scale_count), (std::pair<std::size_t, std::size_t>(32, 4)));
+
+  // Row one has the scale 2, with which 7 is not clipped, and row two has 4.
+  CArray<float> values(NUMCAST_TYPE_F32, {7, 1, -24, 2.5f}), back(NUMCAST_TYPE_F32, Floats(4));
+  CArray<std::uint8_t> elements(info.element_type, Bytes(2), 2), scales(info.scale_type, Bytes(2));
+  const numcast_block_options options = {
+      sizeof options, NUMCAST_SCALE_RULE_RCEIL, NUMCAST_ROUNDING_UP, 2, 0, 0, 0};
+  Call(numcast_quantize_blocks, format, &values.in, &elements.out, &scales.out, &options);
+  EXPECT_EQ(scales.values, Bytes({128, 129}));
+  Call(numcast_dequantize_blocks, format, &elements.in, &scales.in, &back.out, &options);
+  EXPECT_EQ(back.values, Floats({8, 1, -24, 4}));
+
+  CArray<float> large(NUMCAST_TYPE_F32, {-448 * 6 * 4, INFINITY});
+  float scale = 0;
+  double max = 0;
+  Call(numcast_nvfp4_tensor_scale, &large.in, &scale);
+  Call(numcast_max_finite_magnitude, &large.in, &max);
+  EXPECT_EQ(scale, 4);
+  EXPECT_EQ(numcast_nvfp4_tensor_scale_from_max(max), 4);
+}
+
+TEST(CApi, ASubnormalTensorScaleIsNotTakenForTheDefault) {
+  CArray<std::uint8_t> ones(NUMCAST_TYPE_F4E2M1FN, {0x22}, 2), scale(NUMCAST_TYPE_F8E4M3FN, {0x38});
+  CArray<double> values(NUMCAST_TYPE_F64, {0, 0});
+  const numcast_block_options options = {sizeof options, 0, 0, 0, 0x1p-140f, 0, 0};
+  {
+    const HostileFloatMode flushing;
+    Call(numcast_dequantize_blocks, NUMCAST_BLOCK_FORMAT_NVFP4, &ones.in, &scale.in, &values.out,
+         &options);
+  }
+  EXPECT_EQ(values.values[1], 0x1p-140);
+}
+
+}  // namespace
+}  // namespace numcast::test
