@@ -12,6 +12,7 @@
 #include "numcast/core.h"
 #include "numcast/framework_dtype.h"
 #include "numcast/ggml_blocks.h"
+#include "numcast/linear_quantization.h"
 #include "numcast/npy.h"
 #include "numcast/numpy_descriptor.h"
 #include "numcast/onnx_cast.h"

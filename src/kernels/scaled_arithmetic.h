@@ -4,7 +4,6 @@
 
 #include "kernels/float_loaders.h"
 #include "kernels/rounding.h"
-#include "simd/reduce.h"
 #include "simd/simd.h"
 
 namespace numcast::simd {
@@ -51,27 +50,6 @@ NUMCAST_ALWAYS_INLINE Vec<float> QuotientByReciprocal(Vec<float> values, Vec<dou
     return As<double>((codes | ((codes & (kBeyondF32 - 15)) + kBeyondF32)) & ~kBeyondF32);
   };
   return F64ToF32(to_odd(Widen<0>(values)), to_odd(Widen<1>(values)));
-}
-
-// a / b rounded to odd. A finite quotient outside f32's normal range moves to its nearer end.
-NUMCAST_ALWAYS_INLINE Vec<float> QuotientToOdd(Vec<float> a, Vec<float> b) {
-  const auto to_odd = [](Vec<double> quotient) NUMCAST_INLINE_LAMBDA {
-    const Vec<double> magnitude = Abs(quotient);
-    const Vec<double> normal =
-        MinOfFloats(MaxOfFloats(magnitude, Splat<double>(0x1p-126)), Splat<double>(0x1.fffffep127));
-    const Vec<u64> codes = As<u64>(normal) | (As<u64>(quotient) ^ As<u64>(magnitude));
-    const auto odd = As<double>((codes | ((codes & kBeyondF32) + kBeyondF32)) & ~kBeyondF32);
-    return magnitude > 0 && magnitude < __builtin_inf() ? odd : quotient;
-  };
-  return F64ToF32(to_odd(Widen<0>(a) / Widen<0>(b)), to_odd(Widen<1>(a) / Widen<1>(b)));
-}
-
-// a / b, for a rounding that sees only whether any bit of `dropped` is set. The quotient in f32
-// serves if one is, since the exact one then lies between the same two boundaries.
-NUMCAST_ALWAYS_INLINE Vec<float> QuotientForRounding(Vec<float> a, Vec<float> b, Vec<u32> dropped) {
-  const Vec<float> quotient = a / b;
-  const Vec<u32> doubtful = (As<u32>(quotient) & dropped) == 0 ? As<u32>(Abs(a)) : Vec<u32>{};
-  return __builtin_expect(AnyBitSet(doubtful), 0) ? QuotientToOdd(a, b) : quotient;
 }
 
 }  // namespace

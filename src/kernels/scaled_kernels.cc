@@ -2,6 +2,7 @@
 
 #include "kernels/block_quantizers.h"
 #include "kernels/float_loaders.h"
+#include "kernels/linear_quantizers.h"
 #include "kernels/scaled_arithmetic.h"
 #include "numcast/scalar/convert.h"
 #include "simd/nibble_table.h"
@@ -62,51 +63,6 @@ u32 MaxFinite(const std::byte* in, std::size_t count) {
   return static_cast<u32>(MaxOfEach([max](std::size_t) NUMCAST_INLINE_LAMBDA { return max; })[0]);
 }
 
-void DivideForRounding(const std::byte* in, const float* scales, std::size_t count, int precision,
-                       std::byte* out) {
-  // Ties take one more bit than the target has.
-  const Vec<u32> dropped = Splat<u32>(F32::kMantissaMask >> precision);
-  for (std::size_t i = 0; i < count; i += kLanes<u32>) {
-    const Vec<float> quotient =
-        QuotientForRounding(Load<float>(in, i), Load<float>(scales, i), dropped);
-    Store(WithCanonicalNaN(quotient), out, i);
-  }
-}
-
-template <typename Float>
-void DivideToNearest(const std::byte* in, const float* scales, std::size_t count, int,
-                     std::byte* out) {
-  for (std::size_t i = 0; i < count; i += kLanes<u32>) {
-    const Vec<float> a = Load<float>(in, i);
-    const Vec<float> b = Load<float>(scales, i);
-    if constexpr (std::is_same_v<Float, float>) {
-      Store(WithCanonicalNaN(a / b), out, i);
-    } else {
-      Store(WithCanonicalNaN(Widen<0>(a) / Widen<0>(b)), out, i);
-      Store(WithCanonicalNaN(Widen<1>(a) / Widen<1>(b)), out, i + kLanes<double>);
-    }
-  }
-}
-
-void AddZeroPoints(std::byte* integers, const float* zero_points, std::size_t count) {
-  const Vec<s32> far = Splat<s32>(1 << 20);
-  for (std::size_t i = 0; i < count; i += kLanes<u32>) {
-    const Vec<s32> bounded = Max(Min(Load<s32>(integers, i), far), -far);
-    Store(bounded + RoundToInteger<s32>(Load<float>(zero_points, i)), integers, i);
-  }
-}
-
-template <bool kToOdd>
-void MultiplyByValue(const std::byte* in, const float* scales, const float* zero_points,
-                     std::size_t count, std::byte* out) {
-  for (std::size_t i = 0; i < count; i += kLanes<u32>) {
-    Vec<float> values = Load<float>(in, i);
-    if (zero_points != nullptr) values -= Load<float>(zero_points, i);
-    const Vec<float> scale = Load<float>(scales, i);
-    Store(WithCanonicalNaN(kToOdd ? ProductToOdd(values, scale) : values * scale), out, i);
-  }
-}
-
 }  // namespace
 }  // namespace numcast::simd
 
@@ -128,11 +84,13 @@ const ScaledKernels& ScaledKernels::For<simd::kIsa>() {
        {MultiplyByBlock<true, kMxProduct>, MultiplyByBlock<true, kNvProduct>,
         MultiplyByBlock<true, kNvProductToOdd>}},
       MaxFinite,
-      DivideForRounding,
-      DivideToNearest<float>,
-      DivideToNearest<double>,
+      Repeat,
+      Divide<float>,
+      Divide<double>,
       AddZeroPoints,
-      {MultiplyByValue<false>, MultiplyByValue<true>}};
+      DivideAndShift,
+      ShiftAndMultiply<false>,
+      ShiftAndMultiply<true>};
   return kKernels;
 }
 

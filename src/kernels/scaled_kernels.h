@@ -49,13 +49,12 @@ using MultiplyBlocks = void (*)(const std::byte* elements, const std::byte* scal
 // target of 16 bits or fewer.
 enum BlockProduct : std::uint8_t { kMxProduct, kNvProduct, kNvProductToOdd, kBlockProducts };
 
-// In the rest, `count` is a multiple of kBlockValues, each value has its own scale and zero point,
-// and a NaN result is the positive quiet one.
-using DivideValues = void (*)(const std::byte* in, const float* scales, std::size_t count,
-                              int precision, std::byte* out);
-// `zero_points` may be null.
-using MultiplyValues = void (*)(const std::byte* in, const float* scales, const float* zero_points,
-                                std::size_t count, std::byte* out);
+// In these two, `count` is a multiple of kBlockValues, each value has its own f32 scale and zero
+// point, and a NaN result is the positive quiet one.
+using DivideValues = void (*)(const std::byte* in, const std::byte* scales, std::size_t count,
+                              std::byte* out);
+using ScaleValues = void (*)(const std::byte* in, const std::byte* scales,
+                             const std::byte* zero_points, std::size_t count, std::byte* out);
 
 struct ScaledKernels {
   DivideBlocks divide_mx;
@@ -69,15 +68,19 @@ struct ScaledKernels {
   // The f32 code of the largest finite magnitude, or 0.
   std::uint32_t (*max_finite)(const std::byte* in, std::size_t count);
 
-  // The first rounds as the exact quotient would to `precision` bits, at most 16. The others round
-  // to nearest-even, and ignore `precision`.
-  DivideValues divide_for_rounding;
+  // Writes each of `count` scales `times` times, and up to kBlockValues more at the end.
+  void (*repeat)(const std::byte* scales, std::size_t count, std::size_t times, std::byte* out);
+  // To nearest-even.
   DivideValues divide_to_f32;
   DivideValues divide_to_f64;
   // In place, on s32. Values far outside 16 bits stay so.
-  void (*add_zero_points)(std::byte* integers, const float* zero_points, std::size_t count);
-  // (value - zero point) * scale: to nearest-even, and to odd for a target of 16 bits or fewer.
-  MultiplyValues multiply_values[2];
+  void (*add_zero_points)(std::byte* integers, const std::byte* zero_points, std::size_t count);
+  // divide_to_f32, a cast to s32 to nearest-even, and add_zero_points.
+  ScaleValues divide_and_shift;
+  // (value - zero point) * scale. `zero_points` may be null. The second is for a target of 16 bits
+  // or fewer.
+  ScaleValues multiply_to_nearest;
+  ScaleValues multiply_to_odd;
 
   template <Isa kIsa>
   static const ScaledKernels& For();

@@ -1,1 +1,1 @@
-numcast_add_test(scaled block_test.cc)
+numcast_add_test(scaled block_test.cc linear_test.cc)

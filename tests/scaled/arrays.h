@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "numcast/array_view.h"
+#include "support/environment.h"
 #include "support/oracle.h"
 
 namespace numcast::test {
@@ -65,6 +66,12 @@ struct Array {
   std::vector<std::byte> bytes;
   std::size_t count;
 };
+
+// A view whose last byte touches the buffer's guard page.
+inline MutableArrayView ViewAtEnd(const GuardedBuffer& buffer, PrimitiveType type,
+                                  std::size_t count) {
+  return {type, buffer.Back(ByteSize(type, count).value_or(0)), count};
+}
 
 inline testing::AssertionResult SameBytes(const Array& actual, const Array& expected) {
   const auto [a, e] =

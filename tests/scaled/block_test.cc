@@ -303,16 +303,14 @@ TEST(Blocks, TakeAnyRowLengthAndEncoding) {
 TEST(Blocks, StayWithinTheirBuffers) {
   const GuardedBuffer buffers[] = {GuardedBuffer(1 << 14), GuardedBuffer(1 << 14),
                                    GuardedBuffer(1 << 14)};
-  const auto at_end = [&](int buffer, Type type, std::size_t count) {
-    return MutableArrayView(type, buffers[buffer].Back(ByteSize(type, count).value_or(0)), count);
-  };
   ForEachBackend([&] {
     for (const Format format : kAllBlockFormats) {
       for (const std::size_t count : {0, 1, 16, 32, 500, 512, 1024, 1056, 3072}) {
         for (const Type type : {Type::kF32, Type::kBF16}) {
-          const MutableArrayView values = at_end(0, type, count);
-          const MutableArrayView elements = at_end(1, ElementType(format), count);
-          const MutableArrayView scales = at_end(2, ScaleType(format), ScaleCount(format, count));
+          const MutableArrayView values = ViewAtEnd(buffers[0], type, count);
+          const MutableArrayView elements = ViewAtEnd(buffers[1], ElementType(format), count);
+          const MutableArrayView scales =
+              ViewAtEnd(buffers[2], ScaleType(format), ScaleCount(format, count));
           EXPECT_TRUE(IsOk(QuantizeBlocks(format, values, elements, scales)));
           EXPECT_TRUE(IsOk(DequantizeBlocks(format, elements, scales, values)));
           EXPECT_TRUE(IsOk(MaxFiniteMagnitude(values)));
