@@ -31,6 +31,10 @@ absl::StatusOr<Encoding> ParseBufferFormat(std::string_view format) {
   constexpr std::string_view kSubarray = "is a subarray, not one number";
   constexpr std::string_view kStructure = "is a structure, not one number";
 
+  if (format.size() > kMaxBufferFormatLength) {
+    return refuse(internal::Concat("has ", format.size(), " bytes, over the limit of ",
+                                   kMaxBufferFormatLength));
+  }
   std::string compact(format);
   compact.erase(std::remove_if(compact.begin(), compact.end(), absl::ascii_isspace), compact.end());
   std::string_view rest = compact;

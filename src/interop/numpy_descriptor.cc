@@ -14,6 +14,10 @@ using internal::Concat;
 using internal::InvalidArgument;
 using internal::Quote;
 
+bool StartsWithOneOf(std::string_view text, std::string_view characters) {
+  return !text.empty() && characters.find(text[0]) != text.npos;
+}
+
 Encoding Unpacked(PrimitiveType type, ByteOrder order = ByteOrder::kNative) {
   return Canonical({type, order, Packing::kOnePerByte});
 }
@@ -58,11 +62,10 @@ PrimitiveType TypicalTypeOfVoid(std::string_view body) {
 // Says what a descriptor that is none of our types stands for.
 absl::Status Refuse(std::string_view descriptor, std::string_view body) {
   const auto is_kind = [body](std::string_view kinds) {
-    return !body.empty() && kinds.find(body[0]) != body.npos &&
-           (body.size() == 1 || (body[1] >= '0' && body[1] <= '9'));
+    return StartsWithOneOf(body, kinds) && (body.size() == 1 || (body[1] >= '0' && body[1] <= '9'));
   };
   const char* what = "is not a NumPy number type that numcast has";
-  if (body.find_first_of("(0123456789") == 0) {
+  if (StartsWithOneOf(body, "(0123456789")) {
     what = "is a subarray, not one number";
   } else if (body.find(',') != body.npos) {
     what = "is a structured dtype, not one number";
@@ -83,7 +86,7 @@ absl::Status Refuse(std::string_view descriptor, std::string_view body) {
 absl::StatusOr<Encoding> ParseNumpyDescriptor(std::string_view descriptor,
                                               std::optional<PrimitiveType> hint) {
   if (hint) NUMCAST_RETURN_IF_ERROR(internal::CheckEncoding("hint", *hint));
-  const char prefix = descriptor.find_first_of("<>=|") == 0 ? descriptor[0] : '\0';
+  const char prefix = StartsWithOneOf(descriptor, "<>=|") ? descriptor[0] : '\0';
   const std::string_view body = descriptor.substr(prefix == '\0' ? 0 : 1);
   const ByteOrder order = prefix == '<'   ? ByteOrder::kLittle
                           : prefix == '>' ? ByteOrder::kBig

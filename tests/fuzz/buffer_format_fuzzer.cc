@@ -9,6 +9,7 @@ namespace numcast::fuzz {
 namespace {
 
 void Check(std::string_view text) {
+  if (text.size() >= kMaxBufferFormatLength) return;  // The checks add a character.
   const std::optional<Encoding> encoding = Checked(ParseBufferFormat(text));
   const std::string format(text);
   REQUIRE(Checked(ParseBufferFormat(std::string(format).insert(text.size() / 2, " "))) == encoding);
