@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "cast/route.h"
 #include "numcast/cast.h"
+#include "support/choices.h"
 #include "support/environment.h"
 #include "support/matchers.h"
 #include "support/oracle.h"
@@ -23,26 +24,6 @@ using Codes = std::vector<std::uint64_t>;
 using Type = PrimitiveType;
 
 std::size_t Parts(Type type) { return IsComplex(type) ? 2 : 1; }
-
-std::vector<CastOptions> EveryMode(Type to) {
-  std::vector<CastOptions> modes = {{}};
-  for (int rounding = 1; IsValid(static_cast<Rounding>(rounding)); ++rounding) {
-    for (const Overflow overflow : {Overflow::kDefault, Overflow::kSaturate, Overflow::kWrap}) {
-      if (overflow == Overflow::kWrap && IsFloat(PartType(to))) continue;
-      // The index is odd, and passes the point where the generator changes its key.
-      modes.push_back({static_cast<Rounding>(rounding), overflow, 42, (1ull << 33) - 101});
-    }
-  }
-  return modes;
-}
-
-std::vector<Encoding> EveryLayout(Type type) {
-  if (BitWidth(type) > 8) return {{type, ByteOrder::kLittle}, {type, ByteOrder::kBig}};
-  if (BitWidth(type) == 8) return {type};
-  return {{type, ByteOrder::kNative, Packing::kOnePerByte},
-          {type, ByteOrder::kNative, Packing::kLowFirst},
-          {type, ByteOrder::kNative, Packing::kHighFirst}};
-}
 
 // Source codes, and the rules for complex numbers around the oracle.
 class Sample {
