@@ -451,6 +451,33 @@ NUMCAST_API numcast_status numcast_max_finite_magnitude(const numcast_array* val
                                                         double* result);
 NUMCAST_API float numcast_nvfp4_tensor_scale_from_max(double max);
 
+// Affine quantization: linear_quantization.h
+
+typedef struct numcast_linear_options {
+  size_t struct_size;
+  size_t rank;  // 0, with a null shape, means one dimension.
+  const int64_t* shape;
+  size_t block_size;
+  int32_t axis;            // 0 is the first one. In C++ the default is the last.
+  numcast_type precision;  // 0 stands for f32.
+  numcast_rounding rounding;
+  int32_t no_saturation;
+  uint64_t seed;
+  uint64_t first_index;
+} numcast_linear_options;
+
+// `zero_points` may be null.
+NUMCAST_API numcast_status numcast_quantize_linear(const numcast_array* values,
+                                                   const numcast_array* scales,
+                                                   const numcast_array* zero_points,
+                                                   const numcast_mutable_array* elements,
+                                                   const numcast_linear_options* options);
+NUMCAST_API numcast_status numcast_dequantize_linear(const numcast_array* elements,
+                                                     const numcast_array* scales,
+                                                     const numcast_array* zero_points,
+                                                     const numcast_mutable_array* values,
+                                                     const numcast_linear_options* options);
+
 // NOLINTEND(performance-enum-size)
 
 #ifdef __cplusplus

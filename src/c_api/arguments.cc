@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "common/errors.h"
+#include "numcast/shape.h"
 
 namespace numcast::c_api {
 
@@ -43,6 +44,14 @@ MutableArrayView Arguments::Array(const char* name, const numcast_mutable_array*
   return {Layout(name, &array->encoding),
           {static_cast<std::byte*>(array->data), array->size},
           array->count};
+}
+
+absl::Span<const std::int64_t> Arguments::Shape(std::size_t rank, const std::int64_t* sizes) {
+  if (rank > kMaxRank) {
+    Refuse(InvalidArgument("a shape has ", rank, " dimensions, over the limit of ", kMaxRank));
+    return {};
+  }
+  return {sizes, rank == 0 || Present("a shape", sizes) ? rank : 0};
 }
 
 void Arguments::ReadOptions(const void* given, std::size_t first_size, void* known,

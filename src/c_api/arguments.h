@@ -48,6 +48,7 @@ class Arguments {
   Encoding Layout(const char* name, const numcast_encoding* encoding);
   ArrayView Array(const char* name, const numcast_array* array);
   MutableArrayView Array(const char* name, const numcast_mutable_array* array);
+  absl::Span<const std::int64_t> Shape(std::size_t rank, const std::int64_t* sizes);
 
   // The caller's struct may be older and shorter than ours, down to `first_size`, or newer and
   // longer.

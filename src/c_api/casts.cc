@@ -23,20 +23,12 @@ CastOptions Options(Arguments& in, const numcast_cast_options* given) {
 
 template <typename View, typename Struct>
 View Tensor(Arguments& in, const char* name, const Struct* tensor) {
-  View view(PrimitiveType{}, {}, {});
-  if (!in.Present(name, tensor)) return view;
-  const std::size_t rank = tensor->rank;
-  if (rank > kMaxRank) {
-    // Before the shape is read: it may not be that long.
-    in.Refuse(
-        internal::InvalidArgument(name, " has ", rank, " dimensions; the limit is ", kMaxRank));
-    return view;
-  }
-  if (rank != 0 && !in.Present("a shape", tensor->shape)) return view;
+  if (!in.Present(name, tensor)) return {PrimitiveType{}, {}, {}};
+  const absl::Span<const std::int64_t> shape = in.Shape(tensor->rank, tensor->shape);
   return {in.Layout(name, &tensor->encoding),
-          {static_cast<decltype(view.bytes.data())>(tensor->data), tensor->size},
-          {tensor->shape, rank},
-          {tensor->strides, tensor->strides == nullptr ? 0 : rank},
+          {static_cast<typename decltype(View::bytes)::pointer>(tensor->data), tensor->size},
+          shape,
+          {tensor->strides, tensor->strides == nullptr ? 0 : shape.size()},
           tensor->offset};
 }
 

@@ -269,6 +269,37 @@ TEST(CApi, QuantizesBlocks) {
   EXPECT_EQ(numcast_nvfp4_tensor_scale_from_max(max), 4);
 }
 
+TEST(CApi, QuantizesLinearly) {
+  CArray<float> values(NUMCAST_TYPE_F32, {5, -3, 5, 2049}), scales(NUMCAST_TYPE_F32, {2, 1});
+  CArray<std::int16_t> zero_points(NUMCAST_TYPE_S16, {10, 20}),
+      elements(NUMCAST_TYPE_S16, {0, 0, 0, 0});
+  const std::int64_t shape[] = {2, 2};
+  numcast_linear_options options = {sizeof options,      2, shape, 0, 0, 0,
+                                    NUMCAST_ROUNDING_UP, 0, 0,     0};
+  const auto quantize = [&](const numcast_array* zeros, const numcast_mutable_array* out) {
+    return numcast_quantize_linear(&values.in, &scales.in, zeros, out, &options);
+  };
+  EXPECT_EQ(quantize(&zero_points.in, &elements.out), NUMCAST_OK);
+  EXPECT_EQ(elements.values, (std::vector<std::int16_t>{13, 9, 25, 2069}));
+  EXPECT_EQ(
+      numcast_dequantize_linear(&elements.in, &scales.in, &zero_points.in, &values.out, &options),
+      NUMCAST_OK);
+  EXPECT_EQ(values.values, Floats({6, -2, 5, 2049}));
+
+  // Blocks of two along the rows have the same scales. 2049 is not an f16.
+  options = {sizeof options, 2, shape, 2, 1, NUMCAST_TYPE_F16, 0, 0, 0, 0};
+  EXPECT_EQ(quantize(nullptr, &elements.out), NUMCAST_OK);
+  EXPECT_EQ(elements.values, (std::vector<std::int16_t>{3, -1, 5, 2048}));
+  CArray<std::uint8_t> codes(NUMCAST_TYPE_F8E4M3FN, Bytes(4));
+  for (options.no_saturation = 0; options.no_saturation < 2; ++options.no_saturation) {
+    EXPECT_EQ(quantize(nullptr, &codes.out), NUMCAST_OK);
+    EXPECT_EQ(codes.values[3], options.no_saturation ? 0x7f : 0x7e);
+  }
+  EXPECT_TRUE(Fails(quantize(nullptr, nullptr), "elements is a null pointer"));
+  options.shape = nullptr;
+  EXPECT_TRUE(Fails(quantize(nullptr, &codes.out), "a shape is a null pointer"));
+}
+
 TEST(CApi, ASubnormalTensorScaleIsNotTakenForTheDefault) {
   CArray<std::uint8_t> ones(NUMCAST_TYPE_F4E2M1FN, {0x22}, 2), scale(NUMCAST_TYPE_F8E4M3FN, {0x38});
   CArray<double> values(NUMCAST_TYPE_F64, {0, 0});

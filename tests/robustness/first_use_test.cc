@@ -49,6 +49,7 @@ std::vector<std::size_t> UseEverything(absl::Span<const std::byte> in, Meet meet
   ran(ShiftLeft(nibbles, nibbles, {Type::kS4, out, kCount}));
   ran(IsNaN(halves, {Type::kPred, out, kCount}));
   ran(ReduceSum(nibbles, {Type::kS64, out, 1}));
+  ran(QuantizeLinear(halves, std::array{3.0f}, std::nullopt, {Type::kS4, out, kCount}));
   for (const BlockFormat format : kAllBlockFormats) {
     meet();
     std::byte narrow[kCount], exponents[kCount];

@@ -271,5 +271,38 @@ TEST_F(GuardPages, BlockFormats) {
   }
 }
 
+TEST_F(GuardPages, LinearQuantization) {
+  const Type reals[] = {Type::kF32, Type::kBF16, Type::kF16, Type::kF64};
+  for (const Type type : kAllPrimitiveTypes) {
+    const bool narrow_number =
+        IsInteger(type) ? BitWidth(type) <= 16 : IsFloat(type) && BitWidth(type) <= 8;
+    if (type != Type::kS32 && (!narrow_number || type == Type::kF8E8M0FNU)) continue;
+    for (int trial = 0; trial < 60; ++trial) {
+      std::size_t sizes[] = {1 + random_.Below(5), random_.OneOf(Counts())};
+      if (trial % 5 == 0) std::swap(sizes[0], sizes[1]);
+      LinearOptions options;
+      options.shape.assign(std::begin(sizes), std::end(sizes));
+      options.axis = trial % 2;
+      options.block_size =
+          trial % 3 == 0 ? random_.OneOf(std::array<std::size_t, 4>{2, 7, 32, 128}) : 0;
+      options.precision = random_.OneOf(reals);
+      options.rounding = random_.OneOf(std::array{Rounding::kDefault, Rounding::kStochastic});
+      const std::size_t count = sizes[0] * sizes[1], along = sizes[options.axis];
+      std::size_t scale_count = trial % 3 == 1 ? along : 1;
+      if (trial % 3 == 0) scale_count = count / along * ((along - 1) / options.block_size + 1);
+      const Type real = random_.OneOf(reals), scale = random_.OneOf(reals);
+      const Encoding narrow = AnyLayout(type);
+      AtBothEnds([&] {
+        const MutableArrayView values = Next(real, count), elements = Next(narrow, count);
+        const MutableArrayView scales = Next(scale, scale_count), zeros = Next(narrow, scale_count);
+        std::fill(zeros.bytes.begin(), zeros.bytes.end(), std::byte{0});
+        absl::Status status = QuantizeLinear(values, scales, zeros, elements, options);
+        status.Update(DequantizeLinear(elements, scales, zeros, values, options));
+        return status;
+      });
+    }
+  }
+}
+
 }  // namespace
 }  // namespace numcast::test

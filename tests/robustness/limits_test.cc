@@ -118,6 +118,8 @@ TEST_F(Limits, CountsThatNoBufferHolds) {
           PopulationCount(words, {Type::kU32, out_, count}),
           IsNaN(floats, {Type::kPred, out_, count}), ReduceMax(floats, {Type::kF32, out_, 1}),
           CountSetBits(words).status(), Any(words).status(), NvFp4TensorScale(floats).status(),
+          QuantizeLinear(floats, {Type::kF32, in_, 1}, std::nullopt, elements),
+          DequantizeLinear(elements, {Type::kF32, in_, 1}, std::nullopt, out),
           QuantizeBlocks(BlockFormat::kMxFp4, floats, elements, scales),
           DequantizeBlocks(BlockFormat::kMxFp4, elements, scales, out)}) {
       EXPECT_TRUE(IsInvalid(status, why));

@@ -1,7 +1,8 @@
-// The C functions for block formats.
+// The C functions for block formats and affine quantization.
 #include "absl/base/casts.h"
 #include "c_api/arguments.h"
 #include "numcast/block_scaled.h"
+#include "numcast/linear_quantization.h"
 
 namespace numcast::c_api {
 namespace {
@@ -18,6 +19,27 @@ BlockOptions Options(Arguments& in, const numcast_block_options* given) {
           unset ? 1 : options.tensor_scale,
           options.seed,
           options.first_index};
+}
+
+LinearOptions Options(Arguments& in, const numcast_linear_options* given) {
+  constexpr std::size_t kFirstSize =
+      offsetof(numcast_linear_options, first_index) + sizeof(uint64_t);
+  const numcast_linear_options options = in.Options(given, kFirstSize);
+  const absl::Span<const std::int64_t> shape = in.Shape(options.rank, options.shape);
+  return {{shape.begin(), shape.end()},
+          options.axis,
+          options.block_size,
+          options.precision == 0 ? PrimitiveType::kF32
+                                 : in.Enum<PrimitiveType>("precision", options.precision),
+          in.Enum<Rounding>("rounding", options.rounding),
+          options.no_saturation == 0,
+          options.seed,
+          options.first_index};
+}
+
+std::optional<ArrayView> ZeroPoints(Arguments& in, const numcast_array* zero_points) {
+  if (zero_points == nullptr) return std::nullopt;
+  return in.Array("zero_points", zero_points);
 }
 
 numcast_block_format_info InfoOf(BlockFormat format) {
@@ -81,3 +103,24 @@ numcast_status numcast_max_finite_magnitude(const numcast_array* values, double*
 }
 
 float numcast_nvfp4_tensor_scale_from_max(double max) { return NvFp4TensorScaleFromMax(max); }
+
+numcast_status numcast_quantize_linear(const numcast_array* values, const numcast_array* scales,
+                                       const numcast_array* zero_points,
+                                       const numcast_mutable_array* elements,
+                                       const numcast_linear_options* options) {
+  return Call([&](Arguments& in) {
+    return in.Then(QuantizeLinear, in.Array("values", values), in.Array("scales", scales),
+                   ZeroPoints(in, zero_points), in.Array("elements", elements),
+                   Options(in, options));
+  });
+}
+
+numcast_status numcast_dequantize_linear(const numcast_array* elements, const numcast_array* scales,
+                                         const numcast_array* zero_points,
+                                         const numcast_mutable_array* values,
+                                         const numcast_linear_options* options) {
+  return Call([&](Arguments& in) {
+    return in.Then(DequantizeLinear, in.Array("elements", elements), in.Array("scales", scales),
+                   ZeroPoints(in, zero_points), in.Array("values", values), Options(in, options));
+  });
+}
