@@ -45,7 +45,7 @@ def check_ml_dtypes():
         if answer.startswith("INVALID"):
             continue
         hint = answer.split("|")[2].split()[0]
-        array = np.asfortranarray(np.arange(6, dtype=np.float32).reshape(2, 3) % 2 + 1).astype(name)
+        array = np.arange(6, dtype=f"u{np.dtype(name).itemsize}").view(name).reshape(2, 3).T
         back = np.load(io.BytesIO(rewritten(array, hint=hint)))
         assert (back.dtype, back.shape) == (array.dtype, array.shape), name
         assert back.tobytes() == array.tobytes(), name
