@@ -1,5 +1,7 @@
 #include "numcast/bitwise.h"
 
+#include <algorithm>
+
 #include "bitwise/codes.h"
 #include "common/errors.h"
 #include "elementwise/call.h"
@@ -78,6 +80,33 @@ absl::Status RunCount(std::string_view name, BitCount what, const ArrayView& x,
                   lanes);
 }
 
+UniformShift PlanUniformShift(Shift shift, Encoding lanes, std::uint64_t count) {
+  const int width = BitWidth(lanes.type);
+  const int storage_bits = StorageBits(lanes);
+  const std::uint64_t all = LowBits(width);
+  const std::uint64_t each = ~std::uint64_t{0} / LowBits(storage_bits);
+  const auto last = static_cast<std::uint64_t>(width - 1);
+  // The number of places, where the width stands for a part that is left out.
+  std::uint64_t left = last + 1;
+  std::uint64_t right = last + 1;
+  if (shift == Shift::kLeft) {
+    left = count;
+  } else if (shift == Shift::kRightLogical) {
+    right = count;
+  } else if (shift == Shift::kRightArithmetic) {
+    right = std::min(count, last);
+  } else {
+    left = (shift == Shift::kRotateLeft ? count : 0 - count) & last;
+    right -= left;
+  }
+  return {static_cast<std::size_t>(storage_bits),
+          static_cast<int>(left & last),
+          static_cast<int>(right & last),
+          each * ShiftCode(Shift::kLeft, width, all, left),
+          each * ShiftCode(Shift::kRightLogical, width, all, right),
+          each << last};
+}
+
 absl::Status RunShift(std::string_view name, Shift shift, const ArrayView& x,
                       const ArrayView& counts, const MutableArrayView& out) {
   const ElementwiseCall call(name, {x, counts}, out);
@@ -91,6 +120,12 @@ absl::Status RunShift(std::string_view name, Shift shift, const ArrayView& x,
     return RunOnCodes(call, lanes, [&](std::uint64_t code, std::uint64_t count) {
       return ShiftCode(shift, width, code, count);
     });
+  }
+  if (counts.count == 1) {
+    const UniformShift uniform =
+        PlanUniformShift(shift, lanes, CodeReader(counts.encoding)(counts.bytes.data(), 0));
+    return ElementwiseCall(name, {x}, out)
+        .Run(kernels->uniform_shift[shift == Shift::kRightArithmetic], &uniform, lanes);
   }
   const BitParameters parameters = ParametersOf(lanes);
   return call.Run(kernels->shift[static_cast<int>(shift)][Log2Width(width)], &parameters, lanes);

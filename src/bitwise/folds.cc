@@ -132,6 +132,9 @@ class Folder {
       Take(MaxKey(pass, shift, {format_.magnitude_mask(), 0}));
     } else if (fold_ == Fold::kMaxMagnitude && sign != 0) {
       result_ = std::max(result_, MaxKey(pass, shift, {all, 0, sign, 2 * sign}));
+    } else if (format_.is_float() && format_.bits >= 32) {
+      const FloatEnvironment environment;
+      Take(pass.kernels.float_extreme[format_.bits == 64][lowest](pass.data, pass.size));
     } else if (format_.is_float() && sign != 0) {
       // The keys run from 0 for the lowest number to 2 * top + 1 for the highest. Above them are
       // the positive NaNs, and the negative ones, whose keys wrap around.

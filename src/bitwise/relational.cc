@@ -97,11 +97,9 @@ absl::Status Compare(std::string_view name, Relation relation, const ArrayView& 
   if (IsComplex(type)) return call.Refuse("it takes floats, integers and pred");
   NUMCAST_RETURN_IF_ERROR(CheckTruthType(call, type, out.encoding.type));
 
-  // The cast to u8 turns every true byte into 1.
-  const PrimitiveType lane_type = type == PrimitiveType::kPred ? PrimitiveType::kU8 : type;
-  const Format format = FormatOf(lane_type);
+  const Format format = FormatOf(type == PrimitiveType::kPred ? PrimitiveType::kU8 : type);
   const TruthBytes truth(out.encoding);
-  const Lanes lanes(PlainLanes(lane_type), truth.lanes);
+  const Lanes lanes(PlainLanes(type), truth.lanes);
   const auto* kernels = VectorKernels<RelationalKernels>(ActiveIsa());
   if (kernels == nullptr) {
     return RunOnCodes(call, lanes, [&](std::uint64_t x, std::uint64_t y) {
@@ -113,6 +111,7 @@ absl::Status Compare(std::string_view name, Relation relation, const ArrayView& 
   parameters.truth.yes = truth.yes;
   parameters.mask = format.is_float() ? format.magnitude_mask() : LowBits(format.bits);
   parameters.sign_bit = format.sign_bit();
+  parameters.ceiling = ByteRuleOf(PlainLanes(type)).ceiling;
   const Relation simple = Simplify(relation, format.is_float(), parameters);
   const int width = WidthIndex(format.bits);
   if (!format.is_float()) return call.Run(kernels->integers[width][simple], &parameters, lanes);

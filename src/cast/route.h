@@ -60,7 +60,8 @@ struct RandomStream {
 void RunRoute(const Route& route, const std::byte* in, std::byte* out, std::size_t count,
               RandomStream random = {});
 
-// For tests: from this size on, a result is written past the cache. The default depends on the CPU.
+// Whether a result of this size is written past the cache. That depends on the CPU; tests set it.
+bool IsWorthStreaming(std::size_t bytes);
 NUMCAST_API void SetStreamingThreshold(std::size_t bytes);
 
 // The same as RunRoute, one element at a time through the scalar layer.

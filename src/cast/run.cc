@@ -83,8 +83,7 @@ ABSL_ATTRIBUTE_NOINLINE void RunLong(const Route& route, const std::byte* in, st
 
   if (count >= kAlignFrom) {
     const bool streams =
-        route.to_bits >= 8 && in != out &&
-        count * (route.to_bits / 8) >= StreamingThreshold().load(std::memory_order_relaxed);
+        route.to_bits >= 8 && in != out && IsWorthStreaming(count * (route.to_bits / 8));
     const std::size_t head = streams || route.to_bits >= route.from_bits
                                  ? ElementsToLine(route, out, route.to_bits)
                                  : ElementsToLine(route, in, route.from_bits);
@@ -120,6 +119,10 @@ NUMCAST_ALWAYS_INLINE void RunKernels(const Route& route, const std::byte* in, s
 }
 
 }  // namespace
+
+bool IsWorthStreaming(std::size_t bytes) {
+  return bytes >= StreamingThreshold().load(std::memory_order_relaxed);
+}
 
 void SetStreamingThreshold(std::size_t bytes) {
   StreamingThreshold().store(bytes, std::memory_order_relaxed);

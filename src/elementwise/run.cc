@@ -11,6 +11,8 @@ namespace {
 
 // From this many bytes on, it pays to spend one padded block on aligning the rest.
 constexpr std::size_t kAlignFromBytes = 16384;
+// Short turns of loads and of streaming stores overlap in the processor; long ones do not.
+constexpr std::size_t kStreamedBytes = 1024;
 
 class Input {
  public:
@@ -84,8 +86,15 @@ class Runner {
       inputs_[i].Repeat(lanes.operands[i], whole_blocks(std::min(chunk, out_.count + block)));
     }
 
-    std::size_t done = out_.count / 8 * widest >= kAlignFromBytes ? ElementsBeforeAlignment() : 0;
-    if (done != 0) Step(0, done, block);
+    std::size_t done = 0;
+    if (out_.count / 8 * widest >= kAlignFromBytes) {
+      const LayoutKernels* streams = StreamingKernels();
+      done = ElementsBeforeAlignment(/*of_output=*/streams != nullptr);
+      if (done != 0) Step(0, done, whole_blocks(done + block - 1));
+      if (streams != nullptr) {
+        done = Stream(*streams, done, std::max(block, whole_blocks(kStreamedBytes * 8 / widest)));
+      }
+    }
     while (const std::size_t count = whole_blocks(std::min(chunk, out_.count - done))) {
       Step(done, count, count);
       done += count;
@@ -96,28 +105,59 @@ class Runner {
   }
 
  private:
-  // Of the array with the widest elements, and only if every array is then at a byte boundary.
-  std::size_t ElementsBeforeAlignment() const {
+  // Null unless the results should go past the cache. In place, their lines are there already.
+  const LayoutKernels* StreamingKernels() const {
+    const auto in_place = [this](const Input& input) { return input.data() == out_.bytes.data(); };
+    const bool streams = writer_.copies() &&
+                         std::none_of(inputs_, inputs_ + input_count_, in_place) &&
+                         IsWorthStreaming(BytesBefore(out_.count, writer_.to_bits()));
+    return streams ? VectorKernels<LayoutKernels>(ActiveIsa()) : nullptr;
+  }
+
+  // Of the output, or else of the array with the widest elements. 0 unless every array is then at a
+  // byte boundary.
+  std::size_t ElementsBeforeAlignment(bool of_output) const {
     const std::byte* start = out_.bytes.data();
     std::size_t widest = writer_.to_bits();
     std::size_t narrowest = widest;
     for (std::size_t i = 0; i < input_count_; ++i) {
       if (inputs_[i].broadcast()) continue;
       const std::size_t bits = inputs_[i].recoder().from_bits();
-      if (bits > widest) start = inputs_[i].data();
-      widest = std::max(widest, bits);
       narrowest = std::min(narrowest, bits);
+      if (of_output || bits <= widest) continue;
+      start = inputs_[i].data();
+      widest = bits;
     }
-    return widest < 8 ? 0 : ElementsBeforeLine(start, widest, narrowest < 8 ? 8 : 1);
+    return ElementsBeforeLine(start, widest, narrowest < 8 ? 8 : 1);
   }
 
-  void Step(std::size_t first, std::size_t count, std::size_t padded) {
-    const std::byte* in[kMaxOperands] = {};
-    for (std::size_t i = 0; i < input_count_; ++i) in[i] = inputs_[i].Read(first, count, padded);
-    std::byte* out = out_.bytes.data() + BytesBefore(first, writer_.to_bits());
+  std::byte* OutputAt(std::size_t index) const {
+    return out_.bytes.data() + BytesBefore(index, writer_.to_bits());
+  }
+
+  NUMCAST_ALWAYS_INLINE void Compute(std::size_t first, std::size_t count, std::size_t padded,
+                                     std::byte* results) {
+    const auto read = [&](std::size_t i) {
+      return i < input_count_ ? inputs_[i].Read(first, count, padded) : nullptr;
+    };
+    kernel_(read(0), read(1), read(2), results, padded, parameters_);
+  }
+
+  NUMCAST_ALWAYS_INLINE void Step(std::size_t first, std::size_t count, std::size_t padded) {
     const bool direct = writer_.copies() && count == padded;
-    kernel_(in[0], in[1], in[2], direct ? out : results_, padded, parameters_);
-    if (!direct) writer_.Run(results_, out, count);
+    Compute(first, count, padded, direct ? OutputAt(first) : results_);
+    if (!direct) writer_.Run(results_, OutputAt(first), count);
+  }
+
+  // Writes whole chunks from element `done` on, if that starts a cache line. Returns their end.
+  std::size_t Stream(const LayoutKernels& kernels, std::size_t done, std::size_t chunk) {
+    if (reinterpret_cast<std::uintptr_t>(OutputAt(done)) % kLineBytes != 0) return done;
+    for (; out_.count - done >= chunk; done += chunk) {
+      Compute(done, chunk, chunk, results_);
+      kernels.stream(results_, OutputAt(done), BytesBefore(chunk, writer_.to_bits()));
+    }
+    kernels.stream_fence();
+    return done;
   }
 
   Input inputs_[kMaxOperands];

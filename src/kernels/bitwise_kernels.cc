@@ -1,5 +1,6 @@
 #include "kernels/bitwise_kernels.h"
 
+#include "kernels/loop.h"
 #include "numcast/scalar/bitwise.h"
 #include "simd/bits.h"
 
@@ -56,6 +57,21 @@ void ApplyShift(const std::byte* values, const std::byte* counts, const std::byt
   }
 }
 
+template <bool kArithmetic>
+void ApplyUniformShift(const std::byte* in, const std::byte*, const std::byte*, std::byte* out,
+                       std::size_t count, const void* opaque) {
+  const auto shift = *static_cast<const internal::UniformShift*>(opaque);
+  const std::size_t size = count / 8 * shift.storage_bits;
+  ForEachStep<1, 1, kVectorBytes>(in, out, size, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+    const Vec<u64> words = Load<u64>(in + i);
+    const Vec<u64> signs = words & shift.signs;
+    // By 3, the sign of a byte fills in (1000'0000 - 0001'0000) * 2 = 1110'0000.
+    const Vec<u64> high =
+        kArithmetic ? (signs - (signs >> shift.right)) * 2 : words << shift.left & shift.from_left;
+    Store(high | (words >> shift.right & shift.from_right), out + i);
+  });
+}
+
 template <Logic... kLogics>
 constexpr void AddLogic(BitwiseKernels& kernels) {
   ((kernels.logic[static_cast<int>(kLogics)][0] = ApplyLogic<kLogics, false>), ...);
@@ -72,6 +88,8 @@ constexpr BitwiseKernels MakeKernels() {
   BitwiseKernels kernels{};
   AddLogic<Logic::kAnd, Logic::kOr, Logic::kXor, Logic::kNot, Logic::kBitSelect>(kernels);
   (AddShift<kShifts>(kernels, std::make_integer_sequence<int, internal::kIntegerWidths>()), ...);
+  kernels.uniform_shift[0] = ApplyUniformShift<false>;
+  kernels.uniform_shift[1] = ApplyUniformShift<true>;
   return kernels;
 }
 

@@ -18,10 +18,19 @@ struct ByteRule {
   std::uint8_t ceiling;
 };
 
-// The parameters of every element-wise kernel here.
+// What the element-wise kernels here take, unless they say otherwise.
 struct BitParameters {
   std::size_t storage_bits;  // Of an operand's element.
   ByteRule bytes;
+};
+
+// A shift of every value by one count, done on 64-bit words of values:
+// (word << left & from_left) | (word >> right & from_right). An arithmetic shift has no left part,
+// and spreads the bits of `signs`.
+struct UniformShift {
+  std::size_t storage_bits;
+  int left, right;
+  std::uint64_t from_left, from_right, signs;
 };
 
 enum class Logic : std::uint8_t { kAnd, kOr, kXor, kNot, kBitSelect };
@@ -33,6 +42,8 @@ struct BitwiseKernels {
   // These see only bytes. [logic][the bytes are preds].
   ElementwiseKernel logic[5][2];
   ElementwiseKernel shift[5][kIntegerWidths];
+  // [arithmetic]. These take one operand and a UniformShift.
+  ElementwiseKernel uniform_shift[2];
 
   template <Isa kIsa>
   static const BitwiseKernels& For();

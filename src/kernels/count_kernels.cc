@@ -1,4 +1,5 @@
 #include "kernels/bitwise_kernels.h"
+#include "kernels/loop.h"
 #include "numcast/scalar/bitwise.h"
 #include "simd/bits.h"
 
@@ -23,21 +24,22 @@ void CountInLanes(const std::byte* in, const std::byte*, const std::byte*, std::
   const auto& parameters = *static_cast<const BitParameters*>(opaque);
   const std::size_t size = count / 8 * parameters.storage_bits;
   const Vec<Lane> mask = As<Lane>(Splat<u8>(kBits < 8 ? parameters.bytes.mask : 0xff));
-  for (std::size_t i = 0; i < size; i += kVectorBytes) {
+  ForEachStep<1, 1, kVectorBytes>(in, out, size, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
     Store(Counted<kWhat, kBits>(Load<Lane>(in + i)) & mask, out + i);
-  }
+  });
 }
 
 template <BitCount kWhat, int kBits>
 void CountIntoBytes(const std::byte* in, const std::byte*, const std::byte*, std::byte* out,
                     std::size_t count, const void*) {
   using Lane = LaneFor<kBits>;
-  for (std::size_t i = 0; i < count; i += kLanes<u8>) {
-    const auto counts = [&](std::size_t vector) NUMCAST_INLINE_LAMBDA {
-      return Counted<kWhat, kBits>(Load<Lane>(in, i + vector * kLanes<Lane>));
-    };
-    Store(NarrowSmall(counts), out, i);
-  }
+  ForEachStep<sizeof(Lane), 1, kLanes<u8>>(
+      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+        const auto counts = [&](std::size_t vector) NUMCAST_INLINE_LAMBDA {
+          return Counted<kWhat, kBits>(Load<Lane>(in, i + vector * kLanes<Lane>));
+        };
+        Store(NarrowSmall(counts), out, i);
+      });
 }
 
 // A full adder in each bit position: adds a and b to `sum`, and returns the carries.

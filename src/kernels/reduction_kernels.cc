@@ -11,37 +11,79 @@ using internal::Fold;
 using internal::KeyRule;
 using internal::kPartialSums;
 
-// Combines term(vector) over all vectors, in two chains so that neither waits for the other.
+// Combines term(vector) over all vectors, in four chains so that none waits for another.
 template <typename Lane, typename Result, typename Term, typename Combine>
 NUMCAST_ALWAYS_INLINE u64 Accumulate(const std::byte* in, std::size_t size, Result start,
                                      const Term& term, const Combine& combine) {
-  Result even = start;
-  Result odd = start;
+  Result chains[] = {start, start, start, start};
   std::size_t i = 0;
-  for (; i + 2 * kVectorBytes <= size; i += 2 * kVectorBytes) {
-    even = combine(even, term(Load<Lane>(in + i)));
-    odd = combine(odd, term(Load<Lane>(in + i + kVectorBytes)));
+  for (; i + sizeof(chains) <= size; i += sizeof(chains)) {
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < 4; ++k) {
+      chains[k] = combine(chains[k], term(Load<Lane>(in + i + k * kVectorBytes)));
+    }
   }
-  if (i < size) even = combine(even, term(Load<Lane>(in + i)));
-  return CombineLanes(combine(even, odd), combine);
+  Result all = combine(combine(chains[0], chains[1]), combine(chains[2], chains[3]));
+  for (; i < size; i += kVectorBytes) all = combine(all, term(Load<Lane>(in + i)));
+  return CombineLanes(all, combine);
 }
 
 template <typename Lane, bool kMirrored>
 u64 MaxKey(const std::byte* in, std::size_t size, const KeyRule& rule) {
   using V = Vec<Lane>;
+  // Before AVX-512, x86 compares 64-bit lanes only with signs, so those keys are moved by half.
+  constexpr u64 kBias = sizeof(Lane) == 8 ? u64{1} << 63 : 0;
   const V mask = Splat<Lane>(rule.mask);
-  const V flip = Splat<Lane>(rule.flip);
+  const V flip = Splat<Lane>(kMirrored ? rule.flip : rule.flip ^ kBias);
   const V sign = Splat<Lane>(rule.sign_bit);
-  const V mirror = Splat<Lane>(rule.mirror);
-  const V offset = Splat<Lane>(rule.offset);
+  const V mirror = Splat<Lane>(rule.mirror ^ kBias);
+  const V offset = Splat<Lane>(rule.offset ^ kBias);
   const auto key_of = [&](V lanes) NUMCAST_INLINE_LAMBDA {
     const V key = (lanes & mask) ^ flip;
     if constexpr (!kMirrored) return key;
     if constexpr (sizeof(Lane) == 1) return (key & sign) == 0 ? key + offset : mirror - key;
     return AsSigned(key) < 0 ? mirror - key : key + offset;
   };
-  return Accumulate<Lane>(in, size, V{}, key_of,
-                          [](V a, V b) NUMCAST_INLINE_LAMBDA { return Max(a, b); });
+  const auto larger = [](V a, V b) NUMCAST_INLINE_LAMBDA {
+    return kBias == 0 ? Max(a, b) : AsUnsigned(Max(AsSigned(a), AsSigned(b)));
+  };
+  return Accumulate<Lane>(in, size, Splat<Lane>(kBias), key_of, larger) ^ kBias;
+}
+
+// The processor's minimum and maximum lose NaNs and take the zeros as equal, so both are tracked
+// beside them: a minimum is negative if any value is, and a maximum if all are.
+template <typename Float, bool kLowest>
+u64 FloatExtreme(const std::byte* in, std::size_t size) {
+  using Code = Unsigned<Float>;
+  using V = Vec<Code>;
+  const auto extreme_of = [](V a, V b) NUMCAST_INLINE_LAMBDA {
+    return As<Code>(kLowest ? MinOfFloats(As<Float>(a), As<Float>(b))
+                            : MaxOfFloats(As<Float>(a), As<Float>(b)));
+  };
+  const auto sign_of = [](V a, V b) NUMCAST_INLINE_LAMBDA { return kLowest ? a | b : a & b; };
+  V extreme = Load<Code>(in);
+  V signs = extreme;
+  V nans{};
+  // A value that is taken twice changes nothing, so the last turn repeats its last vector.
+  const std::size_t last = size - kVectorBytes;
+  const auto turn = [&](const auto& offset_of) NUMCAST_INLINE_LAMBDA {
+    const V a = Load<Code>(in + offset_of(0)), b = Load<Code>(in + offset_of(1));
+    const V c = Load<Code>(in + offset_of(2)), d = Load<Code>(in + offset_of(3));
+    extreme = extreme_of(extreme, extreme_of(extreme_of(a, b), extreme_of(c, d)));
+    signs = sign_of(signs, sign_of(sign_of(a, b), sign_of(c, d)));
+    nans |= As<Code>(AreUnordered(As<Float>(a), As<Float>(b)) |
+                     AreUnordered(As<Float>(c), As<Float>(d)));
+  };
+  std::size_t i = 0;
+  for (; i + 4 * kVectorBytes < size; i += 4 * kVectorBytes) {
+    turn([i](std::size_t k) NUMCAST_INLINE_LAMBDA { return i + k * kVectorBytes; });
+  }
+  turn([i, last](std::size_t k) NUMCAST_INLINE_LAMBDA { return Min(i + k * kVectorBytes, last); });
+
+  constexpr Code kMagnitude = ~Code{0} >> 1;
+  return (CombineLanes(extreme, extreme_of) & kMagnitude) |
+         (CombineLanes(signs, sign_of) & ~kMagnitude) |
+         CombineLanes(nans, [](V a, V b) NUMCAST_INLINE_LAMBDA { return a | b; });
 }
 
 template <typename Lane>
@@ -97,6 +139,8 @@ template <typename... Lanes>
 constexpr internal::ReductionKernels MakeKernels() {
   return {{{MaxKey<Lanes, false>, MaxKey<Lanes, true>}...},
           {SumOfKeys<Lanes>...},
+          {{FloatExtreme<float, false>, FloatExtreme<float, true>},
+           {FloatExtreme<double, false>, FloatExtreme<double, true>}},
           {FoldWords<Fold::kAnd>, FoldWords<Fold::kOr>, FoldWords<Fold::kXor>},
           {AddFloats<float>, AddFloats<double>}};
 }

@@ -65,12 +65,14 @@ void Compare(const std::byte* first, const std::byte* second, const std::byte*, 
   const std::byte* b = parameters.swaps ? first : second;
   const Vec<Lane> mask = Splat<Lane>(sizeof(Lane) == 1 || kFloats ? parameters.mask : ~u64{0});
   const Vec<Lane> sign = Splat<Lane>(parameters.sign_bit);
+  const Vec<u8> ceiling = Splat<u8>(parameters.ceiling);
   constexpr u64 kTopBit = u64{1} << (kWidth<Lane> - 1);
   const Vec<Lane> flip =
       Splat<Lane>(kFloats && parameters.sign_bit != 0 ? 0 : parameters.sign_bit ^ kTopBit);
   const RangeTest<Lane> nans(parameters.nans);
   const auto rank = [&](Vec<Lane> codes) NUMCAST_INLINE_LAMBDA {
-    const Vec<Lane> bits = codes & mask;
+    Vec<Lane> bits = codes & mask;
+    if constexpr (!kFloats && sizeof(Lane) == 1) bits = Min(bits, ceiling);
     if constexpr (kFloats) return AsSigned((codes & sign) == 0 ? bits ^ flip : -bits);
     return AsSigned(kRelation == internal::kEqual ? bits : bits ^ flip);
   };

@@ -28,7 +28,8 @@ struct CompareParameters {
   std::uint64_t mask;  // An integer's bits, or those of a float's magnitude.
   std::uint64_t sign_bit;
   CodeRange nans;
-  bool swaps;  // Asks whether b stands in the relation to a.
+  std::uint8_t ceiling;  // Of an integer byte, as in ByteRule.
+  bool swaps;            // Asks whether b stands in the relation to a.
   Truth truth;
 };
 

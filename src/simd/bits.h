@@ -2,6 +2,7 @@
 #ifndef NUMCAST_SIMD_BITS_H_
 #define NUMCAST_SIMD_BITS_H_
 
+#include "simd/convert.h"
 #include "simd/integer.h"
 #include "simd/resize.h"
 #include "simd/table.h"
@@ -129,6 +130,16 @@ NUMCAST_ALWAYS_INLINE Vec<T> AddBytes(Vec<u8> v) {
   }
 }
 
+// The high nibble of each byte, in the place of its low one. The other bits are anything.
+NUMCAST_ALWAYS_INLINE Vec<u8> HighNibbles(Vec<u8> v) {
+#if NUMCAST_VECTOR_BITS == 256
+  // Zen shifts on the same two ports as it looks up tables, and multiplies on the other two.
+  return As<u8>(_mm256_mulhi_epu16(Raw(v), Raw(Splat<u16>(1 << 12))));
+#else
+  return As<u8>(As<u16>(v) >> 4);
+#endif
+}
+
 inline constexpr bool kHasPopulationCount = kIsa == Isa::kAvx512Vbmi;
 
 template <int kBits, typename V>
@@ -140,6 +151,15 @@ NUMCAST_ALWAYS_INLINE V CountOnes(V v) {
   if constexpr (kBits == 32) return As<T>(_mm512_popcnt_epi32(Raw(v)));
   if constexpr (kBits == 64) return As<T>(_mm512_popcnt_epi64(Raw(v)));
 #endif
+#if NUMCAST_VECTOR_BITS > 128
+  if constexpr (kBits == 64) {
+    // The instruction that adds up bytes takes their differences first, which saves an addition.
+    static constexpr u8 kFourPlusOnes[] = {4, 5, 5, 6, 5, 6, 6, 7, 5, 6, 6, 7, 6, 7, 7, 8};
+    static constexpr u8 kFourLessOnes[] = {4, 3, 3, 2, 3, 2, 2, 1, 3, 2, 2, 1, 2, 1, 1, 0};
+    return As<T>(NUMCAST_X86(sad_epu8)(Raw(ByteTable<4>(kFourPlusOnes)(As<u8>(v))),
+                                       Raw(ByteTable<4>(kFourLessOnes)(HighNibbles(As<u8>(v))))));
+  }
+#endif
   if constexpr (kBits == 1) {
     return v;
   } else if constexpr (kBits > 8) {
@@ -147,7 +167,7 @@ NUMCAST_ALWAYS_INLINE V CountOnes(V v) {
   } else if constexpr (kBits == 8 && kHasByteTables) {
     static constexpr u8 kOnesOfNibble[] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
     const ByteTable<kBits / 2> find(kOnesOfNibble);
-    return find(v) + find(As<u8>(As<u16>(v) >> 4));
+    return find(v) + find(HighNibbles(v));
   } else {
     constexpr u64 kLowHalves = kLowOfFields<kBits, kBits / 2>;
     const Vec<u64> halves = CountOnes<kBits / 2>(As<u64>(v));
@@ -183,6 +203,17 @@ NUMCAST_ALWAYS_INLINE V CountTrailingZeroBits(V v) {
   } else {
     return CountOnes<kBits>(~v & (v - 1));
   }
+}
+
+// The mask of the lanes where either float is NaN. GCC does not find the one instruction for it.
+template <typename V>
+NUMCAST_ALWAYS_INLINE auto AreUnordered(V a, V b) {
+#if NUMCAST_VECTOR_BITS == 256
+  if constexpr (sizeof(LaneOf<V>) == 4) return AsSigned(_mm256_cmp_ps(a, b, _CMP_UNORD_Q));
+  if constexpr (sizeof(LaneOf<V>) == 8) return AsSigned(_mm256_cmp_pd(a, b, _CMP_UNORD_Q));
+#else
+  return AsSigned(~(IsNumber(a) & IsNumber(b)));
+#endif
 }
 
 template <std::size_t kSources, typename Make>

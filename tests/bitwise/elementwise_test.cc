@@ -11,6 +11,7 @@
 
 #include "bitwise/reference.h"
 #include "bitwise/scalar_calls.h"
+#include "cast/route.h"
 #include "numcast/bitwise.h"
 #include "numcast/relational.h"
 #include "support/environment.h"
@@ -250,29 +251,46 @@ std::string Describe(const Operation& operation, const Operands& x, Encoding out
   return text + ", into " + ToString(out);
 }
 
+void CheckEachOutputType(const Operation& operation, const Operands& x) {
+  const std::size_t count = x[0].count();
+  std::vector<Bytes> storage;
+  Views views;
+  for (const Operand& operand : x) {
+    views.emplace_back(operand.encoding,
+                       storage.emplace_back(Encode(operand.encoding, operand.codes)),
+                       operand.count());
+  }
+  for (const Type out : OutputTypes(operation, x[0].encoding.type)) {
+    SCOPED_TRACE(Describe(operation, x, out));
+    const Bytes expected = Encode(out, Expected(operation, x, out, count));
+    ForEachBackend([&] {
+      Bytes actual(expected.size(), std::byte{0x5a});
+      const HostileFloatMode hostile;
+      std::feclearexcept(FE_ALL_EXCEPT);
+      ASSERT_TRUE(IsOk(operation.run(views, {out, absl::MakeSpan(actual), count})));
+      EXPECT_EQ(std::fetestexcept(FE_ALL_EXCEPT), 0);
+      EXPECT_TRUE(SameBytes(actual, expected));
+    });
+  }
+}
+
 TEST(Elementwise, AgreesWithTheReferenceOnAllValues) {
   for (const Operation& operation : kOperations) {
     for (const Type type :
          TypesWhere([&](Type t) { return Takes(operation, t) && !IsComplex(t); })) {
-      const Operands x = AllCases(operation, type);
-      const std::size_t count = x[0].count();
-      std::vector<Bytes> storage;
-      Views views;
-      for (const Operand& operand : x) {
-        views.emplace_back(operand.encoding,
-                           storage.emplace_back(Encode(operand.encoding, operand.codes)), count);
-      }
-      for (const Type out : OutputTypes(operation, type)) {
-        SCOPED_TRACE(Describe(operation, x, out));
-        const Bytes expected = Encode(out, Expected(operation, x, out, count));
-        ForEachBackend([&] {
-          Bytes actual(expected.size(), std::byte{0x5a});
-          const HostileFloatMode hostile;
-          std::feclearexcept(FE_ALL_EXCEPT);
-          ASSERT_TRUE(IsOk(operation.run(views, {out, absl::MakeSpan(actual), count})));
-          EXPECT_EQ(std::fetestexcept(FE_ALL_EXCEPT), 0);
-          EXPECT_TRUE(SameBytes(actual, expected));
-        });
+      if (!ThinnedOut()) CheckEachOutputType(operation, AllCases(operation, type));
+    }
+  }
+}
+
+// A broadcast count has kernels of its own.
+TEST(Elementwise, ShiftsAllValuesByEachSingleCount) {
+  for (const Operation& operation : kOperations) {
+    if (operation.family != kShift) continue;
+    for (const Type type : TypesWhere([](Type t) { return IsInteger(t); })) {
+      const Codes edges = EdgeCodes(type);
+      for (const u64 count : edges) {
+        if (!ThinnedOut()) CheckEachOutputType(operation, {{type, edges}, {type, {count}}});
       }
     }
   }
@@ -331,8 +349,9 @@ class LayoutTrials {
                  std::to_string(count));
 
     std::vector<Bytes> storage;
-    for (const Operand& operand : x)
+    for (const Operand& operand : x) {
       storage.push_back(EncodeDirty(operand.encoding, operand.codes, random_));
+    }
     // The output's span is longer than it needs, and the rest must stay.
     Bytes expected = Encode(out, Expected(operation, x, out.type, count));
     const std::size_t slack = random_() % 2 == 0 ? 0 : random_() % 64;
@@ -368,11 +387,16 @@ TEST(Elementwise, TakesAnyLengthAndLayout) {
   std::mt19937_64 random(3);
   for (const Operation& operation : kOperations) {
     for (const Type type : TypesWhere([&](Type t) { return Takes(operation, t); })) {
-      for (const std::size_t count : {0, 1, 2, 7, 63, 64, 65, 512})
+      if (ThinnedOut()) continue;
+      for (const std::size_t count : {0, 1, 2, 7, 63, 64, 65, 512}) {
         trials.Run(operation, type, count);
+      }
       for (int i = 0; i < 8; ++i) trials.Run(operation, type, random() % 1100);
-      // Several chunks of the driver, and enough for it to align them.
-      trials.Run(operation, type, 140000 / std::max(BitWidth(type), 4) + random() % 600);
+      // Several chunks of the driver, and enough for it to align them and to stream them.
+      for (const std::size_t streams_from : {std::size_t{0}, SIZE_MAX}) {
+        internal::SetStreamingThreshold(streams_from);
+        trials.Run(operation, type, 140000 / std::max(BitWidth(type), 4) + random() % 600);
+      }
     }
   }
 }

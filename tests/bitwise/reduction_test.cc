@@ -179,6 +179,7 @@ TEST(Reduction, FindsOneValueAnywhereAmongOthers) {
   for (const Type type : kAllPrimitiveTypes) {
     CheckAll(type, {}, random);
     for (int trial = 0; trial < 150; ++trial) {
+      if (ThinnedOut()) continue;
       // The long ones have several pieces, and a head that is split off to align them.
       const std::size_t count = trial < 4 ? 1100000 / std::max(BitWidth(type), 4) + random() % 600
                                           : 1 + random() % (trial % 2 == 0 ? 70 : 1200);
@@ -252,7 +253,27 @@ TEST(Reduction, AgreesWithTheReferenceOnAllPairsOfBytesAndAll16BitValues) {
     for (const Reducer& reducer : kReducers) {
       // e8m0 has no zero to pad a sum with.
       const bool can_pad = type != Type::kF8E8M0FNU || reducer.reduction != R::kSum;
-      if (Takes(reducer.reduction, type) && can_pad) CheckPairs(reducer, type, pairs);
+      if (Takes(reducer.reduction, type) && can_pad && !ThinnedOut())
+        CheckPairs(reducer, type, pairs);
+    }
+  }
+}
+
+// The processor's minimum and maximum treat these by their order, so each takes every place.
+TEST(Reduction, FindsZerosSubnormalsAndNansInEveryPlace) {
+  std::mt19937_64 random(4);
+  for (const Type type : {Type::kF32, Type::kF64}) {
+    const u64 sign = AllOnes(type) / 2 + 1;
+    const Codes specials = {0, sign, 1, sign + 1, CodeOf(type, HUGE_VAL) + 1, AllOnes(type)};
+    for (const u64 common : specials) {
+      for (const u64 single : specials) {
+        for (std::size_t place = 0; place < 64; ++place) {
+          if (ThinnedOut()) continue;
+          Codes codes(64, common);
+          codes[place] = single;
+          CheckAll(type, codes, random);
+        }
+      }
     }
   }
 }
