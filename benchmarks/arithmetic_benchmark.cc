@@ -96,7 +96,11 @@ void Register(const char* name, Call call, PrimitiveType type, Rounding mode) {
         static_cast<double>(count),
         benchmark::Counter::kIsIterationInvariantRate | benchmark::Counter::kInvert};
   };
-  benchmark::RegisterBenchmark(title.c_str(), run)->Arg(64)->Arg(16 << 10)->Arg(8 << 20);
+  benchmark::RegisterBenchmark(title.c_str(), run)
+      ->Arg(64)
+      ->Arg(2 << 10)
+      ->Arg(16 << 10)
+      ->Arg(8 << 20);
 }
 
 void RegisterAll() {

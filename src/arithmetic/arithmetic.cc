@@ -1,6 +1,7 @@
 #include "numcast/arithmetic.h"
 
 #include <algorithm>
+#include <array>
 
 #include "arithmetic/scalar_kernels.h"
 #include "cast/route.h"
@@ -15,12 +16,23 @@ namespace numcast {
 namespace internal {
 namespace {
 
+// Working these out would be a quarter of a short call.
+const StageParameters& F16Rounding(Rounding mode) {
+  static const auto by_mode = [] {
+    std::array<StageParameters, static_cast<std::size_t>(Rounding::kToOdd)> all = {};
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      all[i] = ParametersFor(PrimitiveType::kF32, PrimitiveType::kF16, static_cast<Rounding>(i),
+                             Overflow::kDefault);
+    }
+    return all;
+  }();
+  return by_mode[static_cast<std::size_t>(mode)];
+}
+
 // A vector kernel with all that it needs, for any deterministic mode but kToOdd.
 struct Pass {
   Pass(const ArithmeticKernels& kernels, FloatOp op, std::size_t type_index, Rounding mode)
-      : parameters{ParametersFor(PrimitiveType::kF32, kArithmeticTypes[type_index], mode,
-                                 Overflow::kDefault),
-                   ScalarArithmeticKernel(op, type_index)} {
+      : parameters{&F16Rounding(mode), ScalarArithmeticKernel(op, type_index)} {
     const ModeClass mode_class = mode == Rounding::kNearestEven   ? kTiesToEven
                                  : mode == Rounding::kNearestAway ? kTiesAway
                                                                   : kDirected;

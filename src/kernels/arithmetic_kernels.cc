@@ -30,7 +30,7 @@ struct PlainCodec {
   }
 };
 
-template <bool kInHardware>
+template <bool kTiesGoAway>
 struct F16Codec {
   using Element = u16;
   NUMCAST_ALWAYS_INLINE explicit F16Codec(const StageParameters& parameters) : encode(parameters) {}
@@ -39,12 +39,17 @@ struct F16Codec {
   }
   template <typename V>
   NUMCAST_ALWAYS_INLINE void Write(V first, V second, std::byte* out, std::size_t index) const {
-    if constexpr (kInHardware) {
-      Store(F32ToF16(first), out, index);
-      Store(F32ToF16(second), out, index + kLanes<float>);
+    if constexpr (kHasHalfConversions) {
+      Store(F32ToF16(BreakTie(first)), out, index);
+      Store(F32ToF16(BreakTie(second)), out, index + kLanes<float>);
     } else {
       Store(FromPackOrder(Pack(encode(As<u32>(first)), encode(As<u32>(second)))), out, index);
     }
+  }
+  // Setting the lowest bit moves a tie outward, and nothing else across one.
+  NUMCAST_ALWAYS_INLINE static Vec<float> BreakTie(Vec<float> v) {
+    if constexpr (kTiesGoAway) v = IsFinite(v) ? As<float>(As<u32>(v) | 1) : v;
+    return v;
   }
   FloatEncoder<u32, kAnyRule> encode;
 };
@@ -66,7 +71,7 @@ struct BF16Codec {
 
 template <PrimitiveType kType, ModeClass kMode>
 using CodecFor = std::conditional_t<
-    kType == PrimitiveType::kF16, F16Codec<kHasHalfConversions && kMode != kTiesAway>,
+    kType == PrimitiveType::kF16, F16Codec<kHasHalfConversions && kMode == kTiesAway>,
     std::conditional_t<
         kType == PrimitiveType::kBF16,
         BF16Codec<kMode == kTiesToEven ? kNearestEvenRule : kAnyRule>,
@@ -120,8 +125,8 @@ void Compute(const std::byte* a, const std::byte* b, const std::byte* c, std::by
   constexpr std::size_t kStep = kLanes<LaneOf<V>>;
   constexpr std::size_t kSize = sizeof(typename Codec::Element);
   const auto& parameters = *static_cast<const ArithmeticParameters*>(given);
-  const Rounding mode = parameters.rounding.rule.mode;
-  const Codec codec(parameters.rounding);
+  const Rounding mode = parameters.rounding->rule.mode;
+  const Codec codec(*parameters.rounding);
   if constexpr (kOp == FloatOp::kSqrt) b = a;
   if constexpr (kOp != FloatOp::kFusedMultiplyAdd) c = a;
 
@@ -148,9 +153,9 @@ void Compute(const std::byte* a, const std::byte* b, const std::byte* c, std::by
     const Attempt<V> first = compute(i, false);
     const Attempt<V> second = compute(i + kStep, true);
     if (kMethod == kFromError &&
-        __builtin_expect(AnyLane(first.doubtful | second.doubtful), false)) {
+        __builtin_expect(AnyLane(As<s32>(first.doubtful) | As<s32>(second.doubtful)), false)) {
       parameters.scalar(a + i * kSize, b + i * kSize, c + i * kSize, out + i * kSize, 2 * kStep,
-                        &parameters.rounding.rule);
+                        &parameters.rounding->rule);
     } else {
       codec.Write(first.result, second.result, out, i);
     }
@@ -162,8 +167,8 @@ void ChooseOdd(const std::byte* a, const std::byte* b, const std::byte*, std::by
                std::size_t count, const void*) {
   for (std::size_t i = 0; i < count; i += kLanes<Code>) {
     const Vec<Code> first = Load<Code>(a, i);
-    const Vec<Code> second = Load<Code>(b, i);
-    Store((first & 1) == 0 ? second : first, out, i);
+    const Vec<Code> odd = 0 - (first & 1);  // SSE2 cannot compare 64-bit lanes.
+    Store((first & odd) | (Load<Code>(b, i) & ~odd), out, i);
   }
 }
 

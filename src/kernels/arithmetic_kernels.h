@@ -23,8 +23,8 @@ inline constexpr std::size_t kFloatOpCount = static_cast<std::size_t>(FloatOp::k
 enum ModeClass : std::uint8_t { kTiesToEven, kTiesAway, kDirected, kModeClasses };
 
 struct ArithmeticParameters {
-  // The rule is the operation's. The rest describes the rounding of f32 lanes to 16 bits.
-  StageParameters rounding;
+  // The rule is the operation's. The rest describes the rounding of f32 lanes to f16.
+  const StageParameters* rounding;
   // The same operation in the scalar layer, for the rare values that a kernel passes on. It takes
   // any count, and the rule as its parameters.
   ElementwiseKernel scalar;

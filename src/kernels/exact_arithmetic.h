@@ -126,7 +126,7 @@ NUMCAST_ALWAYS_INLINE Attempt<V> MultiplyTiesAway(V a, V b) {
 // A quotient can be a tie only among the subnormals.
 template <typename V>
 NUMCAST_ALWAYS_INLINE auto QuotientMayTie(V a, V quotient) {
-  return (Magnitude(quotient) < LeastNormalTimes<V, 0>()) & (a != 0);
+  return Magnitude(quotient) < (a == 0 ? V{} : LeastNormalTimes<V, 0>());
 }
 
 // a * b + c in `mode`, which is not kToOdd. With kShortOperands, whose products the lanes hold, it
