@@ -10,11 +10,12 @@
 
 #include "arithmetic/hard_cases.h"
 #include "arithmetic/scalar_calls.h"
+#include "bitwise/scalar_calls.h"
 #include "numcast/core.h"
 
 namespace numcast::test {
 
-enum class Topic : std::uint8_t { kArithmetic, kConvert, kValueTypes };
+enum class Topic : std::uint8_t { kArithmetic, kConvert, kValueTypes, kBitOperations };
 
 struct Query {
   Topic topic;
@@ -43,10 +44,31 @@ NUMCAST_HOST_DEVICE static std::uint64_t ExerciseValueType(Rounding mode, const 
   return mixed;
 }
 
+// The same for the bitwise, relational and reduction functions.
+template <typename T>
+NUMCAST_HOST_DEVICE static std::uint64_t ExerciseBitOperations(const Operands& x) {
+  using Pair = opencl::Vector<T, 2>;
+  const T values[] = {FromBits<T>(x.a), FromBits<T>(x.b), FromBits<T>(x.c)};
+  const Pair a = {values[0], values[1]}, b = {values[1], values[2]};
+  std::uint64_t mixed = ToBits(opencl::select(a, b, opencl::isless(a, b))[1]);
+  for (int op = 0; op < kBitOps; ++op) {
+    mixed = mixed * 1000003 + CallBitOp<T>(static_cast<BitOp>(op), x.a, x.b, x.c);
+  }
+  for (int op = 0; op < kReductions; ++op) {
+    mixed = mixed * 1000003 + CallReduction(static_cast<Reduction>(op), values, 3);
+  }
+  return mixed;
+}
+
 NUMCAST_HOST_DEVICE static std::uint64_t Answer(const Query& query) {
   const Operands& x = query.operands;
   if (query.topic == Topic::kArithmetic) return CallScalar(query.op, query.type, query.mode, x);
   if (query.topic == Topic::kConvert) return ConvertBits(query.type, query.target, x.a, query.mode);
+  if (query.topic == Topic::kBitOperations) {
+    return ExerciseBitOperations<Int4>(x) ^ ExerciseBitOperations<Float8E4M3FNUZ>(x) << 1 ^
+           ExerciseBitOperations<std::uint64_t>({x.a, x.b % 71, x.c}) << 2 ^
+           ExerciseBitOperations<float>(x) << 3;
+  }
   return ExerciseValueType<BFloat16>(query.mode, x) ^
          ExerciseValueType<Float8E4M3FN>(query.mode, x) << 1 ^
          ExerciseValueType<Int4>(query.mode, x) << 2;
@@ -71,8 +93,10 @@ inline std::vector<Query> AllQueries() {
     add(Topic::kConvert, Op{}, PrimitiveType::kF64, type, doubles);
     add(Topic::kConvert, Op{}, type, PrimitiveType::kF32, doubles);
   }
-  add(Topic::kValueTypes, Op{}, PrimitiveType::kF32, PrimitiveType::kF32,
-      HardCases(Op::kFma, PrimitiveType::kF32, 1000));
+  for (const Topic topic : {Topic::kValueTypes, Topic::kBitOperations}) {
+    add(topic, Op{}, PrimitiveType::kF32, PrimitiveType::kF32,
+        HardCases(Op::kFma, PrimitiveType::kF32, 1000));
+  }
   return queries;
 }
 
