@@ -33,7 +33,9 @@ inline DlpackFields FieldsOf(const DLTensor& tensor) {
   return fields;
 }
 
-#if DLPACK_MAJOR_VERSION >= 1
+inline DlpackFields FieldsOf(const DLManagedTensor& managed) { return FieldsOf(managed.dl_tensor); }
+
+#if defined(DLPACK_MAJOR_VERSION) && DLPACK_MAJOR_VERSION >= 1
 inline DlpackFields FieldsOf(const DLManagedTensorVersioned& managed) {
   // Another major version may lay out the rest differently.
   const bool known = managed.version.major == kDlpackMajorVersion;
@@ -46,8 +48,8 @@ inline DlpackFields FieldsOf(const DLManagedTensorVersioned& managed) {
 
 }  // namespace internal
 
-// `Tensor` is DLTensor or DLManagedTensorVersioned. Sub-byte types are packed, unless the padded
-// flag gives each value a byte.
+// `Tensor` is DLTensor, DLManagedTensor or DLManagedTensorVersioned. Sub-byte types are packed,
+// unless the padded flag gives each value a byte.
 //
 // The view's shape counts values. An element's lanes lengthen the last dimension, so PyTorch's fp4
 // tensor of shape [2, 3] is [2, 6]; if that dimension is not contiguous, they become a new one.

@@ -1,7 +1,7 @@
 // Views of strided tensors, and casts between them.
 //
 //   // A 2 x 3 matrix of floats, read as its transpose and written as bf16.
-//   TensorView from(PrimitiveType::kF32, float_bytes, {3, 2}, {1, 3});
+//   TensorView from(floats, {3, 2}, {1, 3});
 //   MutableTensorView to(PrimitiveType::kBF16, half_bytes, {3, 2});
 //   absl::Status status = Cast(from, to);
 //
@@ -21,12 +21,22 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "numcast/array_view.h"
 #include "numcast/cast.h"
 #include "numcast/encoding.h"
 #include "numcast/macros.h"
 #include "numcast/shape.h"
 
 namespace numcast {
+namespace internal {
+
+// An array's span may be longer than its elements.
+template <typename View>
+auto UsedBytes(const View& array) {
+  return array.bytes.subspan(0, ByteSize(array.encoding, array.count).value_or(0));
+}
+
+}  // namespace internal
 
 struct NUMCAST_API TensorView {
   TensorView(Encoding element_encoding, absl::Span<const std::byte> storage,
@@ -37,6 +47,11 @@ struct NUMCAST_API TensorView {
         shape(sizes.begin(), sizes.end()),
         strides(steps.begin(), steps.end()),
         offset(first) {}
+
+  // Over the elements of a flat array, such as a std::vector<float>.
+  TensorView(ArrayView array, absl::Span<const std::int64_t> sizes,
+             absl::Span<const std::int64_t> steps = {}, std::size_t first = 0)
+      : TensorView(array.encoding, internal::UsedBytes(array), sizes, steps, first) {}
 
   // For a framework that gives the address of element (0, 0, ...) and no buffer size. The caller
   // vouches for the memory that the strides reach. Fails for a bad shape, a null address with
@@ -61,6 +76,10 @@ struct NUMCAST_API MutableTensorView {
         shape(sizes.begin(), sizes.end()),
         strides(steps.begin(), steps.end()),
         offset(first) {}
+
+  MutableTensorView(MutableArrayView array, absl::Span<const std::int64_t> sizes,
+                    absl::Span<const std::int64_t> steps = {}, std::size_t first = 0)
+      : MutableTensorView(array.encoding, internal::UsedBytes(array), sizes, steps, first) {}
 
   // As TensorView::FromPointer.
   static absl::StatusOr<MutableTensorView> FromPointer(Encoding encoding, void* first,

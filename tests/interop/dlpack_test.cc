@@ -73,6 +73,7 @@ class Dlpack : public testing::Test {
 
 TEST_F(Dlpack, FollowsStridesAndTheByteOffset) {
   ExpectHolds(Tensor(floats_, kF32, {2, 3}).dl_tensor, {2, 3}, {1, 2, 3, 4, 5, 6});
+  ExpectHolds(DLManagedTensor{Tensor(floats_, kF32, {2}).dl_tensor, nullptr, nullptr}, {2}, {1, 2});
   ExpectHolds(Tensor(floats_, kF32, {3, 2}, {1, 3}), {3, 2}, {1, 4, 2, 5, 3, 6});
   ExpectHolds(Tensor(floats_, kF32, {2}, {}, 4), {2}, {2, 3});
   ExpectHolds(Tensor(floats_, kF32, {2, 2}, {-2, 0}, 16), {2, 2}, {5, 5, 3, 3});

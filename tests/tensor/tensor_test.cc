@@ -137,6 +137,17 @@ TEST(TensorCast, TransposesASmallMatrix) {
   EXPECT_EQ(out, Hex("00 01 00 04 00 02 00 05 00 03 00 06"));
 }
 
+TEST(TensorCast, ViewsTheElementsOfAnArray) {
+  const std::vector<float> in = {1, 2, 3, 4, 5, 6};
+  std::vector<std::int16_t> out(4);
+  ASSERT_TRUE(IsOk(Cast(TensorView(in, {2, 2}, {1, 3}, 1), MutableTensorView(out, {2, 2}))));
+  EXPECT_EQ(out, (std::vector<std::int16_t>{2, 5, 3, 6}));
+
+  const ArrayView three(T::kF32, ArrayView(in).bytes, 3);
+  EXPECT_TRUE(IsInvalid(Cast(TensorView(three, {4}), MutableTensorView(out, {4})),
+                        "needs 16 bytes of f32, and there are 12"));
+}
+
 TEST(TensorCast, TransposesAcrossBlockAndTileEdges) {
   for (const auto& [from, to] : kPairs) {
     for (const Sizes& shape :
