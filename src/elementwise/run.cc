@@ -11,6 +11,8 @@ namespace {
 
 // From this many bytes on, it pays to spend one padded block on aligning the rest.
 constexpr std::size_t kAlignFromBytes = 16384;
+// The most that can come before a line: a line of packed truths, each from a 64-bit lane.
+static_assert(kLineBytes * 8 * sizeof(std::uint64_t) <= kStagingBytes);
 // Short turns of loads and of streaming stores overlap in the processor; long ones do not.
 constexpr std::size_t kStreamedBytes = 1024;
 

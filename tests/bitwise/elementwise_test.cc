@@ -401,6 +401,21 @@ TEST(Elementwise, TakesAnyLengthAndLayout) {
   }
 }
 
+// The widest lanes with the narrowest results have the most elements before a cache line.
+TEST(Elementwise, FillsLongPackedResultsFromTwoSingleValues) {
+  const double one[] = {1}, two[] = {2};
+  const Encoding bits(Type::kPred, ByteOrder::kNative, Packing::kLowFirst);
+  const GuardedBuffer buffer(4096);
+  for (std::size_t size = 1000; size < 1064; ++size) {
+    ForEachBackend([&] {
+      const absl::Span<std::byte> out = buffer.Back(size);
+      std::fill(out.begin(), out.end(), std::byte{0});
+      ASSERT_TRUE(IsOk(IsLess(one, two, {bits, out, 8 * size})));
+      EXPECT_TRUE(SameBytes(out, Bytes(size, std::byte{0xff})));
+    });
+  }
+}
+
 TEST(Elementwise, AcceptsExactlyTheDocumentedTypes) {
   const Bytes input(16);
   const Bytes untouched(16, std::byte{0x5a});
