@@ -2,7 +2,6 @@
 #ifndef NUMCAST_KERNELS_BLOCK_QUANTIZERS_H_
 #define NUMCAST_KERNELS_BLOCK_QUANTIZERS_H_
 
-#include "kernels/bit_packing.h"
 #include "kernels/float_encoders.h"
 #include "kernels/scaled_arithmetic.h"
 #include "kernels/scaled_kernels.h"
@@ -13,24 +12,29 @@ namespace numcast::simd {
 namespace {
 
 using internal::BlockParameters;
-using internal::kChunkValues;
 using internal::kMxBlockValues;
 using internal::kNvBlockValues;
 
-// The largest magnitude code in each of a vector's worth of blocks of bf16 or f32, from block
-// `first` on. Codes order as their values do, and NaNs come last.
-template <typename Lane, std::size_t kBlock>
-NUMCAST_ALWAYS_INLINE Vec<Signed<Lane>> BlockMaxima(const std::byte* in, std::size_t first) {
-  return MaxOfEach(
-      [in = in + first * kBlock * sizeof(Lane)](std::size_t block) NUMCAST_INLINE_LAMBDA {
-        const auto load = [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
-          return AsSigned(Load<Lane>(in, block * kBlock + i) & LaneFormat<Lane>::kMagnitudeMask);
-        };
-        auto max = load(0);
+// The largest magnitude code in each of a vector's worth of blocks of bf16 or f32. load(i) gives
+// a vector of codes from value i on, in any order. Codes order as their values do, NaNs last.
+template <typename Lane, std::size_t kBlock, typename LoadCodes>
+NUMCAST_ALWAYS_INLINE Vec<Signed<Lane>> BlockMaxima(const LoadCodes& load) {
+  return MaxOfEach([&](std::size_t block) NUMCAST_INLINE_LAMBDA {
+    const auto magnitudes = [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+      return AsSigned(load(block * kBlock + i) & LaneFormat<Lane>::kMagnitudeMask);
+    };
+    auto max = magnitudes(0);
 #pragma GCC unroll 8
-        for (std::size_t i = kLanes<Lane>; i < kBlock; i += kLanes<Lane>) max = Max(max, load(i));
-        return max;
-      });
+    for (std::size_t i = kLanes<Lane>; i < kBlock; i += kLanes<Lane>) max = Max(max, magnitudes(i));
+    return max;
+  });
+}
+
+template <std::size_t kBlock>
+NUMCAST_ALWAYS_INLINE Vec<s32> F32BlockMaxima(const std::byte* in, std::size_t first) {
+  const std::byte* start = in + first * kBlock * sizeof(float);
+  return BlockMaxima<u32, kBlock>([start](std::size_t i)
+                                      NUMCAST_INLINE_LAMBDA { return Load<u32>(start, i); });
 }
 
 // The e8m0 code for each finite maximum. The two formats have the same bias.
@@ -73,7 +77,7 @@ inline void DivideMx(const std::byte* in, std::size_t blocks, const BlockParamet
   const Vec<float> max = Splat<float>(parameters.max_element);
   const Vec<float> units = Splat<float>(parameters.units);
   for (std::size_t first = 0; first < blocks; first += kLanes<u32>) {
-    const Vec<s32> maxima = BlockMaxima<u32, kMxBlockValues>(in, first);
+    const Vec<s32> maxima = F32BlockMaxima<kMxBlockValues>(in, first);
     const auto is_finite = maxima < s32{F32::kInfinity};
     const Vec<s32> codes = MxScaleCodes(is_finite ? maxima : Vec<s32>{}, parameters);
     StoreNarrowed<u8>(is_finite ? codes : Splat<s32>(kNaN), scales, first);
@@ -91,84 +95,57 @@ inline void DivideMx(const std::byte* in, std::size_t blocks, const BlockParamet
   }
 }
 
-inline void DivideNv(const std::byte* in, std::size_t blocks, const BlockParameters& parameters,
-                     std::byte* scales, std::byte* out) {
+// Multiplies a block by a reciprocal that has been rounded twice, which leaves each product within
+// 3 last places of its quotient. Stores nothing and returns false if one is that near to a number
+// of 3 bits, as fp4's values and their midpoints are; otherwise it rounds as the quotient does.
+NUMCAST_ALWAYS_INLINE bool EstimateNvBlock(const std::byte* in, std::byte* out, std::size_t block,
+                                           float reciprocal) {
+  constexpr std::size_t kVectors = kNvBlockValues / kLanes<u32>;
+  constexpr u32 kBetween = (F32::kMantissaMask >> 2) & ~7u;
+  Vec<float> products[kVectors];
+  Vec<u32> doubtful{};
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < kVectors; ++i) {
+    const Vec<float> values = Load<float>(in, block * kNvBlockValues + i * kLanes<u32>);
+    products[i] = values * reciprocal;
+    doubtful |= ((As<u32>(products[i]) + 4) & kBetween) == 0 ? As<u32>(values) : Vec<u32>{};
+  }
+  if (AnyBitSet(doubtful & F32::kMagnitudeMask)) return false;
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < kVectors; ++i) {
+    Store(products[i], out, block * kNvBlockValues + i * kLanes<u32>);
+  }
+  return true;
+}
+
+template <bool kEstimates>
+void DivideNv(const std::byte* in, std::size_t blocks, const BlockParameters& parameters,
+              std::byte* scales, std::byte* out) {
   constexpr u32 kNaN = 0x7f;
   const FloatEncoder<u32, kNearestEvenRule> encode(*parameters.cast);
-  const Vec<float> max = Splat<float>(parameters.max_element);
-  const double tensor_scale = parameters.tensor_scale;
-  const Vec<double> per_max = Splat<double>(1 / (tensor_scale * parameters.max_element));
-  const u32* scale_values = parameters.scale_values;
+  const float tensor_scale = parameters.tensor_scale;
+  const Vec<double> per_max = Splat<double>(1 / (double{tensor_scale} * parameters.max_element));
   for (std::size_t first = 0; first < blocks; first += kLanes<u32>) {
-    const Vec<s32> maxima = BlockMaxima<u32, kNvBlockValues>(in, first);
+    const Vec<s32> maxima = F32BlockMaxima<kNvBlockValues>(in, first);
     const Vec<u32> codes = encode(As<u32>(QuotientByReciprocal(As<float>(maxima), per_max)));
     StoreNarrowed<u8>(maxima < s32{F32::kInfinity} ? Max(codes, Splat<u32>(1)) : Splat<u32>(kNaN),
                       scales, first);
-    for (std::size_t block = first; block < first + kLanes<u32>; ++block) {
-      const auto code = static_cast<u8>(scales[block]);
-      const Vec<double> reciprocal =
-          Splat<double>(1 / (tensor_scale * __builtin_bit_cast(float, scale_values[code])));
-      DivideBlock<kNvBlockValues>(in, out, block, code != kNaN, max,
-                                  [=](Vec<float> magnitude) NUMCAST_INLINE_LAMBDA {
-                                    return QuotientByReciprocal(magnitude, reciprocal);
-                                  });
-    }
-  }
-}
-
-template <Vec<u32> (*kLoad)(const std::byte*, std::size_t)>
-void ChunkToOddBF16(const std::byte* in, std::byte* out) {
-#pragma GCC unroll 2
-  for (std::size_t i = 0; i < kChunkValues; i += kLanes<u16>) {
-    Store(FromPackOrder(ToOddBF16(PackHalves(kLoad(in, i), kLoad(in, i + kLanes<u32>)))), out, i);
-  }
-}
-
-// It never multiplies: the scale moves the point from which the encoder counts binades.
-template <int kBits, int kMantissaBits>
-bool EncodeMx(const std::byte* in, const BlockParameters& parameters, std::byte* scales,
-              std::byte* elements, const std::byte* upcoming) {
-  using Source = LaneFormat<u16>;
-  constexpr std::size_t kBlocks = kChunkValues / kMxBlockValues;
-  constexpr s16 kBinade = 1 << Source::kMantissaBits;
-  const SmallFloatEncoder<kMantissaBits, kNearestEvenRule> encode(*parameters.cast);
-
-  u16 origins[kBlocks];
-  for (std::size_t first = 0; first < kBlocks; first += kLanes<u16>) {
-    const Vec<s16> maxima = BlockMaxima<u16, kMxBlockValues>(in, first);
-    const Vec<s16> codes = MxScaleCodes(Min(maxima, Splat<s16>(Source::kInfinity - 1)), parameters);
-    const Vec<s16> origin = AsSigned(encode.origin()) + (codes - s16{Source::kBias}) * kBinade;
-    if (AnyBitSet(origin < kBinade || maxima >= s16{Source::kInfinity} ? maxima : Vec<s16>{})) {
-      return false;
-    }
-    StoreNarrowed<u8>(codes, scales, first);
-    Store(Max(origin, Splat<s16>(kBinade)), origins, first);
-  }
-  // A load can fill a vector with 32 bits, but with 16 only through a shuffle.
-  u32 origin_pairs[kBlocks];
-  for (std::size_t first = 0; first < kBlocks; first += kLanes<u32>) {
-    const Vec<u32> origin = LoadWidened<u32, u16>(origins, first);
-    Store(origin << 16 | origin, origin_pairs, first);
   }
 
-  const auto origin_at = [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
-    return As<u16>(Splat<u32>(origin_pairs[i / kMxBlockValues]));
-  };
-  for (std::size_t i = 0; i < kChunkValues; i += kLanes<u8>) {
-#pragma GCC unroll 4
-    for (std::size_t line = 0; line < kLanes<u8>; line += 16) {
-      __builtin_prefetch(upcoming + (i + line) * sizeof(float));
+  const Vec<float> max = Splat<float>(parameters.max_element);
+  const u32* scale_values = parameters.scale_values;
+  for (std::size_t block = 0; block < blocks; ++block) {
+    const auto code = static_cast<u8>(scales[block]);
+    const auto scale = __builtin_bit_cast(float, scale_values[code]);
+    if (kEstimates && code != kNaN && EstimateNvBlock(in, out, block, 1 / (tensor_scale * scale))) {
+      continue;
     }
-    const std::size_t next = i + kLanes<u16>;
-    const Vec<u8> codes = FromPackOrder(
-        encode.Scaled(Load<u16>(in, i), origin_at(i), Load<u16>(in, next), origin_at(next)));
-    if constexpr (kBits == 8) {
-      Store(codes, elements, i);
-    } else {
-      StorePacked<kBits>(codes, elements, i);
-    }
+    const Vec<double> reciprocal = Splat<double>(1 / (double{tensor_scale} * scale));
+    DivideBlock<kNvBlockValues>(in, out, block, code != kNaN, max,
+                                [=](Vec<float> magnitude) NUMCAST_INLINE_LAMBDA {
+                                  return QuotientByReciprocal(magnitude, reciprocal);
+                                });
   }
-  return true;
 }
 
 }  // namespace

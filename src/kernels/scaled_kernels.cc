@@ -3,9 +3,10 @@
 #include "kernels/block_quantizers.h"
 #include "kernels/float_loaders.h"
 #include "kernels/linear_quantizers.h"
+#include "kernels/mx_encoders.h"
 #include "kernels/scaled_arithmetic.h"
 #include "numcast/scalar/convert.h"
-#include "simd/nibble_table.h"
+#include "simd/nibbles.h"
 #include "simd/simd.h"
 
 namespace numcast::simd {
@@ -31,25 +32,33 @@ template <bool kFromFp4, BlockProduct kProduct>
 void MultiplyByBlock(const std::byte* elements, const std::byte* scales, std::size_t blocks,
                      const BlockParameters& parameters, std::byte* out) {
   constexpr std::size_t kBlock = kProduct == kMxProduct ? kMxBlockValues : kNvBlockValues;
-  const NibbleTable decode(kFp4Values.codes);
   const Vec<float> tensor_scale = Splat<float>(parameters.tensor_scale);
   const u32* scale_values = parameters.scale_values;
   for (std::size_t block = 0; block < blocks; ++block) {
-    const Vec<float> scale = As<float>(Splat<u32>(scale_values[static_cast<u8>(scales[block])]));
+    const u32 scale_code = scale_values[static_cast<u8>(scales[block])];
+    const Vec<float> scale = As<float>(Splat<u32>(scale_code));
     const auto multiply = [=](Vec<float> values) NUMCAST_INLINE_LAMBDA {
       if constexpr (kProduct == kMxProduct) return values * scale;
       if constexpr (kProduct == kNvProduct) return values * scale * tensor_scale;
       if constexpr (kProduct == kNvProductToOdd) return ProductToOdd(values * scale, tensor_scale);
     };
+    const auto store_block = [=](const auto& product) NUMCAST_INLINE_LAMBDA {
 #pragma GCC unroll 8
-    for (std::size_t lane = 0; lane < kBlock; lane += kLanes<u32>) {
-      const std::size_t i = block * kBlock + lane;
-      if constexpr (kFromFp4) {
-        // Only the scale can be NaN, and then it is the canonical one, which products pass on.
-        Store(decode(elements + block * (kBlock / 2) + lane / 2, multiply), out, i);
-      } else {
-        Store(WithCanonicalNaN(multiply(Load<float>(elements, i))), out, i);
+      for (std::size_t lane = 0; lane < kBlock; lane += kLanes<u32>) {
+        Store(product(lane), out, block * kBlock + lane);
       }
+    };
+    if constexpr (!kFromFp4) {
+      store_block([=](std::size_t lane) NUMCAST_INLINE_LAMBDA {
+        return WithCanonicalNaN(multiply(Load<float>(elements, block * kBlock + lane)));
+      });
+    } else if (__builtin_expect(scale_code == (F32::kInfinity | F32::kQuietBit), 0)) {
+      store_block([=](std::size_t) NUMCAST_INLINE_LAMBDA { return scale; });
+    } else {
+      const NibbleTable products(kFp4Values.codes, multiply);
+      store_block([&](std::size_t lane) NUMCAST_INLINE_LAMBDA {
+        return products(elements + block * (kBlock / 2) + lane / 2);
+      });
     }
   }
 }
@@ -73,12 +82,17 @@ const ScaledKernels& ScaledKernels::For<simd::kIsa>() {
   using namespace simd;
   static constexpr ScaledKernels kKernels = {
       DivideMx,
-      DivideNv,
-      ChunkToOddBF16<LoadF32>,
-      ChunkToOddBF16<LoadF16<>>,
-      {{EncodeMx<4, 1>, nullptr, nullptr},
-       {nullptr, EncodeMx<6, 2>, EncodeMx<6, 3>},
-       {nullptr, EncodeMx<8, 2>, EncodeMx<8, 3>}},
+      DivideNv<false>,
+      DivideNv<true>,
+      ScanMx<PrimitiveType::kF32>,
+      ScanMx<PrimitiveType::kF16>,
+      ScanMx<PrimitiveType::kBF16>,
+      {{{EncodeMx<4, 1, false>, nullptr, nullptr},
+        {nullptr, EncodeMx<6, 2, false>, EncodeMx<6, 3, false>},
+        {nullptr, EncodeMx<8, 2, false>, EncodeMx<8, 3, false>}},
+       {{EncodeMx<4, 1, true>, nullptr, nullptr},
+        {nullptr, EncodeMx<6, 2, true>, EncodeMx<6, 3, true>},
+        {nullptr, EncodeMx<8, 2, true>, EncodeMx<8, 3, true>}}},
       {{MultiplyByBlock<false, kMxProduct>, MultiplyByBlock<false, kNvProduct>,
         MultiplyByBlock<false, kNvProductToOdd>},
        {MultiplyByBlock<true, kMxProduct>, MultiplyByBlock<true, kNvProduct>,

@@ -26,20 +26,32 @@ struct BlockParameters {
   float max_element;
   float tensor_scale;
   const std::uint32_t* scale_values;  // The f32 code of each scale code's value, over `units`.
+  std::uint16_t origin;               // As in MxChunk, for a scale of 1.
   // A saturating nearest-even cast: to NVFP4's scales, or to MX's elements.
   const StageParameters* cast;
 };
 
-// Writes each block's scale, and its values divided by that, within the element's range. `blocks`
+// Writes each block's scale, and its values divided by that, for a saturating cast. `blocks`
 // is a multiple of kGroupBlocks. `in` may equal `out`.
 using DivideBlocks = void (*)(const std::byte* in, std::size_t blocks,
                               const BlockParameters& parameters, std::byte* scales, std::byte* out);
 
-// Quantizes kChunkValues bf16 codes, exact or rounded to odd, to nearest-even, packed low-first.
-// Returns false if a block is not finite, or too small for bf16's normals. It prefetches
-// 4 * kChunkValues bytes from `upcoming`.
-using EncodeMxChunk = bool (*)(const std::byte* in, const BlockParameters& parameters,
-                               std::byte* scales, std::byte* elements, const std::byte* upcoming);
+// A chunk of MX blocks between the two kernels that quantize it to nearest-even in 16-bit lanes.
+struct MxChunk {
+  // As bf16 rounded to odd, in pack order. A source of bf16 is not copied here.
+  alignas(64) std::byte codes[2 * kChunkValues];
+  // For each block, twice over, the bf16 code of a quarter of its least subnormal element.
+  alignas(64) std::uint32_t origins[kChunkValues / kMxBlockValues];
+};
+
+// Writes the scales of kChunkValues values. Returns false if a block is not finite, or too small
+// for bf16's normals.
+using ScanMxChunk = bool (*)(const std::byte* in, const BlockParameters& parameters,
+                             std::byte* scales, MxChunk& chunk);
+// Writes their elements, packed low-first. It prefetches 4 * kChunkValues bytes from `upcoming`.
+using EncodeMxChunk = void (*)(const std::byte* codes, const std::uint32_t* origins,
+                               const BlockParameters& parameters, std::byte* elements,
+                               const std::byte* upcoming);
 
 using MultiplyBlocks = void (*)(const std::byte* elements, const std::byte* scales,
                                 std::size_t blocks, const BlockParameters& parameters,
@@ -59,10 +71,11 @@ using ScaleValues = void (*)(const std::byte* in, const std::byte* scales,
 struct ScaledKernels {
   DivideBlocks divide_mx;
   DivideBlocks divide_nv;
-  // kChunkValues of f32 or f16.
-  void (*f32_to_odd_bf16)(const std::byte* in, std::byte* out);
-  void (*f16_to_odd_bf16)(const std::byte* in, std::byte* out);
-  EncodeMxChunk encode_mx[3][3];               // [element bits / 2 - 2][mantissa bits - 1]
+  // Faster, but not for stochastic rounding, and only for a tensor scale from 2^-100 to 2^100.
+  DivideBlocks estimate_nv;
+  ScanMxChunk scan_f32, scan_f16, scan_bf16;
+  // [whether the codes are in pack order][element bits / 2 - 2][mantissa bits - 1]
+  EncodeMxChunk encode_mx[2][3][3];
   MultiplyBlocks multiply[2][kBlockProducts];  // From f32, and from fp4 packed low-first.
 
   // The f32 code of the largest finite magnitude, or 0.

@@ -2,11 +2,13 @@
 // to its target, all in the first-level cache. The hot cases have kernels that do all three.
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 
 #include "kernels/scaled_kernels.h"
 #include "numcast/scalar/convert.h"
 #include "scaled/blocks.h"
+#include "scaled/scalar_values.h"
 #include "scaled/streams.h"
 #include "simd/float_environment.h"
 
@@ -35,6 +37,12 @@ constexpr std::array<std::uint32_t, 256> kScaleValues = [] {
   return values;
 }();
 
+constexpr std::uint16_t OriginOf(Type element) {
+  const int exponent = FormatOf(element).min_exponent() - MantissaBits(element) - 2;
+  return static_cast<std::uint16_t>((exponent + ExponentBias(Type::kBF16))
+                                    << MantissaBits(Type::kBF16));
+}
+
 BlockParameters ParametersOf(BlockFormat format, const BlockOptions& options,
                              const StageParameters* cast) {
   const auto& scale_values = format == BlockFormat::kNvFp4    ? kScaleValues<BlockFormat::kNvFp4>
@@ -47,6 +55,7 @@ BlockParameters ParametersOf(BlockFormat format, const BlockOptions& options,
           FromBits<float>(ToF32Code(MaxElement(format))),
           options.tensor_scale,
           scale_values.data(),
+          OriginOf(ElementType(format)),
           cast};
 }
 
@@ -118,29 +127,32 @@ class FusedMxQuantizer {
  public:
   FusedMxQuantizer(const ScaledKernels& kernels, BlockFormat format, const ArrayView& values,
                    const BlockOptions& options, const Route* repack)
-      : values_(values), value_bytes_(StorageBits(values.encoding) / 8), repack_(repack) {
-    if (values.encoding == Type::kF32) narrow_ = kernels.f32_to_odd_bf16;
-    if (values.encoding == Type::kF16) narrow_ = kernels.f16_to_odd_bf16;
+      : values_(values),
+        value_bytes_(StorageBits(values.encoding) / 8),
+        narrows_(values.encoding != Type::kBF16),
+        repack_(repack) {
     const Type type = ElementType(format);
-    if ((narrow_ != nullptr || values.encoding == Type::kBF16) && IsFloat(type) &&
-        format != BlockFormat::kNvFp4 && options.rounding == Rounding::kNearestEven) {
-      encode_ = kernels.encode_mx[BitWidth(type) / 2 - 2][MantissaBits(type) - 1];
+    if (!IsFloat(type) || format == BlockFormat::kNvFp4 ||
+        options.rounding != Rounding::kNearestEven) {
+      return;
     }
+    if (values.encoding == Type::kF32) scan_ = kernels.scan_f32;
+    if (values.encoding == Type::kF16) scan_ = kernels.scan_f16;
+    if (!narrows_) scan_ = kernels.scan_bf16;
+    encode_ = kernels.encode_mx[narrows_ ? 1 : 0][BitWidth(type) / 2 - 2][MantissaBits(type) - 1];
   }
 
   // False if the chunk is left to the general path.
   bool Run(const Chunk& chunk, const BlockParameters& parameters, std::byte* scales,
            std::byte* elements) {
-    if (encode_ == nullptr || chunk.count != kChunkValues) return false;
+    if (scan_ == nullptr || chunk.count != kChunkValues) return false;
     const std::byte* in = values_.bytes.data() + chunk.first * value_bytes_;
+    if (!scan_(in, parameters, scales, scanned_)) return false;
     const bool has_more = values_.count - chunk.first >= 3 * kChunkValues;
-    const std::byte* upcoming = has_more ? in + kChunkValues * value_bytes_ : buffer_;
-    if (narrow_ != nullptr) {
-      narrow_(in, buffer_);
-      in = buffer_;
-    }
-    std::byte* packed = repack_->copies ? elements : buffer_ + 2 * kChunkValues;
-    if (!encode_(in, parameters, scales, packed, upcoming)) return false;
+    std::byte packed[kChunkValues];
+    encode_(narrows_ ? scanned_.codes : in, scanned_.origins, parameters,
+            repack_->copies ? elements : packed,
+            has_more ? in + kChunkValues * value_bytes_ : scanned_.codes);
     if (!repack_->copies) RunRoute(*repack_, packed, elements, kChunkValues);
     return true;
   }
@@ -148,11 +160,21 @@ class FusedMxQuantizer {
  private:
   const ArrayView& values_;
   std::size_t value_bytes_;
+  bool narrows_;
   const Route* repack_;
-  decltype(ScaledKernels::f32_to_odd_bf16) narrow_ = nullptr;
+  ScanMxChunk scan_ = nullptr;
   EncodeMxChunk encode_ = nullptr;
-  alignas(64) std::byte buffer_[4 * kChunkValues];  // The bf16 codes, then the packed elements.
+  MxChunk scanned_;
 };
+
+DivideBlocks DividerFor(const ScaledKernels& kernels, BlockFormat format,
+                        const BlockOptions& options) {
+  if (format != BlockFormat::kNvFp4) return kernels.divide_mx;
+  const bool is_moderate =
+      std::abs(ValueOfCode(Type::kF32, ToBits(options.tensor_scale)).exponent) < 100;
+  return is_moderate && options.rounding != Rounding::kStochastic ? kernels.estimate_nv
+                                                                  : kernels.divide_nv;
+}
 
 }  // namespace
 
@@ -170,12 +192,12 @@ absl::Status QuantizeBlocksVector(Isa isa, BlockFormat format, const ArrayView& 
   if (!find.status().ok()) return find.status();
 
   const ScaledKernels& kernels = *VectorKernels<ScaledKernels>(isa);
-  const DivideBlocks divide = is_nv ? kernels.divide_nv : kernels.divide_mx;
   const BlockParameters parameters = ParametersOf(format, options, &cast->parameters);
   const BlockGrid grid(format, values.count, options.row_length);
   FusedMxQuantizer fused(kernels, format, values, options, repack);
   BlockPipeline pipeline(grid, reader, writer);
   const FloatEnvironment environment;
+  const DivideBlocks divide = DividerFor(kernels, format, options);
   for (std::size_t block = 0; block < scales.count;) {
     const Chunk chunk(grid, block, scales.count);
     std::byte* chunk_scales = scales.bytes.data() + block;
