@@ -33,8 +33,10 @@ NUMCAST_ALWAYS_INLINE Vec<Signed<Lane>> BlockMaxima(const LoadCodes& load) {
 template <std::size_t kBlock>
 NUMCAST_ALWAYS_INLINE Vec<s32> F32BlockMaxima(const std::byte* in, std::size_t first) {
   const std::byte* start = in + first * kBlock * sizeof(float);
-  return BlockMaxima<u32, kBlock>([start](std::size_t i)
-                                      NUMCAST_INLINE_LAMBDA { return Load<u32>(start, i); });
+  return BlockMaxima<u32, kBlock>([start](std::size_t i) NUMCAST_INLINE_LAMBDA {
+    if (i * sizeof(float) % 64 == 0) PrefetchAhead<64>(start + i * sizeof(float));
+    return Load<u32>(start, i);
+  });
 }
 
 // The e8m0 code for each finite maximum. The two formats have the same bias.

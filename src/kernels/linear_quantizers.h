@@ -4,10 +4,13 @@
 
 #include "kernels/loop.h"
 #include "kernels/scaled_arithmetic.h"
+#include "kernels/scaled_kernels.h"
 #include "simd/simd.h"
 
 namespace numcast::simd {
 namespace {
+
+using internal::LinearOperands;
 
 // Far outside 16 bits, and far from overflowing 32.
 inline constexpr s32 kFarInteger = 1 << 20;
@@ -22,18 +25,29 @@ inline void Repeat(const std::byte* scales, std::size_t count, std::size_t times
   }
 }
 
+// Calls step(i, values, scales, zero points) for each vector. Absent zero points are 0.
+template <bool kHasZeroPoints, typename Step>
+NUMCAST_ALWAYS_INLINE void ForEachVector(const LinearOperands operands, std::byte* out,
+                                         const Step& step) {
+  ForEachStep<4, 4, kLanes<u32>>(
+      operands.in, out, operands.count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+        const std::size_t at = i & operands.scale_mask;
+        step(i, Load<float>(operands.in, i), Load<float>(operands.scales, at),
+             kHasZeroPoints ? Load<float>(operands.zero_points, at) : Vec<float>{});
+      });
+}
+
 template <typename Float>
-void Divide(const std::byte* in, const std::byte* scales, std::size_t count, std::byte* out) {
-  ForEachStep<4, 0, kLanes<u32>>(in, out, count, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
-    const Vec<float> a = Load<float>(in, i);
-    const Vec<float> b = Load<float>(scales, i);
-    if constexpr (std::is_same_v<Float, float>) {
-      Store(WithCanonicalNaN(a / b), out, i);
-    } else {
-      Store(WithCanonicalNaN(Widen<0>(a) / Widen<0>(b)), out, i);
-      Store(WithCanonicalNaN(Widen<1>(a) / Widen<1>(b)), out, i + kLanes<double>);
-    }
-  });
+void Divide(const LinearOperands& operands, std::byte* out) {
+  ForEachVector<false>(
+      operands, out, [out](std::size_t i, auto values, auto scales, auto) NUMCAST_INLINE_LAMBDA {
+        if constexpr (std::is_same_v<Float, float>) {
+          Store(WithCanonicalNaN(values / scales), out, i);
+        } else {
+          Store(WithCanonicalNaN(Widen<0>(values) / Widen<0>(scales)), out, i);
+          Store(WithCanonicalNaN(Widen<1>(values) / Widen<1>(scales)), out, i + kLanes<double>);
+        }
+      });
 }
 
 // The integers are at most kFarInteger.
@@ -41,31 +55,31 @@ NUMCAST_ALWAYS_INLINE Vec<s32> Shifted(Vec<s32> integers, Vec<float> zero_points
   return Max(integers, Splat<s32>(-kFarInteger)) + RoundToInteger<s32>(zero_points);
 }
 
-inline void AddZeroPoints(std::byte* integers, const std::byte* zero_points, std::size_t count) {
-  for (std::size_t i = 0; i < count; i += kLanes<u32>) {
-    const Vec<s32> bounded = Min(Load<s32>(integers, i), Splat<s32>(kFarInteger));
-    Store(Shifted(bounded, Load<float>(zero_points, i)), integers, i);
-  }
+inline void AddZeroPoints(const LinearOperands& operands, std::byte* out) {
+  ForEachVector<true>(
+      operands, out, [out](std::size_t i, auto, auto, auto zero_points) NUMCAST_INLINE_LAMBDA {
+        Store(Shifted(Min(Load<s32>(out, i), Splat<s32>(kFarInteger)), zero_points), out, i);
+      });
 }
 
-inline void DivideAndShift(const std::byte* in, const std::byte* scales,
-                           const std::byte* zero_points, std::size_t count, std::byte* out) {
-  ForEachStep<4, 0, kLanes<u32>>(in, out, count, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
-    const Vec<s32> rounded =
-        RoundToS32AtMost(Load<float>(in, i) / Load<float>(scales, i), Splat<float>(kFarInteger));
-    Store(Shifted(rounded, Load<float>(zero_points, i)), out, i);
-  });
+inline void DivideAndShift(const LinearOperands& operands, std::byte* out) {
+  ForEachVector<true>(
+      operands, out,
+      [out](std::size_t i, auto values, auto scales, auto zero_points) NUMCAST_INLINE_LAMBDA {
+        Store(Shifted(RoundToS32AtMost(values / scales, Splat<float>(kFarInteger)), zero_points),
+              out, i);
+      });
 }
 
 template <bool kToOdd>
-void ShiftAndMultiply(const std::byte* in, const std::byte* scales, const std::byte* zero_points,
-                      std::size_t count, std::byte* out) {
-  ForEachStep<0, 4, kLanes<u32>>(in, out, count, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
-    Vec<float> values = Load<float>(in, i);
-    if (zero_points != nullptr) values -= Load<float>(zero_points, i);
-    const Vec<float> scale = Load<float>(scales, i);
-    Store(WithCanonicalNaN(kToOdd ? ProductToOdd(values, scale) : values * scale), out, i);
-  });
+void ShiftAndMultiply(const LinearOperands& operands, std::byte* out) {
+  const auto step = [out](std::size_t i, auto elements, auto scales,
+                          auto zero_points) NUMCAST_INLINE_LAMBDA {
+    const Vec<float> steps = elements - zero_points;
+    Store(WithCanonicalNaN(kToOdd ? ProductToOdd(steps, scales) : steps * scales), out, i);
+  };
+  if (operands.zero_points == nullptr) return ForEachVector<false>(operands, out, step);
+  ForEachVector<true>(operands, out, step);
 }
 
 }  // namespace

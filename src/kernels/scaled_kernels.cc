@@ -35,6 +35,7 @@ void MultiplyByBlock(const std::byte* elements, const std::byte* scales, std::si
   const Vec<float> tensor_scale = Splat<float>(parameters.tensor_scale);
   const u32* scale_values = parameters.scale_values;
   for (std::size_t block = 0; block < blocks; ++block) {
+    PrefetchAhead<kBlock * sizeof(float)>(out + block * kBlock * sizeof(float));
     const u32 scale_code = scale_values[static_cast<u8>(scales[block])];
     const Vec<float> scale = As<float>(Splat<u32>(scale_code));
     const auto multiply = [=](Vec<float> values) NUMCAST_INLINE_LAMBDA {

@@ -61,12 +61,17 @@ using MultiplyBlocks = void (*)(const std::byte* elements, const std::byte* scal
 // target of 16 bits or fewer.
 enum BlockProduct : std::uint8_t { kMxProduct, kNvProduct, kNvProductToOdd, kBlockProducts };
 
-// In these two, `count` is a multiple of kBlockValues, each value has its own f32 scale and zero
-// point, and a NaN result is the positive quiet one.
-using DivideValues = void (*)(const std::byte* in, const std::byte* scales, std::size_t count,
-                              std::byte* out);
-using ScaleValues = void (*)(const std::byte* in, const std::byte* scales,
-                             const std::byte* zero_points, std::size_t count, std::byte* out);
+// The f32 operands of linear quantization. Value i has scale and zero point i & scale_mask.
+struct LinearOperands {
+  const std::byte* in;
+  const std::byte* scales;
+  const std::byte* zero_points;  // Null if there are none.
+  std::size_t scale_mask;        // kBlockValues - 1, or all ones.
+  std::size_t count;             // A multiple of kBlockValues.
+};
+
+// A NaN result is the positive quiet one.
+using LinearKernel = void (*)(const LinearOperands& operands, std::byte* out);
 
 struct ScaledKernels {
   DivideBlocks divide_mx;
@@ -83,17 +88,16 @@ struct ScaledKernels {
 
   // Writes each of `count` scales `times` times, and up to kBlockValues more at the end.
   void (*repeat)(const std::byte* scales, std::size_t count, std::size_t times, std::byte* out);
-  // To nearest-even.
-  DivideValues divide_to_f32;
-  DivideValues divide_to_f64;
-  // In place, on s32. Values far outside 16 bits stay so.
-  void (*add_zero_points)(std::byte* integers, const std::byte* zero_points, std::size_t count);
+  // To nearest-even. They ignore the zero points.
+  LinearKernel divide_to_f32;
+  LinearKernel divide_to_f64;
+  // To the s32 values in `out`. Those far outside 16 bits stay so.
+  LinearKernel add_zero_points;
   // divide_to_f32, a cast to s32 to nearest-even, and add_zero_points.
-  ScaleValues divide_and_shift;
-  // (value - zero point) * scale. `zero_points` may be null. The second is for a target of 16 bits
-  // or fewer.
-  ScaleValues multiply_to_nearest;
-  ScaleValues multiply_to_odd;
+  LinearKernel divide_and_shift;
+  // (value - zero point) * scale. The second is for a target of 16 bits or fewer.
+  LinearKernel multiply_to_nearest;
+  LinearKernel multiply_to_odd;
 
   template <Isa kIsa>
   static const ScaledKernels& For();

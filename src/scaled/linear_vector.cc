@@ -1,6 +1,7 @@
 // Linear quantization on the vector back ends. Each chunk is cast to f32, scaled by a kernel and
 // cast to its target, all in the first-level cache.
 #include <algorithm>
+#include <cstdint>
 #include <optional>
 
 #include "kernels/scaled_kernels.h"
@@ -14,14 +15,7 @@ namespace {
 
 using Type = PrimitiveType;
 
-// One chunk's operands as f32. `zero_points` may be null.
-struct Operands {
-  const std::byte *in, *scales, *zero_points;
-  std::size_t first;
-  std::size_t count;  // Padded to a multiple of kBlockValues.
-};
-
-// Calls kernel(operands, out) for each chunk, unless `find` has failed or fails here.
+// Calls kernel(operands, out, first index) for each chunk, unless `find` has failed or fails here.
 template <typename Kernel>
 absl::Status ForEachChunk(const ScaledKernels& kernels, RouteFinder& find, const LinearCall& call,
                           ChunkWriter& writer, const Kernel& kernel) {
@@ -35,12 +29,13 @@ absl::Status ForEachChunk(const ScaledKernels& kernels, RouteFinder& find, const
   if (!find.status().ok()) return find.status();
 
   const FloatEnvironment environment;
-  for (std::size_t first = 0; first < call.in.count; first += kChunkValues) {
-    const std::size_t count = std::min(kChunkValues, call.in.count - first);
+  const std::size_t scale_mask = scales.is_uniform() ? kBlockValues - 1 : SIZE_MAX;
+  for (std::size_t first = 0, count = 0; first < call.in.count; first += count) {
+    count = std::min(scales.Room(), call.in.count - first);
     const std::size_t padded = RoundUp(count, kBlockValues);
-    kernel(Operands{reader.Read(first, count, padded), scales.Read(first, count),
-                    zero_points ? zero_points->Read(first, count) : nullptr, first, padded},
-           writer.Reserve(padded));
+    kernel({reader.Read(first, count, padded), scales.Read(first, count),
+            zero_points ? zero_points->Read(first, count) : nullptr, scale_mask, padded},
+           writer.Reserve(padded), first);
     writer.Commit(count);
   }
   return absl::OkStatus();
@@ -58,21 +53,21 @@ class Divider {
   }
 
   // The quotients have the precision's type.
-  void Run(const Operands& operands, std::byte* out) {
-    if (narrow_ == nullptr) return divide_(operands.in, operands.scales, operands.count, out);
+  void Run(const LinearOperands& operands, std::byte* out) {
+    if (narrow_ == nullptr) return divide_(operands, out);
     // f32 has more than twice the precision of either, so rounding through it changes nothing.
-    const auto round = [&](const std::byte* in, std::byte* rounded) {
-      RunRoute(*narrow_, in, out, operands.count);
-      RunRoute(*widen_, out, rounded, operands.count);
+    const auto round = [&](const std::byte* in, std::size_t count, std::byte* rounded) {
+      RunRoute(*narrow_, in, out, count);
+      RunRoute(*widen_, out, rounded, count);
     };
-    round(operands.in, values_);
-    round(operands.scales, scales_);
-    divide_(values_, scales_, operands.count, values_);
+    round(operands.in, operands.count, values_);
+    round(operands.scales, std::min(operands.count - 1, operands.scale_mask) + 1, scales_);
+    divide_({values_, scales_, nullptr, operands.scale_mask, operands.count}, values_);
     RunRoute(*narrow_, values_, out, operands.count);
   }
 
  private:
-  DivideValues divide_;
+  LinearKernel divide_;
   const Route* narrow_ = nullptr;
   const Route* widen_ = nullptr;
   alignas(64) std::byte values_[kChunkValues * kLaneBytes];
@@ -88,24 +83,24 @@ absl::Status QuantizeLinearVector(Isa isa, const LinearCall& call, const Quotien
   if (!call.zero_points) {
     ChunkWriter writer(find(rule.precision, call.out.encoding, rule.rounding, rule.overflow),
                        call.out, rule.random);
-    return ForEachChunk(kernels, find, call, writer,
-                        [&](const Operands& chunk, std::byte* out) { divider.Run(chunk, out); });
+    return ForEachChunk(
+        kernels, find, call, writer,
+        [&](const LinearOperands& chunk, std::byte* out, std::size_t) { divider.Run(chunk, out); });
   }
 
   ChunkWriter writer(find(Type::kS32, call.out.encoding, Rounding::kNearestEven, rule.overflow),
                      call.out);
   const Route* round = find(rule.precision, Type::kS32, rule.rounding);
   const bool is_fused = rule.precision == Type::kF32 && rule.rounding == Rounding::kNearestEven;
-  return ForEachChunk(kernels, find, call, writer, [&](const Operands& chunk, std::byte* out) {
-    if (is_fused) {
-      return kernels.divide_and_shift(chunk.in, chunk.scales, chunk.zero_points, chunk.count, out);
-    }
-    alignas(64) std::byte quotients[kChunkValues * sizeof(double)];
-    divider.Run(chunk, quotients);
-    RunRoute(*round, quotients, out, chunk.count,
-             {rule.random.seed, rule.random.first_index + chunk.first});
-    kernels.add_zero_points(out, chunk.zero_points, chunk.count);
-  });
+  return ForEachChunk(kernels, find, call, writer,
+                      [&](const LinearOperands& chunk, std::byte* out, std::size_t first) {
+                        if (is_fused) return kernels.divide_and_shift(chunk, out);
+                        alignas(64) std::byte quotients[kChunkValues * sizeof(double)];
+                        divider.Run(chunk, quotients);
+                        RunRoute(*round, quotients, out, chunk.count,
+                                 {rule.random.seed, rule.random.first_index + first});
+                        kernels.add_zero_points(chunk, out);
+                      });
 }
 
 absl::Status DequantizeLinearVector(Isa isa, const LinearCall& call) {
@@ -113,14 +108,14 @@ absl::Status DequantizeLinearVector(Isa isa, const LinearCall& call) {
   const Type element = call.in.encoding.type;
   const bool is_exact =
       IsInteger(element) && BitWidth(element) <= 8 && BitWidth(call.scales.encoding.type) <= 16;
-  const ScaleValues multiply = is_exact || call.out.encoding.type == Type::kF32
-                                   ? kernels.multiply_to_nearest
-                                   : kernels.multiply_to_odd;
+  const LinearKernel multiply = is_exact || call.out.encoding.type == Type::kF32
+                                    ? kernels.multiply_to_nearest
+                                    : kernels.multiply_to_odd;
   RouteFinder find(isa);
   ChunkWriter writer(find(Type::kF32, call.out.encoding), call.out);
-  return ForEachChunk(kernels, find, call, writer, [&](const Operands& chunk, std::byte* out) {
-    multiply(chunk.in, chunk.scales, chunk.zero_points, chunk.count, out);
-  });
+  return ForEachChunk(
+      kernels, find, call, writer,
+      [&](const LinearOperands& chunk, std::byte* out, std::size_t) { multiply(chunk, out); });
 }
 
 }  // namespace numcast::internal

@@ -1,5 +1,5 @@
-// Gives each value of a chunk its own copy of its scale or zero point, so that one kernel serves
-// every granularity.
+// Lays out the scales or zero points of a chunk beside its values, so that one kernel serves every
+// granularity.
 #ifndef NUMCAST_SCALED_SCALE_SPREADER_H_
 #define NUMCAST_SCALED_SCALE_SPREADER_H_
 
@@ -25,9 +25,23 @@ class ScaleSpreader {
         reader_(route, scales),
         row_left_(grid_.row_lines) {}
 
-  // The f32 scales of the `count` values from `first` on, padded to a multiple of kBlockValues.
-  // Chunks are asked for in order.
+  // Whether chunks end with the runs, so that one block of copies serves each.
+  bool is_uniform() const { return grid_.width == 1 && grid_.run_lines >= kChunkValues / 4; }
+
+  // How many values the next chunk can have.
+  std::size_t Room() const {
+    return is_uniform() ? std::min(kChunkValues, RunLines() - run_done_) : kChunkValues;
+  }
+
+  // The f32 scales of the `count` values from `first` on, padded to a multiple of kBlockValues; or
+  // only kBlockValues of them if is_uniform. Chunks are asked for in order.
   const std::byte* Read(std::size_t first, std::size_t count) {
+    if (is_uniform()) {
+      if (run_done_ == 0) kernels_.repeat(Scales(scale_, 1), 1, kBlockValues, spread_);
+      run_done_ += count;
+      if (run_done_ == RunLines()) EndRuns(1, run_done_);
+      return spread_;
+    }
     if (grid_.period > kChunkValues) {
       Spread(count);
       return spread_;
@@ -38,11 +52,13 @@ class ScaleSpreader {
   }
 
  private:
+  std::size_t RunLines() const { return std::min(grid_.run_lines, row_left_); }
+
   void Spread(std::size_t count) {
     for (std::size_t done = 0; done < count;) {
       std::byte* out = spread_ + done * kLaneBytes;
       done += grid_.width == 1 ? RepeatScales(count - done, out) : CopyLine(count - done, out);
-      if (run_done_ == std::min(grid_.run_lines, row_left_)) EndRuns(1, run_done_);
+      if (run_done_ == RunLines()) EndRuns(1, run_done_);
     }
     std::memset(spread_ + count * kLaneBytes, 0, kBlockValues * kLaneBytes);
   }

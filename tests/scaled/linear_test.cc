@@ -185,7 +185,8 @@ TEST(QuantizeLinear, DividesInEveryPrecision) {
       for (const Type element : {Type::kU8, Type::kS16, Type::kF8E5M2}) {
         LinearOptions options;
         options.precision = precision;
-        Scheme(kRows, element, scale, element != Type::kS16, options).CheckQuantize(value);
+        const Layout layout = element == Type::kU8 ? Layout{{5, 301}, 0} : kRows;
+        Scheme(layout, element, scale, element != Type::kS16, options).CheckQuantize(value);
       }
     }
   }
@@ -211,12 +212,13 @@ TEST(DequantizeLinear, RoundsOnce) {
 
 TEST(Linear, TakesEveryGranularityAndEncoding) {
   const Layout layouts[] = {
-      {{1}, {}},           {{3, 1025}, {}},         {{2500}, 0},         {{1000, 3}, 1},
-      {{3, 1500}, -1},     {{3, 1024}, 1},          {{5, 700}, 0},       {{2, 2100}, 0},
-      {{40, 7, 9}, 1},     {{2, 1100, 2}, -2},      {{1500, 1, 2}, 1},   {{3, 1024}, 1, 32},
-      {{7, 333}, -1, 32},  {{900, 5}, 1, 2},        {{2, 1500}, 1, 1},   {{2, 2500}, 1, 1100},
-      {{9, 300}, 0, 4},    {{3, 1300}, 0, 2},       {{5, 70, 7}, 1, 16}, {{1100, 1}, 1, 4},
-      {{3, 500}, 1, 9999}, {{3, 500}, 0, SIZE_MAX}, {{2, 4}, 1, 2},      {{4200}, 0, 3}};
+      {{5, 333}, 0},           {{3, 2, 257}, 1},    {{3, 601}, 1, 300},   {{1}, {}},
+      {{3, 1025}, {}},         {{2500}, 0},         {{1000, 3}, 1},       {{3, 1500}, -1},
+      {{3, 1024}, 1},          {{5, 700}, 0},       {{2, 2100}, 0},       {{40, 7, 9}, 1},
+      {{2, 1100, 2}, -2},      {{1500, 1, 2}, 1},   {{3, 1024}, 1, 32},   {{7, 333}, -1, 32},
+      {{900, 5}, 1, 2},        {{2, 1500}, 1, 1},   {{2, 2500}, 1, 1100}, {{9, 300}, 0, 4},
+      {{3, 1300}, 0, 2},       {{5, 70, 7}, 1, 16}, {{1100, 1}, 1, 4},    {{3, 500}, 1, 9999},
+      {{3, 500}, 0, SIZE_MAX}, {{2, 4}, 1, 2},      {{4200}, 0, 3}};
   const Encoding elements[] = {Type::kU8,
                                Type::kS4,
                                {Type::kU2, ByteOrder::kNative, Packing::kHighFirst},
