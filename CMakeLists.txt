@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.21)
-project(numcast VERSION 0.1.0 LANGUAGES CXX
+
+file(STRINGS include/numcast/version.h numcast_version REGEX "^#define NUMCAST_VERSION_[A-Z]+ [0-9]")
+string(REGEX MATCHALL "[0-9]+" numcast_version "${numcast_version}")
+list(JOIN numcast_version . numcast_version)
+project(numcast VERSION ${numcast_version} LANGUAGES CXX
         DESCRIPTION "Exact, fast conversion between number formats")
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -18,6 +22,7 @@ if(PROJECT_IS_TOP_LEVEL)
   option(NUMCAST_WERROR "Treat compiler warnings as errors" OFF)
 endif()
 option(NUMCAST_CORE_ONLY "Define only numcast::core, which needs no Abseil" OFF)
+option(NUMCAST_PRECOMPILE_HEADERS "Build faster by precompiling the dependencies' headers" OFF)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Flags.cmake)
@@ -25,9 +30,11 @@ include(cmake/Flags.cmake)
 add_library(numcast_core INTERFACE)
 add_library(numcast::core ALIAS numcast_core)
 target_compile_features(numcast_core INTERFACE cxx_std_17)
-target_include_directories(numcast_core INTERFACE
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_include_directories(numcast_core INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 if(NUMCAST_CORE_ONLY)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/Install.cmake)
+  endif()
   return()
 endif()
 

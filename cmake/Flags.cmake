@@ -25,3 +25,14 @@ function(numcast_configure_library_part target)
       -fno-fast-math -ffp-contract=off)
   endif()
 endfunction()
+
+# Parsing the dependencies' headers takes most of the time of most files. The arguments are further
+# headers.
+function(numcast_precompile_headers target)
+  if(NUMCAST_PRECOMPILE_HEADERS)
+    set(headers algorithm cmath functional optional string vector
+      absl/status/statusor.h absl/strings/str_cat.h absl/types/span.h ${ARGN})
+    list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
+    target_precompile_headers(${target} PRIVATE ${headers})
+  endif()
+endfunction()

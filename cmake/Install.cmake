@@ -1,18 +1,40 @@
+# Every installed file finds the others by a relative path, so the tree can be moved.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/numcast)
-set_target_properties(numcast_core PROPERTIES EXPORT_NAME core)
-install(TARGETS numcast_core numcast EXPORT numcast)
-install(DIRECTORY include/ DESTINATION include)
-install(EXPORT numcast NAMESPACE numcast:: FILE numcastTargets.cmake DESTINATION ${package_dir})
+install(DIRECTORY include/ TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
 write_basic_package_version_file(numcastConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/numcastConfig.cmake ${PROJECT_BINARY_DIR}/numcastConfigVersion.cmake
         DESTINATION ${package_dir})
 
+set_target_properties(numcast_core PROPERTIES EXPORT_NAME core)
+install(TARGETS numcast_core EXPORT numcastCore INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT numcastCore NAMESPACE numcast:: DESTINATION ${package_dir})
+
+if(TARGET numcast)
+  install(TARGETS numcast EXPORT numcastLibrary)
+  install(EXPORT numcastLibrary NAMESPACE numcast:: DESTINATION ${package_dir})
+
+  set(pkgconfig_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+  file(RELATIVE_PATH pkgconfig_to_headers ${pkgconfig_dir} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  configure_file(cmake/numcast.pc.in numcast.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/numcast.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()
+
 if(TARGET numcast_cli)
   if(BUILD_SHARED_LIBS)
-    set_target_properties(numcast_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+    file(RELATIVE_PATH program_to_library
+      ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+    set_property(TARGET numcast_cli APPEND PROPERTY
+      INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/${program_to_library}")
   endif()
   install(TARGETS numcast_cli)
 endif()
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME
+  numcast-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_STRIP_FILES ON)
+include(CPack)

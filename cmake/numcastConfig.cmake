@@ -1,5 +1,17 @@
+# find_package(numcast CONFIG) defines numcast::numcast and numcast::core. With COMPONENTS core it
+# defines only the second, and needs no Abseil.
 include(CMakeFindDependencyMacro)
+include(${CMAKE_CURRENT_LIST_DIR}/numcastCore.cmake)
+if(numcast_FIND_COMPONENTS STREQUAL "core")
+  return()
+endif()
+
+if(NOT EXISTS ${CMAKE_CURRENT_LIST_DIR}/numcastLibrary.cmake)
+  set(numcast_FOUND FALSE)
+  set(numcast_NOT_FOUND_MESSAGE "this copy has only numcast::core; ask for COMPONENTS core")
+  return()
+endif()
 if(NOT TARGET absl::statusor)
   find_dependency(absl CONFIG)
 endif()
-include(${CMAKE_CURRENT_LIST_DIR}/numcastTargets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/numcastLibrary.cmake)

@@ -18,6 +18,7 @@ add_executable(numcast_cli
   staging.cc
   text.cc)
 numcast_enable_warnings(numcast_cli)
+numcast_precompile_headers(numcast_cli absl/strings/str_format.h filesystem)
 target_include_directories(numcast_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(numcast_cli PRIVATE
   NUMCAST_VERSION_TEXT="${PROJECT_VERSION}" _FILE_OFFSET_BITS=64)
@@ -27,5 +28,5 @@ set_target_properties(numcast_cli PROPERTIES
   OUTPUT_NAME numcast RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 if(NUMCAST_GNU_FLAGS)
   # Optimizing CLI11 doubles this file's compile time and gains nothing.
-  set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
+  set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 endif()
