@@ -22,3 +22,4 @@ set_tests_properties(example_c_api PROPERTIES
   PASS_REGULAR_EXPRESSION "BFLOAT16: 1 -2.5 3.14062 12\nmxfp4: a1 73, scale 2.1\n")
 
 include(CastNumpy.cmake)
+numcast_add_example(thread_pool)
