@@ -1,7 +1,6 @@
 #include "cli/array_file.h"
 
 #include <cstddef>
-#include <limits>
 
 #include "absl/strings/match.h"
 #include "cli/error.h"
@@ -85,15 +84,6 @@ std::uint64_t RawCount(const InputFile& input, Encoding encoding, std::uint64_t 
          " bytes are not a multiple of ", bits / 8);
   }
   return count;
-}
-
-std::uint64_t DataSize(Encoding encoding, std::uint64_t count) {
-  constexpr std::uint64_t kLimit = std::numeric_limits<std::ptrdiff_t>::max();
-  const std::optional<std::size_t> size = ByteSize(encoding, count);
-  if (count > kLimit || !size || *size > kLimit) {
-    Fail(count, " values of ", Name(encoding.type), " are too many for a file");
-  }
-  return *size;
 }
 
 }  // namespace numcast::cli

@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/input_file.h"
+#include "cli/storage.h"
 #include "numcast/npy.h"
 
 namespace numcast::cli {
@@ -23,9 +24,6 @@ ArrayFile OpenArray(InputFile& input, const InputOptions& options);
 
 // How many values `size` bytes of raw input hold. Fails if the last one is cut short.
 std::uint64_t RawCount(const InputFile& input, Encoding encoding, std::uint64_t size);
-
-// The bytes that `count` values take. Fails if no file could hold them.
-std::uint64_t DataSize(Encoding encoding, std::uint64_t count);
 
 }  // namespace numcast::cli
 

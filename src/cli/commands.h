@@ -5,7 +5,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "cli/names.h"
+#include "numcast/block_scaled.h"
 #include "numcast/cast.h"
 #include "numcast/encoding.h"
 
@@ -24,11 +27,14 @@ struct ConvertOptions {
   InputOptions input;
   std::string output;
   std::optional<bool> output_is_npy;
-  PrimitiveType to = {};
+  Target to;
   std::optional<ByteOrder> order;
   std::optional<Packing> packing;
   CastOptions cast;
+  std::optional<ScaleRule> scale_rule;
+  std::vector<std::string> include, exclude;
   std::uint64_t threads = 0;
+  bool report = false, json = false;
 };
 
 struct ExplainOptions {
@@ -37,9 +43,9 @@ struct ExplainOptions {
   Overflow overflow = Overflow::kDefault;
 };
 
-void Convert(const ConvertOptions& options);
+void Convert(ConvertOptions options);
 void ListTypes();
-void DescribeFile(const InputOptions& options);
+void DescribeFile(InputOptions options);
 void DescribeDtype(const std::string& name);
 void Explain(const ExplainOptions& options);
 

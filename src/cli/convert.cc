@@ -1,42 +1,40 @@
 // numcast convert: runs the conversion and says what happened.
 #include "cli/convert.h"
 
+#include <algorithm>
 #include <chrono>
 #include <iostream>
 
+#include "cli/checkpoint/checkpoint.h"
 #include "cli/error.h"
 #include "cli/output_file.h"
-#include "numcast/backend.h"
 
 namespace numcast::cli {
 namespace {
 
-Outcome ConvertAndCommit(const ConvertOptions& options) {
+Outcome ConvertAndCommit(const ConvertOptions& options, Report& report) {
   InputFile input(options.input.path);
   Staging staging;
-  Outcome outcome = ConvertArray(options, input, staging);
+  const auto convert = IsCheckpoint(input, options.input) ? ConvertCheckpoint : ConvertArray;
+  Outcome outcome = convert(options, input, staging, report);
   staging.Commit();
   return outcome;
 }
 
-void WarnOfOverflow(const ConvertOptions& options, std::uint64_t count) {
-  const bool became_special = HasNaN(options.to) && options.cast.overflow != Overflow::kSaturate;
-  Warn(Cat(Counted(count, "value"), " overflowed the range of ", Name(options.to),
-           became_special ? "; --overflow saturate keeps them finite" : ""));
-}
-
 }  // namespace
 
-void Convert(const ConvertOptions& options) {
-  const auto start = std::chrono::steady_clock::now();
-  std::ostream& out = IsStandardOutput(options.output) ? std::cerr : std::cout;
-  const Outcome outcome = ConvertAndCommit(options);
-  const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
+JobSettings SettingsOf(const ConvertOptions& options, std::size_t max_threads) {
+  return {options.cast, options.scale_rule.value_or(ScaleRule::kFloor),
+          options.report || options.json, std::min<std::size_t>(options.threads, max_threads)};
+}
 
-  if (outcome.loss.overflowed != 0) WarnOfOverflow(options, outcome.loss.overflowed);
-  out << Counted(outcome.values, "value") << ", " << outcome.from << " to " << outcome.to << ", "
-      << Name(ActiveBackend()) << ", "
-      << FormatBytes(static_cast<double>(outcome.bytes_read) / seconds.count()) << "/s\n";
+void Convert(ConvertOptions options) {
+  const auto start = std::chrono::steady_clock::now();
+  options.input.path = FindInput(options.input.path);
+  Report report(options, IsStandardOutput(options.output) ? std::cerr : std::cout);
+  const Outcome outcome = ConvertAndCommit(options, report);
+  const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
+  report.Finish(outcome, seconds.count());
 }
 
 }  // namespace numcast::cli

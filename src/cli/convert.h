@@ -2,24 +2,22 @@
 #ifndef NUMCAST_CLI_CONVERT_H_
 #define NUMCAST_CLI_CONVERT_H_
 
-#include <cstdint>
-#include <string>
+#include <cstddef>
 
 #include "cli/commands.h"
 #include "cli/input_file.h"
-#include "cli/loss.h"
+#include "cli/job.h"
+#include "cli/report.h"
 #include "cli/staging.h"
 
 namespace numcast::cli {
 
-struct Outcome {
-  std::uint64_t values = 0;
-  std::string from, to;
-  std::uint64_t bytes_read = 0;
-  Loss loss;
-};
+JobSettings SettingsOf(const ConvertOptions& options, std::size_t max_threads);
 
-Outcome ConvertArray(const ConvertOptions& options, InputFile& input, Staging& staging);
+Outcome ConvertArray(const ConvertOptions& options, InputFile& input, Staging& staging,
+                     Report& report);
+Outcome ConvertCheckpoint(const ConvertOptions& options, InputFile& input, Staging& staging,
+                          Report& report);
 
 }  // namespace numcast::cli
 

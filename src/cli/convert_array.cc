@@ -15,18 +15,17 @@ constexpr std::size_t kMaxThreads = 8;  // Keeps the buffers far below 64 MB.
 
 bool WritesNpy(const ConvertOptions& options) {
   if (options.output_is_npy) return *options.output_is_npy;
-  for (const char* extension :
-       {".npz", ".safetensors", ".pt", ".pth", ".gguf", ".onnx", ".json", ".csv", ".txt"}) {
-    if (!HasExtension(options.output, extension)) continue;
+  if (HasExtension(options.output, ".npy")) return true;
+  if (const char* extension = FormatExtension(options.output)) {
     FailUsage("an array is written as .npy or as raw values, not as ", extension, "; rename ",
               options.output, " or use --format");
   }
-  return HasExtension(options.output, ".npy");
+  return false;
 }
 
 Encoding OutputEncoding(const ConvertOptions& options, bool is_npy) {
   const Packing packing = options.packing.value_or(Packing::kDefault);
-  const Encoding encoding(options.to, options.order.value_or(ByteOrder::kNative),
+  const Encoding encoding(options.to.type, options.order.value_or(ByteOrder::kNative),
                           is_npy && packing == Packing::kDefault ? Packing::kOnePerByte : packing);
   if (is_npy && IsPacked(encoding)) {
     FailUsage(".npy gives each value a byte; --packing ", Name(packing),
@@ -46,18 +45,19 @@ bool IsTransposed(const NpyHeader& header) {
 }
 
 // Converts a raw stream up to its end, and sets the job's count.
-Loss RunToEnd(Job& job, InputFile& input, OutputFile& output, Progress& progress) {
+Loss RunToEnd(Job& job, JobSettings settings, InputFile& input, OutputFile& output,
+              Progress& progress) {
   constexpr std::uint64_t kStep = 256 << 10;
   Loss loss;
   Job step = job;
   do {
     step.from.offset = DataSize(job.from.encoding, job.count);
     step.to.offset = job.to.offset + DataSize(job.to.encoding, job.count);
-    step.options.first_index = job.count;
+    settings.cast.first_index = job.count;
     const std::size_t size =
         input.Peek(step.from.offset, DataSize(job.from.encoding, kStep)).size();
     step.count = RawCount(input, job.from.encoding, step.from.offset + size) - job.count;
-    loss += RunJobs({step}, input, output, 1, progress)[0];
+    loss += RunJobs({step}, settings, input, output, progress)[0];
     job.count += step.count;
   } while (step.count == kStep);
   return loss;
@@ -65,7 +65,12 @@ Loss RunToEnd(Job& job, InputFile& input, OutputFile& output, Progress& progress
 
 }  // namespace
 
-Outcome ConvertArray(const ConvertOptions& options, InputFile& input, Staging& staging) {
+Outcome ConvertArray(const ConvertOptions& options, InputFile& input, Staging& staging,
+                     Report& report) {
+  if (options.to.format || !options.include.empty() || !options.exclude.empty()) {
+    FailUsage(options.to.format ? Cat(options.to.name(), " is") : "--include and --exclude are",
+              " for safetensors checkpoints, but ", input.name(), " is not one");
+  }
   const ArrayFile array = OpenArray(input, options.input);
   const bool writes_npy = WritesNpy(options);
   const Encoding from = array.header.encoding;
@@ -77,7 +82,7 @@ Outcome ConvertArray(const ConvertOptions& options, InputFile& input, Staging& s
   Job job = {{from, array.data_offset},
              {to, header_bytes().size()},
              array.count.value_or(0),
-             options.cast};
+             input.name()};
 
   OutputFile output(options.output, options.input.path, staging);
   if (writes_npy && !array.count && output.is_stream()) {
@@ -91,19 +96,21 @@ Outcome ConvertArray(const ConvertOptions& options, InputFile& input, Staging& s
   output.Write(0, header_bytes());
 
   Progress progress(DataSize(from, job.count));
+  const JobSettings settings = SettingsOf(options, kMaxThreads);
   Loss loss;
   if (array.count) {
-    loss = RunJobs({job}, input, output, std::min<std::size_t>(options.threads, kMaxThreads),
-                   progress)[0];
+    loss = RunJobs({job}, settings, input, output, progress)[0];
   } else {
-    loss = RunToEnd(job, input, output, progress);
+    loss = RunToEnd(job, settings, input, output, progress);
     // A header leaves room for its first dimension to grow.
     header.shape = {static_cast<std::int64_t>(job.count)};
     output.Write(0, header_bytes());
   }
   output.Close();
+  progress.Hide();
+  report.Add({job}, {loss});
   return {job.count, Describe(from, array.is_npy), Describe(to, writes_npy),
-          DataSize(from, job.count), loss};
+          DataSize(from, job.count)};
 }
 
 }  // namespace numcast::cli

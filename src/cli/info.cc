@@ -1,10 +1,11 @@
 // numcast info: the types, or what a file holds.
 #include <iostream>
 
-#include "absl/base/casts.h"
 #include "cli/array_file.h"
+#include "cli/checkpoint/checkpoint.h"
 #include "cli/commands.h"
 #include "cli/error.h"
+#include "cli/loss.h"
 #include "numcast/backend.h"
 #include "numcast/scalar/convert.h"
 
@@ -13,7 +14,7 @@ namespace {
 
 std::string Limit(PrimitiveType type, std::uint64_t code) {
   if (IsFloat(PartType(type))) {
-    return Cat(absl::bit_cast<double>(ConvertBits(type, PrimitiveType::kF64, code)));
+    return Cat(ValueOf(type, code));
   }
   const std::uint64_t extended = ConvertBits(type, PrimitiveType::kU64, code);
   return HasSign(type) ? Cat(static_cast<std::int64_t>(extended)) : Cat(extended);
@@ -57,13 +58,17 @@ void ListTypes() {
       {"type", "bits", "lowest", "max", "min normal", "min positive", "exp", "man", "has"}};
   for (const PrimitiveType type : kAllPrimitiveTypes) rows.push_back(TypeRow(type));
   PrintTable(rows, std::cout);
+  std::cout << "\nblock formats, for checkpoints:";
+  for (const BlockFormat format : kAllBlockFormats) std::cout << ' ' << Name(format);
   std::cout << "\nback end: " << Name(ActiveBackend());
   if (ActiveBackend() != BestBackend()) std::cout << " (capped by NUMCAST_ISA)";
   std::cout << '\n';
 }
 
-void DescribeFile(const InputOptions& options) {
+void DescribeFile(InputOptions options) {
+  options.path = FindInput(options.path);
   InputFile input(options.path);
+  if (IsCheckpoint(input, options)) return DescribeCheckpoint(Checkpoint(input, options));
   DescribeArray(input, options);
 }
 

@@ -4,33 +4,38 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "cli/input_file.h"
 #include "cli/loss.h"
 #include "cli/output_file.h"
 #include "cli/progress.h"
+#include "cli/storage.h"
 #include "numcast/cast.h"
 
 namespace numcast::cli {
 
-// Where an array lies in a file.
-struct Place {
-  Encoding encoding;
-  std::uint64_t offset;
+struct Job {
+  Storage from;
+  Storage to;
+  std::uint64_t count;
+  std::string_view name;
+  std::uint64_t row_length = 0;  // Set if either side is a block format.
+  std::uint64_t salt = 0;        // Added to the seed.
 };
 
-struct Job {
-  Place from;
-  Place to;
-  std::uint64_t count;
-  CastOptions options;
+struct JobSettings {
+  CastOptions cast;
+  ScaleRule scale_rule;
+  bool measures;  // Without this, a Loss has only what warnings need.
+  std::size_t threads;
 };
 
 // Returns each job's loss. Neither that nor the bytes written depend on the number of threads.
-// Each thread takes up to 3 MB. With a stream on either side, one thread works in order.
-std::vector<Loss> RunJobs(const std::vector<Job>& jobs, InputFile& input, OutputFile& output,
-                          std::size_t threads, Progress& progress);
+// Each thread takes up to 1.2 MB. With a stream on either side, one thread works in order.
+std::vector<Loss> RunJobs(const std::vector<Job>& jobs, const JobSettings& settings,
+                          InputFile& input, OutputFile& output, Progress& progress);
 
 }  // namespace numcast::cli
 

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstddef>
-#include <cstring>
 #include <limits>
+#include <numeric>
 
 #include "absl/base/casts.h"
 #include "cli/error.h"
@@ -14,99 +13,129 @@
 namespace numcast::cli {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr std::size_t kBatch = 2048;
+constexpr std::size_t kBatch = 1024;
+using Batch = std::array<double, kBatch>;
 
-double ValueOf(PrimitiveType type, std::uint64_t code) {
-  return absl::bit_cast<double>(
-      ConvertBits(type, PrimitiveType::kF64, code, Rounding::kTowardZero));
+// The batch of values that starts at `first`.
+absl::Span<double> Widen(ArrayView values, std::size_t first, Batch& batch) {
+  const absl::Span<double> wide(batch.data(), std::min(kBatch, values.count - first));
+  Check(Cast(Unwrap(values.Slice(first, wide.size())), wide));
+  return wide;
 }
 
-// The least magnitude that rounds past the type's limit on one side of zero.
-double FirstOverflow(PrimitiveType type, bool negative, Rounding mode) {
-  const std::uint64_t code = negative ? LowestBits(type) : MaxBits(type);
-  const double limit = std::abs(ValueOf(type, code));
-  if (negative && IsFloat(type) && !HasSign(type)) return 0;
-  const double step = IsFloat(type) ? std::ldexp(1, std::ilogb(limit) - MantissaBits(type)) : 1;
-  if (mode == Rounding::kDefault && IsFloat(type)) mode = Rounding::kNearestEven;
-  if (mode == Rounding::kStochastic) mode = negative ? Rounding::kDown : Rounding::kUp;
-
-  // Ask the library what happens a quarter, a half and three quarters of a step past the limit.
-  const int parity = IsFloat(type) && MantissaBits(type) == 0 ? 1 : static_cast<int>(code & 1);
-  const auto rounds_away = [&](double fraction) {
-    const double stand_in = negative ? -parity - fraction : parity + fraction;
-    return std::abs(Convert<std::int32_t>(stand_in, mode)) > parity;
-  };
-  const double past_limit = std::nextafter(limit, kInfinity);
-  if (rounds_away(0.25)) return past_limit;
-  if (rounds_away(0.5)) return std::max(limit + step / 2, past_limit);
-  if (rounds_away(0.75)) return std::nextafter(limit + step / 2, kInfinity);
-  return std::max(limit + step, past_limit);
-}
-
-// Values from `high` up and from `low` down overflow, as long as their magnitude is within `cap`.
-struct Bounds {
-  double low, high, cap;
-};
-
-// Without a branch, so that compilers vectorize it.
-template <typename Float>
-std::uint32_t CountOutside(const std::byte* bytes, std::size_t count, const Bounds& bounds) {
-  const auto low = Convert<Float>(bounds.low, Rounding::kDown);
-  const auto high = Convert<Float>(bounds.high, Rounding::kUp);
-  const auto cap = Convert<Float>(bounds.cap, Rounding::kTowardZero);
-  std::uint32_t outside = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    Float x;
-    std::memcpy(&x, bytes + i * sizeof x, sizeof x);
-    outside += ((x <= low) | (x >= high)) & (std::abs(x) <= cap);
+double Norm(absl::Span<const double> values) {
+  const double sum = std::transform_reduce(values.begin(), values.end(), values.begin(), 0.0);
+  if (std::isnormal(sum)) return std::sqrt(sum);
+  // The squares may have left the range of a double.
+  double norm = 0;
+  for (const double value : values) {
+    if (value != 0) norm = std::hypot(norm, value);
   }
-  return outside;
+  return norm;
 }
 
-template <typename Float>
-std::uint64_t CountOutside(ArrayView values, const Bounds& bounds) {
-  if (values.encoding == kPrimitiveTypeOf<Float>) {
-    return CountOutside<Float>(values.bytes.data(), values.count, bounds);
-  }
-  std::uint64_t outside = 0;
-  std::array<Float, kBatch> batch;
-  for (std::size_t first = 0; first < values.count; first += kBatch) {
-    const std::size_t count = std::min(kBatch, values.count - first);
-    const MutableArrayView wide = absl::MakeSpan(batch.data(), count);
-    Check(Cast(Unwrap(values.Slice(first, count)), wide, {Rounding::kTowardZero}));
-    outside += CountOutside<Float>(wide.bytes.data(), count, bounds);
-  }
-  return outside;
+// The magnitude of the largest element, with a scale of 1.
+double ElementLimit(const Blocks& blocks) {
+  const PrimitiveType type = ElementType(blocks.format);
+  const double unit = blocks.format == BlockFormat::kMxInt8 ? 1.0 / 64 : 1;
+  return ValueOf(type, MaxBits(type)) * unit * blocks.tensor_scale;
 }
 
-ArrayView Parts(ArrayView values) {
-  if (!IsComplex(values.encoding.type)) return values;
-  return {{PartType(values.encoding.type), values.encoding.order}, values.bytes, 2 * values.count};
+// Scales are ordered as their codes are, with NaN at the top.
+std::uint64_t LargestScaleCode(const Blocks& blocks) {
+  const unsigned mask = HasSign(blocks.scales.encoding.type) ? 0x7f : 0xff;
+  unsigned char largest = 0;
+  for (const std::byte code : blocks.scales.bytes) {
+    largest = std::max(largest, static_cast<unsigned char>(static_cast<unsigned>(code) & mask));
+  }
+  return largest;
+}
+
+// Whether no larger scale could have saved a value from clipping.
+bool IsLastScale(const Blocks& blocks, std::uint64_t code) {
+  return code == MaxBits(blocks.scales.encoding.type) &&
+         (blocks.format != BlockFormat::kNvFp4 ||
+          blocks.tensor_scale == std::numeric_limits<float>::max());
 }
 
 }  // namespace
 
 Loss& Loss::operator+=(const Loss& other) {
   overflowed += other.overflowed;
+  became_zero += other.became_zero;
+  clipped += other.clipped;
+  became_nan += other.became_nan;
+  error_norm = std::hypot(error_norm, other.error_norm);
+  source_norm = std::hypot(source_norm, other.source_norm);
   return *this;
 }
 
-std::uint64_t CountOverflows(ArrayView values, PrimitiveType to, const CastOptions& options) {
-  if (to == PrimitiveType::kPred) return 0;
-  if (IsComplex(to)) values = Parts(values);
-  const PrimitiveType from = PartType(values.encoding.type);
-  to = PartType(to);
-  const bool keeps_infinity = HasInfinity(to) && options.overflow != Overflow::kSaturate;
-  const Bounds bounds = {-FirstOverflow(to, true, options.rounding),
-                         FirstOverflow(to, false, options.rounding),
-                         keeps_infinity ? std::numeric_limits<double>::max() : kInfinity};
-  if (ValueOf(from, LowestBits(from)) > bounds.low && ValueOf(from, MaxBits(from)) < bounds.high &&
-      (keeps_infinity || !HasInfinity(from))) {
-    return 0;
+double ValueOf(PrimitiveType type, std::uint64_t code) {
+  return absl::bit_cast<double>(
+      ConvertBits(type, PrimitiveType::kF64, code, Rounding::kTowardZero));
+}
+
+ArrayView RealParts(ArrayView values) {
+  if (!IsComplex(values.encoding.type)) return values;
+  return {{PartType(values.encoding.type), values.encoding.order}, values.bytes, 2 * values.count};
+}
+
+Loss Compare(ArrayView before, ArrayView after) {
+  if (IsComplex(before.encoding.type) && IsComplex(after.encoding.type)) {
+    return Compare(RealParts(before), RealParts(after));
   }
-  const bool fits_float = from == PrimitiveType::kF32 || BitWidth(from) <= 16;
-  return fits_float ? CountOutside<float>(values, bounds) : CountOutside<double>(values, bounds);
+  Loss total;
+  Batch before_batch, after_batch;
+  for (std::size_t first = 0; first < before.count; first += kBatch) {
+    const absl::Span<double> source = Widen(before, first, before_batch);
+    const absl::Span<double> error = Widen(after, first, after_batch);
+    Loss loss;
+    for (std::size_t i = 0; i < source.size(); ++i) {
+      loss.became_zero += (source[i] != 0) & (error[i] == 0);
+      error[i] -= source[i];
+      if (!std::isfinite(error[i])) source[i] = error[i] = 0;
+    }
+    loss.error_norm = Norm(error);
+    loss.source_norm = Norm(source);
+    total += loss;
+  }
+  return total;
+}
+
+Loss CountPastScales(ArrayView values, const Blocks& blocks) {
+  const double element_limit = ElementLimit(blocks);
+  Loss loss;
+  Batch batch;
+  std::size_t next = 0;
+  for (const std::byte scale : blocks.scales.bytes) {
+    const auto code = static_cast<std::uint64_t>(scale);
+    const double limit = element_limit * ValueOf(blocks.scales.encoding.type, code);
+    const bool is_nan = std::isnan(limit);
+    const std::size_t end =
+        next + std::min(BlockSize(blocks.format), blocks.row_length - next % blocks.row_length);
+    std::uint64_t count = 0;
+    for (; next < end; ++next) {
+      if (next % kBatch == 0) Widen(values, next, batch);
+      count += std::abs(batch[next % kBatch]) > (is_nan ? -1 : limit);
+    }
+    (is_nan                      ? loss.became_nan
+     : IsLastScale(blocks, code) ? loss.overflowed
+                                 : loss.clipped) += count;
+  }
+  return loss;
+}
+
+bool NeedsWarning(const Blocks& blocks) {
+  const std::uint64_t code = LargestScaleCode(blocks);
+  return code > MaxBits(blocks.scales.encoding.type) || IsLastScale(blocks, code);
+}
+
+double UpperBound(const Blocks& blocks) {
+  const PrimitiveType type = blocks.scales.encoding.type;
+  // MXINT8's lowest element, -128, is a little larger than its highest.
+  const double slack = blocks.format == BlockFormat::kMxInt8 ? 2 : 1;
+  return slack * ElementLimit(blocks) *
+         ValueOf(type, std::min<std::uint64_t>(LargestScaleCode(blocks), MaxBits(type)));
 }
 
 }  // namespace numcast::cli

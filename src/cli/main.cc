@@ -43,12 +43,40 @@ void CheckOverflow(PrimitiveType to, Overflow overflow) {
   }
 }
 
+void CheckCombinations(const ConvertOptions& options) {
+  const std::optional<BlockFormat> format = options.to.format;
+  if (format && options.cast.overflow == Overflow::kWrap) {
+    FailUsage("--overflow wrap is not for ", Name(*format), ", whose elements always saturate");
+  }
+  CheckOverflow(options.to.type, options.cast.overflow);
+  if (options.cast.seed != 0 && options.cast.rounding != Rounding::kStochastic) {
+    FailUsage("--seed needs --rounding stochastic");
+  }
+  if (options.scale_rule && (!format || format == BlockFormat::kNvFp4)) {
+    FailUsage("--scale-rule is for the MX formats, not ", options.to.name());
+  }
+}
+
+void AddCheckpointOptions(CLI::App* command, ConvertOptions& options) {
+  const auto add_patterns = [&](const char* name, const char* help, auto& patterns) {
+    AddOption(command, name, "PATTERN", help, [&](Text text) {
+      patterns.push_back(text);
+    })->trigger_on_parse();
+  };
+  add_patterns("--include", "Convert only tensors that match, such as '*.weight'. May be repeated",
+               options.include);
+  add_patterns("--exclude", "Keep tensors that match as they are. May be repeated",
+               options.exclude);
+  AddOption(command, "--scale-rule", "RULE", "For MX formats: floor (default), even, ceil or rceil",
+            [&](Text text) { options.scale_rule = ParseScaleRule(text); });
+}
+
 void AddConvert(CLI::App& app, ConvertOptions& options) {
-  CLI::App* command = app.add_subcommand("convert", "Convert a .npy or raw file");
+  CLI::App* command = app.add_subcommand("convert", "Convert a .npy, raw or safetensors file");
   command->add_option("IN", options.input.path, "The file to read, or -")->required();
   command->add_option("OUT", options.output, "The file to write, or -. It may be IN")->required();
-  AddOption(command, "--to", "TYPE", "The type to write; `numcast info` lists them",
-            [&](Text text) { options.to = ParseType(text); })
+  AddOption(command, "--to", "TYPE", "The type or block format to write; `numcast info` lists them",
+            [&](Text text) { options.to = ParseTarget(text); })
       ->required();
   AddOption(command, "--rounding", "MODE",
             "nearest-even (default for floats), toward-zero (default for integers),\n"
@@ -70,12 +98,12 @@ void AddConvert(CLI::App& app, ConvertOptions& options) {
             });
   AddOption(command, "--threads", "N", "The most threads to use (default: one per core)",
             [&](Text text) { options.threads = ParseWholeNumber("--threads", text); });
+  command->add_flag("--report", options.report, "Print what each tensor lost");
+  command->add_flag("--json", options.json, "Print that report, and nothing else, as JSON");
+  AddCheckpointOptions(command, options);
   AddInputOptions(command, options.input);
   command->callback([&] {
-    CheckOverflow(options.to, options.cast.overflow);
-    if (options.cast.seed != 0 && options.cast.rounding != Rounding::kStochastic) {
-      FailUsage("--seed needs --rounding stochastic");
-    }
+    CheckCombinations(options);
     if (options.threads == 0) options.threads = std::thread::hardware_concurrency();
     Convert(options);
   });
@@ -152,6 +180,9 @@ int main(int argc, char** argv) {
   try {
     numcast::cli::Run(argc, argv);
     return 0;
+  } catch (const std::bad_alloc&) {
+    std::cerr << "numcast: out of memory\n";
+    return 1;
   } catch (const std::exception& error) {
     std::cerr << "numcast: " << numcast::cli::Printable(error.what()) << '\n';
     return dynamic_cast<const numcast::cli::UsageError*>(&error) != nullptr ? 2 : 1;

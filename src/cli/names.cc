@@ -101,6 +101,27 @@ PrimitiveType ParseType(std::string_view text) {
   FailUsage("type ", Quoted(text), " is ambiguous; use ", Alternatives(names));
 }
 
+Target ParseTarget(std::string_view text) {
+  const std::string typed = Squeezed(text);
+  if (!absl::StartsWith(typed, "mx") && !absl::StartsWith(typed, "nv")) {
+    return {ParseType(text), std::nullopt};
+  }
+  // Alone, MXFP8 is E4M3 wherever weights are stored.
+  const std::string wanted = typed == "mxfp8"
+                                 ? "mxfp8e4m3"
+                                 : absl::StrReplaceAll(typed, {{"e4m3fn", "e4m3"}, {"e2m1", ""}});
+  std::vector<std::string> all, candidates;
+  for (const BlockFormat format : kAllBlockFormats) {
+    if (Name(format) == wanted) return {ElementType(format), format};
+    all.emplace_back(Name(format));
+    if (absl::StartsWith(all.back(), wanted)) candidates.push_back(all.back());
+  }
+  if (candidates.size() > 1) {
+    FailUsage("block format ", Quoted(text), " is ambiguous; use ", Alternatives(candidates));
+  }
+  FailUsage("unknown block format ", Quoted(text), "; use ", Alternatives(all));
+}
+
 Framework ParseFramework(std::string_view text) {
   const std::string wanted = Squeezed(text);
   if (wanted == "pytorch") return Framework::kTorch;
@@ -120,6 +141,10 @@ Rounding ParseRounding(std::string_view text) {
                               {"truncate", Rounding::kTowardZero},
                               {"ceil", Rounding::kUp},
                               {"floor", Rounding::kDown}});
+}
+
+ScaleRule ParseScaleRule(std::string_view text) {
+  return ParseEnum<ScaleRule>("scale rule", text, {});
 }
 
 Overflow ParseOverflow(std::string_view text) {
@@ -149,6 +174,14 @@ std::uint64_t ParseWholeNumber(std::string_view option, const std::string& text)
 
 bool HasExtension(const std::string& path, const char* extension) {
   return absl::EndsWithIgnoreCase(path, extension);
+}
+
+const char* FormatExtension(const std::string& path) {
+  for (const char* extension :
+       {".npy", ".npz", ".safetensors", ".pt", ".pth", ".gguf", ".onnx", ".json", ".csv", ".txt"}) {
+    if (HasExtension(path, extension)) return extension;
+  }
+  return nullptr;
 }
 
 }  // namespace numcast::cli

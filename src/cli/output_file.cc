@@ -21,17 +21,19 @@ bool IsStandardOutput(const std::string& path) {
   return path == "-" || (IsSameFile(path, "/dev/stdout") && !IsSameFile(path, "/dev/null"));
 }
 
-OutputFile::OutputFile(const std::string& path, const std::string& source, Staging& staging)
+OutputFile::OutputFile(const std::string& path, const std::string& source, Staging& staging,
+                       Links links)
     : name_(path == "-" ? "standard output" : path) {
   struct stat status = {};
-  if (IsStandardOutput(path)) {
+  const bool follows = links == Links::kFollow;
+  if (follows && IsStandardOutput(path)) {
     descriptor_ = dup(STDOUT_FILENO);
     is_stream_ = true;
-  } else if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+  } else if (follows && stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
     descriptor_ = open(path.c_str(), O_WRONLY);
     is_stream_ = descriptor_ >= 0 && lseek(descriptor_, 0, SEEK_CUR) < 0;
   } else {
-    descriptor_ = staging.CreateFile(path);
+    descriptor_ = staging.CreateFile(path, links);
     is_staged_ = true;
     replaces_source_ = IsSameFile(path, source);
   }
@@ -70,6 +72,21 @@ void OutputFile::Write(std::uint64_t offset, std::string_view text) {
 void OutputFile::Close() {
   if (replaces_source_ && fsync(descriptor_) != 0) FailWithErrno("write", name_);
   if (close(std::exchange(descriptor_, -1)) != 0) FailWithErrno("write", name_);
+}
+
+void TextWriter::operator()(std::string_view text) {
+  constexpr std::size_t kBufferSize = 64 << 10;
+  if (buffer_.size() + text.size() <= kBufferSize) {
+    buffer_ += text;
+    return;
+  }
+  Flush();
+  file_.Write(std::exchange(offset_, offset_ + text.size()), text);
+}
+
+void TextWriter::Flush() {
+  file_.Write(std::exchange(offset_, offset_ + buffer_.size()), buffer_);
+  buffer_.clear();
 }
 
 }  // namespace numcast::cli

@@ -18,11 +18,12 @@ bool IsSameFile(const std::string& a, const std::string& b);
 // Whether the path is "-" or another name of standard output, other than /dev/null.
 bool IsStandardOutput(const std::string& path);
 
-// A regular file appears when `staging` commits. Anything else is written directly.
+// A regular file appears when `staging` commits. With kFollow, anything else is written directly.
 class OutputFile {
  public:
   // If the file will replace `source`, the only copy of the data, Close waits for the disk.
-  OutputFile(const std::string& path, const std::string& source, Staging& staging);
+  OutputFile(const std::string& path, const std::string& source, Staging& staging,
+             Links links = Links::kFollow);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -45,6 +46,20 @@ class OutputFile {
   bool is_stream_ = false;
   bool is_staged_ = false;
   bool replaces_source_ = false;
+};
+
+// Gathers small writes to the start of a file.
+class TextWriter {
+ public:
+  explicit TextWriter(OutputFile& file) : file_(file) {}
+
+  void operator()(std::string_view text);
+  void Flush();
+
+ private:
+  OutputFile& file_;
+  std::string buffer_;
+  std::uint64_t offset_ = 0;
 };
 
 }  // namespace numcast::cli

@@ -19,7 +19,10 @@ class Progress {
  public:
   // A total of 0 is unknown.
   explicit Progress(std::uint64_t total_bytes) : total_(total_bytes) {}
-  ~Progress() {
+  ~Progress() { Hide(); }
+
+  // Clears the line for other output. The next Advance may draw again.
+  void Hide() const {
     if (is_shown_) std::cerr << kEraseLine;
   }
 

@@ -73,11 +73,15 @@ void Staging::RemoveAndDie(int signal_number) {
   std::raise(signal_number);
 }
 
-int Staging::CreateFile(const std::string& path) {
+int Staging::CreateFile(const std::string& path, Links links) {
   struct stat old = {};
   const bool replaces = stat(path.c_str(), &old) == 0;
-  if (replaces ? access(path.c_str(), W_OK) != 0 : errno != ENOENT) FailWithErrno("write", path);
-  const fs::path target = FollowLinks(path);
+  if (!replaces && errno != ENOENT) FailWithErrno("write", path);
+  const fs::path target = links == Links::kFollow ? FollowLinks(path) : fs::path(path);
+  if (replaces && !fs::is_symlink(target)) {
+    if (!S_ISREG(old.st_mode)) Fail("cannot replace ", path, ": it is not a regular file");
+    if (access(path.c_str(), W_OK) != 0) FailWithErrno("write", path);
+  }
 
   const SignalBlock block;
   std::string temporary;
@@ -112,9 +116,9 @@ void Staging::CreateFolder(const std::string& path) {
 
 void Staging::Commit() {
   const SignalBlock block;
-  for (const File& file : files_) {
-    if (std::rename(file.temporary.c_str(), file.target.c_str()) != 0) {
-      FailWithErrno("replace", file.target);
+  for (auto file = files_.rbegin(); file != files_.rend(); ++file) {
+    if (std::rename(file->temporary.c_str(), file->target.c_str()) != 0) {
+      FailWithErrno("replace", file->target);
     }
   }
   files_.clear();

@@ -7,6 +7,9 @@
 
 namespace numcast::cli {
 
+// What writing to a symbolic link changes: the file that it leads to, or the link itself.
+enum class Links { kFollow, kReplace };
+
 // Owns temporary files and new folders. They are removed if the object dies before Commit, or if
 // a signal such as Ctrl-C ends the program. Have one at a time, and call it only while no other
 // thread runs.
@@ -17,14 +20,15 @@ class Staging {
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
 
-  // Opens a file that Commit will rename to `path`, or to where that symbolic link leads. It has
-  // the permissions of the file that it will replace.
-  int CreateFile(const std::string& path);
+  // Opens a file that Commit will rename to `path`. It has the permissions of the file that it
+  // will replace.
+  int CreateFile(const std::string& path, Links links);
 
   // Also creates missing parents.
   void CreateFolder(const std::string& path);
 
-  // Renames the files in the order of their creation. A signal waits until that is done.
+  // Renames the files in reverse, so that an index comes after its shards. A signal waits until
+  // that is done.
   void Commit();
 
  private:

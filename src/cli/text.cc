@@ -17,6 +17,7 @@ std::size_t ControlSize(std::string_view text) {
   struct Range {
     std::string_view first, last;
   };
+  if (text[0] >= ' ' && text[0] <= '~') return 0;
   // C0; DEL; C1; the line separators and the marks that reorder a line.
   static constexpr Range kControls[] = {{{"\0", 1}, "\x1f"},
                                         {"\x7f", "\x7f"},
@@ -75,15 +76,23 @@ std::string Alternatives(const std::vector<std::string>& words) {
 }
 
 void PrintTable(const Table& rows, std::ostream& out) {
+  PrintTable(
+      rows[0], rows.size() - 1, [&](std::size_t i) { return rows[i + 1]; }, out);
+}
+
+void PrintTable(const Row& titles, std::size_t count, const std::function<Row(std::size_t)>& row_at,
+                std::ostream& out) {
   constexpr std::size_t kWidest = 100;  // One huge cell must not pad every row.
   std::vector<std::size_t> widths;
-  for (const auto& row : rows) {
+  for (std::size_t number = 0; number <= count; ++number) {
+    const Row row = number == 0 ? titles : row_at(number - 1);
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t i = 0; i < row.size(); ++i) {
       widths[i] = std::clamp(row[i].size(), widths[i], kWidest);
     }
   }
-  for (const auto& row : rows) {
+  for (std::size_t number = 0; number <= count; ++number) {
+    const Row row = number == 0 ? titles : row_at(number - 1);
     std::string line;
     for (std::size_t i = 0; i < row.size(); ++i) {
       line += Printable(row[i]);

@@ -2,7 +2,9 @@
 #ifndef NUMCAST_CLI_TEXT_H_
 #define NUMCAST_CLI_TEXT_H_
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <ostream>
 #include <sstream>
 #include <string>
@@ -30,8 +32,13 @@ std::string FormatShape(const std::vector<std::int64_t>& shape);  // "[2, 3]"
 std::string Alternatives(const std::vector<std::string>& words);  // "a, b or c"
 
 // Prints the rows in aligned columns.
-using Table = std::vector<std::vector<std::string>>;
+using Row = std::vector<std::string>;
+using Table = std::vector<Row>;
 void PrintTable(const Table& rows, std::ostream& out);
+
+// The same for a table that may be too long to keep. It asks for each row twice.
+void PrintTable(const Row& titles, std::size_t count, const std::function<Row(std::size_t)>& row_at,
+                std::ostream& out);
 
 void Warn(std::string_view message);
 

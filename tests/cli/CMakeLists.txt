@@ -2,8 +2,13 @@ if(NOT TARGET numcast_cli)
   return()
 endif()
 
-numcast_add_test(cli program.cc arrays_test.cc types_test.cc)
+numcast_add_test(cli program.cc arrays_test.cc block_formats_test.cc checkpoints_test.cc
+  limits_test.cc shards_test.cc types_test.cc)
 add_dependencies(cli_test numcast_cli)
 set(command ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:numcast_cli>)
 list(JOIN command "' '" command)
 target_compile_definitions(cli_test PRIVATE "NUMCAST_COMMAND=\"'${command}'\"")
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CROSSCOMPILING_EMULATOR
+   AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
+  target_compile_definitions(cli_test PRIVATE NUMCAST_CAN_CAP_MEMORY)
+endif()

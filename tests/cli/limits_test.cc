@@ -1,0 +1,110 @@
+// The limits of checkpoints, under a cap of 256 MB.
+#include <string>
+
+#include "checkpoint_files.h"
+
+namespace numcast::test {
+namespace {
+
+// Sanitizers and emulators reserve far more address space than the cap.
+#ifdef NUMCAST_CAN_CAP_MEMORY
+constexpr bool kCanCap = true;
+#else
+constexpr bool kCanCap = false;
+#endif
+
+// "0", "1" and so on in turn replace each # of the item.
+std::string List(const std::string& item, std::size_t count) {
+  std::string list;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (i != 0) list += ',';
+    for (const char letter : item) {
+      letter == '#' ? absl::StrAppend(&list, i) : list.push_back(letter);
+    }
+  }
+  return list;
+}
+
+std::string Nested(std::size_t levels) {
+  return std::string(levels, '[') + std::string(levels, ']');
+}
+
+class Limits : public Checkpoints {
+ protected:
+  static std::string Capped(const std::string& arguments) {
+    return (kCanCap ? "ulimit -v 250000; numcast " : "numcast ") + arguments;
+  }
+
+  void ExpectHeaderRefused(const std::string& json, const std::string& cause) const {
+    Write("in.safetensors", WithHeader(json));
+    ExpectRefusal(Capped("convert in.safetensors out --to bf16"), 1, cause);
+  }
+
+  void ExpectIndexRefused(const std::string& weights, const std::string& cause) const {
+    Write("in.json", R"({"weight_map":{)" + weights + "}}");
+    ExpectRefusal(Capped("convert in.json out --to bf16"), 1, cause);
+  }
+
+  static std::string EmptyTensor(const std::string& name, const std::string& more = "") {
+    return '"' + name + R"(":{"dtype":"F32","shape":[0],"data_offsets":[0,0])" + more + "}";
+  }
+};
+
+TEST_F(Limits, NestingAndRank) {
+  Write("in", WithHeader("{" + EmptyTensor("w", R"(,"x":)" + Nested(14)) + "}"));
+  Output(Capped("info in"));
+  ExpectHeaderRefused("{" + EmptyTensor("w", R"(,"x":)" + Nested(15)) + "}", "16 levels");
+  ExpectIndexRefused(R"("w":)" + Nested(1'000'000), "16 levels");
+  Write("in", Safetensors({Floats("w", List("1", 64), {1})}));
+  Output(Capped("convert in out --to mxfp4") + " && numcast info out");
+  ExpectHeaderRefused(R"({"w":{"shape":[)" + List("1", 65) + "]}}", "64 dimensions");
+}
+
+TEST_F(Limits, Sizes) {
+  Write("in.safetensors", LittleEndian(100'000'001, 8));
+  std::filesystem::resize_file(Path("in.safetensors"), 100'000'009);
+  ExpectRefusal(Capped("info in.safetensors"), 1, "100 MB");
+  ExpectRefusal(
+      "mv in.safetensors in.json; trap 'mv in.json in.safetensors' EXIT; " + Capped("info in.json"),
+      1, "100 MB");
+  ExpectIndexRefused(R"("w":")" + std::string(1025, 'a') + '"', "1024 bytes");
+  ExpectIndexRefused(List(R"("#":"#")", 10'001), "10000 shards");
+}
+
+TEST_F(Limits, MemoryDoesNotGrowWithTheData) {
+  if (!kCanCap) GTEST_SKIP() << "memory cannot be capped here";
+  WriteSparse("in", "F32", "1,134217728", 512 << 20);
+  Output(Capped("convert in /dev/null --to mxfp4 --threads 4"));
+}
+
+TEST_F(Limits, LongTexts) {
+  if (!kCanCap) GTEST_SKIP() << "memory cannot be capped here";
+  const std::string longest(20'000'000, 'a');
+  std::string json = R"({"__metadata__":{)" + List(R"("#":")" + longest + '"', 2) + "}}";
+  json.resize(100'000'000, ' ');
+  Write("in", WithHeader(json));
+  Output(Capped("convert in /dev/null --to bf16"));
+  ExpectHeaderRefused("{\"a" + longest + "\":{}}", "20 MB in a string");
+  ExpectHeaderRefused("{" + std::string(longest.size(), ' ') + "}", "20 MB between strings");
+}
+
+TEST_F(Limits, Counts) {
+  if (!kCanCap) GTEST_SKIP() << "memory cannot be capped here";
+  Write("in", WithHeader("{" + List(EmptyTensor("model.layers.#.mlp.weight"), 250'000) + "}"));
+  Output(Capped("convert in /dev/null --to bf16"));
+  ExpectHeaderRefused("{" + List(R"("":0)", 250'001) + "}", "250000 tensors");
+  ExpectHeaderRefused("{" + List(R"("":[)" + List("0", 64) + "]", 62'000) + "}", "4000000 JSON");
+  ExpectIndexRefused(List(R"("":0)", 1'000'001), "1000000 tensors");
+}
+
+TEST_F(Limits, WritesNoFileThatItWouldRefuse) {
+  if (!kCanCap) GTEST_SKIP() << "memory cannot be capped here";
+  std::vector<Entry> entries;
+  while (entries.size() < 84'000)
+    entries.push_back(Floats(absl::StrCat(entries.size()), "1,1", {1}));
+  Write("in", Safetensors(entries));
+  ExpectRefusal(Capped("convert in out --to nvfp4"), 1, "converted header is over the limit");
+}
+
+}  // namespace
+}  // namespace numcast::test
