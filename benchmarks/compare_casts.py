@@ -1,84 +1,129 @@
-"""Times casts beside NumPy with ml_dtypes, PyTorch and a plain move of the same bytes.
+"""Times casts beside their peers and a plain move, and counts wrongly rounded results.
 
-Arguments such as f32:bf16 choose pairs; "cache" or "memory" chooses one size.
+Arguments choose sections (cache, memory, exactness, variants, small, pairs) and pairs such as
+f32:bf16. "draw" also redraws the pictures in docs/images/.
 """
 
 import functools
 import sys
-from typing import Any
+from collections.abc import Sequence
+from importlib.metadata import version
 
-import ml_dtypes
+import cast_peers  # isort: split
+
 import numpy as np
-import numpy.typing as npt
-import torch
 
 import bridge
+import cast_all_pairs
+import cast_charts
+import cast_variants
 import timing
+from cast_case import DTYPES, Case
+from hard_inputs import codes_of, hard_inputs
 
-DTYPES: dict[str, tuple[Any, Any]] = {
-    "f64": (np.float64, torch.float64),
-    "f32": (np.float32, torch.float32),
-    "f16": (np.float16, torch.float16),
-    "bf16": (ml_dtypes.bfloat16, torch.bfloat16),
-    "s8": (np.int8, torch.int8),
-    "s64": (np.int64, torch.int64),
-    "f8e4m3fn": (ml_dtypes.float8_e4m3fn, torch.float8_e4m3fn),
-    "f8e5m2": (ml_dtypes.float8_e5m2, torch.float8_e5m2),
-}
 PAIRS = (
-    "f32:bf16 bf16:f32 f32:f16 f16:f32 f32:s8 s8:f32 f64:f32 f32:f8e4m3fn f8e4m3fn:f32 "
-    "f32:f8e5m2 bf16:f8e4m3fn f8e4m3fn:bf16 f64:bf16 s64:f32 bf16:f16"
+    "f32:bf16 bf16:f32 f32:f16 f16:f32 f32:s8 s8:f32 f64:f32 f64:bf16 s64:f32 bf16:f16 "
+    "f32:f8e4m3fn f32:f8e5m2 bf16:f8e4m3fn f8e4m3fn:f32 f8e4m3fn:bf16 f32:f4e2m1fn f4e2m1fn:bf16"
 ).split()
-SIZES = {"cache": timing.IN_CACHE, "memory": timing.PAST_CACHE}
+ROUNDED_PAIRS = (
+    "f32:bf16 f32:f16 f64:f32 f64:bf16 f64:f16 f64:f8e4m3fn s64:f32 s64:bf16 bf16:f16 "
+    "f32:f8e4m3fn f32:f8e5m2 bf16:f8e4m3fn f32:f4e2m1fn"
+).split()
+PACKAGES = "numpy ml_dtypes torch jax onnxruntime numkong".split()
+Pairs = Sequence[Sequence[str]]
 
 
-def as_tensor(array: npt.NDArray[Any], type_name: str) -> Any:
-    return torch.from_numpy(array.view(np.uint8)).view(DTYPES[type_name][1])
+def contenders(source: str, target: str, peers: Sequence[str], count: int) -> timing.Calls:
+    """numcast, the moves, and those of the peers whose output is right but for rounding twice."""
+    case = Case.ordinary(source, target, count)
+    # Some peers round floats to integers where others truncate.
+    right = []
+    for rounding in (bridge.Rounding.NEAREST_EVEN, bridge.Rounding.DEFAULT):
+        calls = {"numcast": case.numcast(rounding)}
+        right.append(codes_of(case.target.values()).copy())
+    for peer in peers:
+        if contender := cast_peers.run_once(peer, case):
+            result = codes_of(contender.result())
+            if any(np.mean(result == codes) > 0.95 for codes in right):
+                calls[peer] = contender.call
+            elif count >= timing.IN_CACHE:
+                print(f"{peer} is left out of {source} to {target}: wrong output", file=sys.stderr)
+    return {**calls, "move": case.move(False), "streaming move": case.move(True)}
 
 
-def contenders(source: str, target: str, count: int) -> dict[str, timing.Call]:
-    """Calls on the same two buffers. Each peer's output is first checked against numcast's."""
-    # f32 values, so that the peers that round twice agree too, and all in the range of s8.
-    values = np.random.default_rng(1).normal(0, 10, min(count, 4096)).astype(np.float32)
-    inputs = timing.aligned(np.resize(values.astype(DTYPES[source][0]), count))
-    outputs = timing.aligned(np.zeros(count, DTYPES[target][0]))
-    views = bridge.Array(inputs, source), bridge.Array(outputs, target)
-    calls: dict[str, timing.Call] = {
-        "numcast": bridge.bind("BridgeCast", *views, 0, 0),
-        "NumPy": functools.partial(np.copyto, outputs, inputs, "unsafe"),
-        "PyTorch": functools.partial(as_tensor(outputs, target).copy_, as_tensor(inputs, source)),
-    }
-    expected = outputs.view(np.uint8).copy()
-    for peer in ("NumPy", "PyTorch"):
-        outputs.view(np.uint8).fill(0)
-        calls[peer]()
-        if not np.array_equal(outputs.view(np.uint8), expected):
-            sys.exit(f"{peer} and numcast disagree on {source} to {target}")
-    calls["move"] = bridge.bind("BridgeMove", *views, 0)
-    calls["streaming move"] = bridge.bind("BridgeMove", *views, 1)
-    return calls
+@functools.cache
+def ns_in_cache(source: str, target: str) -> dict[str, float]:
+    make = functools.partial(contenders, source, target, list(cast_peers.PEERS))
+    return timing.ns_per_element(make, timing.IN_CACHE)
+
+
+def peers_by_speed(ns: dict[str, float]) -> list[str]:
+    return sorted((peer for peer in cast_peers.PEERS if peer in ns), key=ns.__getitem__)
+
+
+def compare_in_cache(pairs: Pairs, draw: bool) -> None:
+    timing.print_header("64 Ki elements", "numcast", *cast_peers.PEERS, "Move", "Speed-up")
+    rows = {}
+    for source, target in pairs:
+        ns = ns_in_cache(source, target)
+        name, ours, fastest = f"{source} to {target}", ns["numcast"], peers_by_speed(ns)[0]
+        peers = [ns.get(peer, "") for peer in cast_peers.PEERS]
+        move = min(ns["move"], ns["streaming move"])
+        timing.print_row([name, ours, *peers, move, ns[fastest] / ours])
+        rows[name] = ours, fastest, ns[fastest]
+    if draw:
+        cast_charts.draw_peers(f"Casts of 64 Ki elements, one thread, {bridge.backend()}", rows)
+
+
+def compare_past_cache(pairs: Pairs) -> None:
+    """Only the three peers that were fastest in cache run here."""
+    timing.print_header(
+        "32 Mi elements", "numcast", "Move", "Time / move", "Fastest peer", "Its time", "Speed-up"
+    )
+    for source, target in pairs:
+        peers = peers_by_speed(ns_in_cache(source, target))[:3]
+        make = functools.partial(contenders, source, target, peers)
+        ns = timing.ns_per_element(make, timing.PAST_CACHE)
+        ours, move = ns["numcast"], min(ns["move"], ns["streaming move"])
+        peer = peers_by_speed(ns)[0]
+        timing.print_row(
+            [f"{source} to {target}", ours, move, ours / move, peer, ns[peer], ns[peer] / ours]
+        )
+
+
+def count_wrong_results(pairs: Pairs) -> None:
+    timing.print_header("Wrongly rounded", "Inputs", "numcast", *cast_peers.PEERS)
+    for source, target in pairs:
+        inputs, expected = hard_inputs(source, target)
+        case = Case.of(source, target, inputs)
+        case.numcast()
+        cells: list[object] = [np.sum(codes_of(case.target.values()) != codes_of(expected))]
+        for peer in cast_peers.PEERS:
+            ran = cast_peers.run_once(peer, case)
+            cells.append(np.sum(codes_of(ran.result()) != codes_of(expected)) if ran else "")
+        timing.print_row([f"{source} to {target}", inputs.size, *cells])
 
 
 def main(arguments: list[str]) -> None:
-    torch.set_num_threads(1)
+    chosen = [word for word in arguments if ":" in word]
+    pairs, rounded = ([p.split(":") for p in chosen or usual] for usual in (PAIRS, ROUNDED_PAIRS))
+    draw = "draw" in arguments
+    sections: timing.Calls = {
+        "cache": lambda: compare_in_cache(pairs, draw),
+        "memory": lambda: compare_past_cache(pairs),
+        "exactness": lambda: count_wrong_results(rounded),
+        "variants": lambda: cast_variants.compare_variants(pairs),
+        "small": cast_variants.compare_small_arrays,
+        "pairs": lambda: cast_all_pairs.compare(draw),
+    }
+    unknown = {part for word in chosen for part in word.split(":")} - DTYPES.keys()
+    if unknown := unknown | set(arguments) - {*chosen, *sections, "draw"}:
+        sys.exit(f"unknown: {', '.join(sorted(unknown))}\n\n{__doc__}")
     timing.pin_to_one_core()
-    print(
-        f"numcast on {bridge.backend()}, NumPy {np.__version__}, ml_dtypes {ml_dtypes.__version__},"
-        f" PyTorch {torch.__version__}; ns an element"
-    )
-    for size in [name for name in SIZES if name in arguments] or SIZES:
-        timing.print_header(
-            f"{SIZES[size]:,} elements",
-            *("numcast", "NumPy", "PyTorch", "Move", "Speed-up over faster peer", "Time / move"),
-        )
-        for pair in [word for word in arguments if ":" in word] or PAIRS:
-            source, target = pair.split(":")
-            ns = timing.ns_per_element(functools.partial(contenders, source, target), SIZES[size])
-            ours, move = ns["numcast"], min(ns["move"], ns["streaming move"])
-            peers = ns["NumPy"], ns["PyTorch"]
-            timing.print_row(
-                [f"{source} to {target}", ours, *peers, move, min(peers) / ours, ours / move]
-            )
+    print(f"numcast on {bridge.backend()};", ", ".join(f"{p} {version(p)}" for p in PACKAGES))
+    print("Times are ns an element.")
+    for name in [name for name in sections if name in arguments] or sections:
+        sections[name]()
 
 
 if __name__ == "__main__":

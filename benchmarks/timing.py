@@ -11,6 +11,7 @@ import numpy.typing as npt
 IN_CACHE = 64 << 10
 PAST_CACHE = 32 << 20
 Call = Callable[[], object]
+Calls = Mapping[str, Call]
 
 
 def pin_to_one_core() -> None:
@@ -26,7 +27,7 @@ def aligned(values: npt.NDArray[Any]) -> npt.NDArray[Any]:
     return copy
 
 
-def best_seconds(calls: Mapping[str, Call], rounds: int = 5) -> dict[str, float]:
+def best_seconds(calls: Calls, rounds: int = 5) -> dict[str, float]:
     """The best time of each call. They take turns, so that a slow spell hits them all."""
     best = dict.fromkeys(calls, float("inf"))
     for _ in range(rounds):
@@ -38,10 +39,12 @@ def best_seconds(calls: Mapping[str, Call], rounds: int = 5) -> dict[str, float]
     return best
 
 
-def ns_per_element(make_calls: Callable[[int], Mapping[str, Call]], count: int) -> dict[str, float]:
+def ns_per_element(
+    make_calls: Callable[[int], Calls], count: int, rounds: int = 5
+) -> dict[str, float]:
     """Times make_calls(count), less the overhead that the same calls have on 64 elements."""
-    whole = best_seconds(make_calls(count))
-    overhead = best_seconds(make_calls(64), rounds=2)
+    whole = best_seconds(make_calls(count), rounds)
+    overhead = best_seconds(make_calls(64), (rounds + 1) // 2)
     return {name: (whole[name] - overhead[name]) * 1e9 / (count - 64) for name in whole}
 
 

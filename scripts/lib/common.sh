@@ -31,6 +31,17 @@ install_python_packages() {
   PATH=$venv_dir/bin:$PATH
 }
 
+# install_conda_packages PREFIX PACKAGE... makes a conda-forge environment, unless it is there.
+install_conda_packages() {
+  [[ ! -d $1/conda-meta ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "Install micromamba first: it fetches ${*:2} from conda-forge." >&2
+    exit 1
+  fi
+  echo "Installing from conda-forge in $1: ${*:2}"
+  micromamba create --yes --quiet --prefix "$1" --channel conda-forge "${@:2}"
+}
+
 # Configures $build_dir. The arguments go to CMake.
 configure() {
   install_packages g++ make cmake libabsl-dev libcli11-dev nlohmann-json3-dev

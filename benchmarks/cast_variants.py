@@ -1,0 +1,93 @@
+"""What rounding modes, unusual data, a foreign byte order and short arrays cost."""
+
+import functools
+import sys
+from collections.abc import Sequence
+
+import ml_dtypes
+import numpy as np
+
+import bridge
+import timing
+from bridge import Overflow, Rounding
+from cast_case import DTYPES, Case, ordinary_values
+
+MODES = {
+    "Toward zero": (Rounding.TOWARD_ZERO, Overflow.DEFAULT),
+    "Up": (Rounding.UP, Overflow.DEFAULT),
+    "Down": (Rounding.DOWN, Overflow.DEFAULT),
+    "Saturate": (Rounding.DEFAULT, Overflow.SATURATE),
+    "Up, saturate": (Rounding.UP, Overflow.SATURATE),
+}
+DATA = ("Subnormal in", "Subnormal out", "Half NaN")
+
+
+def is_float(type_name: str) -> bool:
+    return type_name[0] in "fb"
+
+
+def variants(source: str, target: str, count: int) -> timing.Calls:
+    case = Case.ordinary(source, target, count)
+    return {"default": case.numcast(), **{name: case.numcast(*MODES[name]) for name in MODES}}
+
+
+def unusual_data(source: str, target: str, kind: str, count: int) -> timing.Calls:
+    values = ordinary_values("f64", count)
+    if kind == "Half NaN":
+        values[values < 0] = np.nan
+    else:
+        tiny = source if kind == "Subnormal in" or not is_float(target) else target
+        values *= float(ml_dtypes.finfo(DTYPES[tiny]).smallest_normal) / 32
+    return {
+        "default": Case.ordinary(source, target, count).numcast(),
+        kind: Case.of(source, target, values.astype(DTYPES[source])).numcast(),
+    }
+
+
+def byte_orders(source: str, target: str, count: int) -> timing.Calls:
+    case = Case.ordinary(source, target, count)
+    big = sys.byteorder == "big"
+    calls = {"default": case.numcast()}
+    for name, (first, second) in {
+        "Foreign in": (not big, big),
+        "Foreign out": (big, not big),
+    }.items():
+        views = case.source.view(first), case.target.view(second)
+        calls[name] = bridge.bind("BridgeCast", *views, 0, 0)
+    return calls
+
+
+def compare_variants(pairs: Sequence[Sequence[str]]) -> None:
+    """Byte orders are timed past the cache, and the rest in it."""
+    columns = [*MODES, *DATA, "Foreign in", "Foreign out"]
+    timing.print_header("Time / default's", *columns)
+    for source, target in pairs:
+        runs = [
+            (functools.partial(variants, source, target), timing.IN_CACHE),
+            (functools.partial(byte_orders, source, target), timing.PAST_CACHE),
+        ]
+        for kind in DATA if is_float(source) else ():
+            runs.append((functools.partial(unusual_data, source, target, kind), timing.IN_CACHE))
+        ratios = {}
+        for make, count in runs:
+            ns = timing.ns_per_element(make, count)
+            ratios.update({name: f"{time / ns['default']:.2f}" for name, time in ns.items()})
+        timing.print_row([f"{source} to {target}", *(ratios.get(name, "") for name in columns)])
+
+
+def compare_small_arrays() -> None:
+    repeats = 10_000
+    timing.print_header("16 elements", "ns a call", "In elements of a long f32 to bf16 cast")
+    long = Case.ordinary("f32", "bf16", timing.IN_CACHE).numcast()
+    for target in ("bf16", "f16", "f8e4m3fn"):
+        case = Case.ordinary("f32", target, 16)
+        views = case.source.view(), case.target.view()
+        calls = {
+            name: bridge.bind("BridgeRepeatCast", *views, planned, repeats)
+            for planned, name in enumerate(("Cast", "CastPlan::Run"))
+        }
+        seconds = timing.best_seconds({"long": long, "overhead": case.numcast(), **calls}, 20)
+        element = (seconds["long"] - seconds["overhead"]) / timing.IN_CACHE
+        for name in calls:
+            call = seconds[name] / repeats
+            timing.print_row([f"`{name}`, f32 to {target}", call * 1e9, round(call / element)])
