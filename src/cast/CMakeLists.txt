@@ -1,2 +1,2 @@
 target_sources(numcast PRIVATE
-  cast.cc parameters.cc planner.cc route_cache.cc run.cc run_scalar.cc)
+  cast.cc parameters.cc planner.cc route_cache.cc run.cc run_scalar.cc table_shape.cc)

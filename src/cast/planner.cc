@@ -4,6 +4,7 @@
 #include <new>
 
 #include "cast/route.h"
+#include "cast/table_shape.h"
 #include "kernels/float_kernels.h"
 #include "kernels/general_kernels.h"
 #include "kernels/lookup_kernels.h"
@@ -20,14 +21,6 @@ int LaneBits(Type type) { return std::max(BitWidth(type), 8); }
 int LaneIndex(Type type) { return WidthIndex(BitWidth(type)); }
 
 int Precision(Type type) { return IsFloat(type) ? MantissaBits(type) + 1 : BitWidth(type); }
-
-TableShape ShapeOf(const LookupTable& table, std::uint16_t top_bit) {
-  const std::uint16_t* words = table.words;
-  if (std::equal(words + 16, words + 256, words)) return kRepeatsAfter16;
-  if (std::equal(words + 64, words + 256, words)) return kRepeatsAfter64;
-  const auto mirrored = [top_bit](std::uint16_t a, std::uint16_t b) { return (a ^ b) == top_bit; };
-  return std::equal(words + 128, words + 256, words, mirrored) ? kSignSymmetric : kAnyTable;
-}
 
 class Planner {
  public:
@@ -189,8 +182,11 @@ class Planner {
     ResizeInteger(false, lane_bits, false);
   }
 
+  // For targets with bf16's range or more, which only a source with an infinity can exceed.
+  bool SaturatesInfinity() const { return saturates_ && HasInfinity(PartType(route_.from.type)); }
+
   void SaturateInfinity() {
-    if (!saturates_) return;
+    if (!SaturatesInfinity()) return;
     Add("saturate", layout_.saturate_infinity[LaneIndex(target_)], BitWidth(target_));
   }
 
@@ -202,9 +198,15 @@ class Planner {
     if (type_ == Type::kF32) return kFromF32;
     if (type_ == Type::kF16) return kFromF16;
     if (type_ == Type::kBF16) return kFromBF16;
-    if (type_ == Type::kF64) return to_odd ? kFromF64ToOdd : kFromF64;
+    if (type_ == Type::kF64) {
+      if (!to_odd) return kFromF64;
+      const bool tiny_matters =
+          route_.rounding == Rounding::kToOdd || !FormatOf(target_).has_zero();
+      return tiny_matters ? kFromF64ToOddNeverZero : kFromF64ToOdd;
+    }
     if (BitWidth(type_) <= 8) return sign ? kFromS8 : kFromU8;
     if (BitWidth(type_) == 16) return sign ? kFromS16 : kFromU16;
+    if (BitWidth(type_) == 64 && to_odd) return sign ? kFromS64ToOdd : kFromU64ToOdd;
     if (BitWidth(type_) == 64) return sign ? kFromS64 : kFromU64;
     if (to_odd) return sign ? kFromS32ToOdd : kFromU32ToOdd;
     return sign ? kFromS32 : kFromU32;
@@ -217,11 +219,10 @@ class Planner {
       ThroughF32(source, kToF32, 32);
       source = kFromF32;
     }
-    const char* name = sink == kToF32   ? "convert to f32"
-                       : sink == kToF64 ? "convert to f64"
-                                        : "round f32 lanes";
-    const bool integer_only =
-        sink >= kToSaturatedBF16 && (source == kFromF32 || source == kFromBF16);
+    const char* name = sink <= kToSaturatedF32 ? "convert to f32"
+                       : sink == kToF64        ? "convert to f64"
+                                               : "round f32 lanes";
+    const bool integer_only = sink >= kToBF16 && (source == kFromF32 || source == kFromBF16);
     route_.uses_float_unit = route_.uses_float_unit || !integer_only;
     Add(name, floats_.fused[source][sink], result_bits);
   }
@@ -258,16 +259,14 @@ class Planner {
       const bool sign = HasSign(target_);
       F32Sink sink = sign ? kToS32 : kToU32;
       if (bits == 16) sink = kToInt16;
-      if (bits <= 8) sink = sign ? kToSignedByte : kToUnsignedByte;
-      if (!in_f64 && floats_.fused[kFromF32][sink] != nullptr) {
-        return ThroughF32(SourceOf(false), sink, LaneBits(target_));
-      }
-      const Stage stage = bits < 64 ? general_.f64_to_narrow_integer : general_.f64_to_int64[sign];
-      if (in_f64 && stage != nullptr) {
-        WidenToF64();
-        AddUsingFloatUnit("round f64 lanes", stage, 64);
-        return NarrowCodes(64);
-      }
+      if (bits <= 8) sink = kToByte;
+      if (!in_f64) return ThroughF32(SourceOf(false), sink, LaneBits(target_));
+      const int lane_bits = bits < 32 || target_ == Type::kS32 ? 32 : 64;
+      WidenToF64();
+      AddUsingFloatUnit("round f64 lanes",
+                        lane_bits == 32 ? general_.f64_to_s32 : general_.f64_to_int64[sign],
+                        lane_bits);
+      return NarrowCodes(lane_bits);
     }
     RoundByRule(general_.to_integer, in_f64);
   }
@@ -287,10 +286,8 @@ class Planner {
     }
     if (target_ == Type::kF32) {
       if (!FitsF32() && !hardware_mode_) return RoundByRule(general_.to_float, true);
-      ThroughF32(SourceOf(false), kToF32, 32);
-      return SaturateInfinity();
+      return ThroughF32(SourceOf(false), SaturatesInfinity() ? kToSaturatedF32 : kToF32, 32);
     }
-    if (from_int64) WidenToF64();
     ToNarrowFloat();
   }
 
@@ -303,10 +300,8 @@ class Planner {
       return route_.rounding == Rounding::kNearestEven ? kNearestEvenRule : Rule();
     };
     if (target_ == Type::kBF16 && !in_f64) {
-      if (saturates_ && rule() == kNearestEvenRule)
-        return ThroughF32(SourceOf(true), kToSaturatedBF16, 16);
-      ThroughF32(SourceOf(true), static_cast<F32Sink>(int{kToBF16} + rule()), 16);
-      return SaturateInfinity();
+      const int sink = (SaturatesInfinity() ? kToSaturatedBF16 : kToBF16) + int{rule()};
+      return ThroughF32(SourceOf(true), static_cast<F32Sink>(sink), 16);
     }
     if (target_ == Type::kF16 && hardware_mode_ && floats_.fused[kFromF32][kToF16] != nullptr) {
       return ThroughF32(SourceOf(true), saturates_ ? kToSaturatedF16 : kToF16, 16);

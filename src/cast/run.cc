@@ -17,6 +17,8 @@ constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kChunkBytes = 2048;
 constexpr std::size_t kWidestElement = 16;
 static_assert(kChunkBytes % (kBlockValues * kWidestElement) == 0);
+// Reading and streaming overlap only if they take short turns.
+constexpr std::size_t kBurstBytes = 512;
 // From this many elements on, it pays to spend one padded block on aligning the rest.
 constexpr std::size_t kAlignFrom = 4096;
 
@@ -90,9 +92,10 @@ ABSL_ATTRIBUTE_NOINLINE void RunLong(const Route& route, const std::byte* in, st
     RunPadded(route, in, out, head, random, scratch);
     advance(head);
     if (streams && reinterpret_cast<std::uintptr_t>(out) % kCacheLine == 0) {
-      for (; count >= chunk; advance(chunk)) {
-        RunSteps(route, in, scratch.Result(route), chunk, random, scratch);
-        route.kernels->stream(scratch.Result(route), out, chunk * route.to_bits / 8);
+      const std::size_t burst = std::max(kBlockValues, kBurstBytes / route.widest_bytes);
+      for (; count >= burst; advance(burst)) {
+        RunSteps(route, in, scratch.Result(route), burst, random, scratch);
+        route.kernels->stream(scratch.Result(route), out, burst * route.to_bits / 8);
       }
       route.kernels->stream_fence();
     }

@@ -18,14 +18,17 @@ NUMCAST_ALWAYS_INLINE Vec<u32> LoadSource(const std::byte* in, std::size_t i) {
   if constexpr (kSource == kFromF16) return LoadF16(in, i);
   // The other sinks make a NaN quiet themselves.
   if constexpr (kSource == kFromBF16)
-    return kSink == kToF32 ? LoadQuietBF16(in, i) : LoadBF16(in, i);
+    return kSink <= kToSaturatedF32 ? LoadQuietBF16(in, i) : LoadBF16(in, i);
   if constexpr (kSource == kFromS8) return LoadInteger<u32, s8>(in, i);
   if constexpr (kSource == kFromU8) return LoadInteger<u32, u8>(in, i);
   if constexpr (kSource == kFromS16) return LoadInteger<u32, s16>(in, i);
   if constexpr (kSource == kFromU16) return LoadInteger<u32, u16>(in, i);
   if constexpr (kSource == kFromS32ToOdd) return LoadIntegerToOdd<s32>(in, i);
   if constexpr (kSource == kFromU32ToOdd) return LoadIntegerToOdd<u32>(in, i);
-  if constexpr (kSource == kFromF64ToOdd) return LoadF64ToOdd(in, i);
+  if constexpr (kSource == kFromF64ToOdd) return LoadF64ToOdd<false>(in, i);
+  if constexpr (kSource == kFromF64ToOddNeverZero) return LoadF64ToOdd(in, i);
+  if constexpr (kSource == kFromS64ToOdd) return LoadInt64AsF32<s64, true>(in, i);
+  if constexpr (kSource == kFromU64ToOdd) return LoadInt64AsF32<u64, true>(in, i);
   if constexpr (kSource == kFromS32) return LoadInteger<u32, s32>(in, i);
   if constexpr (kSource == kFromU32) return LoadInteger<u32, u32>(in, i);
   if constexpr (kSource == kFromS64) return LoadInt64AsF32<s64>(in, i);
@@ -35,8 +38,16 @@ NUMCAST_ALWAYS_INLINE Vec<u32> LoadSource(const std::byte* in, std::size_t i) {
 
 constexpr std::size_t SourceBytes(F32Source source) {
   if (source == kFromS8 || source == kFromU8) return 1;
-  if (source == kFromF64ToOdd || source >= kFromS64) return 8;
+  if ((source >= kFromS64ToOdd && source < kFromS32) || source >= kFromS64) return 8;
   return source == kFromF32 || source >= kFromS32ToOdd ? 4 : 2;
+}
+
+// Clamps to the finite range of kType. A NaN stays.
+template <PrimitiveType kType>
+NUMCAST_ALWAYS_INLINE Vec<float> Saturated(Vec<u32> codes) {
+  constexpr auto kMax = static_cast<u32>(ConvertBits(kType, PrimitiveType::kF32, MaxBits(kType)));
+  const Vec<float> max = As<float>(Splat<u32>(kMax));
+  return MaxOfFloats(-max, MinOfFloats(max, As<float>(codes)));
 }
 
 template <F32Source kSource, F32Sink kSink>
@@ -50,6 +61,10 @@ void Fused(const std::byte* in, std::byte* out, std::size_t count,
   if constexpr (kSink == kToF32) {
     ForEachStep<kIn, 4, kLanes<u32>>(
         in, out, count, [=](std::size_t i) NUMCAST_INLINE_LAMBDA { Store(load(i), out, i); });
+  } else if constexpr (kSink == kToSaturatedF32) {
+    ForEachStep<kIn, 4, kLanes<u32>>(in, out, count, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
+      Store(Saturated<PrimitiveType::kF32>(load(i)), out, i);
+    });
   } else if constexpr (kSink == kToF64) {
     ForEachStep<kIn, 8, kLanes<u32>>(in, out, count, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
       const Vec<float> values = As<float>(load(i));
@@ -57,35 +72,30 @@ void Fused(const std::byte* in, std::byte* out, std::size_t count,
       Store(F32ToF64(HalfOf<1>(values)), out, i + kLanes<double>);
     });
   } else if constexpr (kSink <= kToSaturatedF16) {
-    constexpr float kMax = __builtin_bit_cast(
-        float, static_cast<u32>(ConvertBits(PrimitiveType::kF16, PrimitiveType::kF32,
-                                            MaxBits(PrimitiveType::kF16))));
-    ForEachStep<kIn, 2, kLanes<u32>>(in, out, count, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
-      Vec<float> values = As<float>(load(i));
-      if constexpr (kSink == kToSaturatedF16) {
-        values = MaxOfFloats(Splat<float>(-kMax), MinOfFloats(Splat<float>(kMax), values));
-      }
-      Store(F32ToF16(values), out, i);
+    const auto encode = [](Vec<u32> codes) NUMCAST_INLINE_LAMBDA {
+      return F32ToF16(kSink == kToF16 ? As<float>(codes) : Saturated<PrimitiveType::kF16>(codes));
+    };
+    ForEachStep<kIn, 2, kLanes<u16>>(in, out, count, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
+      Store(Concatenate(encode(load(i)), encode(load(i, 1))), out, i);
     });
-  } else if constexpr (kSink <= kToUnsignedByte) {
-    const ByteEncoder<kSink == kToSignedByte> encode(parameters);
+  } else if constexpr (kSink == kToByte) {
+    const ShortIntegerEncoder encode(parameters);
     ForEachStep<kIn, 1, kLanes<u8>>(in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
       Store(encode(load(i), load(i, 1), load(i, 2), load(i, 3)), out, i);
     });
   } else if constexpr (kSink == kToInt16) {
-    const HardwareIntegerEncoder<s32, true> encode(parameters);
+    const ShortIntegerEncoder encode(parameters);
     ForEachStep<kIn, 2, kLanes<u16>>(in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
-      Store(FromPackOrder(Pack(encode(load(i)), encode(load(i, 1)))), out, i);
+      Store(encode(load(i), load(i, 1)), out, i);
     });
   } else if constexpr (kSink <= kToU32) {
-    const HardwareIntegerEncoder<std::conditional_t<kSink == kToU32, u32, s32>, false> encode(
-        parameters);
+    const HardwareIntegerEncoder<std::conditional_t<kSink == kToU32, u32, s32>> encode(parameters);
     ForEachStep<kIn, 4, kLanes<u32>>(in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
       Store(encode(load(i)), out, i);
     });
   } else if constexpr (kSink < kToSmallFloat) {
-    constexpr auto kRule = static_cast<RuleKind>(kSink > kToBF16 ? kSink - kToBF16 : 0);
-    const BF16Encoder<kRule, kSink == kToSaturatedBF16> encode(parameters);
+    constexpr auto kRule = static_cast<RuleKind>((kSink - kToBF16) % kRuleKinds);
+    const BF16Encoder<kRule, kSink >= kToSaturatedBF16> encode(parameters);
     ForEachStep<kIn, 2, kLanes<u16>>(in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
       Store(encode(load(i), load(i, 1), RandomAt<kRule>(random, i)), out, i);
     });
@@ -104,14 +114,15 @@ void Fused(const std::byte* in, std::byte* out, std::size_t count,
 
 constexpr bool IsBuilt(F32Source source, F32Sink sink) {
   if ((sink == kToF16 || sink == kToSaturatedF16) && !kHasHalfConversions) return false;
-  if (sink == kToU32 && !kHasInt64Conversions) return false;
   if (sink == kToF32) return source != kFromF32;
   if (source == kFromF32) return true;
-  if (source >= kFromS32) return false;
+  if (sink == kToSaturatedF32) return source <= kFromBF16 || source == kFromF64;
+  if (source >= kFromF64ToOddNeverZero) return false;
   if (sink == kToF16) return source != kFromF16;
   if (sink == kToBF16) return source != kFromBF16;
   if (sink == kToF64) return source < kFromS32ToOdd;
-  if (sink == kToSignedByte) return source <= kFromBF16;
+  if (sink == kToSaturatedF16) return source == kFromBF16;
+  if (sink >= kToByte && sink <= kToS32) return source <= kFromBF16;
   return source == kFromBF16 && sink >= kToSmallFloat;
 }
 

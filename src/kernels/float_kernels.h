@@ -21,7 +21,10 @@ enum F32Source : std::uint8_t {
   kFromU16,
   kFromS32ToOdd,
   kFromU32ToOdd,
+  kFromS64ToOdd,
+  kFromU64ToOdd,
   kFromF64ToOdd,
+  kFromF64ToOddNeverZero,  // Also keeps values below f32's range from becoming zero.
   kFromS32,
   kFromU32,
   kFromS64,
@@ -34,17 +37,17 @@ enum F32Source : std::uint8_t {
 // clamp. A float of 16 bits or more saturates only where the name says so.
 enum F32Sink : std::uint8_t {
   kToF32,
+  kToSaturatedF32,
   kToF64,
   kToF16,
   kToSaturatedF16,
-  kToSignedByte,
-  kToUnsignedByte,
+  kToByte,
   kToInt16,
   kToS32,
   kToU32,
-  kToSaturatedBF16,                      // Nearest-even.
-  kToBF16,                               // Plus a RuleKind.
-  kToSmallFloat = kToBF16 + kRuleKinds,  // See SmallFloatSink.
+  kToBF16,  // This and the next, plus a RuleKind.
+  kToSaturatedBF16 = kToBF16 + kRuleKinds,
+  kToSmallFloat = kToSaturatedBF16 + kRuleKinds,  // See SmallFloatSink.
   kF32Sinks = kToSmallFloat + 8,
 };
 

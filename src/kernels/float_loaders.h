@@ -4,6 +4,7 @@
 #define NUMCAST_KERNELS_FLOAT_LOADERS_H_
 
 #include "kernels/rounding.h"
+#include "simd/reduce.h"
 #include "simd/simd.h"
 
 namespace numcast::simd {
@@ -73,37 +74,54 @@ NUMCAST_ALWAYS_INLINE Vec<Unsigned<Integer>> LoadIntegerToOdd(const std::byte* i
 }
 
 // Rounds in the processor's mode.
-template <typename Integer>
-NUMCAST_ALWAYS_INLINE Vec<u32> LoadInt64AsF32(const std::byte* in, std::size_t index) {
-  const Vec<Integer> a = Load<Integer>(in, index);
-  const Vec<Integer> b = Load<Integer>(in, index + kLanes<Integer>);
-  if constexpr (kHasInt64Conversions) {
-    return As<u32>(Int64ToF32(a, b));
-  } else {
-    return As<u32>(F64ToF32(IntegerToFloat(ToOddInteger(a)), IntegerToFloat(ToOddInteger(b))));
-  }
-}
-
-// Rounds in the processor's mode.
 NUMCAST_ALWAYS_INLINE Vec<u32> LoadF64AsF32(const std::byte* in, std::size_t index) {
   return As<u32>(F64ToF32(Load<double>(in, index), Load<double>(in, index + kLanes<double>)));
 }
 
 // For targets of 16 bits or fewer. It rounds to odd at 16 bits of significand, which f32 holds down
-// to 2^-134, half of bf16's least value; below that it only matters that the result is not zero.
-// Outside that range the processor rounds too, so it must be in the final mode or toward zero.
-NUMCAST_ALWAYS_INLINE Vec<u32> LoadF64ToOdd(const std::byte* in, std::size_t index) {
-  const auto load = [in](std::size_t at) NUMCAST_INLINE_LAMBDA {
+// to 2^-134, half of bf16's least value. Outside that range the processor rounds too, so it must be
+// in the final mode or toward zero. kNeverZero is for the roundings that tell the tiniest value
+// from zero and that the processor lacks.
+template <bool kNeverZero>
+NUMCAST_ALWAYS_INLINE Vec<u32> ToOddF32(Vec<u64> first, Vec<u64> second) {
+  const auto to_odd = [](Vec<u64> codes) NUMCAST_INLINE_LAMBDA {
     constexpr u64 kDropped = (u64{1} << (LaneFormat<u64>::kMantissaBits - 15)) - 1;
     constexpr u64 kMagnitude = LaneFormat<u64>::kMagnitudeMask;
-    const Vec<u64> codes = Load<u64>(in, at);
     const Vec<u64> odd = (codes | ((codes & kDropped) + kDropped)) & ~kDropped;
+    if (!kNeverZero) return As<double>(odd);
     const Vec<double> least = Splat<double>(0x1p-149);
     const Vec<u64> floor = As<double>(codes) != 0 ? As<u64>(least) : Vec<u64>{};
     const Vec<double> raised = MaxOfFloats(As<double>(floor), As<double>(odd & kMagnitude));
     return As<double>(As<u64>(raised) | (codes & ~kMagnitude));
   };
-  return As<u32>(F64ToF32(load(index), load(index + kLanes<double>)));
+  return As<u32>(F64ToF32(to_odd(first), to_odd(second)));
+}
+
+template <bool kNeverZero = true>
+NUMCAST_ALWAYS_INLINE Vec<u32> LoadF64ToOdd(const std::byte* in, std::size_t index) {
+  return ToOddF32<kNeverZero>(Load<u64>(in, index), Load<u64>(in, index + kLanes<u64>));
+}
+
+// Rounds as ToOddF32 does, or in the processor's mode.
+template <typename Integer, bool kToOdd = false>
+NUMCAST_ALWAYS_INLINE Vec<u32> LoadInt64AsF32(const std::byte* in, std::size_t index) {
+  const Vec<Integer> a = Load<Integer>(in, index);
+  const Vec<Integer> b = Load<Integer>(in, index + kLanes<Integer>);
+  if constexpr (kHasInt64Conversions && !kToOdd) {
+    return As<u32>(Int64ToF32(a, b));
+  } else {
+    // Most 64-bit data are counts and indices, whose low halves convert in one instruction.
+    constexpr u64 kSmall = u64{1} << (kToOdd ? LaneFormat<u32>::kMantissaBits + 1 : 31);
+    constexpr u64 kOffset = std::is_signed_v<Integer> ? kSmall : 0;
+    const Vec<u64> both = (AsUnsigned(a) + kOffset) | (AsUnsigned(b) + kOffset);
+    if (__builtin_expect(!AnyBitSet(both & (0 - kSmall - kOffset)), 1)) {
+      return As<u32>(IntegerToFloat(AsSigned(FromPackOrder(Pack(AsUnsigned(a), AsUnsigned(b))))));
+    }
+    const Vec<double> first = IntegerToFloat(ToOddInteger(a));
+    const Vec<double> second = IntegerToFloat(ToOddInteger(b));
+    return kToOdd ? ToOddF32<false>(As<u64>(first), As<u64>(second))
+                  : As<u32>(F64ToF32(first, second));
+  }
 }
 
 }  // namespace

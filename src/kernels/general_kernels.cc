@@ -54,6 +54,14 @@ void ToF64(const std::byte* in, std::byte* out, std::size_t count, const StagePa
       in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA { Store(kLoad(in, i), out, i); });
 }
 
+void F64ToS32(const std::byte* in, std::byte* out, std::size_t count,
+              const StageParameters& parameters, const u16*) {
+  const HardwareIntegerEncoder<s64> encode(parameters);
+  ForEachStep<8, 4, kLanes<s32>>(in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+    Store(encode.ToS32(Load<double>(in, i), Load<double>(in, i + kLanes<double>)), out, i);
+  });
+}
+
 template <std::size_t kSide, RuleKind kRule>
 constexpr void AddRule(GeneralKernels& kernels) {
   using Lane = std::conditional_t<kSide == 0, u32, u64>;
@@ -70,9 +78,7 @@ constexpr void AddSide(GeneralKernels& kernels) {
   using Int64 = std::conditional_t<kSide == 0, u64, s64>;
   AddRule<kSide, kAnyRule>(kernels);
   AddRule<kSide, kStochasticRule>(kernels);
-  if constexpr (kHasInt64Conversions) {
-    kernels.f64_to_int64[kSide] = Encode<u64, HardwareIntegerEncoder<Int64, false>>;
-  }
+  kernels.f64_to_int64[kSide] = Encode<u64, HardwareIntegerEncoder<Int64>>;
   kernels.int32_to_f64[kSide] = ToF64<4, LoadInteger<u64, Int32>>;
   kernels.int64_to_f64[kSide] = ToF64<8, LoadInteger<u64, Int64>>;
   kernels.int64_to_odd_f64[kSide] = ToF64<8, LoadIntegerToOdd<Int64>>;
@@ -82,7 +88,7 @@ constexpr GeneralKernels MakeKernels() {
   GeneralKernels kernels{};
   AddSide<0>(kernels);
   AddSide<1>(kernels);
-  kernels.f64_to_narrow_integer = Encode<u64, HardwareIntegerEncoder<s64, true>>;
+  kernels.f64_to_s32 = F64ToS32;
   return kernels;
 }
 

@@ -14,9 +14,8 @@ struct GeneralKernels {
   Stage to_power_of_two[2][kRuleKinds];
   Stage to_integer[2][kRuleKinds];
 
-  // In the processor's mode, clamping. The first is for targets of up to 32 bits; the others may
-  // be null.
-  Stage f64_to_narrow_integer;
+  // In the processor's mode, clamping.
+  Stage f64_to_s32;  // This one narrows, for targets within s32's range.
   Stage f64_to_int64[2];
 
   Stage int32_to_f64[2];  // This one widens.

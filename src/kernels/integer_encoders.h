@@ -48,9 +48,8 @@ class IntegerEncoder {
   bool wraps_;
 };
 
-// Clamps, and rounds in the processor's mode, with RoundToInteger<Integer>. kExactMax saves an
-// instruction for targets whose largest value is a float.
-template <typename Integer, bool kExactMax>
+// Clamps, and rounds in the processor's mode.
+template <typename Integer>
 class HardwareIntegerEncoder {
   using Lane = Unsigned<Integer>;
   using Float = std::conditional_t<sizeof(Lane) == 4, float, double>;
@@ -65,44 +64,48 @@ class HardwareIntegerEncoder {
 
   NUMCAST_ALWAYS_INLINE Vec<Lane> operator()(Vec<Lane> codes, const u16* = nullptr) const {
     const Vec<Float> value = As<Float>(codes);
-    const Vec<Float> raised = IsNumber(value) ? MaxOfFloats(value, min_) : Vec<Float>{};
-    if constexpr (kExactMax) {
-      return AsUnsigned(RoundToInteger<Integer>(MinOfFloats(raised, max_)));
-    } else {
-      return AsUnsigned(value >= max_ ? integer_max_ : RoundToInteger<Integer>(raised));
-    }
+    return AsUnsigned(value >= max_ ? integer_max_ : RoundToInteger<Integer>(Raised(value)));
+  }
+
+  // From two vectors of f64, for a target within s32's range.
+  NUMCAST_ALWAYS_INLINE Vec<s32> ToS32(Vec<Float> a, Vec<Float> b) const {
+    return RoundToS32(MinOfFloats(Raised(a), max_), MinOfFloats(Raised(b), max_));
   }
 
  private:
+  NUMCAST_ALWAYS_INLINE Vec<Float> Raised(Vec<Float> value) const {
+    return IsNumber(value) ? MaxOfFloats(value, min_) : Vec<Float>{};
+  }
+
   Vec<Float> min_, max_;
   Vec<Integer> integer_max_;
 };
 
-// The same for a target of 8 bits or fewer, from four vectors of f32 codes to one of bytes whose
-// spare bits are clear. Saturating narrowings do most of the clamping.
-template <bool kSigned>
-class ByteEncoder {
+// The same from vectors of f32 codes to one vector of a target of 16 bits or fewer. The spare bits
+// of a byte are clear.
+class ShortIntegerEncoder {
  public:
-  NUMCAST_ALWAYS_INLINE explicit ByteEncoder(const StageParameters& parameters)
-      : max_(As<float>(Splat<u32>(parameters.integer_target.f32_max))),
-        min_(Splat<s8>(parameters.integer_target.min)),
-        mask_(Splat<u8>(parameters.integer_target.mask)) {}
+  NUMCAST_ALWAYS_INLINE explicit ShortIntegerEncoder(const StageParameters& parameters)
+      : min_(As<float>(Splat<u32>(parameters.integer_target.f32_min))),
+        max_(As<float>(Splat<u32>(parameters.integer_target.f32_max))),
+        mask_(Splat<s16>(parameters.integer_target.mask)) {}
+
+  NUMCAST_ALWAYS_INLINE Vec<u16> operator()(Vec<u32> a, Vec<u32> b) const {
+    return FromPackOrder(Pack(AsUnsigned(Round(a)), AsUnsigned(Round(b))));
+  }
 
   NUMCAST_ALWAYS_INLINE Vec<u8> operator()(Vec<u32> a, Vec<u32> b, Vec<u32> c, Vec<u32> d) const {
-    const Vec<s16> first = PackSaturated(Round(a), Round(b));
-    const Vec<s16> second = PackSaturated(Round(c), Round(d));
-    return FromPackOrder<4>(kSigned ? As<u8>(Max(PackSaturated(first, second), min_)) & mask_
-                                    : PackSaturatedUnsigned(first, second));
+    return FromPackOrder<4>(PackSaturatedUnsigned(PackSaturated(Round(a), Round(b)) & mask_,
+                                                  PackSaturated(Round(c), Round(d)) & mask_));
   }
 
  private:
   NUMCAST_ALWAYS_INLINE Vec<s32> Round(Vec<u32> codes) const {
-    return RoundToS32AtMost(As<float>(codes), max_);
+    return RoundClamped(As<float>(codes), min_, max_);
   }
 
-  Vec<float> max_;
-  Vec<s8> min_;
-  Vec<u8> mask_;
+  Vec<float> min_, max_;
+  Vec<s16> mask_;
 };
 
 }  // namespace

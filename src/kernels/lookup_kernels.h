@@ -15,6 +15,7 @@ enum TableShape : std::uint8_t {
   kRepeatsAfter64,
   kSignSymmetric,  // The top bit of the byte flips the top bit of the result.
   kAnyTable,
+  kNearlyLinear,  // Sign-symmetric words that the table's line describes.
   kTableShapes,
 };
 

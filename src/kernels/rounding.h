@@ -66,7 +66,10 @@ class Rounder {
   NUMCAST_ALWAYS_INLINE V operator()(FixedPoint<Lane> value, V sign,
                                      [[maybe_unused]] const u16* random = nullptr) const {
     V limit;
-    if constexpr (kRule == kNearestEvenRule) {
+    if constexpr (kRule == kNearestEvenRule && sizeof(Lane) == 2 && kVectorBytes < 64) {
+      // An instruction less where there are no masks: lower an even value's tie below one half.
+      return value.kept + (SubtractSaturated(value.fraction, ~value.kept & 1) >> 15);
+    } else if constexpr (kRule == kNearestEvenRule) {
       // Setting the fraction's lowest bit lifts a tie over the limit, and nothing below it.
       value.fraction |= value.kept & 1;
       limit = Top(u64{1} << 63);
@@ -76,7 +79,7 @@ class Rounder {
     } else {
       limit = ~(LoadWidened<Lane, u16>(random) << (kWidth<Lane> - 16));
     }
-    return value.fraction > limit ? value.kept + 1 : value.kept;
+    return IncrementIfAbove(value.kept, value.fraction, limit);
   }
 
  private:

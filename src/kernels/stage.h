@@ -35,10 +35,19 @@ struct IntegerTarget {
   std::uint64_t f64_min, f64_max;
 };
 
+// Widening a float is nearly linear: for the low 7 bits of a code it gives base + (code << shift),
+// except for subnormals and special values. Those get corrections[][(code + top_misses) % 128].
+struct TableLine {
+  std::uint16_t base;
+  std::uint8_t shift, top_misses;
+  std::uint8_t corrections[2][16];  // Low and high bytes.
+};
+
 // The result for each byte, whole and split into its low and high byte.
 struct LookupTable {
   alignas(64) std::uint16_t words[256];
   std::uint8_t bytes[2][256];
+  TableLine line;
 };
 
 struct StageParameters {

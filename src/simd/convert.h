@@ -3,6 +3,7 @@
 #ifndef NUMCAST_SIMD_CONVERT_H_
 #define NUMCAST_SIMD_CONVERT_H_
 
+#include "simd/integer.h"
 #include "simd/resize.h"
 #include "simd/vector.h"
 
@@ -126,9 +127,7 @@ NUMCAST_ALWAYS_INLINE Vec<float> Int64ToF32(V a, V b) {
                      __builtin_convertvector(b, HalfOfFloats));
 }
 
-// Floats to integer lanes of the same width. A lane that does not fit gives anything. Where
-// kHasInt64Conversions is false, only s32 results must be asked of floats, and of doubles only
-// results that fit s32 or u32.
+// Floats to integer lanes of the same width. A lane that does not fit gives anything.
 template <typename To, typename V>
 NUMCAST_ALWAYS_INLINE Vec<To> RoundToInteger(V v) {
   using Float = LaneOf<V>;
@@ -140,6 +139,11 @@ NUMCAST_ALWAYS_INLINE Vec<To> RoundToInteger(V v) {
 #endif
 #if defined(NUMCAST_X86)
   if constexpr (std::is_same_v<To, s32>) return As<To>(NUMCAST_X86(cvtps_epi32)(v));
+  if constexpr (std::is_same_v<To, u32>) {
+    // From 2^31 on the conversion gives just the top bit, and the rest converts exactly.
+    const Vec<s32> low = RoundToInteger<s32>(v);
+    return As<To>(low | (low >> 31 & RoundToInteger<s32>(v - 0x1p31f)));
+  }
 #elif defined(NUMCAST_NEON)
   // Its conversions have fixed modes, so round to a whole float first.
   if constexpr (std::is_same_v<To, s32>) return vcvtq_s32_f32(vrndiq_f32(v));
@@ -153,13 +157,27 @@ NUMCAST_ALWAYS_INLINE Vec<To> RoundToInteger(V v) {
   const Vec<Bits> sign = As<Bits>(v) & ~(~Bits{0} >> 1);
   const V magnitude = As<Float>(As<Bits>(v) ^ sign);
   const Vec<Bits> small = As<Bits>(v + As<Float>(As<Bits>(unit) | sign)) - As<Bits>(unit) - sign;
-  Vec<Bits> rounded = small;
-  if constexpr (sizeof(Float) == 4) {
-    const Vec<Bits> significand = (As<Bits>(v) & 0x7fffff) | 0x800000;
-    rounded = magnitude < unit ? small : significand << (((As<Bits>(v) >> 23) - 150) & 31);
-  }
+  // A larger value is whole already, and its exponent says how far to shift its significand.
+  constexpr int kMantissaBits = sizeof(Float) == 4 ? 23 : 52;
+  constexpr Bits kLeadingBit = Bits{1} << kMantissaBits;
+  const Vec<Bits> significand = (As<Bits>(v) & (kLeadingBit - 1)) | kLeadingBit;
+  const Vec<Bits> shift = (As<Bits>(magnitude) - As<Bits>(unit)) >> kMantissaBits;
+  const Vec<Bits> rounded = magnitude < unit ? small : ShiftLeftEach(significand, shift);
   const Vec<Bits> negative = Vec<Bits>{} - (sign >> (kWidth<Bits> - 1));
   return As<To>((rounded ^ negative) - negative);
+}
+
+// The same for two vectors of doubles whose results fit s32.
+NUMCAST_ALWAYS_INLINE Vec<s32> RoundToS32(Vec<double> a, Vec<double> b) {
+#if NUMCAST_VECTOR_BITS == 512
+  return Concatenate(As<s32>(_mm512_cvtpd_epi32(a)), As<s32>(_mm512_cvtpd_epi32(b)));
+#elif NUMCAST_VECTOR_BITS == 256
+  return As<s32>(_mm256_set_m128i(_mm256_cvtpd_epi32(b), _mm256_cvtpd_epi32(a)));
+#elif defined(NUMCAST_X86)
+  return As<s32>(_mm_unpacklo_epi64(_mm_cvtpd_epi32(a), _mm_cvtpd_epi32(b)));
+#else
+  return As<s32>(Pack(As<u64>(RoundToInteger<s64>(a)), As<u64>(RoundToInteger<s64>(b))));
+#endif
 }
 
 // Min(v, max) rounded to s32, for a `max` that fits. NaN gives 0, and a value below the range its
@@ -169,6 +187,15 @@ NUMCAST_ALWAYS_INLINE Vec<s32> RoundToS32AtMost(Vec<float> v, Vec<float> max) {
   v = IsNumber(v) ? MaxOfFloats(v, Splat<float>(-0x1p31f)) : v;
 #endif
   return RoundToInteger<s32>(IsNumber(v) ? MinOfFloats(v, max) : Vec<float>{});
+}
+
+// Clamps to a range within s32's, and rounds. NaN gives a result whose low 31 bits are 0.
+NUMCAST_ALWAYS_INLINE Vec<s32> RoundClamped(Vec<float> v, Vec<float> min, Vec<float> max) {
+#if !defined(NUMCAST_X86)
+  v = IsNumber(v) ? v : Vec<float>{};
+#endif
+  // On x86 a NaN passes both bounds, and converts to 0x80000000.
+  return RoundToInteger<s32>(MinOfFloats(max, MaxOfFloats(min, v)));
 }
 
 }  // namespace

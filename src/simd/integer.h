@@ -27,6 +27,20 @@ NUMCAST_ALWAYS_INLINE Vec<u16> AddSaturated(Vec<u16> a, Vec<u16> b) {
 #endif
 }
 
+// v + 1 in the lanes where a > b, for unsigned lanes. Before AVX-512, x86 compares only signed
+// ones, and a blend costs more than subtracting the mask.
+template <typename V>
+NUMCAST_ALWAYS_INLINE V IncrementIfAbove(V v, V a, V b) {
+#if NUMCAST_VECTOR_BITS == 512
+  return a > b ? v + 1 : v;
+#elif defined(NUMCAST_X86)
+  const V top = Splat<LaneOf<V>>(u64{1} << (kWidth<LaneOf<V>> - 1));
+  return v - As<LaneOf<V>>(AsSigned(a ^ top) > AsSigned(b ^ top));
+#else
+  return v - As<LaneOf<V>>(a > b);
+#endif
+}
+
 // Logical shifts of u32 or u64 lanes, each by its own count. A count of the width or more gives 0.
 template <bool kLeft, typename V>
 NUMCAST_ALWAYS_INLINE V ShiftEach(V v, V counts) {

@@ -31,9 +31,15 @@ NUMCAST_ALWAYS_INLINE V FromPackOrder(V v) {
   }
 }
 
-template <typename V>
+// The inverse, before widening into kResults vectors.
+template <std::size_t kResults = 2, typename V>
 NUMCAST_ALWAYS_INLINE V ToPackOrder(V v) {
-  return As<LaneOf<V>>(Shuffle<Transposed<2, kVectorBytes / 16>>(As<u64>(v), As<u64>(v)));
+  if constexpr (kVectorBytes == 16 || kResults == 1) {
+    return v;
+  } else {
+    const auto runs = As<UnsignedOfSize<16 / kResults>>(v);
+    return As<LaneOf<V>>(Shuffle<Transposed<kResults, kVectorBytes / 16>>(runs, runs));
+  }
 }
 
 // Within each block, every second lane of a and then of b.

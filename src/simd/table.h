@@ -42,6 +42,12 @@ class ByteTable {
     }
   }
 
+  // For 4 index bits: the entry of an index below 16, and 0 for one from 16 to 127.
+  NUMCAST_ALWAYS_INLINE Vec<u8> OrZero(Vec<u8> index) const {
+    static_assert(kIndexBits == 4);
+    return As<u8>(NUMCAST_X86(shuffle_epi8)(Raw(parts_[0]), Raw(index + 0x70)));
+  }
+
  private:
   static constexpr bool kPermutes = kIsa == Isa::kAvx512Vbmi && kIndexBits > 4;
   static constexpr std::size_t kParts = (1 << kIndexBits) / (kPermutes ? 64 : 16);

@@ -147,6 +147,24 @@ TEST_P(FromEachType, EveryLayoutOnBothSides) {
 INSTANTIATE_TEST_SUITE_P(Cast, FromEachType, testing::ValuesIn(kAllPrimitiveTypes),
                          [](const auto& each) { return std::string(Name(each.param)); });
 
+// Kernels take a short cut when a whole vector of 64-bit integers is small.
+TEST(Cast, RunsOfEqual64BitIntegers) {
+  Codes codes;
+  for (int bit = 22; bit <= 33; ++bit) {
+    const std::uint64_t power = std::uint64_t{1} << bit;
+    for (const std::uint64_t value : {power - 1, power, power + 1, power + (power >> 8) + 1}) {
+      codes.insert(codes.end(), 32, value);
+      codes.insert(codes.end(), 32, 0 - value);
+    }
+  }
+  for (const Type from : {Type::kS64, Type::kU64}) {
+    for (const Type to : {Type::kF32, Type::kBF16, Type::kF8E8M0FNU}) {
+      const Sample sample(from, to, codes);
+      for (const CastOptions& options : EveryMode(to)) sample.CheckOnEveryBackend(to, options);
+    }
+  }
+}
+
 // One pair for each way to read and to write.
 std::vector<std::pair<Encoding, Encoding>> PairsOfEachShape() {
   const auto high_first = [](Type type) {
