@@ -90,7 +90,7 @@ class Fp4Encoder {
 
 template <int kBits, int kMantissaBits, bool kInPackOrder>
 void EncodeMx(const std::byte* codes, const u32* origins, const BlockParameters& parameters,
-              std::byte* elements, const std::byte* upcoming) {
+              std::byte* elements, std::uintptr_t upcoming) {
   constexpr std::size_t kSources = kInPackOrder ? 4 : 2;
   using Encoder = std::conditional_t<kBits == 4 && kHasByteTables, Fp4Encoder<>,
                                      SmallFloatEncoder<kMantissaBits, kNearestEvenRule>>;
@@ -98,7 +98,8 @@ void EncodeMx(const std::byte* codes, const u32* origins, const BlockParameters&
   const auto encode = [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
 #pragma GCC unroll 4
     for (std::size_t line = 0; line < kLanes<u8>; line += 16) {
-      __builtin_prefetch(upcoming + (i + line) * sizeof(float));
+      // NOLINTNEXTLINE(*-no-int-to-ptr)
+      __builtin_prefetch(reinterpret_cast<const void*>(upcoming + (i + line) * sizeof(float)));
     }
     const u32* origin = origins + i / kMxBlockValues;
     return encoder.Scaled(Load<u16>(codes, i), As<u16>(Splat<u32>(origin[0])),

@@ -64,6 +64,25 @@ void MultiplyByBlock(const std::byte* elements, const std::byte* scales, std::si
   }
 }
 
+void MultiplyBF16(const std::byte* scales, const BlockParameters& parameters, std::byte* codes) {
+  constexpr u32 kOne = BF16::kBias << BF16::kMantissaBits;
+  const u32* scale_values = parameters.scale_values;
+  for (std::size_t block = 0; block < kChunkValues / kMxBlockValues; ++block) {
+    const Vec<u16> exponent =
+        Splat<u16>((scale_values[static_cast<u8>(scales[block])] >> 16) - kOne);
+#pragma GCC unroll 4
+    for (std::size_t lane = 0; lane < kMxBlockValues; lane += kLanes<u16>) {
+      const std::size_t i = block * kMxBlockValues + lane;
+      const Vec<u16> elements = Load<u16>(codes, i);
+      const Vec<s16> magnitude = AsSigned(elements & BF16::kMagnitudeMask);
+      const auto moves = (magnitude > 0) & (magnitude < s16{BF16::kInfinity});
+      Store(magnitude > s16{BF16::kInfinity} ? Splat<u16>(BF16::kInfinity | BF16::kQuietBit)
+                                             : elements + (exponent & AsUnsigned(moves)),
+            codes, i);
+    }
+  }
+}
+
 u32 MaxFinite(const std::byte* in, std::size_t count) {
   Vec<s32> max{};
   for (std::size_t i = 0; i < count; i += kLanes<u32>) {
@@ -98,6 +117,7 @@ const ScaledKernels& ScaledKernels::For<simd::kIsa>() {
         MultiplyByBlock<false, kNvProductToOdd>},
        {MultiplyByBlock<true, kMxProduct>, MultiplyByBlock<true, kNvProduct>,
         MultiplyByBlock<true, kNvProductToOdd>}},
+      MultiplyBF16,
       MaxFinite,
       Repeat,
       Divide<float>,

@@ -48,10 +48,11 @@ struct MxChunk {
 // for bf16's normals.
 using ScanMxChunk = bool (*)(const std::byte* in, const BlockParameters& parameters,
                              std::byte* scales, MxChunk& chunk);
-// Writes their elements, packed low-first. It prefetches 4 * kChunkValues bytes from `upcoming`.
+// Writes their elements, packed low-first. It prefetches 4 * kChunkValues bytes from `upcoming`,
+// which may be any address.
 using EncodeMxChunk = void (*)(const std::byte* codes, const std::uint32_t* origins,
                                const BlockParameters& parameters, std::byte* elements,
-                               const std::byte* upcoming);
+                               std::uintptr_t upcoming);
 
 using MultiplyBlocks = void (*)(const std::byte* elements, const std::byte* scales,
                                 std::size_t blocks, const BlockParameters& parameters,
@@ -82,6 +83,10 @@ struct ScaledKernels {
   // [whether the codes are in pack order][element bits / 2 - 2][mantissa bits - 1]
   EncodeMxChunk encode_mx[2][3][3];
   MultiplyBlocks multiply[2][kBlockProducts];  // From f32, and from fp4 packed low-first.
+  // Multiplies kChunkValues MX elements, cast to bf16, in place. Each product must be zero, normal
+  // or not finite because its element is not.
+  void (*multiply_bf16)(const std::byte* scales, const BlockParameters& parameters,
+                        std::byte* codes);
 
   // The f32 code of the largest finite magnitude, or 0.
   std::uint32_t (*max_finite)(const std::byte* in, std::size_t count);

@@ -73,6 +73,10 @@ struct Chunk {
   std::size_t first, count;
 };
 
+bool StartsByte(Encoding encoding, std::size_t index) {
+  return index % 8 == 0 || !IsPacked(encoding);
+}
+
 // Gives a kernel whole blocks, by padding the ends of rows with zeros.
 class BlockPipeline {
  public:
@@ -148,11 +152,10 @@ class FusedMxQuantizer {
     if (scan_ == nullptr || chunk.count != kChunkValues) return false;
     const std::byte* in = values_.bytes.data() + chunk.first * value_bytes_;
     if (!scan_(in, parameters, scales, scanned_)) return false;
-    const bool has_more = values_.count - chunk.first >= 3 * kChunkValues;
     std::byte packed[kChunkValues];
     encode_(narrows_ ? scanned_.codes : in, scanned_.origins, parameters,
             repack_->copies ? elements : packed,
-            has_more ? in + kChunkValues * value_bytes_ : scanned_.codes);
+            reinterpret_cast<std::uintptr_t>(in) + kChunkValues * value_bytes_);
     if (!repack_->copies) RunRoute(*repack_, packed, elements, kChunkValues);
     return true;
   }
@@ -166,6 +169,18 @@ class FusedMxQuantizer {
   EncodeMxChunk encode_ = nullptr;
   MxChunk scanned_;
 };
+
+// Whether a chunk's scales leave every finite MX element a normal bf16. Those are at least 2^-16
+// and below 2^16.
+bool AreModerate(const std::byte* scales) {
+  constexpr std::uint8_t kLeast = 17, kMost = 239;
+  // Without an early exit the loop becomes a few vector instructions.
+  std::uint8_t farthest = 0;
+  for (std::size_t i = 0; i < kChunkValues / kMxBlockValues; ++i) {
+    farthest = std::max(farthest, static_cast<std::uint8_t>(static_cast<int>(scales[i]) - kLeast));
+  }
+  return farthest <= kMost - kLeast;
+}
 
 DivideBlocks DividerFor(const ScaledKernels& kernels, BlockFormat format,
                         const BlockOptions& options) {
@@ -202,8 +217,8 @@ absl::Status QuantizeBlocksVector(Isa isa, BlockFormat format, const ArrayView& 
     const Chunk chunk(grid, block, scales.count);
     std::byte* chunk_scales = scales.bytes.data() + block;
     block += chunk.blocks;
-    const bool starts_byte = chunk.first % 8 == 0 || !IsPacked(elements.encoding);
-    if (starts_byte && fused.Run(chunk, parameters, chunk_scales, writer.Destination())) {
+    if (StartsByte(elements.encoding, chunk.first) &&
+        fused.Run(chunk, parameters, chunk_scales, writer.Destination())) {
       writer.Skip(chunk.count);
       continue;
     }
@@ -223,6 +238,9 @@ absl::Status DequantizeBlocksVector(Isa isa, BlockFormat format, const ArrayView
   RouteFinder find(isa);
   ChunkReader reader(find(elements.encoding, Type::kF32), elements);
   ChunkWriter writer(find(Type::kF32, values.encoding), values);
+  const Route* to_bf16 = values.encoding == Type::kBF16 && format != BlockFormat::kNvFp4
+                             ? find(elements.encoding, Type::kBF16)
+                             : nullptr;
   if (!find.status().ok()) return find.status();
 
   const BlockProduct product = format != BlockFormat::kNvFp4        ? kMxProduct
@@ -246,14 +264,22 @@ absl::Status DequantizeBlocksVector(Isa isa, BlockFormat format, const ArrayView
     const Chunk chunk(grid, block, scales.count);
     const std::byte* chunk_scales = scales.bytes.data() + block;
     block += chunk.blocks;
-    if (is_packed_fp4 && chunk.first % 2 == 0 && chunk.count == kChunkValues) {
-      multiply_fp4(elements.bytes.data() + chunk.first / 2, chunk_scales, chunk.blocks, parameters,
-                   writer.Reserve(chunk.count));
+    const bool is_whole = chunk.count == kChunkValues && StartsByte(elements.encoding, chunk.first);
+    const std::byte* in =
+        elements.bytes.data() + ByteSize(elements.encoding, chunk.first).value_or(0);
+    if (is_whole && to_bf16 != nullptr && AreModerate(chunk_scales)) {
+      RunRoute(*to_bf16, in, writer.Destination(), kChunkValues);
+      kernels.multiply_bf16(chunk_scales, parameters, writer.Destination());
+      writer.Skip(kChunkValues);
+      continue;
+    }
+    if (is_whole && is_packed_fp4) {
+      multiply_fp4(in, chunk_scales, chunk.blocks, parameters, writer.Reserve(chunk.count));
       writer.Commit(chunk.count);
       continue;
     }
-    pipeline.Run(chunk, chunk.blocks, [&](const std::byte* in, std::byte* out) {
-      kernels.multiply[0][product](in, chunk_scales, chunk.blocks, parameters, out);
+    pipeline.Run(chunk, chunk.blocks, [&](const std::byte* floats, std::byte* out) {
+      kernels.multiply[0][product](floats, chunk_scales, chunk.blocks, parameters, out);
     });
   }
   return absl::OkStatus();

@@ -193,11 +193,12 @@ Codes HardBlocks(const Facts& facts, Type type, std::size_t count, const BlockOp
   return codes;
 }
 
+// The extreme scales, which the fused kernels leave alone, come only in the first half.
 Quantized RandomBlocks(const Facts& facts, std::size_t count, std::size_t row_length) {
   std::mt19937_64 random(count);
   Quantized blocks;
   ForEachBlock(facts, count, row_length, [&](std::size_t first, std::size_t end) {
-    blocks.scales.push_back(random() % 256);
+    blocks.scales.push_back(first < count / 2 ? random() % 256 : 64 + random() % 128);
     for (; first < end; ++first)
       blocks.elements.push_back(random() >> (64 - BitWidth(facts.element)));
   });
@@ -273,6 +274,21 @@ TEST(QuantizeBlocks, IsExactWhereTheFusedKernelsGiveUp) {
   }
 }
 
+// Every bf16 up to the block's maximum, as it is and with a bit set below it.
+TEST(QuantizeBlocks, RoundsEveryLeadingHalfOfAnF32) {
+  for (const Facts& facts : kFacts) {
+    Codes codes;
+    for (std::uint64_t high = 0x3000; high < 0x4100; ++high) {
+      for (const std::uint64_t low : {0u, 0x80000001}) {
+        if (codes.size() % 16 == 0) codes.push_back(0x40ffffff);
+        codes.push_back(high << 16 ^ low ^ high % 2 << 31);
+      }
+    }
+    codes.resize(codes.size() + 1024);
+    CheckQuantize(facts, Type::kF32, codes, {});
+  }
+}
+
 TEST(Blocks, TakeAnyRowLengthAndEncoding) {
   const Packing packings[] = {Packing::kLowFirst, Packing::kHighFirst, Packing::kOnePerByte};
   const Encoding encodings[] = {Type::kF32,
@@ -280,8 +296,9 @@ TEST(Blocks, TakeAnyRowLengthAndEncoding) {
                                 {Type::kF32, ByteOrder::kBig},
                                 {Type::kF16, ByteOrder::kLittle},
                                 Type::kF8E5M2};
-  const std::size_t shapes[][2] = {{1, 1},   {1, 31},  {1, 1025}, {1, 3200}, {70, 1},   {67, 3},
-                                   {41, 33}, {21, 48}, {19, 64},  {9, 250},  {3, 2051}, {2, 2056}};
+  const std::size_t shapes[][2] = {{1, 1},    {1, 31},   {1, 1025}, {1, 3200}, {70, 1},
+                                   {67, 3},   {41, 33},  {21, 48},  {19, 64},  {9, 250},
+                                   {3, 2051}, {4, 2049}, {2, 2056}};
   std::size_t turn = 0;
   for (const Facts& facts : kFacts) {
     for (const auto& [rows, length] : shapes) {
@@ -342,6 +359,19 @@ TEST(DequantizeBlocks, RoundsEveryElementTimesEveryScaleOnce) {
         CheckDequantize(facts, blocks, type, options, Packing::kOnePerByte);
       }
     }
+  }
+}
+
+// The fused kernel takes a chunk only if all its scales suit it, so each chunk has one scale.
+TEST(DequantizeBlocks, IsExactWhereTheFusedKernelGivesUp) {
+  for (const Facts& facts : kFacts) {
+    Quantized blocks;
+    for (const std::uint64_t scale : {0, 15, 16, 17, 18, 127, 238, 239, 240, 241, 254, 255}) {
+      blocks.scales.insert(blocks.scales.end(), 1024 / facts.block, scale);
+      for (unsigned i = 0; i < 1024; ++i)
+        blocks.elements.push_back(i % (1u << BitWidth(facts.element)));
+    }
+    CheckDequantize(facts, blocks, Type::kBF16, {});
   }
 }
 
