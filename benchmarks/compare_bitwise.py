@@ -7,7 +7,7 @@ one size.
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import ml_dtypes
 import numpy as np
@@ -16,7 +16,7 @@ import numpy.typing as npt
 import bridge
 import timing
 
-Array = npt.NDArray[Any]
+Array: TypeAlias = npt.NDArray[Any]
 DTYPES: dict[str, Any] = {
     **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
     **{f"s{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},

@@ -3,7 +3,7 @@
 import ctypes
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import ml_dtypes
 import numpy as np
@@ -13,7 +13,7 @@ import torch
 import bridge
 import timing
 
-Values = npt.NDArray[Any]
+Values: TypeAlias = npt.NDArray[Any]
 DTYPES = {
     "f32": np.dtype(np.float32),
     "bf16": np.dtype(ml_dtypes.bfloat16),

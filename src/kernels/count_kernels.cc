@@ -43,7 +43,7 @@ void CountIntoBytes(const std::byte* in, const std::byte*, const std::byte*, std
 }
 
 // A full adder in each bit position: adds a and b to `sum`, and returns the carries.
-NUMCAST_ALWAYS_INLINE Vec<u64> AddAndCarry(Vec<u64>& sum, Vec<u64> a, Vec<u64> b) {
+[[maybe_unused]] NUMCAST_ALWAYS_INLINE Vec<u64> AddAndCarry(Vec<u64>& sum, Vec<u64> a, Vec<u64> b) {
   const Vec<u64> carries = (a & b) | (sum & (a ^ b));
   sum ^= a ^ b;
   return carries;

@@ -246,7 +246,7 @@ template <std::size_t kBytes = kVectorBytes / 2, typename V, typename Combine>
 NUMCAST_ALWAYS_INLINE LaneOf<V> CombineLanes(V v, const Combine& combine) {
   using T = LaneOf<V>;
   const Vec<u64> words = As<u64>(v);
-  if constexpr (kBytes < sizeof(T)) {
+  if constexpr (8 * kBytes < kWidth<T>) {
     return static_cast<T>(words[0]);
   } else if constexpr (kBytes < 8) {
     return CombineLanes<kBytes / 2>(combine(v, As<T>(words >> (8 * kBytes))), combine);

@@ -299,7 +299,7 @@ TEST(Elementwise, ShiftsAllValuesByEachSingleCount) {
 template <typename T>
 void CheckScalarForms() {
   const Type type = kPrimitiveTypeOf<T>;
-  const auto check = [type](const Operation& operation) {
+  const auto check = [&](const Operation& operation) {
     const Operands x = AllCases(operation, type);
     for (std::size_t i = 0; i < x[0].count(); ++i) {
       const u64 a = x[0].codes[i], b = x[1 % x.size()].codes[i], c = x.back().codes[i];
@@ -388,14 +388,14 @@ TEST(Elementwise, TakesAnyLengthAndLayout) {
   for (const Operation& operation : kOperations) {
     for (const Type type : TypesWhere([&](Type t) { return Takes(operation, t); })) {
       if (ThinnedOut()) continue;
-      for (const std::size_t count : {0, 1, 2, 7, 63, 64, 65, 512}) {
+      for (const std::size_t count : {0u, 1u, 2u, 7u, 63u, 64u, 65u, 512u}) {
         trials.Run(operation, type, count);
       }
       for (int i = 0; i < 8; ++i) trials.Run(operation, type, random() % 1100);
       // Several chunks of the driver, and enough for it to align them and to stream them.
       for (const std::size_t streams_from : {std::size_t{0}, SIZE_MAX}) {
         internal::SetStreamingThreshold(streams_from);
-        trials.Run(operation, type, 140000 / std::max(BitWidth(type), 4) + random() % 600);
+        trials.Run(operation, type, CountBeyond(140000, type, random));
       }
     }
   }

@@ -181,7 +181,7 @@ TEST(Reduction, FindsOneValueAnywhereAmongOthers) {
     for (int trial = 0; trial < 150; ++trial) {
       if (ThinnedOut()) continue;
       // The long ones have several pieces, and a head that is split off to align them.
-      const std::size_t count = trial < 4 ? 1100000 / std::max(BitWidth(type), 4) + random() % 600
+      const std::size_t count = trial < 4 ? CountBeyond(1100000, type, random)
                                           : 1 + random() % (trial % 2 == 0 ? 70 : 1200);
       const Codes two = RandomCodes(type, 2, random);
       Codes codes(count * two.size() / 2, two[0]);
@@ -196,7 +196,7 @@ TEST(Reduction, FindsOneValueAnywhereAmongOthers) {
 TEST(Reduction, AgreesWithTheReferenceOnMixedValues) {
   std::mt19937_64 random(2);
   for (const Type type : kAllPrimitiveTypes) {
-    for (const std::size_t count : {1, 2, 31, 33, 64, 255, 700, 1031, 5000, 9001}) {
+    for (const std::size_t count : {1u, 2u, 31u, 33u, 64u, 255u, 700u, 1031u, 5000u, 9001u}) {
       Codes codes = RandomCodes(type, count, random);
       CheckAll(type, codes, random);
       if (!IsFloat(PartType(type))) continue;
@@ -304,7 +304,7 @@ void CheckScalarForms() {
   std::mt19937_64 random(3);
   for (std::size_t trial = 0; trial < 400; ++trial) {
     Codes codes = RandomCodes(type, trial < 100 ? trial : 2, random);
-    const auto is_special = [type](u64 code) {
+    const auto is_special = [&](u64 code) {
       return IsFloat(type) && !std::isfinite(FloatValue(type, code));
     };
     if (trial < 100)

@@ -83,7 +83,7 @@ inline Codes EdgeCodes(Type type) {
     codes.insert(codes.end(),
                  {all, all / 2, static_cast<u64>(width + 1), static_cast<u64>(-width)});
   }
-  std::mt19937_64 random(width);
+  std::mt19937_64 random(static_cast<u64>(width));
   for (int i = 0; i < 40; ++i) codes.push_back(random());
   for (u64& code : codes) code &= all;
   return codes;
@@ -100,6 +100,11 @@ inline Codes RandomCodes(Type type, std::size_t count, std::mt19937_64& random) 
   Codes codes(IsComplex(type) ? 2 * count : count);
   for (u64& code : codes) code = Pick(edges, random);
   return codes;
+}
+
+// Somewhat more elements than fill this many bits. The narrowest types count as 4 bits.
+inline std::size_t CountBeyond(std::size_t bits, Type type, std::mt19937_64& random) {
+  return bits / static_cast<std::size_t>(std::max(BitWidth(type), 4)) + random() % 600;
 }
 
 inline Encoding RandomEncoding(Type type, std::mt19937_64& random) {
