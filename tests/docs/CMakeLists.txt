@@ -1,0 +1,10 @@
+# Compiles and links the C++ blocks of the README and the docs.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+list(JOIN pages | joined_pages)
+set(script ${CMAKE_CURRENT_SOURCE_DIR}/ExtractSnippets.cmake)
+add_custom_command(OUTPUT snippets.cc DEPENDS ${pages} ${script} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DPAGES=${joined_pages} -DOUTPUT=snippets.cc -P ${script})
+
+include(${PROJECT_SOURCE_DIR}/cmake/Dlpack.cmake)
+add_executable(doc_snippets ${CMAKE_CURRENT_BINARY_DIR}/snippets.cc)
+target_link_libraries(doc_snippets PRIVATE numcast::numcast dlpack::dlpack)
