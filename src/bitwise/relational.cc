@@ -114,7 +114,11 @@ absl::Status Compare(std::string_view name, Relation relation, const ArrayView& 
   parameters.ceiling = ByteRuleOf(PlainLanes(type)).ceiling;
   const Relation simple = Simplify(relation, format.is_float(), parameters);
   const int width = WidthIndex(format.bits);
-  if (!format.is_float()) return call.Run(kernels->integers[width][simple], &parameters, lanes);
+  if (!format.is_float()) {
+    const auto& by_relation =
+        BitWidth(type) < 8 ? kernels->narrow_integers : kernels->integers[width];
+    return call.Run(by_relation[simple], &parameters, lanes);
+  }
   parameters.nans = RangeOf(FloatClass::kNaN, type);
   const FloatEnvironment environment;
   return call.Run(kernels->floats[width][simple], &parameters, lanes);

@@ -3,6 +3,7 @@
 #include "numcast/scalar/reduction.h"
 #include "simd/bits.h"
 #include "simd/convert.h"
+#include "simd/memory.h"
 
 namespace numcast::simd {
 namespace {
@@ -18,6 +19,7 @@ NUMCAST_ALWAYS_INLINE u64 Accumulate(const std::byte* in, std::size_t size, Resu
   Result chains[] = {start, start, start, start};
   std::size_t i = 0;
   for (; i + sizeof(chains) <= size; i += sizeof(chains)) {
+    PrefetchAhead<sizeof(chains)>(in + i);
 #pragma GCC unroll 4
     for (std::size_t k = 0; k < 4; ++k) {
       chains[k] = combine(chains[k], term(Load<Lane>(in + i + k * kVectorBytes)));
@@ -76,6 +78,7 @@ u64 FloatExtreme(const std::byte* in, std::size_t size) {
   };
   std::size_t i = 0;
   for (; i + 4 * kVectorBytes < size; i += 4 * kVectorBytes) {
+    PrefetchAhead<4 * kVectorBytes>(in + i);
     turn([i](std::size_t k) NUMCAST_INLINE_LAMBDA { return i + k * kVectorBytes; });
   }
   turn([i, last](std::size_t k) NUMCAST_INLINE_LAMBDA { return Min(i + k * kVectorBytes, last); });

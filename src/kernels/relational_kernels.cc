@@ -1,5 +1,6 @@
 #include "kernels/relational_kernels.h"
 
+#include "kernels/loop.h"
 #include "simd/bits.h"
 #include "simd/convert.h"
 
@@ -10,22 +11,23 @@ using internal::CompareParameters;
 using internal::Relation;
 using internal::RelationalKernels;
 
-// test(i) gives the mask of the vector that starts at element i.
+// test(i) gives the mask of the vector that starts at element i. `in` is prefetched.
 template <typename Lane, typename Test>
-NUMCAST_ALWAYS_INLINE void WriteTruths(const Test& test, internal::Truth truth, std::byte* out,
-                                       std::size_t count) {
+NUMCAST_ALWAYS_INLINE void WriteTruths(const Test& test, internal::Truth truth, const std::byte* in,
+                                       std::byte* out, std::size_t count) {
   const Vec<u8> yes = Splat<u8>(truth.yes);
   const Vec<u8> no = Splat<u8>(truth.no);
-  for (std::size_t i = 0; i < count; i += kLanes<u8>) {
-    if constexpr (sizeof(Lane) == 1) {
-      Store(test(i) ? yes : no, out, i);
-    } else {
-      const Vec<u8> mask = NarrowSmall([&](std::size_t vector) NUMCAST_INLINE_LAMBDA {
-        return test(i + vector * kLanes<Lane>);
+  ForEachStep<sizeof(Lane), 1, kLanes<u8>>(
+      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+        if constexpr (sizeof(Lane) == 1) {
+          Store(test(i) ? yes : no, out, i);
+        } else {
+          const Vec<u8> mask = NarrowSmall([&](std::size_t vector) NUMCAST_INLINE_LAMBDA {
+            return test(i + vector * kLanes<Lane>);
+          });
+          Store((mask & (yes ^ no)) ^ no, out, i);
+        }
       });
-      Store((mask & (yes ^ no)) ^ no, out, i);
-    }
-  }
 }
 
 template <typename Lane>
@@ -56,14 +58,17 @@ NUMCAST_ALWAYS_INLINE auto Holds(V a, V b) {
   if constexpr (kRelation == internal::kOrdered) return IsNumber(a) & IsNumber(b);
 }
 
+enum class Kind { kInteger, kNarrowInteger, kFloat };
+
 // Floats of 32 and 64 bits go to the processor. All other values become signed ranks.
-template <typename Lane, bool kFloats, Relation kRelation>
+template <typename Lane, Kind kKind, Relation kRelation>
 void Compare(const std::byte* first, const std::byte* second, const std::byte*, std::byte* out,
              std::size_t count, const void* opaque) {
+  constexpr bool kFloats = kKind == Kind::kFloat;
   const auto& parameters = *static_cast<const CompareParameters*>(opaque);
   const std::byte* a = parameters.swaps ? second : first;
   const std::byte* b = parameters.swaps ? first : second;
-  const Vec<Lane> mask = Splat<Lane>(sizeof(Lane) == 1 || kFloats ? parameters.mask : ~u64{0});
+  const Vec<Lane> mask = Splat<Lane>(kKind == Kind::kInteger ? ~u64{0} : parameters.mask);
   const Vec<Lane> sign = Splat<Lane>(parameters.sign_bit);
   const Vec<u8> ceiling = Splat<u8>(parameters.ceiling);
   constexpr u64 kTopBit = u64{1} << (kWidth<Lane> - 1);
@@ -72,7 +77,7 @@ void Compare(const std::byte* first, const std::byte* second, const std::byte*, 
   const RangeTest<Lane> nans(parameters.nans);
   const auto rank = [&](Vec<Lane> codes) NUMCAST_INLINE_LAMBDA {
     Vec<Lane> bits = codes & mask;
-    if constexpr (!kFloats && sizeof(Lane) == 1) bits = Min(bits, ceiling);
+    if constexpr (kKind == Kind::kNarrowInteger) bits = Min(bits, ceiling);
     if constexpr (kFloats) return AsSigned((codes & sign) == 0 ? bits ^ flip : -bits);
     return AsSigned(kRelation == internal::kEqual ? bits : bits ^ flip);
   };
@@ -88,7 +93,7 @@ void Compare(const std::byte* first, const std::byte* second, const std::byte*, 
       return holds;
     }
   };
-  WriteTruths<Lane>(test, parameters.truth, out, count);
+  WriteTruths<Lane>(test, parameters.truth, first, out, count);
 }
 
 template <typename Lane>
@@ -98,7 +103,7 @@ void Classify(const std::byte* in, const std::byte*, const std::byte*, std::byte
   const RangeTest<Lane> range(parameters.range);
   WriteTruths<Lane>([&](std::size_t i)
                         NUMCAST_INLINE_LAMBDA { return range.Excludes(Load<Lane>(in, i)); },
-                    {parameters.truth.no, parameters.truth.yes}, out, count);
+                    {parameters.truth.no, parameters.truth.yes}, in, out, count);
 }
 
 template <typename Lane, typename Condition>
@@ -120,9 +125,9 @@ void Select(const std::byte* if_false, const std::byte* if_true, const std::byte
 template <typename Lane, Relation... kRelations>
 constexpr void AddWidth(RelationalKernels& kernels) {
   constexpr int kIndex = internal::Log2Width(sizeof(Lane));
-  kernels.integers[kIndex][internal::kLess] = Compare<Lane, false, internal::kLess>;
-  kernels.integers[kIndex][internal::kEqual] = Compare<Lane, false, internal::kEqual>;
-  ((kernels.floats[kIndex][kRelations] = Compare<Lane, true, kRelations>), ...);
+  kernels.integers[kIndex][internal::kLess] = Compare<Lane, Kind::kInteger, internal::kLess>;
+  kernels.integers[kIndex][internal::kEqual] = Compare<Lane, Kind::kInteger, internal::kEqual>;
+  ((kernels.floats[kIndex][kRelations] = Compare<Lane, Kind::kFloat, kRelations>), ...);
   kernels.classify[kIndex] = Classify<Lane>;
   kernels.select[kIndex][0] = Select<Lane, u8>;
   kernels.select[kIndex][1] = Select<Lane, Lane>;
@@ -134,6 +139,8 @@ constexpr RelationalKernels MakeKernels() {
   (AddWidth<Lanes, internal::kLess, internal::kEqual, internal::kLessEqual, internal::kLessGreater,
             internal::kOrdered>(kernels),
    ...);
+  kernels.narrow_integers[internal::kLess] = Compare<u8, Kind::kNarrowInteger, internal::kLess>;
+  kernels.narrow_integers[internal::kEqual] = Compare<u8, Kind::kNarrowInteger, internal::kEqual>;
   return kernels;
 }
 

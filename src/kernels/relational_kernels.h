@@ -28,7 +28,7 @@ struct CompareParameters {
   std::uint64_t mask;  // An integer's bits, or those of a float's magnitude.
   std::uint64_t sign_bit;
   CodeRange nans;
-  std::uint8_t ceiling;  // Of an integer byte, as in ByteRule.
+  std::uint8_t ceiling;  // Of a narrow integer, as in ByteRule.
   bool swaps;            // Asks whether b stands in the relation to a.
   Truth truth;
 };
@@ -47,6 +47,7 @@ struct RelationalKernels {
   // [width][relation]. Integers have kLess and kEqual. Floats also have kLessEqual, kLessGreater
   // and kOrdered, and need a FloatEnvironment.
   ElementwiseKernel integers[4][kEqual + 1];
+  ElementwiseKernel narrow_integers[kEqual + 1];  // Under 8 bits, and pred.
   ElementwiseKernel floats[4][kOrdered + 1];
   ElementwiseKernel classify[4];
   // [width][the condition is as wide as the values, and not a byte].
