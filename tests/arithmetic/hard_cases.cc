@@ -176,7 +176,7 @@ class Builder {
     Wide square = Wide{root} * root;
     if (Between(0, 3) != 0) {
       const int length = precision_ + Between(0, 1);
-      const auto residue = static_cast<Code>(8 * Between(-2 * precision_, 2 * precision_) + 1);
+      const auto residue = 8 * static_cast<Code>(Between(-2 * precision_, 2 * precision_)) + 1;
       root = 1;
       for (int bit = 3; bit < precision_ + 2; ++bit) {
         if (((root * root - residue) & Bit(bit)) != 0) root += Bit(bit - 1);
