@@ -111,7 +111,7 @@ def call_onnx_runtime(
 
 def linear_calls(axis: int | None, block_size: int, count: int) -> Calls:
     values = weights(count).reshape(-1, min(ROW, count))
-    scale_shape = () if axis is None else (values.shape[axis],)
+    scale_shape: tuple[int, ...] = () if axis is None else (values.shape[axis],)
     if block_size:
         scale_shape = (len(values), values.shape[1] // block_size)
     random = np.random.default_rng(2)

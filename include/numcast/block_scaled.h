@@ -47,10 +47,10 @@ enum class ScaleRule : std::uint8_t {
   kRceil,  // 2^ceil(log2(amax / max)): the least scale that clips nothing.
 };
 
-inline constexpr std::array kAllBlockFormats = {
-    BlockFormat::kMxFp8E4M3, BlockFormat::kMxFp8E5M2, BlockFormat::kMxFp6E2M3,
-    BlockFormat::kMxFp6E3M2, BlockFormat::kMxFp4,     BlockFormat::kMxInt8,
-    BlockFormat::kNvFp4};
+inline constexpr std::array kAllBlockFormats = {BlockFormat::kMxFp8E4M3, BlockFormat::kMxFp8E5M2,
+                                                BlockFormat::kMxFp6E2M3, BlockFormat::kMxFp6E3M2,
+                                                BlockFormat::kMxFp4,     BlockFormat::kMxInt8,
+                                                BlockFormat::kNvFp4};
 inline constexpr std::array kAllScaleRules = {ScaleRule::kFloor, ScaleRule::kEven, ScaleRule::kCeil,
                                               ScaleRule::kRceil};
 

@@ -289,6 +289,27 @@ TEST(QuantizeBlocks, RoundsEveryLeadingHalfOfAnF32) {
   }
 }
 
+// One value beside a boundary sends its whole block to the exact division, so each has only one.
+TEST(NvFp4, EstimatesNoQuotientBesideABoundary) {
+  const Facts& facts = FactsOf(Format::kNvFp4);
+  for (const float tensor_scale : {1.0f, 0.1f, 0x1.fdb976p-9f}) {
+    Codes codes;
+    for (std::uint64_t scale = 0x38; scale < 0x40; ++scale) {
+      const double quantum = ValueOf(facts.scale, scale) * tensor_scale;
+      for (int quarters = 1; quarters <= 20; ++quarters) {
+        for (std::uint64_t step = 0; step < 7; ++step) {
+          codes.push_back(CodeOf(Type::kF32, 5.9 * quantum));
+          codes.push_back(CodeOf(Type::kF32, quarters / 4.0 * quantum) + step - 3);
+          codes.resize(codes.size() + facts.block - 2);
+        }
+      }
+    }
+    for (const Rounding rounding : {Rounding::kNearestEven, Rounding::kUp}) {
+      CheckQuantize(facts, Type::kF32, codes, {ScaleRule::kFloor, rounding, 0, tensor_scale});
+    }
+  }
+}
+
 TEST(Blocks, TakeAnyRowLengthAndEncoding) {
   const Packing packings[] = {Packing::kLowFirst, Packing::kHighFirst, Packing::kOnePerByte};
   const Encoding encodings[] = {Type::kF32,
