@@ -40,7 +40,6 @@ add_executable(numcast_cli
   worker.cc)
 numcast_enable_warnings(numcast_cli)
 numcast_precompile_headers(numcast_cli absl/strings/str_format.h filesystem)
-target_include_directories(numcast_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(numcast_cli PRIVATE
   NUMCAST_VERSION_TEXT="${PROJECT_VERSION}" _FILE_OFFSET_BITS=64)
 target_link_libraries(numcast_cli PRIVATE numcast_cli_parsers CLI11::CLI11 Threads::Threads)

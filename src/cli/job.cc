@@ -1,5 +1,10 @@
 #include "cli/job.h"
 
+#ifdef __linux__
+#include <malloc.h>
+#include <pthread.h>
+#endif
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -41,6 +46,19 @@ class Grid {
  private:
   std::uint64_t row_length_, rows_, width_, height_, across_;
 };
+
+// glibc reserves 72 MB of address space for each thread's stack and heap, so a few threads would
+// pass a `ulimit -v` that the memory in use is far below.
+void KeepThreadsSmall() {
+#ifdef __GLIBC__
+  mallopt(M_ARENA_MAX, 1);
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 1 << 20);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+#endif
+}
 
 struct Task {
   std::size_t job;
@@ -169,6 +187,7 @@ class Runner {
 
 std::vector<Loss> RunJobs(const std::vector<Job>& jobs, const JobSettings& settings,
                           InputFile& input, OutputFile& output, Progress& progress) {
+  KeepThreadsSmall();
   return Runner(jobs, settings, input, output, progress).Run();
 }
 

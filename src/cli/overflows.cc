@@ -89,6 +89,11 @@ std::uint64_t CountOverflows(ArrayView values, PrimitiveType to, const CastOptio
       (keeps_infinity || !HasInfinity(from))) {
     return 0;
   }
+  // The library's scan is faster, but passes over infinities.
+  if (keeps_infinity && IsFloat(values.encoding.type) && from != PrimitiveType::kF64 &&
+      Unwrap(MaxFiniteMagnitude(values)) < std::min(-bounds.low, bounds.high)) {
+    return 0;
+  }
   const bool fits_float = from == PrimitiveType::kF32 || BitWidth(from) <= 16;
   return fits_float ? CountOutside<float>(values, bounds) : CountOutside<double>(values, bounds);
 }

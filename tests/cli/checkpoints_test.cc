@@ -93,6 +93,9 @@ TEST_F(Checkpoints, ReportsWhatWasLost) {
               HasSubstr("1 value overflowed the range of f8e4m3fn, first in 'lossy'"));
   EXPECT_THAT(Output("numcast convert in /dev/null --to f16 --overflow saturate --report"),
               HasSubstr("\nhuge f64 1 1 1 0\n"));
+  // The least magnitude that rounds past f16's range, the one before it, and an infinity.
+  Write("in", Safetensors({Floats("w", "3", {-65520, 65519.996f, INFINITY})}));
+  EXPECT_THAT(Shell("numcast convert in out --to f16").err, HasSubstr(" 1 value overflowed"));
 }
 
 TEST_F(Checkpoints, ListsTensorsAndEscapesNames) {

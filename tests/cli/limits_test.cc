@@ -74,7 +74,8 @@ TEST_F(Limits, Sizes) {
 TEST_F(Limits, MemoryDoesNotGrowWithTheData) {
   if (!kCanCap) GTEST_SKIP() << "memory cannot be capped here";
   WriteSparse("in", "F32", "1,134217728", 512 << 20);
-  Output(Capped("convert in /dev/null --to mxfp4 --threads 4"));
+  Output(Capped("convert in /dev/null --to mxfp4 --threads 64"));
+  Output(Capped("convert in /dev/null --to f64 --threads 64"));
 }
 
 TEST_F(Limits, LongTexts) {
