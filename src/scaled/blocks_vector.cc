@@ -132,7 +132,7 @@ class FusedMxQuantizer {
   FusedMxQuantizer(const ScaledKernels& kernels, BlockFormat format, const ArrayView& values,
                    const BlockOptions& options, const Route* repack)
       : values_(values),
-        value_bytes_(StorageBits(values.encoding) / 8),
+        value_bytes_(static_cast<std::size_t>(StorageBits(values.encoding)) / 8),
         narrows_(values.encoding != Type::kBF16),
         repack_(repack) {
     const Type type = ElementType(format);

@@ -158,7 +158,7 @@ NUMCAST_ALWAYS_INLINE Vec<DoubleLane<V>> Join(V low, V high) {
 
 template <typename To, typename Make>
 NUMCAST_ALWAYS_INLINE auto PackAll(const Make& make, std::size_t first) {
-  constexpr std::size_t kSources = sizeof(LaneOf<decltype(make(0))>) / sizeof(To);
+  constexpr std::size_t kSources = kWidth<LaneOf<decltype(make(0))>> / kWidth<To>;
   if constexpr (kSources == 1) {
     return As<To>(make(first));
   } else {

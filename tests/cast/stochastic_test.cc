@@ -70,7 +70,7 @@ TEST(StochasticCast, AnySplitGivesTheSpecifiedBitsAcrossAChangeOfKey) {
     }
     const std::vector<std::byte> expected = Encode(Type::kBF16, codes);
     ForEachBackend([&] {
-      for (const std::size_t piece : {1, 7, 65, 334, 700}) {
+      for (const std::size_t piece : {1u, 7u, 65u, 334u, 700u}) {
         std::vector<std::byte> bytes(expected.size());
         for (std::size_t first = 0; first < kCount; first += piece) {
           const auto in = absl::MakeSpan(values).subspan(first, piece);

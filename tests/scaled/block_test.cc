@@ -343,7 +343,7 @@ TEST(Blocks, StayWithinTheirBuffers) {
                                    GuardedBuffer(1 << 14)};
   ForEachBackend([&] {
     for (const Format format : kAllBlockFormats) {
-      for (const std::size_t count : {0, 1, 16, 32, 500, 512, 1024, 1056, 3072}) {
+      for (const std::size_t count : {0u, 1u, 16u, 32u, 500u, 512u, 1024u, 1056u, 3072u}) {
         for (const Type type : {Type::kF32, Type::kBF16}) {
           const MutableArrayView values = ViewAtEnd(buffers[0], type, count);
           const MutableArrayView elements = ViewAtEnd(buffers[1], ElementType(format), count);
@@ -387,7 +387,8 @@ TEST(DequantizeBlocks, RoundsEveryElementTimesEveryScaleOnce) {
 TEST(DequantizeBlocks, IsExactWhereTheFusedKernelGivesUp) {
   for (const Facts& facts : kFacts) {
     Quantized blocks;
-    for (const std::uint64_t scale : {0, 15, 16, 17, 18, 127, 238, 239, 240, 241, 254, 255}) {
+    for (const std::uint64_t scale :
+         {0u, 15u, 16u, 17u, 18u, 127u, 238u, 239u, 240u, 241u, 254u, 255u}) {
       blocks.scales.insert(blocks.scales.end(), 1024 / facts.block, scale);
       for (unsigned i = 0; i < 1024; ++i)
         blocks.elements.push_back(i % (1u << BitWidth(facts.element)));
@@ -449,7 +450,7 @@ TEST(DequantizeBlocks, KnowsTheLeastAndTheNaNScale) {
 
 TEST(NvFp4, TensorScaleFollowsTheLargestFiniteValue) {
   for (const Type type : {Type::kF32, Type::kBF16, Type::kF16, Type::kF64}) {
-    for (const std::size_t place : {0, 77, 1023, 2050}) {
+    for (const std::size_t place : {0u, 77u, 1023u, 2050u}) {
       Codes codes(2051, CodeOf(type, 20));
       codes[1] = CodeOf(type, -HUGE_VAL);
       codes[2] = CodeOf(type, std::nan(""));

@@ -32,7 +32,7 @@ std::vector<std::size_t> ScaleIndices(const Layout& layout) {
   std::vector<std::size_t> indices = {0};
   const auto rank = static_cast<int>(layout.shape.size());
   for (int dimension = 0; dimension < rank; ++dimension) {
-    const auto size = static_cast<std::size_t>(layout.shape[dimension]);
+    const auto size = static_cast<std::size_t>(layout.shape[static_cast<std::size_t>(dimension)]);
     const bool is_axis = layout.axis == dimension || layout.axis == dimension - rank;
     const std::size_t sharing = layout.block == 0 ? (is_axis ? 1 : size)
                                 : is_axis         ? layout.block
@@ -306,7 +306,7 @@ TEST(Linear, StaysWithinItsBuffers) {
   const GuardedBuffer buffers[] = {GuardedBuffer(1 << 15), GuardedBuffer(1 << 15),
                                    GuardedBuffer(1 << 15), GuardedBuffer(1 << 15)};
   ForEachBackend([&] {
-    for (const std::size_t length : {0, 1, 33, 512, 1500}) {
+    for (const std::size_t length : {0u, 1u, 33u, 512u, 1500u}) {
       for (const Type type : {Type::kS4, Type::kS32}) {
         for (const int axis : {0, 1}) {
           LinearOptions options;
