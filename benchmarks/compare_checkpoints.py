@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-ROUNDS = 5
+ROUNDS = 10
 
 DOWNLOAD = """
 from huggingface_hub import hf_hub_download

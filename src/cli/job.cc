@@ -157,6 +157,7 @@ class Runner {
       try {
         Worker worker(settings_, input_, output_, progress_);
         for (std::size_t i = next++; i < count; i = next++) run(worker, i);
+        worker.Flush();
       } catch (...) {
         next = count;  // Stops the other threads.
         throw;

@@ -33,7 +33,7 @@ struct JobSettings {
 };
 
 // Returns each job's loss. Neither that nor the bytes written depend on the number of threads.
-// Each thread takes up to 1.2 MB. With a stream on either side, one thread works in order.
+// Each thread takes a few megabytes. With a stream on either side, one thread works in order.
 std::vector<Loss> RunJobs(const std::vector<Job>& jobs, const JobSettings& settings,
                           InputFile& input, OutputFile& output, Progress& progress);
 

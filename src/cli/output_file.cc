@@ -65,28 +65,9 @@ void OutputFile::Write(std::uint64_t offset, absl::Span<const std::byte> bytes) 
   }
 }
 
-void OutputFile::Write(std::uint64_t offset, std::string_view text) {
-  Write(offset, absl::MakeConstSpan(reinterpret_cast<const std::byte*>(text.data()), text.size()));
-}
-
 void OutputFile::Close() {
   if (replaces_source_ && fsync(descriptor_) != 0) FailWithErrno("write", name_);
   if (close(std::exchange(descriptor_, -1)) != 0) FailWithErrno("write", name_);
-}
-
-void TextWriter::operator()(std::string_view text) {
-  constexpr std::size_t kBufferSize = 64 << 10;
-  if (buffer_.size() + text.size() <= kBufferSize) {
-    buffer_ += text;
-    return;
-  }
-  Flush();
-  file_.Write(std::exchange(offset_, offset_ + text.size()), text);
-}
-
-void TextWriter::Flush() {
-  file_.Write(std::exchange(offset_, offset_ + buffer_.size()), buffer_);
-  buffer_.clear();
 }
 
 }  // namespace numcast::cli

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <string_view>
 
 #include "absl/types/span.h"
 #include "cli/staging.h"
@@ -37,7 +36,6 @@ class OutputFile {
   void Reserve(std::uint64_t size);
 
   void Write(std::uint64_t offset, absl::Span<const std::byte> bytes);
-  void Write(std::uint64_t offset, std::string_view text);
   void Close();
 
  private:
@@ -46,20 +44,6 @@ class OutputFile {
   bool is_stream_ = false;
   bool is_staged_ = false;
   bool replaces_source_ = false;
-};
-
-// Gathers small writes to the start of a file.
-class TextWriter {
- public:
-  explicit TextWriter(OutputFile& file) : file_(file) {}
-
-  void operator()(std::string_view text);
-  void Flush();
-
- private:
-  OutputFile& file_;
-  std::string buffer_;
-  std::uint64_t offset_ = 0;
 };
 
 }  // namespace numcast::cli

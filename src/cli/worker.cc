@@ -56,7 +56,27 @@ void Dequantize(const Blocks& blocks, MutableArrayView values) {
   Check(DequantizeBlocks(blocks.format, blocks.elements, blocks.scales, values, options));
 }
 
+// Up to 2 MiB, and 32 MiB for all threads.
+std::size_t WriteSize(std::size_t threads) {
+  std::size_t size = 2 << 20;
+  while (size * threads > 32 << 20) size /= 2;
+  return size;
+}
+
 }  // namespace
+
+Worker::Worker(const JobSettings& settings, InputFile& input, OutputFile& output,
+               Progress& progress)
+    : settings_(settings),
+      input_(input),
+      output_(output, WriteSize(settings.threads)),
+      scales_output_(output),
+      progress_(progress) {}
+
+void Worker::Flush() {
+  output_.Flush();
+  scales_output_.Flush();
+}
 
 Loss Worker::Convert(const Job& job, const Piece& piece, TensorScales scales) {
   const auto write = [&](ArrayView values) {
@@ -162,7 +182,7 @@ Loss Worker::WriteBlocks(const Job& job, const Piece& piece, ArrayView values, f
                        {settings_.scale_rule, cast.rounding, piece.columns, tensor_scale, cast.seed,
                         cast.first_index}));
   WriteElements(job, piece, elements);
-  output_.Write(ScalesOffsetOf(job.to, job, piece), scales.bytes);
+  scales_output_.Write(ScalesOffsetOf(job.to, job, piece), scales.bytes);
 
   const Blocks blocks = {format, elements, scales, piece.columns, tensor_scale};
   Loss loss = settings_.measures ? Compare(values, ExactValues(blocks, result_)) : Loss();

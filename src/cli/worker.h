@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "cli/buffered_writer.h"
 #include "cli/job.h"
 
 namespace numcast::cli {
@@ -25,11 +26,13 @@ struct TensorScales {
 
 class Worker {
  public:
-  Worker(const JobSettings& settings, InputFile& input, OutputFile& output, Progress& progress)
-      : settings_(settings), input_(input), output_(output), progress_(progress) {}
+  Worker(const JobSettings& settings, InputFile& input, OutputFile& output, Progress& progress);
 
   Loss Convert(const Job& job, const Piece& piece, TensorScales scales);
   double MaxMagnitude(const Job& job, const Piece& piece, float tensor_scale);
+
+  // Writes what Convert has held back.
+  void Flush();
 
  private:
   using Buffer = std::vector<std::byte>;
@@ -45,7 +48,7 @@ class Worker {
 
   const JobSettings& settings_;
   InputFile& input_;
-  OutputFile& output_;
+  BufferedWriter output_, scales_output_;
   Progress& progress_;
   Buffer source_, result_, elements_, scales_, padded_, packed_;
 };

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "absl/strings/str_join.h"
+#include "cli/buffered_writer.h"
 #include "cli/checkpoint/block_scheme.h"
 #include "cli/checkpoint/destination.h"
 #include "cli/checkpoint/plan.h"
@@ -53,7 +54,7 @@ class Converter {
     };
     if (checkpoint_.index()) {
       OutputFile index(destination_.index, checkpoint_.path(), staging_, Links::kReplace);
-      TextWriter writer(index);
+      BufferedWriter writer(index);
       VisitPlans(std::ref(writer), write_file);
       writer.Flush();
       index.Close();
@@ -102,7 +103,7 @@ class Converter {
                       checkpoint_.index() ? Links::kReplace : Links::kFollow);
     if (output.is_stream()) FailUsage("a checkpoint is written to a file, not to ", output.name());
     output.Reserve(plan.header.data_offset + plan.header.data_size);
-    TextWriter writer(output);
+    BufferedWriter writer(output);
     WriteHeader(plan.header, std::ref(writer));
     writer.Flush();
     const std::vector<Loss> losses =
