@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "cli/error.h"
 
@@ -135,14 +136,20 @@ Blocks Worker::ReadBlocks(const Job& job, const Piece& piece, float tensor_scale
   return {format, elements, scales, piece.columns, tensor_scale};
 }
 
-// f32 is faster, and holds the values of an MX format unless they overflow it.
-ArrayView Worker::ExactValues(const Blocks& blocks, Buffer& buffer) {
-  const bool fits_float = blocks.format != BlockFormat::kNvFp4 &&
-                          UpperBound(blocks) <= std::numeric_limits<float>::max();
+// DequantizeBlocks is far faster to f32, which holds an element times its scale unless that
+// overflows. Only NVFP4's second product needs more bits.
+ArrayView Worker::ExactValues(Blocks blocks, Buffer& buffer) {
+  const std::size_t count = blocks.elements.count;
+  const float tensor_scale = std::exchange(blocks.tensor_scale, 1);
+  const bool fits_float = UpperBound(blocks) <= std::numeric_limits<float>::max();
   const MutableArrayView values =
-      View(buffer, fits_float ? PrimitiveType::kF32 : PrimitiveType::kF64, blocks.elements.count);
+      View(buffer, fits_float ? PrimitiveType::kF32 : PrimitiveType::kF64, count);
   Dequantize(blocks, values);
-  return values;
+  if (tensor_scale == 1) return values;
+  products_.resize(count);
+  Check(Cast(values, products_));
+  for (double& product : products_) product *= tensor_scale;
+  return products_;
 }
 
 // DequantizeBlocks has one rounding mode, and does not say what overflowed.

@@ -40,7 +40,7 @@ class Worker {
   ArrayView Read(Buffer& buffer, Encoding encoding, std::uint64_t offset, std::size_t count);
   ArrayView ReadPlain(const Job& job, const Piece& piece);
   Blocks ReadBlocks(const Job& job, const Piece& piece, float tensor_scale);
-  ArrayView ExactValues(const Blocks& blocks, Buffer& buffer);
+  ArrayView ExactValues(Blocks blocks, Buffer& buffer);
   bool CanDequantizeDirectly(const Blocks& blocks, PrimitiveType to) const;
   Loss WritePlain(const Job& job, const Piece& piece, ArrayView values);
   Loss WriteBlocks(const Job& job, const Piece& piece, ArrayView values, float tensor_scale);
@@ -51,6 +51,7 @@ class Worker {
   BufferedWriter output_, scales_output_;
   Progress& progress_;
   Buffer source_, result_, elements_, scales_, padded_, packed_;
+  std::vector<double> products_;
 };
 
 }  // namespace numcast::cli
