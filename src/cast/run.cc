@@ -93,9 +93,10 @@ ABSL_ATTRIBUTE_NOINLINE void RunLong(const Route& route, const std::byte* in, st
     advance(head);
     if (streams && reinterpret_cast<std::uintptr_t>(out) % kCacheLine == 0) {
       const std::size_t burst = std::max(kBlockValues, kBurstBytes / route.widest_bytes);
-      for (; count >= burst; advance(burst)) {
+      while (count >= burst) {
         RunSteps(route, in, scratch.Result(route), burst, random, scratch);
         route.kernels->stream(scratch.Result(route), out, burst * route.to_bits / 8);
+        advance(burst);
       }
       route.kernels->stream_fence();
     }
