@@ -63,6 +63,9 @@ NUMCAST_ALWAYS_INLINE V ShiftEach(V v, V counts) {
       return As<T>(kLeft ? _mm_sll_epi64(Raw(v), Raw(count)) : _mm_srl_epi64(Raw(v), Raw(count)));
     }
   };
+  // If Clang can see that the counts are in range, it multiplies by powers of two that it converts
+  // from floats instead, and 2^31 raises the invalid flag.
+  if constexpr (kLeft && sizeof(T) == 4) asm("" : "+x"(counts));
   const Vec<u64> first = As<u64>(counts);
   const Vec<u64> second = __builtin_shufflevector(first, first, 1, 1);
   if constexpr (sizeof(T) == 4) {
