@@ -8,11 +8,16 @@
 #include <new>
 #include <thread>
 
+#include "absl/base/config.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "c_api/calls.h"
 #include "numcast/block_scaled.h"
 #include "numcast/framework_dtype.h"
+
+#if defined(ABSL_HAVE_ADDRESS_SANITIZER)
+#include <sanitizer/lsan_interface.h>
+#endif
 
 namespace {
 // Allocations fail while this is 0, and a positive number counts down to that.
@@ -165,6 +170,10 @@ TEST_F(CCast, ALongMessageIsCut) {
 TEST_F(CCast, AFailedAllocationIsAStatus) {
   // Fails the first allocation of a call, then the second, until the call has enough.
   const auto with_enough_memory = [](const auto& call) {
+#if defined(ABSL_HAVE_ADDRESS_SANITIZER)
+    // Code built without exceptions runs no destructor on the way out; docs/c-api.md says so.
+    const __lsan::ScopedDisabler half_built_strings_are_lost;
+#endif
     for (int allowed = 0;; ++allowed) {
       allocations_left = allowed;
       const numcast_status status = call();
