@@ -113,6 +113,10 @@ NUMCAST_ALWAYS_INLINE Vec<DoubleLane<V>> AddPairs(V v) {
 #endif
 #if defined(NUMCAST_X86)
   if constexpr (kHalf == 16) return As<Wide>(NUMCAST_X86(madd_epi16)(Raw(v), Raw(Splat<u16>(1))));
+#elif defined(NUMCAST_NEON)
+  if constexpr (kHalf == 8) return vpaddlq_u8(v);
+  if constexpr (kHalf == 16) return vpaddlq_u16(v);
+  if constexpr (kHalf == 32) return vpaddlq_u32(v);
 #endif
   return (As<Wide>(v) & Splat<Wide>(kLowOfFields<64, kHalf>)) + (As<Wide>(v) >> kHalf);
 }
@@ -150,6 +154,8 @@ NUMCAST_ALWAYS_INLINE V CountOnes(V v) {
   if constexpr (kBits == 16) return As<T>(_mm512_popcnt_epi16(Raw(v)));
   if constexpr (kBits == 32) return As<T>(_mm512_popcnt_epi32(Raw(v)));
   if constexpr (kBits == 64) return As<T>(_mm512_popcnt_epi64(Raw(v)));
+#elif defined(NUMCAST_NEON)
+  if constexpr (kBits == 8) return As<T>(vcntq_u8(As<u8>(v)));
 #endif
 #if NUMCAST_VECTOR_BITS > 128
   if constexpr (kBits == 64) {
@@ -190,6 +196,10 @@ NUMCAST_ALWAYS_INLINE V CountLeadingZeroBits(V v) {
 #if NUMCAST_VECTOR_BITS == 512
   if constexpr (kBits == 32) return As<LaneOf<V>>(_mm512_lzcnt_epi32(Raw(v)));
   if constexpr (kBits == 64) return As<LaneOf<V>>(_mm512_lzcnt_epi64(Raw(v)));
+#elif defined(NUMCAST_NEON)
+  if constexpr (kBits == 8) return vclzq_u8(v);
+  if constexpr (kBits == 16) return vclzq_u16(v);
+  if constexpr (kBits == 32) return vclzq_u32(v);
 #endif
   return CountOnes<kBits>(~Smear<false, kBits>(v));
 }
