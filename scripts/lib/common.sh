@@ -7,6 +7,11 @@ build_dir=${NUMCAST_BUILD_DIR:-$PWD/build}
 venv_dir=${NUMCAST_VENV:-$build_dir/venv}
 jobs=$(getconf _NPROCESSORS_ONLN)
 
+fail() {
+  echo "$0: $*" >&2
+  exit 1
+}
+
 # Installs those of the Debian packages that are missing. Other systems are left alone.
 install_packages() {
   command -v apt-get >/dev/null || return 0

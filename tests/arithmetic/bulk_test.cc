@@ -58,7 +58,9 @@ TEST(Bulk, TakesAnyLengthBroadcastInPlaceAndByteOrder) {
       cases.erase(cases.begin(), cases.end() - 2500);
       ForEachBackend([&] {
         for (const Rounding mode : kDeterministicModes) {
-          for (const Shape& shape : shapes) ExpectScalarResults(op, type, mode, cases, shape);
+          for (const Shape& shape : shapes) {
+            if (!ThinnedOut(8)) ExpectScalarResults(op, type, mode, cases, shape);
+          }
         }
       });
     }

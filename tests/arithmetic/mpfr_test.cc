@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <functional>
 #include <vector>
 
@@ -32,6 +33,9 @@ const std::vector<Table>& Tables() {
           table.cases.resize(1 << 16);
           for (std::size_t code = 0; code < table.cases.size(); ++code) table.cases[code] = {code};
         }
+        const auto thinned = [](const Operands&) { return ThinnedOut(16); };
+        table.cases.erase(std::remove_if(table.cases.begin(), table.cases.end(), thinned),
+                          table.cases.end());
         for (const Operands& x : table.cases) table.right.push_back(AskMpfr(op, type, x));
       }
     }
@@ -65,6 +69,7 @@ void ExpectMpfrsResultsOneByOne(decltype(&CallScalar) call) {
 }
 
 TEST(HardCases, ReachTiesAndEdges) {
+  if (std::getenv("NUMCAST_TEST_THINNING") != nullptr) GTEST_SKIP() << "needs all the cases";
   for (const Table& table : Tables()) {
     if (table.op == Op::kSqrt || table.op == Op::kReciprocal) continue;
     SCOPED_TRACE(Describe(table.op, table.type, Rounding::kDefault, {}));
@@ -107,7 +112,7 @@ TEST(Bulk, AgreesWithMpfrOnEachCaseAlone) {
     if (table.op != Op::kDivide && table.op != Op::kFma && BitWidth(table.type) == 16) continue;
     if (table.op == Op::kSubtract || table.op == Op::kSqrt || table.op == Op::kReciprocal) continue;
     std::vector<Operands> copies;
-    for (std::size_t i = 0; i < kMostCases; ++i)
+    for (std::size_t i = 0; i < std::min(kMostCases, table.cases.size()); ++i)
       copies.insert(copies.end(), kCopies, table.cases[i]);
     Column a(table.type, copies, &Operands::a);
     Column b(table.type, copies, &Operands::b);

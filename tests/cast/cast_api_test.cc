@@ -235,6 +235,7 @@ TEST(StochasticCast, IsUnbiasedAndKeepsExactValues) {
   ForEachBackend([&] {
     for (const Case& c : cases) {
       for (const double fraction : {0.0, 0.01, 0.3, 0.5, 0.99}) {
+        if (ThinnedOut(16)) continue;
         std::vector<double> values(kCount, c.below + fraction * (c.above - c.below));
         Bytes bytes(4 * kCount);
         const MutableArrayView rounded(c.to, absl::MakeSpan(bytes), kCount);

@@ -124,6 +124,7 @@ TEST_P(FromEachType, HardInputsInEveryMode) {
     }
     const Sample sample(Unpacked(from), to, codes);
     for (const CastOptions& options : EveryMode(to)) {
+      if (ThinnedOut(4)) continue;
       ASSERT_NO_FATAL_FAILURE(sample.CheckOnEveryBackend(Unpacked(to), options));
     }
   }
@@ -131,6 +132,7 @@ TEST_P(FromEachType, HardInputsInEveryMode) {
 
 TEST_P(FromEachType, EveryLayoutOnBothSides) {
   for (const Type to_type : kAllPrimitiveTypes) {
+    if (ThinnedOut(8)) continue;
     const Codes codes = HardInputs(PartType(GetParam()), PartType(to_type));
     for (const Encoding from : EveryLayout(GetParam())) {
       // More than one chunk of the narrowest type, and an odd tail.
@@ -192,6 +194,7 @@ TEST(CastBuffers, EveryTailStaysBetweenGuardPages) {
   for (const auto& pair : PairsOfEachShape()) {
     const Codes codes = HardInputs(PartType(pair.first.type), PartType(pair.second.type));
     for (std::size_t count = 0; count <= 200; ++count) {
+      if (ThinnedOut(8)) continue;
       const Sample sample(pair.first, pair.second.type,
                           Pick(codes, count * Parts(pair.first.type)));
       const Bytes input = sample.Input();
@@ -222,6 +225,7 @@ TEST(CastBuffers, EveryMisalignmentLeavesOtherBytesAlone) {
       const Bytes expected = sample.Expected(pair.second, mode);
       ForEachBackend([&] {
         for (std::size_t offset = 0; offset < 64; ++offset) {
+          if (ThinnedOut(16)) continue;
           // Half of the offsets take the path for results too large for the cache.
           internal::SetStreamingThreshold(offset / 16 % 2 == 0 ? 0 : SIZE_MAX);
           const std::size_t in_offset = offset * 5 % 64;

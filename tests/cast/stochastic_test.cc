@@ -25,6 +25,7 @@ TEST(StochasticCast, FromF32IsUnbiasedBetweenSubnormals) {
   ForEachBackend([&] {
     for (const auto& [type, least] : least_values) {
       for (const float fraction : {0x1p-8f, 0.375f}) {
+        if (ThinnedOut(4)) continue;
         std::vector<float> values(kCount, (2 + fraction) * least);
         std::vector<std::byte> bytes(2 * kCount);
         const MutableArrayView rounded(type, absl::MakeSpan(bytes), kCount);

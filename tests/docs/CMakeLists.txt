@@ -1,4 +1,7 @@
 # Compiles and links the C++ blocks of the README and the docs.
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 list(JOIN pages | joined_pages)
 set(script ${CMAKE_CURRENT_SOURCE_DIR}/ExtractSnippets.cmake)

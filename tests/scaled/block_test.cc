@@ -237,6 +237,7 @@ TEST(QuantizeBlocks, RoundsOnceUnderEveryScaleRule) {
     for (const BlockOptions& options : VariantsOf(facts)) {
       for (const Type type : {Type::kF32, Type::kBF16, Type::kF16, Type::kF64}) {
         for (const bool extremes : {false, true}) {
+          if (ThinnedOut(16)) continue;
           const std::size_t count = type == Type::kF32 ? 4096 : 2048;
           CheckQuantize(facts, type, HardBlocks(facts, type, count, options, extremes), options);
         }
@@ -248,6 +249,7 @@ TEST(QuantizeBlocks, RoundsOnceUnderEveryScaleRule) {
 TEST(QuantizeBlocks, RoundsOnceInEveryMode) {
   for (const Facts& facts : kFacts) {
     for (int mode = 1; mode <= static_cast<int>(Rounding::kStochastic); ++mode) {
+      if (ThinnedOut(4)) continue;
       BlockOptions options;
       options.rounding = static_cast<Rounding>(mode);
       options.tensor_scale = facts.is_nv() ? (mode % 2 == 0 ? 0.1f : 0x1.8p100f) : 1;
@@ -279,6 +281,7 @@ TEST(QuantizeBlocks, RoundsEveryLeadingHalfOfAnF32) {
   for (const Facts& facts : kFacts) {
     Codes codes;
     for (std::uint64_t high = 0x3000; high < 0x4100; ++high) {
+      if (ThinnedOut()) continue;
       for (const std::uint64_t low : {0u, 0x80000001}) {
         if (codes.size() % 16 == 0) codes.push_back(0x40ffffff);
         codes.push_back(high << 16 ^ low ^ high % 2 << 31);
@@ -324,6 +327,7 @@ TEST(Blocks, TakeAnyRowLengthAndEncoding) {
   for (const Facts& facts : kFacts) {
     for (const auto& [rows, length] : shapes) {
       for (const Packing packing : packings) {
+        if (ThinnedOut(16)) continue;
         const Encoding encoding = encodings[turn++ % std::size(encodings)];
         BlockOptions options;
         options.row_length = rows == 1 ? 0 : length;
@@ -363,6 +367,7 @@ TEST(DequantizeBlocks, RoundsEveryElementTimesEveryScaleOnce) {
     Quantized blocks;
     const std::uint64_t codes = std::uint64_t{1} << BitWidth(facts.element);
     for (std::uint64_t scale = 0; scale < 256; ++scale) {
+      if (ThinnedOut(8)) continue;
       for (std::uint64_t i = 0; i < std::max<std::uint64_t>(codes, facts.block); ++i) {
         if (i % facts.block == 0) blocks.scales.push_back(scale);
         blocks.elements.push_back(i % codes);

@@ -166,6 +166,7 @@ void ForEachElementType(const Visit& visit) {
 TEST(QuantizeLinear, RoundsInEveryMode) {
   ForEachElementType([](Type element, bool has_zero_points) {
     for (int mode = 0; mode <= static_cast<int>(Rounding::kStochastic); ++mode) {
+      if (ThinnedOut(16)) continue;
       LinearOptions options;
       options.rounding = static_cast<Rounding>(mode);
       options.saturate = mode % 3 != 1;
@@ -183,6 +184,7 @@ TEST(QuantizeLinear, DividesInEveryPrecision) {
   for (const Type precision : {Type::kF16, Type::kBF16, Type::kF32, Type::kF64}) {
     for (const auto& [value, scale] : operands) {
       for (const Type element : {Type::kU8, Type::kS16, Type::kF8E5M2}) {
+        if (ThinnedOut(8)) continue;
         LinearOptions options;
         options.precision = precision;
         const Layout layout = element == Type::kU8 ? Layout{{5, 301}, 0} : kRows;
@@ -197,6 +199,7 @@ TEST(DequantizeLinear, RoundsOnce) {
     for (const Type scale : {Type::kF32, Type::kF16, Type::kBF16, Type::kF8E8M0FNU, Type::kF64}) {
       Scheme scheme(kRows, element, scale, has_zero_points);
       for (const Type to : {Type::kF32, Type::kF16, Type::kBF16, Type::kF64}) {
+        if (ThinnedOut(16)) continue;
         scheme.CheckDequantize(to);
       }
     }
@@ -226,6 +229,7 @@ TEST(Linear, TakesEveryGranularityAndEncoding) {
                                Type::kF6E2M3FN};
   for (const Layout& layout : layouts) {
     for (const Encoding element : elements) {
+      if (ThinnedOut(16)) continue;
       const bool plain = element.type == Type::kU8;
       const Encoding floats = plain ? Encoding(Type::kF32) : Encoding(Type::kF16, ByteOrder::kBig);
       Scheme scheme(layout, element, floats, true);
@@ -273,6 +277,7 @@ TEST(QuantizeLinear, StochasticRoundingIsUnbiasedKeepsExactValuesAndSplits) {
   ForEachBackend([&] {
     for (const auto& [type, gap] : gaps) {
       for (const double fraction : {0.0, 0.0625, 0.75}) {
+        if (ThinnedOut(8)) continue;
         const double unit = -gap * scale[0];
         const std::vector<float> values(kCount, static_cast<float>((1 + fraction) * unit));
         const Array zero_point(type, {IsInteger(type) ? 9u : 0u});

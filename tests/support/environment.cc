@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <random>
 #include <string>
@@ -53,11 +54,11 @@ void ForEachBackend(const std::function<void()>& body) {
   }
 }
 
-bool ThinnedOut() {
+bool ThinnedOut(unsigned long limit) {
   static const char* const text = std::getenv("NUMCAST_TEST_THINNING");
   static const unsigned long one_in = text == nullptr ? 1 : std::stoul(text);
   static std::minstd_rand random;
-  return one_in > 1 && random() % one_in != 0;
+  return one_in > 1 && random() % std::min(one_in, limit) != 0;
 }
 
 HostileFloatMode::HostileFloatMode() {

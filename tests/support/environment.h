@@ -3,6 +3,7 @@
 #define NUMCAST_TESTS_SUPPORT_ENVIRONMENT_H_
 
 #include <cfenv>
+#include <climits>
 #include <cstddef>
 #include <functional>
 
@@ -16,9 +17,9 @@ namespace numcast::test {
 void ForEachBackend(const std::function<void()>& body);
 
 // For long loops, which an emulator cannot finish: `if (ThinnedOut()) continue;`. It is false
-// unless NUMCAST_TEST_THINNING holds a number N, and then only for about one call in N, the same
-// ones in every run.
-bool ThinnedOut();
+// unless NUMCAST_TEST_THINNING holds a number N. Then about one call in N is false, the same ones
+// in every run. A loop of few rounds passes a limit for N, so that some are left.
+bool ThinnedOut(unsigned long limit = ULONG_MAX);
 
 // While it lives, the thread rounds up and, on x86 and Arm, flushes subnormals. At its end the test
 // fails if that mode was changed.

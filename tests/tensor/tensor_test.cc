@@ -152,6 +152,7 @@ TEST(TensorCast, TransposesAcrossBlockAndTileEdges) {
   for (const auto& [from, to] : kPairs) {
     for (const Sizes& shape :
          {Sizes{259, 333}, {64, 128}, {17, 70}, {9, 5}, {2, 301}, {3, 9001}, {4, 77}}) {
+      if (test::ThinnedOut(8)) continue;
       const Placement row_major{{shape[1], 1}};
       const Placement column_major{{1, shape[0]}};
       ExpectCast(from, to, shape, column_major, row_major);
@@ -164,6 +165,7 @@ TEST(TensorCast, TransposesAcrossBlockAndTileEdges) {
 TEST(TensorCast, StepsAlongLongRows) {
   for (const auto& [from, to] : kPairs) {
     for (const std::int64_t step : {-2, -1, 0, 1, 2, 3, 4, 5}) {
+      if (test::ThinnedOut(8)) continue;
       ExpectCast(from, to, {9003}, {{step}, step < 0 ? -step * 9002 : 1}, {{1}});
     }
     ExpectCast(from, to, {5, 200}, {{208, 1}}, {{216, 1}, 8});
@@ -196,6 +198,7 @@ TEST(TensorCast, RandomLayouts) {
   const std::int64_t sizes[] = {1, 2, 2, 3, 4, 7, 8, 16, 33, 64, 131};
   for (int round = 0; round < 100; ++round) {
     for (const auto& [from, to] : kPairs) {
+      if (test::ThinnedOut(8)) continue;
       Sizes shape;
       std::int64_t count = 1;
       for (auto rank = random() % 6; rank > 0 && count < 200; --rank) {
