@@ -8,11 +8,12 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import torch
-from check_npy import numcast
 from huggingface_hub import snapshot_download
 from safetensors import safe_open
 from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from check_npy import numcast
 
 WEIGHTS = "model.safetensors"
 PROMPT = "The Eiffel Tower is a famous landmark in the city of"
