@@ -5,6 +5,7 @@
 
 #include "kernels/rounding.h"
 #include "kernels/stage.h"
+#include "simd/reduce.h"
 #include "simd/simd.h"
 
 namespace numcast::simd {
@@ -64,6 +65,14 @@ class HardwareIntegerEncoder {
 
   NUMCAST_ALWAYS_INLINE Vec<Lane> operator()(Vec<Lane> codes, const u16* = nullptr) const {
     const Vec<Float> value = As<Float>(codes);
+    if constexpr (sizeof(Lane) == 8 && kIsa == Isa::kAvx2) {
+      // The target has 32 bits or more, so below 2^30 only a negative value can need clamping.
+      constexpr auto kSmall = __builtin_bit_cast(s64, 0x1p30);
+      const auto large = AsSigned(codes & LaneFormat<Lane>::kMagnitudeMask) > kSmall;
+      if (__builtin_expect(!AnyBitSet(large), 1)) {
+        return AsUnsigned(RoundSmallToS64(MaxOfFloats(value, min_)));
+      }
+    }
     return AsUnsigned(value >= max_ ? integer_max_ : RoundToInteger<Integer>(Raised(value)));
   }
 

@@ -167,6 +167,15 @@ NUMCAST_ALWAYS_INLINE Vec<To> RoundToInteger(V v) {
   return As<To>((rounded ^ negative) - negative);
 }
 
+// The same for doubles whose results fit s32, which is much less work on AVX2.
+NUMCAST_ALWAYS_INLINE Vec<s64> RoundSmallToS64(Vec<double> v) {
+#if NUMCAST_VECTOR_BITS == 256
+  return As<s64>(_mm256_cvtepi32_epi64(_mm256_cvtpd_epi32(v)));
+#else
+  return RoundToInteger<s64>(v);
+#endif
+}
+
 // The same for two vectors of doubles whose results fit s32.
 NUMCAST_ALWAYS_INLINE Vec<s32> RoundToS32(Vec<double> a, Vec<double> b) {
 #if NUMCAST_VECTOR_BITS == 512

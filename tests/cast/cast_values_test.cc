@@ -167,6 +167,20 @@ TEST(Cast, RunsOfEqual64BitIntegers) {
   }
 }
 
+TEST(Cast, RunsOfEqualDoubles) {
+  Codes codes;
+  for (const double power : {0x1p29, 0x1p30, 0x1p31, 0x1p32}) {
+    for (const double step : {-1.0, -0.5, 0.0, 0.5, 1.0}) {
+      codes.insert(codes.end(), 16, ToBits(power + step));
+      codes.insert(codes.end(), 16, ToBits(-power - step));
+    }
+  }
+  for (const Type to : {Type::kU32, Type::kS64, Type::kU64}) {
+    const Sample sample(Type::kF64, to, codes);
+    for (const CastOptions& options : EveryMode(to)) sample.CheckOnEveryBackend(to, options);
+  }
+}
+
 // One pair for each way to read and to write.
 std::vector<std::pair<Encoding, Encoding>> PairsOfEachShape() {
   const auto high_first = [](Type type) {
