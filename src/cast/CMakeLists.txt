@@ -1,2 +1,3 @@
 target_sources(numcast PRIVATE
-  cast.cc parameters.cc planner.cc route_cache.cc run.cc run_scalar.cc table_shape.cc)
+  binade_tables.cc cast.cc parameters.cc planner.cc route_cache.cc run.cc run_scalar.cc
+  table_shape.cc)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 
+#include "cast/binade_tables.h"
 #include "cast/route.h"
 #include "cast/table_shape.h"
 #include "kernels/float_kernels.h"
@@ -291,6 +292,21 @@ class Planner {
     ToNarrowFloat();
   }
 
+  // False if there is no such kernel for the back end or the target.
+  bool RoundByBinade() {
+    if (lookups_.round_f32 == nullptr) return false;
+    route_.binades.reset(new (std::nothrow) BinadeTables);
+    if (route_.binades == nullptr ||
+        !FillBinadeTables(target_, route_.rounding, route_.overflow, *route_.binades)) {
+      return false;
+    }
+    route_.parameters.binades = route_.binades.get();
+    const bool from_bf16 = type_ == Type::kBF16;
+    if (!from_bf16) ThroughF32(SourceOf(true), kToF32, 32);
+    Add("round through tables", from_bf16 ? lookups_.round_bf16 : lookups_.round_f32, 8);
+    return true;
+  }
+
   // To 16 bits or fewer.
   void ToNarrowFloat() {
     // A stochastic result depends on 16 bits of the fraction, which rounding to odd would not keep.
@@ -307,6 +323,7 @@ class Planner {
       return ThroughF32(SourceOf(true), saturates_ ? kToSaturatedF16 : kToF16, 16);
     }
     if (BitWidth(target_) <= 8 && !stochastic_) {
+      if (RoundByBinade()) return;
       return ThroughF32(SourceOf(true), SmallFloatSink(MantissaBits(target_), rule()), 8);
     }
     RoundByRule(general_.to_float, in_f64);

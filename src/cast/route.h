@@ -41,6 +41,7 @@ struct Route {
   bool uses_float_unit = false;
   StageParameters parameters = {};
   std::unique_ptr<LookupTable> table = nullptr;
+  std::unique_ptr<BinadeTables> binades = nullptr;
 };
 
 // Fills in what follows from the first five members, which are valid. False if memory ran out.

@@ -1,5 +1,6 @@
 #include "kernels/lookup_kernels.h"
 
+#include "kernels/binade_encoder.h"
 #include "kernels/loop.h"
 #include "simd/simd.h"
 
@@ -78,6 +79,30 @@ void FollowLine(const std::byte* in, std::byte* out, std::size_t count,
   });
 }
 
+template <typename In, typename Encoder = BinadeEncoder<>>
+void RoundByBinade(const std::byte* in, std::byte* out, std::size_t count,
+                   const internal::StageParameters& parameters, const u16*) {
+  const Encoder encode(*parameters.binades);
+  ForEachStep<sizeof(In), 1, kLanes<u8>>(in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+    const auto load = [&](std::size_t vector)
+                          NUMCAST_INLINE_LAMBDA { return Load<In>(in, i + vector * kLanes<In>); };
+    if constexpr (sizeof(In) == 2) {
+      Store(encode(load(0), load(1)), out, i);
+    } else {
+      Store(encode(load(0), load(1), load(2), load(3)), out, i);
+    }
+  });
+}
+
+template <typename In>
+constexpr internal::Stage RoundingKernelFor() {
+  if constexpr (kIsa == Isa::kAvx512Vbmi) {
+    return RoundByBinade<In>;
+  } else {
+    return nullptr;
+  }
+}
+
 template <typename Out, TableShape kShape>
 constexpr internal::Stage KernelFor() {
   if constexpr (!kHasByteTables) {
@@ -95,7 +120,9 @@ template <TableShape... kShapes>
 constexpr internal::LookupKernels MakeKernels() {
   return {{{KernelFor<u8, kShapes>()...},
            {KernelFor<u16, kShapes>()...},
-           {KernelFor<u32, kShapes>()...}}};
+           {KernelFor<u32, kShapes>()...}},
+          RoundingKernelFor<u16>(),
+          RoundingKernelFor<u32>()};
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Converts bytes through a LookupTable.
+// Conversions through tables.
 #ifndef NUMCAST_KERNELS_LOOKUP_KERNELS_H_
 #define NUMCAST_KERNELS_LOOKUP_KERNELS_H_
 
@@ -24,6 +24,8 @@ struct LookupKernels {
 
   // By WidthIndex of the result. A 32-bit result has the table's word in its high half.
   Stage lookup[3][kTableShapes];
+  // Through BinadeTables. Null without VBMI, where arithmetic is faster.
+  Stage round_bf16, round_f32;
 
   template <Isa kIsa>
   static const LookupKernels& For();

@@ -50,12 +50,25 @@ struct LookupTable {
   TableLine line;
 };
 
+// Rounds a bf16 code to a float of 8 bits or fewer. Within a binade the result's magnitude rises
+// from a base in steps, and few binades differ in their steps: base[b] + steps[row[b] + column].
+struct BinadeTables {
+  alignas(64) std::uint8_t binade[128];  // By the high byte. The exponent's last bit is to add.
+  std::uint8_t column[128];              // By the mantissa.
+  std::uint8_t base[64], row[64];
+  std::uint8_t steps[256];
+  std::uint8_t sign[128];         // What a negative value adds to each magnitude.
+  std::uint8_t negative_columns;  // What it adds to its column.
+  std::uint8_t code_mask;
+};
+
 struct StageParameters {
   RoundingRule rule;
   FloatTarget float_target;
   IntegerTarget integer_target;
   std::uint64_t nonzero_mask;  // The bits that make a source value true.
   const LookupTable* table;
+  const BinadeTables* binades;
 };
 
 // A kernel may go on to the next multiple of kBlockValues after `count`. `in` may equal `out` if

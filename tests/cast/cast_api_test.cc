@@ -13,8 +13,10 @@
 #include <thread>
 #include <vector>
 
+#include "common/isa.h"
 #include "numcast/backend.h"
 #include "numcast/cast.h"
+#include "support/choices.h"
 #include "support/environment.h"
 #include "support/matchers.h"
 
@@ -209,6 +211,18 @@ TEST(CastPlan, NoVectorBackEndConvertsOneAtATime) {
   ASSERT_GE(seen.size(), 2u);
   EXPECT_EQ(seen.front(), Backend::kScalar);
   EXPECT_EQ(seen.back(), BestBackend());
+}
+
+TEST(CastPlan, RoundsToSmallFloatsThroughTablesWithVbmi) {
+  if (internal::ActiveIsa() != internal::Isa::kAvx512Vbmi) GTEST_SKIP() << "needs VBMI";
+  for (const Type to : kAllPrimitiveTypes) {
+    if (!IsFloat(to) || BitWidth(to) > 8 || MantissaBits(to) < 1 || MantissaBits(to) > 3) continue;
+    for (const CastOptions& mode : EveryMode(to)) {
+      if (mode.rounding == Rounding::kStochastic) continue;
+      EXPECT_THAT(CastPlan::Create(Type::kF32, to, mode.rounding, mode.overflow)->Describe(),
+                  HasSubstr("through tables"));
+    }
+  }
 }
 
 TEST(Cast, LeavesTheCallersExceptionFlags) {
