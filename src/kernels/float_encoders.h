@@ -4,6 +4,7 @@
 
 #include "kernels/rounding.h"
 #include "kernels/stage.h"
+#include "simd/reduce.h"
 #include "simd/simd.h"
 
 namespace numcast::simd {
@@ -130,21 +131,26 @@ class BF16Encoder {
 
   NUMCAST_ALWAYS_INLINE Vec<u16> operator()(Vec<u32> a, Vec<u32> b,
                                             const u16* random = nullptr) const {
-    Halves<Vec<u16>> halves = PackHalves(a, b);
-    if constexpr (kRule == kStochasticRule) {
-      halves = {FromPackOrder(halves.low), FromPackOrder(halves.high)};
-    }
-    const auto nan = AsSigned(ToOddBF16(halves) & Target::kMagnitudeMask) > s16{Target::kInfinity};
+    constexpr bool kOrdered = kRule == kStochasticRule || kVectorBytes == 64;
+    const Halves<Vec<u16>> halves = kOrdered ? OrderedHalves(a, b) : PackHalves(a, b);
     Vec<u16> codes = round_({halves.high, halves.low}, halves.high, random);
     if constexpr (kSaturates) {
       codes = (codes & Target::kMagnitudeMask) == Target::kInfinity ? codes - 1 : codes;
     }
-    codes = nan ? halves.high | Target::kQuietBit : codes;
-    return kRule == kStochasticRule ? codes : FromPackOrder(codes);
+    if (__builtin_expect(wary_ || AnyAbove(halves.high + halves.high, 2 * Target::kInfinity - 1),
+                         0)) {
+      wary_ = true;
+      const Vec<u16> magnitude = ToOddBF16(halves) & Target::kMagnitudeMask;
+      codes =
+          AsSigned(magnitude) > s16{Target::kInfinity} ? halves.high | Target::kQuietBit : codes;
+    }
+    return kOrdered ? codes : FromPackOrder(codes);
   }
 
  private:
   Rounder<u16, kRule> round_;
+  // Stays set after the first infinity or NaN, since scattered ones would defeat branch prediction.
+  mutable bool wary_ = false;
 };
 
 // Rounds bf16 codes, exact or rounded to odd, to a float of 8 bits or fewer that has 1 to 4 bits

@@ -2,6 +2,7 @@
 #ifndef NUMCAST_SIMD_REDUCE_H_
 #define NUMCAST_SIMD_REDUCE_H_
 
+#include "simd/integer.h"
 #include "simd/vector.h"
 
 namespace numcast::simd {
@@ -15,6 +16,14 @@ NUMCAST_ALWAYS_INLINE bool AnyBitSet(V v) {
   return _mm256_testz_si256(Raw(v), Raw(v)) == 0;
 #else
   return (As<u64>(v)[0] | As<u64>(v)[1]) != 0;
+#endif
+}
+
+NUMCAST_ALWAYS_INLINE bool AnyAbove(Vec<u16> v, u16 limit) {
+#if NUMCAST_VECTOR_BITS == 512
+  return _mm512_cmpgt_epu16_mask(Raw(v), Raw(Splat<u16>(limit))) != 0;
+#else
+  return AnyBitSet(SubtractSaturated(v, Splat<u16>(limit)));
 #endif
 }
 

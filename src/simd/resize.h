@@ -133,6 +133,22 @@ NUMCAST_ALWAYS_INLINE Halves<Vec<HalfLane<V>>> PackHalves(V a, V b) {
 #endif
 }
 
+template <std::size_t kFirst>
+struct EverySecondOfAll {
+  static constexpr int Source(std::size_t lane) { return static_cast<int>(2 * lane + kFirst); }
+};
+
+// The same in their own order, which AVX-512 reaches in fewer instructions.
+NUMCAST_ALWAYS_INLINE Halves<Vec<u16>> OrderedHalves(Vec<u32> a, Vec<u32> b) {
+  if constexpr (kVectorBytes == 64) {
+    return {Shuffle<EverySecondOfAll<0>>(As<u16>(a), As<u16>(b)),
+            Shuffle<EverySecondOfAll<1>>(As<u16>(a), As<u16>(b))};
+  } else {
+    const Halves<Vec<u16>> halves = PackHalves(a, b);
+    return {FromPackOrder(halves.low), FromPackOrder(halves.high)};
+  }
+}
+
 // The low halves of the lanes of a and b, in pack order.
 template <typename V>
 NUMCAST_ALWAYS_INLINE Vec<HalfLane<V>> Pack(V a, V b) {

@@ -181,6 +181,17 @@ TEST(Cast, RunsOfEqualDoubles) {
   }
 }
 
+// The bf16 kernel handles NaN only once it has seen one.
+TEST(Cast, OneNaNAmongNumbers) {
+  for (const std::uint64_t nan : {0x7f800001u, 0xff810000u, 0x7fffffffu, 0xffffffffu}) {
+    for (std::size_t position = 0; position < 128; ++position) {
+      Codes codes(128, 0x3f80c000);
+      codes[position] = nan;
+      Sample(Type::kF32, Type::kBF16, codes).CheckOnEveryBackend(Type::kBF16, {});
+    }
+  }
+}
+
 // One pair for each way to read and to write.
 std::vector<std::pair<Encoding, Encoding>> PairsOfEachShape() {
   const auto high_first = [](Type type) {
