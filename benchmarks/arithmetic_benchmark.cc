@@ -2,6 +2,7 @@
 // back end and that runs under fesetround. NUMCAST_ISA chooses the back end.
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
 #include <cfenv>
 #include <cstddef>
 #include <cstdint>
@@ -83,6 +84,10 @@ absl::Status DivideUnderFesetround(Arrays& x, Rounding) {
 
 using Call = absl::Status (*)(Arrays&, Rounding);
 
+double Least(const std::vector<double>& times) {
+  return *std::min_element(times.begin(), times.end());
+}
+
 void Register(const char* name, Call call, PrimitiveType type, Rounding mode) {
   const std::string title =
       std::string(name) + '/' + std::string(Name(type)) + '/' + std::string(Name(mode));
@@ -97,6 +102,7 @@ void Register(const char* name, Call call, PrimitiveType type, Rounding mode) {
         benchmark::Counter::kIsIterationInvariantRate | benchmark::Counter::kInvert};
   };
   benchmark::RegisterBenchmark(title.c_str(), run)
+      ->ComputeStatistics("best", Least)
       ->Arg(64)
       ->Arg(2 << 10)
       ->Arg(16 << 10)

@@ -29,10 +29,14 @@ const StageParameters& F16Rounding(Rounding mode) {
   return by_mode[static_cast<std::size_t>(mode)];
 }
 
+// Zen 4's divider beats the estimate. Only Intel has AVX-512 without VBMI, so saying yes there lets
+// the tests take both paths on any CPU.
+bool SparesTheDivider() { return ActiveIsa() == Isa::kAvx512 || tuning.has_slow_divider; }
+
 // A vector kernel with all that it needs, for any deterministic mode but kToOdd.
 struct Pass {
   Pass(const ArithmeticKernels& kernels, FloatOp op, std::size_t type_index, Rounding mode)
-      : parameters{&F16Rounding(mode), ScalarArithmeticKernel(op, type_index)} {
+      : parameters{&F16Rounding(mode), ScalarArithmeticKernel(op, type_index), SparesTheDivider()} {
     const ModeClass mode_class = mode == Rounding::kNearestEven   ? kTiesToEven
                                  : mode == Rounding::kNearestAway ? kTiesAway
                                                                   : kDirected;

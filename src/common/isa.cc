@@ -25,6 +25,15 @@ constexpr const char* kBackendNames[] = {"scalar", "portable", "avx2", "avx512"}
 
 Backend BackendOf(Isa isa) { return static_cast<Backend>(std::min(isa, Isa::kAvx512)); }
 
+Tuning DetectTuning() {
+#if defined(NUMCAST_BUILT_AVX512)
+  if (__builtin_cpu_is("intel")) return {2048, true};  // Measured on Skylake-SP.
+  // Running ahead disturbs Zen 4's own prefetcher, and costs it up to a third.
+  if (__builtin_cpu_supports("avx512f")) return {0, false};
+#endif
+  return {};
+}
+
 // The features are those that cmake/Kernels.cmake enables.
 Isa DetectIsa() {
 #if defined(NUMCAST_BUILT_AVX512)
@@ -72,8 +81,14 @@ std::atomic<Isa>& Active() {
 
 }  // namespace
 
+Tuning tuning;
+
 Isa BestIsa() {
-  static const Isa best = DetectIsa();
+  static const Isa best = [] {
+    const Isa isa = DetectIsa();
+    tuning = DetectTuning();
+    return isa;
+  }();
   return best;
 }
 

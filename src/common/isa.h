@@ -8,6 +8,7 @@
 #ifndef NUMCAST_COMMON_ISA_H_
 #define NUMCAST_COMMON_ISA_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
@@ -23,6 +24,14 @@ NUMCAST_API Isa ActiveIsa();
 
 // For tests and benchmarks. `isa` is at most BestIsa(). Plans that exist keep their kernels.
 NUMCAST_API void SetActiveIsa(Isa isa);
+
+// What kernels do differently on CPUs that run the same instructions. No result depends on it.
+struct Tuning {
+  std::size_t prefetch_distance = 512;  // In bytes; the best on Zen 3.
+  bool has_slow_divider = false;
+};
+// Set by the first call of BestIsa or ActiveIsa.
+extern Tuning tuning;
 
 // A family that is also built with VBMI says so with `static constexpr bool kUsesVbmi = true`.
 template <typename Family, typename = void>

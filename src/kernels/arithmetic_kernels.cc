@@ -126,6 +126,7 @@ void Compute(const std::byte* a, const std::byte* b, const std::byte* c, std::by
   constexpr std::size_t kSize = sizeof(typename Codec::Element);
   const auto& parameters = *static_cast<const ArithmeticParameters*>(given);
   const Rounding mode = parameters.rounding->rule.mode;
+  const bool spares_the_divider = parameters.spares_the_divider;
   const Codec codec(*parameters.rounding);
   if constexpr (kOp == FloatOp::kSqrt) b = a;
   if constexpr (kOp != FloatOp::kFusedMultiplyAdd) c = a;
@@ -151,7 +152,7 @@ void Compute(const std::byte* a, const std::byte* b, const std::byte* c, std::by
 
   for (std::size_t i = 0; i < count; i += 2 * kStep) {
     const Attempt<V> first = compute(i, false);
-    const Attempt<V> second = compute(i + kStep, true);
+    const Attempt<V> second = compute(i + kStep, spares_the_divider);
     if (kMethod == kFromError &&
         __builtin_expect(AnyLane(As<s32>(first.doubtful) | As<s32>(second.doubtful)), false)) {
       parameters.scalar(a + i * kSize, b + i * kSize, c + i * kSize, out + i * kSize, 2 * kStep,

@@ -28,6 +28,8 @@ struct ArithmeticParameters {
   // The same operation in the scalar layer, for the rare values that a kernel passes on. It takes
   // any count, and the rule as its parameters.
   ElementwiseKernel scalar;
+  // Whether every second vector of quotients is estimated, where the back end can do that.
+  bool spares_the_divider;
 };
 
 struct ArithmeticKernel {

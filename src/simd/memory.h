@@ -7,13 +7,11 @@
 namespace numcast::simd {
 namespace {
 
-// Asks for the cache lines that a forward loop reaches soon after the kBytes at `at`. The
-// processor's own prefetcher stops at each page. An address past a buffer's end is harmless.
+// Asks for the cache lines that a forward loop reaches soon after the kBytes at `at`. Some
+// processors' own prefetchers stop at each page. An address past a buffer's end is harmless.
 template <std::size_t kBytes = kVectorBytes>
 NUMCAST_ALWAYS_INLINE void PrefetchAhead(const std::byte* at) {
-  // The best distances on Skylake-SP and on Zen 3, where a longer one costs up to 20%.
-  constexpr std::size_t kDistance = kVectorBytes == 64 ? 2048 : 512;
-  const auto ahead = reinterpret_cast<std::uintptr_t>(at) + kDistance;
+  const auto ahead = reinterpret_cast<std::uintptr_t>(at) + internal::tuning.prefetch_distance;
 #pragma GCC unroll 16
   for (std::size_t line = 0; line < kBytes; line += 64) {
     __builtin_prefetch(reinterpret_cast<const void*>(ahead + line));  // NOLINT(*-no-int-to-ptr)
