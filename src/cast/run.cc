@@ -122,6 +122,20 @@ NUMCAST_ALWAYS_INLINE void RunKernels(const Route& route, const std::byte* in, s
   }
 }
 
+// glibc's memcpy of this much is slower on Zen 4 than a loop of plain stores.
+void Copy(const Route& route, const std::byte* in, std::byte* out, std::size_t size) {
+  std::size_t done = 0;
+  if (route.kernels != nullptr && size >= kCacheLine && IsWorthStreaming(size)) {
+    const std::size_t head = (0 - reinterpret_cast<std::uintptr_t>(out)) % kCacheLine;
+    const std::size_t lines = (size - head) / kCacheLine * kCacheLine;
+    std::memcpy(out, in, head);
+    route.kernels->stream(in + head, out + head, lines);
+    route.kernels->stream_fence();
+    done = head + lines;
+  }
+  std::memcpy(out + done, in + done, size - done);
+}
+
 }  // namespace
 
 bool IsWorthStreaming(std::size_t bytes) {
@@ -144,7 +158,7 @@ void RunRoute(const Route& route, const std::byte* in, std::byte* out, std::size
   } else if (!route.copies) {
     RunScalar(route, in, out, count, random);
   } else if (in != out) {
-    std::memcpy(out, in, ByteSize(route.to, count).value_or(0));
+    Copy(route, in, out, ByteSize(route.to, count).value_or(0));
   }
   if (route.to_bits < 8) ClearSpareBits(out, count, route.to_bits, route.to.packing);
 }

@@ -27,7 +27,7 @@ NUMCAST_API void SetActiveIsa(Isa isa);
 
 // What kernels do differently on CPUs that run the same instructions. No result depends on it.
 struct Tuning {
-  std::size_t prefetch_distance = 512;  // In bytes; the best on Zen 3.
+  std::size_t prefetch_distance = 512;  // In bytes, or 0 for none. This suits Zen 3.
   bool has_slow_divider = false;
 };
 // Set by the first call of BestIsa or ActiveIsa.

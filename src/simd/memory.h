@@ -11,7 +11,9 @@ namespace {
 // processors' own prefetchers stop at each page. An address past a buffer's end is harmless.
 template <std::size_t kBytes = kVectorBytes>
 NUMCAST_ALWAYS_INLINE void PrefetchAhead(const std::byte* at) {
-  const auto ahead = reinterpret_cast<std::uintptr_t>(at) + internal::tuning.prefetch_distance;
+  const std::size_t distance = internal::tuning.prefetch_distance;
+  if (distance == 0) return;
+  const auto ahead = reinterpret_cast<std::uintptr_t>(at) + distance;
 #pragma GCC unroll 16
   for (std::size_t line = 0; line < kBytes; line += 64) {
     __builtin_prefetch(reinterpret_cast<const void*>(ahead + line));  // NOLINT(*-no-int-to-ptr)
