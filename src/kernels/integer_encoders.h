@@ -97,13 +97,24 @@ class ShortIntegerEncoder {
   NUMCAST_ALWAYS_INLINE explicit ShortIntegerEncoder(const StageParameters& parameters)
       : min_(As<float>(Splat<u32>(parameters.integer_target.f32_min))),
         max_(As<float>(Splat<u32>(parameters.integer_target.f32_max))),
-        mask_(Splat<s16>(parameters.integer_target.mask)) {}
+        mask_(Splat<s16>(parameters.integer_target.mask)),
+        byte_min_(Splat<s8>(parameters.integer_target.min)),
+        byte_mask_(Splat<u8>(parameters.integer_target.mask)),
+        is_signed_(parameters.integer_target.min != 0) {}
 
   NUMCAST_ALWAYS_INLINE Vec<u16> operator()(Vec<u32> a, Vec<u32> b) const {
     return FromPackOrder(Pack(AsUnsigned(Round(a)), AsUnsigned(Round(b))));
   }
 
   NUMCAST_ALWAYS_INLINE Vec<u8> operator()(Vec<u32> a, Vec<u32> b, Vec<u32> c, Vec<u32> d) const {
+    if constexpr (kVectorBytes == 64) {
+      // The lower bound comes last, where one instruction applies it to all four.
+      const Vec<s16> first = PackSaturated(Capped(a), Capped(b));
+      const Vec<s16> second = PackSaturated(Capped(c), Capped(d));
+      return FromPackOrder<4>(is_signed_ ? As<u8>(Max(PackSaturated(first, second), byte_min_)) &
+                                               byte_mask_
+                                         : PackSaturatedUnsigned(first, second));
+    }
     return FromPackOrder<4>(PackSaturatedUnsigned(PackSaturated(Round(a), Round(b)) & mask_,
                                                   PackSaturated(Round(c), Round(d)) & mask_));
   }
@@ -113,8 +124,15 @@ class ShortIntegerEncoder {
     return RoundClamped(As<float>(codes), min_, max_);
   }
 
+  NUMCAST_ALWAYS_INLINE Vec<s32> Capped(Vec<u32> codes) const {
+    return RoundCapped(As<float>(codes), max_);
+  }
+
   Vec<float> min_, max_;
   Vec<s16> mask_;
+  Vec<s8> byte_min_;
+  Vec<u8> byte_mask_;
+  bool is_signed_;
 };
 
 }  // namespace

@@ -200,17 +200,20 @@ NUMCAST_ALWAYS_INLINE Vec<s32> RoundToS32AtMost(Vec<float> v, Vec<float> max) {
 
 // Clamps to a range within s32's, and rounds. NaN gives a result whose low 31 bits are 0.
 NUMCAST_ALWAYS_INLINE Vec<s32> RoundClamped(Vec<float> v, Vec<float> min, Vec<float> max) {
-#if NUMCAST_VECTOR_BITS == 512
-  // A second bound in floats would wait for the first one's ports. Below s32 gives its least value.
-  const auto rounded =
-      _mm512_maskz_cvtps_epi32(_mm512_cmp_ps_mask(v, v, _CMP_ORD_Q), MinOfFloats(v, max));
-  return Max(As<s32>(rounded), As<s32>(_mm512_cvttps_epi32(min)));
-#else
 #if !defined(NUMCAST_X86)
   v = IsNumber(v) ? v : Vec<float>{};
 #endif
   // On x86 a NaN passes both bounds, and converts to 0x80000000.
   return RoundToInteger<s32>(MinOfFloats(max, MaxOfFloats(min, v)));
+}
+
+// The same with s32's own lower bound, and with 0 for NaN. With AVX-512's masks it is faster.
+NUMCAST_ALWAYS_INLINE Vec<s32> RoundCapped(Vec<float> v, Vec<float> max) {
+#if NUMCAST_VECTOR_BITS == 512
+  const auto numbers = _mm512_cmp_ps_mask(v, v, _CMP_ORD_Q);
+  return As<s32>(_mm512_maskz_cvtps_epi32(numbers, MinOfFloats(v, max)));
+#else
+  return RoundClamped(IsNumber(v) ? v : Vec<float>{}, Splat<float>(-0x1p31f), max);
 #endif
 }
 
