@@ -30,6 +30,7 @@ ROUNDED_PAIRS = (
     "f32:f8e4m3fn f32:f8e5m2 bf16:f8e4m3fn f32:f4e2m1fn"
 ).split()
 PACKAGES = "numpy ml_dtypes torch jax onnxruntime numkong".split()
+PASSES = 6
 Pairs = Sequence[Sequence[str]]
 
 
@@ -51,7 +52,6 @@ def contenders(source: str, target: str, peers: Sequence[str], count: int) -> ti
     return {**calls, "move": case.move(False), "streaming move": case.move(True)}
 
 
-@functools.cache
 def ns_in_cache(source: str, target: str) -> dict[str, float]:
     make = functools.partial(contenders, source, target, list(cast_peers.PEERS))
     return timing.ns_per_element(make, timing.IN_CACHE)
@@ -64,8 +64,10 @@ def peers_by_speed(ns: dict[str, float]) -> list[str]:
 def compare_in_cache(pairs: Pairs, draw: bool) -> None:
     timing.print_header("64 Ki elements", "numcast", *cast_peers.PEERS, "Move", "Speed-up")
     rows = {}
-    for source, target in pairs:
-        ns = ns_in_cache(source, target)
+    # A pair's runs are far apart, since on a shared machine a slow spell can last many seconds.
+    passes = [[ns_in_cache(source, target) for source, target in pairs] for _ in range(PASSES)]
+    for (source, target), *runs in zip(pairs, *passes, strict=True):
+        ns = {name: min(run[name] for run in runs) for name in runs[0]}
         name, ours, fastest = f"{source} to {target}", ns["numcast"], peers_by_speed(ns)[0]
         peers = [ns.get(peer, "") for peer in cast_peers.PEERS]
         move = min(ns["move"], ns["streaming move"])
