@@ -47,5 +47,6 @@ def draw_pairs(title: str, types: Sequence[str], ns: npt.NDArray[Any]) -> None:
     axes.set_yticks(range(len(types)), types, fontsize=8)
     axes.set(title=title, xlabel="To", ylabel="From")
     ticks = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5]
-    figure.colorbar(image, label="ns an element", shrink=0.8, ticks=ticks, format="%g")
+    bar = figure.colorbar(image, label="ns an element", shrink=0.8, ticks=ticks, format="%g")
+    bar.minorticks_off()
     save(figure, "pairs.png")

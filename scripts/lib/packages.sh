@@ -36,9 +36,11 @@ check_vendoring() {
 # Tests need the internal functions of src/common/isa.h.
 check_exports() {
   local symbols strays
+  local for_tests='BestIsa|ActiveIsa|SetActiveIsa|BackendName|SetStreamingThreshold'
+  local for_dlpack_header='ToDlpackType|ViewOf|MutableViewOf'
   symbols=$(nm --dynamic --defined-only --demangle --format=just-symbols "$1")
   strays=$(grep -vE '^numcast(_|::[A-Z])' <<<"$symbols" | grep -vE \
-    '^numcast::internal::(BestIsa|ActiveIsa|SetActiveIsa|BackendName)\(' || true)
+    "^numcast::internal::($for_tests|$for_dlpack_header)[[(]" || true)
   [[ -z $strays ]] || fail "$1 exports more than the API:"$'\n'"$strays"
 }
 
