@@ -52,9 +52,9 @@ def contenders(source: str, target: str, peers: Sequence[str], count: int) -> ti
     return {**calls, "move": case.move(False), "streaming move": case.move(True)}
 
 
-def ns_in_cache(source: str, target: str) -> dict[str, float]:
+def pass_in_cache(source: str, target: str) -> timing.Pass:
     make = functools.partial(contenders, source, target, list(cast_peers.PEERS))
-    return timing.ns_per_element(make, timing.IN_CACHE)
+    return timing.time_pass(make, timing.IN_CACHE)
 
 
 def peers_by_speed(ns: dict[str, float]) -> list[str]:
@@ -65,9 +65,9 @@ def compare_in_cache(pairs: Pairs, draw: bool) -> None:
     timing.print_header("64 Ki elements", "numcast", *cast_peers.PEERS, "Move", "Speed-up")
     rows = {}
     # A pair's runs are far apart, since on a shared machine a slow spell can last many seconds.
-    passes = [[ns_in_cache(source, target) for source, target in pairs] for _ in range(PASSES)]
+    passes = [[pass_in_cache(source, target) for source, target in pairs] for _ in range(PASSES)]
     for (source, target), *runs in zip(pairs, *passes, strict=True):
-        ns = {name: min(run[name] for run in runs) for name in runs[0]}
+        ns = timing.best_of(runs, timing.IN_CACHE)
         name, ours, fastest = f"{source} to {target}", ns["numcast"], peers_by_speed(ns)[0]
         peers = [ns.get(peer, "") for peer in cast_peers.PEERS]
         move = min(ns["move"], ns["streaming move"])
@@ -83,7 +83,8 @@ def compare_past_cache(pairs: Pairs) -> None:
         "32 Mi elements", "numcast", "Move", "Time / move", "Fastest peer", "Its time", "Speed-up"
     )
     for source, target in pairs:
-        peers = peers_by_speed(ns_in_cache(source, target))[:3]
+        in_cache = timing.best_of([pass_in_cache(source, target)], timing.IN_CACHE)
+        peers = peers_by_speed(in_cache)[:3]
         make = functools.partial(contenders, source, target, peers)
         ns = timing.ns_per_element(make, timing.PAST_CACHE)
         ours, move = ns["numcast"], min(ns["move"], ns["streaming move"])

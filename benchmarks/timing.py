@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -39,13 +39,33 @@ def best_seconds(calls: Calls, rounds: int = 5) -> dict[str, float]:
     return best
 
 
+class Pass(NamedTuple):
+    """Each contender's best seconds on the whole array, and on 64 elements."""
+
+    whole: dict[str, float]
+    overhead: dict[str, float]
+
+
+def time_pass(make_calls: Callable[[int], Calls], count: int, rounds: int = 5) -> Pass:
+    return Pass(
+        best_seconds(make_calls(count), rounds), best_seconds(make_calls(64), (rounds + 1) // 2)
+    )
+
+
+def best_of(passes: Sequence[Pass], count: int) -> dict[str, float]:
+    """In ns an element. The best difference would favour a pass whose overhead was slow."""
+    return {
+        name: (min(p.whole[name] for p in passes) - min(p.overhead[name] for p in passes))
+        * (1e9 / (count - 64))
+        for name in passes[0].whole
+    }
+
+
 def ns_per_element(
     make_calls: Callable[[int], Calls], count: int, rounds: int = 5
 ) -> dict[str, float]:
     """Times make_calls(count), less the overhead that the same calls have on 64 elements."""
-    whole = best_seconds(make_calls(count), rounds)
-    overhead = best_seconds(make_calls(64), (rounds + 1) // 2)
-    return {name: (whole[name] - overhead[name]) * 1e9 / (count - 64) for name in whole}
+    return best_of([time_pass(make_calls, count, rounds)], count)
 
 
 def print_header(*titles: str) -> None:
