@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Uses numcast in each way that it is shipped. Source it after platforms.sh.
 
-packages_dir=$platforms_dir/packages
+packages_dir=${platforms_dir:?}/packages
 hostile_flags="-ffast-math -march=native -fno-exceptions -fno-rtti"
 
 # consume FOLDER WAY LOCATION [CMAKE_ARGUMENTS...] builds and tests the project in tests/packages.

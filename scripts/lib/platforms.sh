@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Builds and runs the tests for other processors. Source it after common.sh.
 
-platforms_dir=$build_dir/platforms
+platforms_dir=${build_dir:?}/platforms
 
 # unpack_target_libraries DEBIAN_ARCH DIR. A private apt state leaves the host's packages alone.
 unpack_target_libraries() {
@@ -33,7 +33,7 @@ configure_in() {
 }
 
 # build_in FOLDER [TARGETS...]
-build_in() { ninja -C "$1" -j "$jobs" -k 0 --quiet "${@:2}"; }
+build_in() { ninja -C "$1" -j "${jobs:?}" -k 0 --quiet "${@:2}"; }
 
 # test_in FOLDER [CTEST_ARGUMENTS...]
 test_in() {
