@@ -133,8 +133,11 @@ std::string Decimal::ToString(std::size_t precision) const {
 Decimal operator-(const Decimal& a, const Decimal& b) {
   Decimal result;
   result.exponent_ = std::min(a.exponent_, b.exponent_);
-  std::string x = a.digits_ + std::string(a.exponent_ - result.exponent_, '0');
-  std::string y = b.digits_ + std::string(b.exponent_ - result.exponent_, '0');
+  const auto aligned = [&](const Decimal& d) {
+    return d.digits_ + std::string(static_cast<std::size_t>(d.exponent_ - result.exponent_), '0');
+  };
+  std::string x = aligned(a);
+  std::string y = aligned(b);
   const std::size_t size = std::max(x.size(), y.size()) + 1;
   x.insert(0, size - x.size(), '0');
   y.insert(0, size - y.size(), '0');

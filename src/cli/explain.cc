@@ -128,8 +128,10 @@ class Explanation {
   }
 
   std::string Fields(std::uint64_t code) const {
-    std::string bits = std::bitset<64>(code).to_string().substr(64 - BitWidth(type_));
-    if (MantissaBits(type_) > 0) bits.insert(bits.size() - MantissaBits(type_), " ");
+    const auto width = static_cast<std::size_t>(BitWidth(type_));
+    const auto mantissa = static_cast<std::size_t>(MantissaBits(type_));
+    std::string bits = std::bitset<64>(code).to_string().substr(64 - width);
+    if (mantissa > 0) bits.insert(width - mantissa, " ");
     if (IsFloat(type_) && HasSign(type_)) bits.insert(1, " ");
     return bits;
   }
@@ -142,7 +144,9 @@ class Explanation {
 
 std::string Layout(PrimitiveType type) {
   if (type == PrimitiveType::kPred) return "true unless zero";
-  if (IsInteger(type)) return Cat(Counted(BitWidth(type), "bit"), HasSign(type) ? ", signed" : "");
+  if (IsInteger(type))
+    return Cat(Counted(static_cast<std::uint64_t>(BitWidth(type)), "bit"),
+               HasSign(type) ? ", signed" : "");
   return Cat("bits: ", HasSign(type) ? 1 : 0, " sign, ", ExponentBits(type), " exponent, ",
              MantissaBits(type), " mantissa; bias ", ExponentBias(type));
 }

@@ -91,7 +91,7 @@ Loss Compare(ArrayView before, ArrayView after) {
     const absl::Span<double> error = Widen(after, first, after_batch);
     Loss loss;
     for (std::size_t i = 0; i < source.size(); ++i) {
-      loss.became_zero += (source[i] != 0) & (error[i] == 0);
+      loss.became_zero += std::uint64_t{source[i] != 0} & std::uint64_t{error[i] == 0};
       error[i] -= source[i];
       if (!std::isfinite(error[i])) source[i] = error[i] = 0;
     }

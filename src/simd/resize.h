@@ -187,7 +187,8 @@ NUMCAST_ALWAYS_INLINE auto PackAll(const Make& make, std::size_t first) {
 // One vector of the low parts of the lanes of make(0), make(1) and so on, in their order.
 template <typename To, typename Make>
 NUMCAST_ALWAYS_INLINE Vec<To> Narrow(const Make& make) {
-  return FromPackOrder<sizeof(LaneOf<decltype(make(0))>) / sizeof(To)>(PackAll<To>(make, 0));
+  constexpr std::size_t kSourceSize = sizeof(LaneOf<decltype(make(0))>);
+  return FromPackOrder<kSourceSize / sizeof(To)>(PackAll<To>(make, 0));
 }
 
 // Stores the low part of each lane of one vector.

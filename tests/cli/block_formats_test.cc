@@ -114,7 +114,8 @@ TEST_F(Checkpoints, PiecesOfRowsGiveTheResultOfTheWhole) {
     BlockOptions options;
     options.scale_rule = is_mx ? ScaleRule::kRceil : ScaleRule::kFloor;
     std::vector<Entry> before, after;
-    for (const auto& [rows, length] : {std::pair(2, 33001), {1000, 37}, {600, 64}, {5, 1}}) {
+    for (const auto& [rows, length] :
+         {std::pair<std::size_t, std::size_t>(2, 33001), {1000, 37}, {600, 64}, {5, 1}}) {
       std::vector<float> values = Noise(rows * length);
       values.back() = 100;
       options.row_length = length;

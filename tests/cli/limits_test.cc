@@ -80,7 +80,7 @@ TEST_F(Limits, MemoryDoesNotGrowWithTheData) {
 
 TEST_F(Limits, LongTexts) {
   if (!kCanCap) GTEST_SKIP() << "memory cannot be capped here";
-  const std::string longest(20'000'000, 'a');
+  const std::string longest(20'000'000, 'a');  // NOLINT(bugprone-string-constructor)
   std::string json = R"({"__metadata__":{)" + List(R"("#":")" + longest + '"', 2) + "}}";
   json.resize(100'000'000, ' ');
   Write("in", WithHeader(json));
