@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -27,8 +28,8 @@ inline std::string Safetensors(const std::vector<Entry>& entries,
   std::string json = metadata.empty() ? "" : ",\"__metadata__\":" + metadata;
   std::vector<std::size_t> order, offsets(entries.size());
   while (order.size() < entries.size()) order.push_back(order.size());
-  std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-    return entries[a].position < entries[b].position;
+  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+    return std::tie(entries[a].position, a) < std::tie(entries[b].position, b);
   });
   std::string data;
   for (const std::size_t i : order) {
