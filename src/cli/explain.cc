@@ -131,8 +131,8 @@ class Explanation {
     const auto width = static_cast<std::size_t>(BitWidth(type_));
     const auto mantissa = static_cast<std::size_t>(MantissaBits(type_));
     std::string bits = std::bitset<64>(code).to_string().substr(64 - width);
-    if (mantissa > 0) bits.insert(width - mantissa, " ");
-    if (IsFloat(type_) && HasSign(type_)) bits.insert(1, " ");
+    if (mantissa > 0) bits.insert(width - mantissa, 1, ' ');
+    if (IsFloat(type_) && HasSign(type_)) bits.insert(1, 1, ' ');
     return bits;
   }
 
