@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-#include "common/isa.h"
+#include "platform/isa.h"
 
 namespace numcast::internal {
 

@@ -20,7 +20,18 @@ if(NUMCAST_HAVE_VECTORS AND NUMCAST_GNU_FLAGS)
   endif()
 endif()
 
-# src/common/isa.cc checks the CPU for the same features.
+set(NUMCAST_BEST_BACKEND avx512 CACHE STRING "Build no back end above this one")
+set(numcast_isas_above_scalar portable avx2 avx512 avx512vbmi)
+set(numcast_isas_above_portable avx2 avx512 avx512vbmi)
+set(numcast_isas_above_avx2 avx512 avx512vbmi)
+set(numcast_isas_above_avx512 "")
+if(NOT DEFINED numcast_isas_above_${NUMCAST_BEST_BACKEND})
+  message(FATAL_ERROR
+    "NUMCAST_BEST_BACKEND is '${NUMCAST_BEST_BACKEND}'; use scalar, portable, avx2 or avx512")
+endif()
+list(REMOVE_ITEM NUMCAST_ISAS ${numcast_isas_above_${NUMCAST_BEST_BACKEND}})
+
+# src/platform/isa.cc checks the CPU for the same features.
 set(numcast_avx2_flags -mavx2 -mfma -mf16c -mpopcnt)
 set(numcast_avx512_flags ${numcast_avx2_flags}
   -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl)

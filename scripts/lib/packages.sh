@@ -33,7 +33,7 @@ check_vendoring() {
   consume core add_subdirectory "$PWD" -DCORE_ONLY=ON
 }
 
-# Tests need the internal functions of src/common/isa.h.
+# Tests need the internal functions of src/platform/isa.h.
 check_exports() {
   local symbols strays
   local for_tests='BestIsa|ActiveIsa|SetActiveIsa|BackendName|SetStreamingThreshold'

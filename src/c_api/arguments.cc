@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "common/errors.h"
+#include "engine/errors.h"
 #include "numcast/shape.h"
 
 namespace numcast::c_api {

@@ -2,7 +2,7 @@
 #include <string>
 
 #include "c_api/arguments.h"
-#include "common/errors.h"
+#include "engine/errors.h"
 #include "numcast/cast.h"
 #include "numcast/tensor.h"
 

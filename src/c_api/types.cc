@@ -3,7 +3,7 @@
 #include <string>
 
 #include "c_api/arguments.h"
-#include "common/errors.h"
+#include "engine/errors.h"
 #include "numcast/backend.h"
 #include "numcast/buffer_format.h"
 #include "numcast/numpy_descriptor.h"

@@ -4,8 +4,8 @@
 #include <cstddef>
 
 #include "absl/strings/ascii.h"
-#include "common/checks.h"
-#include "common/errors.h"
+#include "engine/checks.h"
+#include "engine/errors.h"
 #include "interop/type_letters.h"
 
 namespace numcast {

@@ -3,8 +3,8 @@
 #include <iterator>
 #include <vector>
 
-#include "common/checks.h"
-#include "common/errors.h"
+#include "engine/checks.h"
+#include "engine/errors.h"
 #include "numcast/framework_dtype.h"
 #include "numcast/internal/dlpack_fields.h"
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "common/checks.h"
-#include "common/errors.h"
+#include "engine/checks.h"
+#include "engine/errors.h"
 #include "interop/dtype_tables.h"
 
 namespace numcast {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
-#include "common/errors.h"
+#include "engine/errors.h"
 #include "interop/npy_dictionary.h"
 #include "numcast/framework_dtype.h"
 #include "numcast/numpy_descriptor.h"

@@ -6,7 +6,7 @@
 #include <iterator>
 #include <system_error>
 
-#include "common/errors.h"
+#include "engine/errors.h"
 
 namespace numcast::internal {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "common/checks.h"
-#include "common/errors.h"
+#include "engine/checks.h"
+#include "engine/errors.h"
 #include "interop/type_letters.h"
 #include "numcast/framework_dtype.h"
 

@@ -1,6 +1,6 @@
 #include "numcast/onnx_cast.h"
 
-#include "common/errors.h"
+#include "engine/errors.h"
 #include "numcast/framework_dtype.h"
 
 namespace numcast {

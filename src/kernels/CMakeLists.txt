@@ -1,7 +1,11 @@
-numcast_add_kernels(arithmetic_kernels.cc)
-numcast_add_kernels(float_kernels.cc general_kernels.cc layout_kernels.cc)
-numcast_add_kernels(VBMI lookup_kernels.cc)
-numcast_add_kernels(tile_kernels.cc)
-numcast_add_kernels(bitwise_kernels.cc reduction_kernels.cc relational_kernels.cc)
-numcast_add_kernels(VBMI count_kernels.cc)
-numcast_add_kernels(scaled_kernels.cc)
+numcast_add_kernels(
+  arithmetic/arithmetic_kernels.cc
+  bits/bitwise_kernels.cc
+  cast/float_kernels.cc
+  cast/general_kernels.cc
+  cast/layout_kernels.cc
+  quantize/scaled_kernels.cc
+  reduce/reduction_kernels.cc
+  relational/relational_kernels.cc
+  tensor/tile_kernels.cc)
+numcast_add_kernels(VBMI bits/count_kernels.cc cast/lookup_kernels.cc)

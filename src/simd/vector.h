@@ -13,8 +13,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "common/isa.h"
 #include "numcast/macros.h"
+#include "platform/isa.h"
 
 // The build names the instruction set, so that a parent's -march flag does not change the choice.
 #if defined(NUMCAST_SIMD_AVX512) || defined(NUMCAST_SIMD_AVX512VBMI)

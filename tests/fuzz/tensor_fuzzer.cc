@@ -3,9 +3,9 @@
 #include <cstring>
 #include <vector>
 
-#include "common/isa.h"
 #include "fuzz/properties.h"
 #include "numcast/tensor.h"
+#include "platform/isa.h"
 
 namespace numcast::fuzz {
 namespace {

@@ -9,7 +9,7 @@ endif()
 set(nvcc ${NUMCAST_NVCC} -std=c++17 -Werror all-warnings
   -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/tests)
 set(test_source ${CMAKE_CURRENT_SOURCE_DIR}/gpu_test.cu)
-set(cases_source ${PROJECT_SOURCE_DIR}/tests/arithmetic/hard_cases.cc)
+set(cases_source ${PROJECT_SOURCE_DIR}/tests/ops/elementwise/arithmetic/hard_cases.cc)
 add_custom_command(OUTPUT cuda_test
   COMMAND ${nvcc} -DNUMCAST_TEST_INTRINSICS -MD -MF cuda_test.d -MT cuda_test -c ${test_source}
   COMMAND ${nvcc} gpu_test.o ${cases_source} -o cuda_test

@@ -8,10 +8,10 @@
 #include <limits>
 #include <vector>
 
-#include "arithmetic/hard_cases.h"
-#include "arithmetic/scalar_calls.h"
-#include "bitwise/scalar_calls.h"
 #include "numcast/core.h"
+#include "ops/elementwise/arithmetic/hard_cases.h"
+#include "ops/elementwise/arithmetic/scalar_calls.h"
+#include "ops/elementwise/scalar_calls.h"
 
 namespace numcast::test {
 

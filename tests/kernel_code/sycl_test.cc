@@ -5,8 +5,8 @@
 #include <sycl/ext/intel/math.hpp>
 #include <sycl/sycl.hpp>
 
-#include "arithmetic/mpfr_oracle.h"
 #include "kernel_code/queries.h"
+#include "ops/elementwise/arithmetic/mpfr_oracle.h"
 
 namespace numcast::test {
 namespace {

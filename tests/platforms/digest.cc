@@ -12,7 +12,7 @@
 #include <set>
 #include <string>
 
-#include "common/isa.h"
+#include "platform/isa.h"
 
 namespace numcast::test {
 namespace {

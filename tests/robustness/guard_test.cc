@@ -5,7 +5,7 @@
 #include <deque>
 #include <functional>
 
-#include "cast/route.h"
+#include "engine/route.h"
 #include "numcast/numcast.h"
 #include "robustness/random.h"
 #include "support/choices.h"

@@ -9,8 +9,8 @@
 #include <random>
 #include <string>
 
-#include "common/isa.h"
 #include "numcast/backend.h"
+#include "platform/isa.h"
 
 namespace numcast::test {
 namespace {

@@ -1,1 +1,0 @@
-target_sources(numcast PRIVATE arithmetic.cc scalar_kernels.cc)

@@ -1,1 +1,0 @@
-target_sources(numcast PRIVATE check.cc run.cc)

@@ -1,0 +1,59 @@
+// Asks the scalar layer for every number that a kernel needs, so that the two cannot disagree.
+#include "engine/route.h"
+#include "numcast/scalar/convert.h"
+
+namespace numcast::internal {
+namespace {
+
+FloatTarget DescribeFloat(const Format& to, Rounding mode, Overflow overflow) {
+  const auto pack = [&](Category category, bool negative, std::uint64_t payload = 0) {
+    return PackFloat(to, {category, negative, 0, payload}, RuleFor(mode), overflow);
+  };
+  return {
+      to.mantissa_bits,
+      to.min_exponent(),
+      to.sign_bit(),
+      to.has_negative_zero() ? 0u : 1u,
+      pack(Category::kZero, false),
+      {OverflowMagnitude(to, false, mode, overflow), OverflowMagnitude(to, true, mode, overflow)},
+      InfinityMagnitude(to, overflow),
+      {pack(Category::kNaN, false), pack(Category::kNaN, true)},
+      pack(Category::kNaN, false, ~std::uint64_t{0}) ^ pack(Category::kNaN, false)};
+}
+
+IntegerTarget DescribeInteger(PrimitiveType from, PrimitiveType to, Overflow overflow) {
+  const auto bound = [&](std::uint64_t code, PrimitiveType wide) {
+    if (IsFloat(from)) return ConvertBits(to, wide, code);
+    return ConvertBits(from, wide,
+                       ConvertBits(to, from, code, Rounding::kDefault, Overflow::kSaturate));
+  };
+  const auto as = [to](PrimitiveType type, std::uint64_t code) {
+    return ConvertBits(to, type, code, Rounding::kUp);
+  };
+  return {Wraps(FormatOf(from), overflow),
+          LowBits(BitWidth(to)),
+          bound(LowestBits(to), PrimitiveType::kS64),
+          bound(MaxBits(to), PrimitiveType::kU64),
+          static_cast<std::uint32_t>(as(PrimitiveType::kF32, LowestBits(to))),
+          static_cast<std::uint32_t>(as(PrimitiveType::kF32, MaxBits(to))),
+          as(PrimitiveType::kF64, LowestBits(to)),
+          as(PrimitiveType::kF64, MaxBits(to))};
+}
+
+}  // namespace
+
+StageParameters ParametersFor(PrimitiveType from, PrimitiveType to, Rounding rounding,
+                              Overflow overflow) {
+  const Format target = FormatOf(to);
+  const Rounding mode = ResolveRounding(target, rounding);
+  StageParameters parameters = {};
+  parameters.rule = RuleFor(mode);
+  if (target.is_float()) {
+    parameters.float_target = DescribeFloat(target, mode, overflow);
+  } else {
+    parameters.integer_target = DescribeInteger(from, to, overflow);
+  }
+  return parameters;
+}
+
+}  // namespace numcast::internal

@@ -1,0 +1,359 @@
+// Chooses the steps of a route. Every step before the one that rounds in the requested mode is
+// exact or rounds to odd with bits to spare, so the result is as if rounded once.
+#include <algorithm>
+#include <new>
+
+#include "engine/binade_tables.h"
+#include "engine/route.h"
+#include "engine/table_shape.h"
+#include "kernels/cast/float_kernels.h"
+#include "kernels/cast/general_kernels.h"
+#include "kernels/cast/lookup_kernels.h"
+#include "numcast/scalar/convert.h"
+#include "platform/float_environment.h"
+
+namespace numcast::internal {
+namespace {
+
+using Type = PrimitiveType;
+
+// The bits of the lane that holds an unpacked value.
+int LaneBits(Type type) { return std::max(BitWidth(type), 8); }
+int LaneIndex(Type type) { return WidthIndex(BitWidth(type)); }
+
+int Precision(Type type) { return IsFloat(type) ? MantissaBits(type) + 1 : BitWidth(type); }
+
+class Planner {
+ public:
+  explicit Planner(Route& route)
+      : route_(route),
+        layout_(*route.kernels),
+        floats_(*VectorKernels<FloatKernels>(route.isa)),
+        general_(*VectorKernels<GeneralKernels>(route.isa)),
+        lookups_(*VectorKernels<LookupKernels>(route.isa)),
+        type_(PartType(route.from.type)),
+        target_(PartType(route.to.type)),
+        parts_(IsComplex(route.from.type) ? 2 : 1),
+        stochastic_(route.rounding == Rounding::kStochastic),
+        hardware_mode_(IsHardwareMode(route.rounding)),
+        saturates_(route.overflow == Overflow::kSaturate) {}
+
+  bool Plan() {
+    const Encoding from = route_.from;
+    const Encoding to = route_.to;
+    route_.parameters = ParametersFor(type_, target_, route_.rounding, route_.overflow);
+    route_.widest_bytes = (route_.from_bits + 7) / 8;
+
+    if (IsPacked(from)) Add("unpack", PackingStage(layout_.unpack, from), 8);
+    if (from.order != ByteOrder::kNative) SwapBytes(type_);
+    if (target_ == Type::kPred) {
+      ToPred();
+    } else {
+      if (IsComplex(from.type) && !IsComplex(to.type)) {
+        parts_ = 1;
+        Add("take real parts", layout_.take_real_parts[LaneIndex(type_)], BitWidth(type_));
+      }
+      ConvertValues();
+    }
+    if (IsComplex(to.type) && !IsComplex(from.type)) {
+      Add("add imaginary parts", layout_.add_imaginary_parts[LaneIndex(target_)],
+          BitWidth(to.type));
+      parts_ = 2;
+    }
+    if (to.order != ByteOrder::kNative) SwapBytes(target_);
+    if (IsPacked(to)) Add("pack", PackingStage(layout_.pack, to), 8);
+    route_.copies = route_.step_count == 0;
+    return !out_of_memory_;
+  }
+
+ private:
+  static Stage PackingStage(const Stage (&stages)[4][2], Encoding encoding) {
+    return stages[BitWidth(encoding.type) / 2][encoding.packing == Packing::kHighFirst];
+  }
+
+  void Add(const char* name, Stage stage, int result_bits) {
+    route_.steps[route_.step_count++] = {stage, name, parts_};
+    route_.widest_bytes =
+        std::max(route_.widest_bytes, parts_ * static_cast<std::size_t>(result_bits) / 8);
+  }
+
+  void AddUsingFloatUnit(const char* name, Stage stage, int result_bits) {
+    route_.uses_float_unit = true;
+    Add(name, stage, result_bits);
+  }
+
+  // The build of a kernel that has one for stochastic rounding and one for the other modes.
+  RuleKind Rule() {
+    if (!stochastic_) return kAnyRule;
+    route_.random_values_per_element = parts_;
+    return kStochasticRule;
+  }
+
+  void SwapBytes(Type type) {
+    Add("swap bytes", layout_.swap_bytes[LaneIndex(type)], BitWidth(type));
+  }
+
+  void TestBits(std::uint64_t mask, int bits) {
+    route_.parameters.nonzero_mask = mask;
+    Add("compare with zero", layout_.to_pred[WidthIndex(bits)], 8);
+  }
+
+  void ToPred() {
+    const Format format = FormatOf(type_);
+    if (type_ == Type::kPred) return NormalizePred();
+    if (format.is_float() && !format.has_negative_zero()) return LookUp(Type::kPred, 8);
+    const std::uint64_t mask = format.is_float() ? format.magnitude_mask() : LowBits(format.bits);
+    if (parts_ == 1) return TestBits(mask, format.bits);
+    if (format.bits < 64) {
+      parts_ = 1;
+      return TestBits(mask | mask << format.bits, 2 * format.bits);
+    }
+    // c128 fits no lane: test each part, then each pair of results. The mask suits both.
+    TestBits(mask, 64);
+    parts_ = 1;
+    TestBits(mask, 16);
+  }
+
+  void NormalizePred() {
+    if (!IsPacked(route_.from)) TestBits(0xff, 8);
+  }
+
+  // Whether the bytes in flight have no bits set above the value's.
+  bool IsClean() const { return BitWidth(type_) >= 8 || IsPacked(route_.from); }
+
+  // Converts each byte to `result`, in a lane of `lane_bits`. An intermediate result is exact.
+  void LookUp(Type result, int lane_bits) {
+    route_.table.reset(new (std::nothrow) LookupTable);
+    out_of_memory_ = route_.table == nullptr;
+    if (out_of_memory_) return;
+    LookupTable& table = *route_.table;
+    const Overflow overflow = result == target_ ? route_.overflow : Overflow::kDefault;
+    for (std::size_t code = 0; code < 256; ++code) {
+      const std::uint64_t entry = ConvertBits(type_, result, code, route_.rounding, overflow);
+      table.words[code] = static_cast<std::uint16_t>(entry);
+      table.bytes[0][code] = static_cast<std::uint8_t>(entry);
+      table.bytes[1][code] = static_cast<std::uint8_t>(entry >> 8);
+    }
+    route_.parameters.table = &table;
+    const TableShape shape = ShapeOf(table, lane_bits == 8 ? 0x80 : 0x8000);
+    Add("look up", lookups_.lookup[WidthIndex(lane_bits)][shape], lane_bits);
+    type_ = lane_bits == 32 ? Type::kF32 : result;
+  }
+
+  // From type_ to target_, in unpacked lanes of the host's byte order.
+  void ConvertValues() {
+    if (type_ == Type::kPred) {
+      NormalizePred();
+      type_ = Type::kU1;
+    }
+    const bool to_integer = IsInteger(target_);
+    if (type_ == target_ && !(saturates_ && HasInfinity(type_))) {
+      if (IsClean() || IsPacked(route_.to)) return;
+      return LookUp(target_, 8);
+    }
+    if (BitWidth(type_) <= 8) {
+      const bool has_no_fraction = type_ == target_ || (IsInteger(type_) && to_integer);
+      const bool fits_table = BitWidth(target_) <= 16 && (!stochastic_ || has_no_fraction);
+      // Arithmetic on whole-byte integers beats a table of 256 entries.
+      const bool arithmetic_wins =
+          IsInteger(type_) && BitWidth(type_) == 8 && (to_integer || BitWidth(target_) > 8);
+      if (fits_table && !arithmetic_wins) return LookUp(target_, LaneBits(target_));
+      if (IsFloat(type_)) {
+        LookUp(Type::kBF16, 32);  // bf16 holds every float of 8 bits or fewer.
+      } else if (BitWidth(type_) < 8 && (HasSign(type_) || !IsClean())) {
+        LookUp(HasSign(type_) ? Type::kS8 : Type::kU8, 8);
+      }
+    }
+    if (type_ == target_) return SaturateInfinity();
+    if (!to_integer) return ToFloat();
+    if (IsFloat(type_)) return FloatToInteger();
+    ResizeInteger(HasSign(type_), LaneBits(type_), saturates_);
+  }
+
+  void ResizeInteger(bool is_signed, int lane_bits, bool clamps) {
+    if (!clamps && lane_bits == BitWidth(target_)) return;
+    Add(clamps ? "clamp integers" : "resize integers",
+        layout_.resize_integer[is_signed][WidthIndex(lane_bits)][LaneIndex(target_)][clamps],
+        LaneBits(target_));
+  }
+
+  // Narrows the lanes in which a general kernel left its codes.
+  void NarrowCodes(int lane_bits) {
+    route_.parameters.integer_target.mask = LowBits(BitWidth(target_));
+    ResizeInteger(false, lane_bits, false);
+  }
+
+  // For targets with bf16's range or more, which only a source with an infinity can exceed.
+  bool SaturatesInfinity() const { return saturates_ && HasInfinity(PartType(route_.from.type)); }
+
+  void SaturateInfinity() {
+    if (!SaturatesInfinity()) return;
+    Add("saturate", layout_.saturate_infinity[LaneIndex(target_)], BitWidth(target_));
+  }
+
+  bool FitsF32() const { return Precision(type_) <= Precision(Type::kF32); }
+
+  // Exact if FitsF32. Otherwise it rounds to odd, or in the processor's mode.
+  F32Source SourceOf(bool to_odd) const {
+    const bool sign = HasSign(type_);
+    if (type_ == Type::kF32) return kFromF32;
+    if (type_ == Type::kF16) return kFromF16;
+    if (type_ == Type::kBF16) return kFromBF16;
+    if (type_ == Type::kF64) {
+      if (!to_odd) return kFromF64;
+      const bool tiny_matters =
+          route_.rounding == Rounding::kToOdd || !FormatOf(target_).has_zero();
+      return tiny_matters ? kFromF64ToOddNeverZero : kFromF64ToOdd;
+    }
+    if (BitWidth(type_) <= 8) return sign ? kFromS8 : kFromU8;
+    if (BitWidth(type_) == 16) return sign ? kFromS16 : kFromU16;
+    if (BitWidth(type_) == 64 && to_odd) return sign ? kFromS64ToOdd : kFromU64ToOdd;
+    if (BitWidth(type_) == 64) return sign ? kFromS64 : kFromU64;
+    if (to_odd) return sign ? kFromS32ToOdd : kFromU32ToOdd;
+    return sign ? kFromS32 : kFromU32;
+  }
+
+  // One fused kernel if there is one, else two with f32 between them.
+  void ThroughF32(F32Source source, F32Sink sink, int result_bits) {
+    if (source == kFromF32 && sink == kToF32) return;
+    if (floats_.fused[source][sink] == nullptr) {
+      ThroughF32(source, kToF32, 32);
+      source = kFromF32;
+    }
+    const char* name = sink <= kToSaturatedF32 ? "convert to f32"
+                       : sink == kToF64        ? "convert to f64"
+                                               : "round f32 lanes";
+    const bool integer_only = sink >= kToBF16 && (source == kFromF32 || source == kFromBF16);
+    route_.uses_float_unit = route_.uses_float_unit || !integer_only;
+    Add(name, floats_.fused[source][sink], result_bits);
+  }
+
+  // Exact, except that 64-bit integers round to odd.
+  void WidenToF64() {
+    if (FitsF32()) {
+      ThroughF32(SourceOf(false), kToF64, 64);
+    } else if (type_ != Type::kF64) {
+      const auto& stages =
+          BitWidth(type_) == 32 ? general_.int32_to_f64 : general_.int64_to_odd_f64;
+      AddUsingFloatUnit("convert to f64", stages[HasSign(type_)], 64);
+    }
+    type_ = Type::kF64;
+  }
+
+  // The kernels for every mode and target, from f32 or f64 lanes.
+  void RoundByRule(const Stage (&stages)[2][kRuleKinds], bool in_f64) {
+    if (in_f64) {
+      WidenToF64();
+    } else {
+      ThroughF32(SourceOf(true), kToF32, 32);
+    }
+    const int lane_bits = in_f64 ? 64 : 32;
+    Add(in_f64 ? "round f64 lanes by rule" : "round f32 lanes by rule", stages[in_f64][Rule()],
+        lane_bits);
+    NarrowCodes(lane_bits);
+  }
+
+  void FloatToInteger() {
+    const int bits = BitWidth(target_);
+    const bool in_f64 = type_ == Type::kF64 || bits == 64;
+    if (hardware_mode_ && route_.overflow != Overflow::kWrap) {
+      const bool sign = HasSign(target_);
+      F32Sink sink = sign ? kToS32 : kToU32;
+      if (bits == 16) sink = kToInt16;
+      if (bits <= 8) sink = kToByte;
+      if (!in_f64) return ThroughF32(SourceOf(false), sink, LaneBits(target_));
+      const int lane_bits = bits < 32 || target_ == Type::kS32 ? 32 : 64;
+      WidenToF64();
+      AddUsingFloatUnit("round f64 lanes",
+                        lane_bits == 32 ? general_.f64_to_s32 : general_.f64_to_int64[sign],
+                        lane_bits);
+      return NarrowCodes(lane_bits);
+    }
+    RoundByRule(general_.to_integer, in_f64);
+  }
+
+  void ToFloat() {
+    const bool from_int64 = IsInteger(type_) && BitWidth(type_) == 64;
+    if (target_ == Type::kF64) {
+      if (!from_int64) {
+        WidenToF64();
+        return SaturateInfinity();
+      }
+      const bool sign = HasSign(type_);
+      return AddUsingFloatUnit("round to f64",
+                               hardware_mode_ ? general_.int64_to_f64[sign]
+                                              : general_.int64_to_f64_by_rule[sign][Rule()],
+                               64);
+    }
+    if (target_ == Type::kF32) {
+      if (!FitsF32() && !hardware_mode_) return RoundByRule(general_.to_float, true);
+      return ThroughF32(SourceOf(false), SaturatesInfinity() ? kToSaturatedF32 : kToF32, 32);
+    }
+    ToNarrowFloat();
+  }
+
+  // False if there is no such kernel for the back end or the target.
+  bool RoundByBinade() {
+    if (lookups_.round_f32 == nullptr) return false;
+    route_.binades.reset(new (std::nothrow) BinadeTables);
+    if (route_.binades == nullptr ||
+        !FillBinadeTables(target_, route_.rounding, route_.overflow, *route_.binades)) {
+      return false;
+    }
+    route_.parameters.binades = route_.binades.get();
+    const bool from_bf16 = type_ == Type::kBF16;
+    if (!from_bf16) ThroughF32(SourceOf(true), kToF32, 32);
+    Add("round through tables", from_bf16 ? lookups_.round_bf16 : lookups_.round_f32, 8);
+    return true;
+  }
+
+  // To 16 bits or fewer.
+  void ToNarrowFloat() {
+    // A stochastic result depends on 16 bits of the fraction, which rounding to odd would not keep.
+    const bool in_f64 = stochastic_ && !FitsF32();
+    if (!FormatOf(target_).has_zero()) return RoundByRule(general_.to_power_of_two, in_f64);
+    const auto rule = [this] {
+      return route_.rounding == Rounding::kNearestEven ? kNearestEvenRule : Rule();
+    };
+    if (target_ == Type::kBF16 && !in_f64) {
+      const int sink = (SaturatesInfinity() ? kToSaturatedBF16 : kToBF16) + int{rule()};
+      return ThroughF32(SourceOf(true), static_cast<F32Sink>(sink), 16);
+    }
+    if (target_ == Type::kF16 && hardware_mode_ && floats_.fused[kFromF32][kToF16] != nullptr) {
+      return ThroughF32(SourceOf(true), saturates_ ? kToSaturatedF16 : kToF16, 16);
+    }
+    if (BitWidth(target_) <= 8 && !stochastic_) {
+      if (RoundByBinade()) return;
+      return ThroughF32(SourceOf(true), SmallFloatSink(MantissaBits(target_), rule()), 8);
+    }
+    RoundByRule(general_.to_float, in_f64);
+  }
+
+  Route& route_;
+  const LayoutKernels& layout_;
+  const FloatKernels& floats_;
+  const GeneralKernels& general_;
+  const LookupKernels& lookups_;
+  Type type_;  // Of the values in flight.
+  const Type target_;
+  std::size_t parts_;
+  const bool stochastic_;
+  const bool hardware_mode_;
+  const bool saturates_;
+  bool out_of_memory_ = false;
+};
+
+}  // namespace
+
+bool PlanRoute(Route& route) {
+  route.from_bits = static_cast<std::size_t>(StorageBits(route.from));
+  route.to_bits = static_cast<std::size_t>(StorageBits(route.to));
+  const Type type = route.from.type;
+  const bool has_spare_bits = static_cast<int>(route.from_bits) != BitWidth(type);
+  route.copies = route.from == route.to && !has_spare_bits &&
+                 !(route.overflow == Overflow::kSaturate && HasInfinity(type));
+  route.kernels = VectorKernels<LayoutKernels>(route.isa);
+  return route.copies || route.kernels == nullptr || Planner(route).Plan();
+}
+
+}  // namespace numcast::internal

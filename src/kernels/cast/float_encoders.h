@@ -1,0 +1,231 @@
+// Round float codes in vector lanes to narrower floats, in integer arithmetic.
+#ifndef NUMCAST_KERNELS_CAST_FLOAT_ENCODERS_H_
+#define NUMCAST_KERNELS_CAST_FLOAT_ENCODERS_H_
+
+#include "kernels/cast/rounding.h"
+#include "kernels/cast/stage.h"
+#include "simd/reduce.h"
+#include "simd/simd.h"
+
+namespace numcast::simd {
+namespace {
+
+// PackFloat's last steps: overflow, infinity, the sign and NaN.
+template <typename Lane, RuleKind kRule>
+class FloatFinisher {
+  using V = Vec<Lane>;
+
+ public:
+  NUMCAST_ALWAYS_INLINE explicit FloatFinisher(const internal::FloatTarget& target)
+      : sign_bit_(Splat<Lane>(target.sign_bit)),
+        least_signed_(Splat<Lane>(target.least_signed_magnitude)),
+        infinity_(Splat<Lane>(target.infinity_magnitude)),
+        positive_overflow_(Splat<Lane>(target.overflow_magnitude[0])),
+        negative_overflow_(Splat<Lane>(target.overflow_magnitude[1])),
+        positive_nan_(Splat<Lane>(target.nan_code[0])),
+        negative_nan_(Splat<Lane>(target.nan_code[1])) {}
+
+  // `special`, as a signed number, is 1 for an infinity, more for a NaN and less for a finite
+  // value.
+  NUMCAST_ALWAYS_INLINE V operator()(V magnitude, V sign, V special, V payload = V{}) const {
+    const auto negative = AsSigned(sign) < 0;
+    if constexpr (kRule == kAnyRule) {
+      magnitude = Min(magnitude, negative ? negative_overflow_ : positive_overflow_);
+      magnitude = special == 1 ? infinity_ : magnitude;
+    } else {
+      magnitude = Min(magnitude, infinity_);
+    }
+    const V signed_code = magnitude >= least_signed_ ? magnitude | sign_bit_ : magnitude;
+    const auto nan = AsSigned(special) > 1;
+    return negative ? (nan ? negative_nan_ | payload : signed_code)
+                    : (nan ? positive_nan_ | payload : magnitude);
+  }
+
+ private:
+  V sign_bit_, least_signed_, infinity_;
+  V positive_overflow_, negative_overflow_, positive_nan_, negative_nan_;
+};
+
+// Rounds f32 or f64 codes to any narrower float that has a zero. The codes stay in their lanes.
+template <typename Lane, RuleKind kRule>
+class FloatEncoder {
+  using V = Vec<Lane>;
+  using Source = LaneFormat<Lane>;
+
+ public:
+  NUMCAST_ALWAYS_INLINE explicit FloatEncoder(const StageParameters& parameters)
+      : round_(parameters.rule),
+        finish_(parameters.float_target),
+        least_normal_field_(Splat<Lane>(parameters.float_target.min_exponent + Source::kBias)),
+        dropped_bits_(Splat<Lane>(Source::kMantissaBits - parameters.float_target.mantissa_bits)),
+        payload_mask_(Splat<Lane>(parameters.float_target.payload_mask)) {}
+
+  NUMCAST_ALWAYS_INLINE V operator()(V codes, const u16* random = nullptr) const {
+    const V magnitude = codes & Source::kMagnitudeMask;
+    // Rebias the exponent. Below the target's normals that leaves the bare significand, which is
+    // shifted further for each binade that it falls short.
+    const V field =
+        AsUnsigned(Min(Max(AsSigned(magnitude >> Source::kMantissaBits), Splat<Signed<Lane>>(1)),
+                       AsSigned(least_normal_field_)));
+    const FixedPoint<Lane> value =
+        ShiftToFixedPoint(magnitude - ((field - 1) << Source::kMantissaBits),
+                          dropped_bits_ + least_normal_field_ - field);
+    return finish_(round_(value, codes, random), codes, magnitude - (Source::kInfinity - 1),
+                   value.kept & payload_mask_);
+  }
+
+ private:
+  Rounder<Lane, kRule> round_;
+  FloatFinisher<Lane, kRule> finish_;
+  V least_normal_field_, dropped_bits_, payload_mask_;
+};
+
+// Rounds f32 or f64 codes to e8m0. The codes stay in their lanes.
+template <typename Lane, RuleKind kRule>
+class PowerOfTwoEncoder {
+  using V = Vec<Lane>;
+  using Source = LaneFormat<Lane>;
+
+ public:
+  NUMCAST_ALWAYS_INLINE explicit PowerOfTwoEncoder(const StageParameters& parameters)
+      : round_(parameters.rule),
+        finish_(parameters.float_target),
+        zero_(Splat<Lane>(parameters.float_target.zero_code)),
+        nan_(Splat<Lane>(parameters.float_target.nan_code[0])) {}
+
+  NUMCAST_ALWAYS_INLINE V operator()(V codes, const u16* random = nullptr) const {
+    const V magnitude = codes & Source::kMagnitudeMask;
+    // The source's code for 2^-127. In f32 that is a subnormal, whose binade has half the codes.
+    constexpr Lane kLeast =
+        sizeof(Lane) == 4 ? Source::kQuietBit : Lane{Source::kBias - 127} << Source::kMantissaBits;
+    V rebased = Max(magnitude, Splat<Lane>(kLeast)) - kLeast;
+    if constexpr (sizeof(Lane) == 4) rebased = Min(magnitude, rebased + rebased);
+    // The significand is always 1, which is odd, whatever the code.
+    const V fraction = rebased << (kWidth<Lane> - Source::kMantissaBits);
+    const V rounded =
+        (rebased >> Source::kMantissaBits) + round_({Splat<Lane>(1), fraction}, V{}, random) - 1;
+    const V code = finish_(rounded, V{}, magnitude - (Source::kInfinity - 1));
+    return magnitude == 0 ? zero_ : (AsSigned(codes) < 0 ? nan_ : code);
+  }
+
+ private:
+  Rounder<Lane, kRule> round_;
+  FloatFinisher<Lane, kRule> finish_;
+  V zero_, nan_;
+};
+
+// Two vectors of f32 codes to bf16 codes, rounded to odd, in pack order.
+NUMCAST_ALWAYS_INLINE Vec<u16> ToOddBF16(Halves<Vec<u16>> halves) {
+  return halves.high | Min(halves.low, Splat<u16>(1));
+}
+
+// Rounds two vectors of f32 codes to bf16. Its exponent is f32's, so overflow needs no code: a
+// carry out of the largest value gives infinity.
+template <RuleKind kRule, bool kSaturates = false>
+class BF16Encoder {
+  using Target = LaneFormat<u16>;
+
+ public:
+  NUMCAST_ALWAYS_INLINE explicit BF16Encoder(const StageParameters& parameters)
+      : round_(parameters.rule) {}
+
+  NUMCAST_ALWAYS_INLINE Vec<u16> operator()(Vec<u32> a, Vec<u32> b,
+                                            const u16* random = nullptr) const {
+    constexpr bool kOrdered = kRule == kStochasticRule || kVectorBytes == 64;
+    const Halves<Vec<u16>> halves = kOrdered ? OrderedHalves(a, b) : PackHalves(a, b);
+    Vec<u16> codes = round_({halves.high, halves.low}, halves.high, random);
+    if constexpr (kSaturates) {
+      codes = (codes & Target::kMagnitudeMask) == Target::kInfinity ? codes - 1 : codes;
+    }
+    if (__builtin_expect(wary_ || AnyAbove(halves.high + halves.high, 2 * Target::kInfinity - 1),
+                         0)) {
+      wary_ = true;
+      const Vec<u16> magnitude = ToOddBF16(halves) & Target::kMagnitudeMask;
+      codes =
+          AsSigned(magnitude) > s16{Target::kInfinity} ? halves.high | Target::kQuietBit : codes;
+    }
+    return kOrdered ? codes : FromPackOrder(codes);
+  }
+
+ private:
+  Rounder<u16, kRule> round_;
+  // Stays set after the first infinity or NaN, since scattered ones would defeat branch prediction.
+  mutable bool wary_ = false;
+};
+
+// Rounds bf16 codes, exact or rounded to odd, to a float of 8 bits or fewer that has 1 to 4 bits
+// of mantissa. It needs no variable shift, and does most of its work in byte lanes.
+template <int kMantissaBits, RuleKind kRule>
+class SmallFloatEncoder {
+  using Source = LaneFormat<u16>;
+  static_assert(kRule != kStochasticRule, "bf16 has too few bits of fraction");
+
+ public:
+  NUMCAST_ALWAYS_INLINE explicit SmallFloatEncoder(const StageParameters& parameters)
+      : round_(parameters.rule),
+        finish_(parameters.float_target),
+        origin_(
+            Splat<u16>((parameters.float_target.min_exponent - kMantissaBits - 2 + Source::kBias)
+                       << Source::kMantissaBits)) {}
+
+  // The result is in pack order.
+  NUMCAST_ALWAYS_INLINE Vec<u8> operator()(Vec<u16> a, Vec<u16> b) const {
+    return Encode(a, b, PackSaturated(AsSigned(a), AsSigned(b)));
+  }
+
+  // From four vectors of f32 codes, in their order.
+  NUMCAST_ALWAYS_INLINE Vec<u8> operator()(Vec<u32> a, Vec<u32> b, Vec<u32> c, Vec<u32> d) const {
+    const Halves<Vec<u16>> first = PackHalves(a, b);
+    const Halves<Vec<u16>> second = PackHalves(c, d);
+    return FromPackOrder<4>(Encode(ToOddBF16(first), ToOddBF16(second),
+                                   PackSaturated(AsSigned(first.high), AsSigned(second.high))));
+  }
+
+  // Divides finite codes by powers of two on the way. To divide by 2^e, give origin() with e added
+  // to its exponent, which must stay that of a normal bf16.
+  NUMCAST_ALWAYS_INLINE Vec<u8> Scaled(Vec<u16> a, Vec<u16> a_origin, Vec<u16> b,
+                                       Vec<u16> b_origin) const {
+    return Round(ToFixedPoint(a & Source::kMagnitudeMask, a_origin),
+                 ToFixedPoint(b & Source::kMagnitudeMask, b_origin),
+                 As<u8>(PackSaturated(AsSigned(a), AsSigned(b))), Vec<u8>{});
+  }
+  NUMCAST_ALWAYS_INLINE Vec<u16> origin() const { return origin_; }
+
+ private:
+  NUMCAST_ALWAYS_INLINE Vec<u8> Encode(Vec<u16> a, Vec<u16> b, Vec<s8> signs) const {
+    const Vec<u8> sign = As<u8>(signs);
+    a &= Source::kMagnitudeMask;
+    b &= Source::kMagnitudeMask;
+    const Vec<u16> max = Splat<u16>(Source::kInfinity - 1);
+    const Vec<u8> special = As<u8>(PackSaturated(AsSigned(a - max), AsSigned(b - max)));
+    return Round(ToFixedPoint(a, origin_), ToFixedPoint(b, origin_), sign, special);
+  }
+
+  // The target's code times 256. Less origin_, half the least subnormal is 128 and each binade adds
+  // 128. The code must instead double with each binade until the normals begin, so the slope
+  // doubles at 256, 512 and so on: 3 least subnormals are 448, then 640, then 768.
+  NUMCAST_ALWAYS_INLINE Vec<u16> ToFixedPoint(Vec<u16> magnitude, Vec<u16> origin) const {
+    Vec<u16> value = SubtractSaturated(magnitude, origin);
+    if constexpr (kRule == kAnyRule) value = Max(value, Min(magnitude, Splat<u16>(1)));
+#pragma GCC unroll 5
+    for (int binade = 0; binade <= kMantissaBits; ++binade) {
+      value = AddSaturated(value, SubtractSaturated(value, Splat<u16>(256 << binade)));
+    }
+    return value;
+  }
+
+  NUMCAST_ALWAYS_INLINE Vec<u8> Round(Vec<u16> a, Vec<u16> b, Vec<u8> sign, Vec<u8> special) const {
+    const Halves<Vec<u8>> value = PackHalves(a, b);
+    // Any code from 0x80 on overflows; the cap keeps 0xff from rounding up to 0.
+    return finish_(round_({Min(value.high, Splat<u8>(0x80)), value.low}, sign), sign, special);
+  }
+
+  Rounder<u8, kRule> round_;
+  FloatFinisher<u8, kRule> finish_;
+  Vec<u16> origin_;
+};
+
+}  // namespace
+}  // namespace numcast::simd
+
+#endif  // NUMCAST_KERNELS_CAST_FLOAT_ENCODERS_H_

@@ -1,0 +1,106 @@
+#include "kernels/cast/general_kernels.h"
+
+#include "kernels/cast/float_encoders.h"
+#include "kernels/cast/float_loaders.h"
+#include "kernels/cast/integer_encoders.h"
+#include "kernels/loop.h"
+#include "simd/simd.h"
+
+namespace numcast::simd {
+namespace {
+
+using internal::GeneralKernels;
+
+// Rounds 64-bit integers to f64 in any mode.
+template <typename Integer, RuleKind kRule>
+class Int64Encoder {
+  using V = Vec<u64>;
+  using Target = LaneFormat<u64>;
+
+ public:
+  NUMCAST_ALWAYS_INLINE explicit Int64Encoder(const StageParameters& parameters)
+      : round_(parameters.rule) {}
+
+  NUMCAST_ALWAYS_INLINE V operator()(V integers, const u16* random) const {
+    const V sign = std::is_signed_v<Integer> ? integers & ~Target::kMagnitudeMask : V{};
+    const V magnitude = sign != 0 ? 0 - integers : integers;
+    // The bits above f64's precision convert exactly, and their number is how many to drop.
+    const V excess = magnitude >> (Target::kMantissaBits + 1);
+    const V dropped = (As<u64>(IntegerToFloat(excess + excess + 1)) >> Target::kMantissaBits) -
+                      u64{Target::kBias};
+    const FixedPoint<u64> value = ShiftToFixedPoint(magnitude, dropped);
+    const V rounded = As<u64>(IntegerToFloat(round_(value, sign, random)));
+    return (rounded + (dropped << Target::kMantissaBits)) | sign;
+  }
+
+ private:
+  Rounder<u64, kRule> round_;
+};
+
+template <typename Lane, typename Encoder, RuleKind kRule = kAnyRule>
+void Encode(const std::byte* in, std::byte* out, std::size_t count,
+            const StageParameters& parameters, const u16* random) {
+  const Encoder encode(parameters);
+  ForEachStep<sizeof(Lane), sizeof(Lane), kLanes<Lane>>(
+      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+        Store(encode(Load<Lane>(in, i), RandomAt<kRule>(random, i)), out, i);
+      });
+}
+
+template <std::size_t kInBytes, Vec<u64> (*kLoad)(const std::byte*, std::size_t)>
+void ToF64(const std::byte* in, std::byte* out, std::size_t count, const StageParameters&,
+           const u16*) {
+  ForEachStep<kInBytes, 8, kLanes<u64>>(
+      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA { Store(kLoad(in, i), out, i); });
+}
+
+void F64ToS32(const std::byte* in, std::byte* out, std::size_t count,
+              const StageParameters& parameters, const u16*) {
+  const HardwareIntegerEncoder<s64> encode(parameters);
+  ForEachStep<8, 4, kLanes<s32>>(in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+    Store(encode.ToS32(Load<double>(in, i), Load<double>(in, i + kLanes<double>)), out, i);
+  });
+}
+
+template <std::size_t kSide, RuleKind kRule>
+constexpr void AddRule(GeneralKernels& kernels) {
+  using Lane = std::conditional_t<kSide == 0, u32, u64>;
+  using Integer = std::conditional_t<kSide == 0, u64, s64>;
+  kernels.to_float[kSide][kRule] = Encode<Lane, FloatEncoder<Lane, kRule>, kRule>;
+  kernels.to_power_of_two[kSide][kRule] = Encode<Lane, PowerOfTwoEncoder<Lane, kRule>, kRule>;
+  kernels.to_integer[kSide][kRule] = Encode<Lane, IntegerEncoder<Lane, kRule>, kRule>;
+  kernels.int64_to_f64_by_rule[kSide][kRule] = Encode<u64, Int64Encoder<Integer, kRule>, kRule>;
+}
+
+template <std::size_t kSide>
+constexpr void AddSide(GeneralKernels& kernels) {
+  using Int32 = std::conditional_t<kSide == 0, u32, s32>;
+  using Int64 = std::conditional_t<kSide == 0, u64, s64>;
+  AddRule<kSide, kAnyRule>(kernels);
+  AddRule<kSide, kStochasticRule>(kernels);
+  kernels.f64_to_int64[kSide] = Encode<u64, HardwareIntegerEncoder<Int64>>;
+  kernels.int32_to_f64[kSide] = ToF64<4, LoadInteger<u64, Int32>>;
+  kernels.int64_to_f64[kSide] = ToF64<8, LoadInteger<u64, Int64>>;
+  kernels.int64_to_odd_f64[kSide] = ToF64<8, LoadIntegerToOdd<Int64>>;
+}
+
+constexpr GeneralKernels MakeKernels() {
+  GeneralKernels kernels{};
+  AddSide<0>(kernels);
+  AddSide<1>(kernels);
+  kernels.f64_to_s32 = F64ToS32;
+  return kernels;
+}
+
+}  // namespace
+}  // namespace numcast::simd
+
+namespace numcast::internal {
+
+template <>
+const GeneralKernels& GeneralKernels::For<simd::kIsa>() {
+  static constexpr GeneralKernels kKernels = simd::MakeKernels();
+  return kKernels;
+}
+
+}  // namespace numcast::internal

@@ -1,0 +1,32 @@
+// The conversions that float_kernels.h leaves out: f64 lanes, and every mode for every target.
+#ifndef NUMCAST_KERNELS_CAST_GENERAL_KERNELS_H_
+#define NUMCAST_KERNELS_CAST_GENERAL_KERNELS_H_
+
+#include "kernels/cast/stage.h"
+#include "platform/isa.h"
+
+namespace numcast::internal {
+
+// Each of these reads and writes lanes of one width. Index 0 of a pair is for f32 or for unsigned,
+// and 1 for f64 or for signed. The rule is kAnyRule or kStochasticRule.
+struct GeneralKernels {
+  Stage to_float[2][kRuleKinds];
+  Stage to_power_of_two[2][kRuleKinds];
+  Stage to_integer[2][kRuleKinds];
+
+  // In the processor's mode, clamping.
+  Stage f64_to_s32;  // This one narrows, for targets within s32's range.
+  Stage f64_to_int64[2];
+
+  Stage int32_to_f64[2];  // This one widens.
+  Stage int64_to_f64[2];  // In the processor's mode.
+  Stage int64_to_odd_f64[2];
+  Stage int64_to_f64_by_rule[2][kRuleKinds];
+
+  template <Isa kIsa>
+  static const GeneralKernels& For();
+};
+
+}  // namespace numcast::internal
+
+#endif  // NUMCAST_KERNELS_CAST_GENERAL_KERNELS_H_

@@ -1,0 +1,36 @@
+// Conversions through tables.
+#ifndef NUMCAST_KERNELS_CAST_LOOKUP_KERNELS_H_
+#define NUMCAST_KERNELS_CAST_LOOKUP_KERNELS_H_
+
+#include <cstdint>
+
+#include "kernels/cast/stage.h"
+#include "platform/isa.h"
+
+namespace numcast::internal {
+
+// How much of a full table a kernel needs to look at.
+enum TableShape : std::uint8_t {
+  kRepeatsAfter16,
+  kRepeatsAfter64,
+  kSignSymmetric,  // The top bit of the byte flips the top bit of the result.
+  kAnyTable,
+  kNearlyLinear,  // Sign-symmetric words that the table's line describes.
+  kTableShapes,
+};
+
+struct LookupKernels {
+  static constexpr bool kUsesVbmi = true;
+
+  // By WidthIndex of the result. A 32-bit result has the table's word in its high half.
+  Stage lookup[3][kTableShapes];
+  // Through BinadeTables. Null without VBMI, where arithmetic is faster.
+  Stage round_bf16, round_f32;
+
+  template <Isa kIsa>
+  static const LookupKernels& For();
+};
+
+}  // namespace numcast::internal
+
+#endif  // NUMCAST_KERNELS_CAST_LOOKUP_KERNELS_H_

@@ -1,0 +1,132 @@
+#include "kernels/quantize/scaled_kernels.h"
+
+#include "kernels/cast/float_loaders.h"
+#include "kernels/quantize/block_quantizers.h"
+#include "kernels/quantize/linear_quantizers.h"
+#include "kernels/quantize/mx_encoders.h"
+#include "kernels/quantize/scaled_arithmetic.h"
+#include "numcast/scalar/convert.h"
+#include "simd/nibbles.h"
+#include "simd/simd.h"
+
+namespace numcast::simd {
+namespace {
+
+using internal::BlockProduct;
+using internal::kMxProduct;
+using internal::kNvProduct;
+using internal::kNvProductToOdd;
+
+struct Fp4Values {
+  constexpr Fp4Values() {
+    for (u32 code = 0; code < 16; ++code) {
+      codes[code] =
+          static_cast<u32>(ConvertBits(PrimitiveType::kF4E2M1FN, PrimitiveType::kF32, code));
+    }
+  }
+  u32 codes[16] = {};
+};
+constexpr Fp4Values kFp4Values;
+
+template <bool kFromFp4, BlockProduct kProduct>
+void MultiplyByBlock(const std::byte* elements, const std::byte* scales, std::size_t blocks,
+                     const BlockParameters& parameters, std::byte* out) {
+  constexpr std::size_t kBlock = kProduct == kMxProduct ? kMxBlockValues : kNvBlockValues;
+  const Vec<float> tensor_scale = Splat<float>(parameters.tensor_scale);
+  const u32* scale_values = parameters.scale_values;
+  for (std::size_t block = 0; block < blocks; ++block) {
+    PrefetchAhead<kBlock * sizeof(float)>(out + block * kBlock * sizeof(float));
+    const u32 scale_code = scale_values[static_cast<u8>(scales[block])];
+    const Vec<float> scale = As<float>(Splat<u32>(scale_code));
+    const auto multiply = [=](Vec<float> values) NUMCAST_INLINE_LAMBDA {
+      if constexpr (kProduct == kMxProduct) return values * scale;
+      if constexpr (kProduct == kNvProduct) return values * scale * tensor_scale;
+      if constexpr (kProduct == kNvProductToOdd) return ProductToOdd(values * scale, tensor_scale);
+    };
+    const auto store_block = [=](const auto& product) NUMCAST_INLINE_LAMBDA {
+#pragma GCC unroll 8
+      for (std::size_t lane = 0; lane < kBlock; lane += kLanes<u32>) {
+        Store(product(lane), out, block * kBlock + lane);
+      }
+    };
+    if constexpr (!kFromFp4) {
+      store_block([=](std::size_t lane) NUMCAST_INLINE_LAMBDA {
+        return WithCanonicalNaN(multiply(Load<float>(elements, block * kBlock + lane)));
+      });
+    } else if (__builtin_expect(scale_code == (F32::kInfinity | F32::kQuietBit), 0)) {
+      store_block([=](std::size_t) NUMCAST_INLINE_LAMBDA { return scale; });
+    } else {
+      const NibbleTable products(kFp4Values.codes, multiply);
+      store_block([&](std::size_t lane) NUMCAST_INLINE_LAMBDA {
+        return products(elements + block * (kBlock / 2) + lane / 2);
+      });
+    }
+  }
+}
+
+void MultiplyBF16(const std::byte* scales, const BlockParameters& parameters, std::byte* codes) {
+  constexpr u32 kOne = BF16::kBias << BF16::kMantissaBits;
+  const u32* scale_values = parameters.scale_values;
+  for (std::size_t block = 0; block < kChunkValues / kMxBlockValues; ++block) {
+    const Vec<u16> exponent =
+        Splat<u16>((scale_values[static_cast<u8>(scales[block])] >> 16) - kOne);
+#pragma GCC unroll 4
+    for (std::size_t lane = 0; lane < kMxBlockValues; lane += kLanes<u16>) {
+      const std::size_t i = block * kMxBlockValues + lane;
+      const Vec<u16> elements = Load<u16>(codes, i);
+      const Vec<s16> magnitude = AsSigned(elements & BF16::kMagnitudeMask);
+      const auto moves = (magnitude > 0) & (magnitude < s16{BF16::kInfinity});
+      Store(magnitude > s16{BF16::kInfinity} ? Splat<u16>(BF16::kInfinity | BF16::kQuietBit)
+                                             : elements + (exponent & AsUnsigned(moves)),
+            codes, i);
+    }
+  }
+}
+
+u32 MaxFinite(const std::byte* in, std::size_t count) {
+  Vec<s32> max{};
+  for (std::size_t i = 0; i < count; i += kLanes<u32>) {
+    const Vec<s32> magnitude = As<s32>(Abs(Load<float>(in, i)));
+    max = Max(max, magnitude < s32{F32::kInfinity} ? magnitude : Vec<s32>{});
+  }
+  return static_cast<u32>(MaxOfEach([max](std::size_t) NUMCAST_INLINE_LAMBDA { return max; })[0]);
+}
+
+}  // namespace
+}  // namespace numcast::simd
+
+namespace numcast::internal {
+
+template <>
+const ScaledKernels& ScaledKernels::For<simd::kIsa>() {
+  using namespace simd;
+  static constexpr ScaledKernels kKernels = {
+      DivideMx,
+      DivideNv<false>,
+      DivideNv<true>,
+      ScanMx<PrimitiveType::kF32>,
+      ScanMx<PrimitiveType::kF16>,
+      ScanMx<PrimitiveType::kBF16>,
+      {{{EncodeMx<4, 1, false>, nullptr, nullptr},
+        {nullptr, EncodeMx<6, 2, false>, EncodeMx<6, 3, false>},
+        {nullptr, EncodeMx<8, 2, false>, EncodeMx<8, 3, false>}},
+       {{EncodeMx<4, 1, true>, nullptr, nullptr},
+        {nullptr, EncodeMx<6, 2, true>, EncodeMx<6, 3, true>},
+        {nullptr, EncodeMx<8, 2, true>, EncodeMx<8, 3, true>}}},
+      {{MultiplyByBlock<false, kMxProduct>, MultiplyByBlock<false, kNvProduct>,
+        MultiplyByBlock<false, kNvProductToOdd>},
+       {MultiplyByBlock<true, kMxProduct>, MultiplyByBlock<true, kNvProduct>,
+        MultiplyByBlock<true, kNvProductToOdd>}},
+      MultiplyBF16,
+      MaxFinite,
+      Repeat,
+      Divide<float>,
+      Divide<double>,
+      AddZeroPoints,
+      DivideAndShift,
+      ShiftAndMultiply<false>,
+      ShiftAndMultiply<true>};
+  return kKernels;
+}
+
+}  // namespace numcast::internal

@@ -1,0 +1,83 @@
+// Gives kernels that use floating-point instructions a known mode, whatever the caller's is.
+#ifndef NUMCAST_PLATFORM_FLOAT_ENVIRONMENT_H_
+#define NUMCAST_PLATFORM_FLOAT_ENVIRONMENT_H_
+
+#if defined(__SSE2__)
+#include <xmmintrin.h>
+#elif defined(__aarch64__) && defined(__GNUC__)
+#include <cstdint>
+#else
+#include <cfenv>
+#endif
+
+#include "numcast/rounding.h"
+
+namespace numcast::internal {
+
+// The modes that processors have.
+constexpr bool IsHardwareMode(Rounding mode) {
+  return mode == Rounding::kNearestEven || mode == Rounding::kTowardZero || mode == Rounding::kUp ||
+         mode == Rounding::kDown;
+}
+
+// While it lives, subnormals are kept, nothing traps, and instructions round in `mode`, or to
+// nearest-even if that is not a hardware mode. Then the caller's mode and flags are back.
+//
+// Compilers move arithmetic across a change of mode, so the arithmetic belongs in a kernel that is
+// called through a pointer, not in the function that holds this object.
+class FloatEnvironment {
+ public:
+  explicit FloatEnvironment(Rounding mode = Rounding::kNearestEven) {
+#if defined(__SSE2__)
+    saved_ = _mm_getcsr();
+    const unsigned control =
+        _MM_MASK_MASK | Choose<unsigned>(mode, _MM_ROUND_NEAREST, _MM_ROUND_TOWARD_ZERO,
+                                         _MM_ROUND_UP, _MM_ROUND_DOWN);
+    if ((saved_ & ~unsigned{_MM_EXCEPT_MASK}) != control) _mm_setcsr(control);
+#elif defined(__aarch64__) && defined(__GNUC__)
+    // glibc's FE_DFL_ENV keeps the bits that select default NaNs and Arm's other f16 format.
+    asm volatile("mrs %0, fpcr\n mrs %1, fpsr" : "=r"(saved_), "=r"(saved_flags_) : : "memory");
+    constexpr int kModeShift = 22;
+    control_ = Choose<std::uint64_t>(mode, 0, 3, 1, 2) << kModeShift;
+    if (control_ != saved_) asm volatile("msr fpcr, %0" : : "r"(control_) : "memory");
+#else
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+    std::fesetround(Choose<int>(mode, FE_TONEAREST, FE_TOWARDZERO, FE_UPWARD, FE_DOWNWARD));
+#endif
+  }
+
+  ~FloatEnvironment() {
+#if defined(__SSE2__)
+    _mm_setcsr(saved_);
+#elif defined(__aarch64__) && defined(__GNUC__)
+    if (control_ != saved_) asm volatile("msr fpcr, %0" : : "r"(saved_) : "memory");
+    asm volatile("msr fpsr, %0" : : "r"(saved_flags_) : "memory");
+#else
+    std::fesetenv(&saved_);
+#endif
+  }
+
+  FloatEnvironment(const FloatEnvironment&) = delete;
+  FloatEnvironment& operator=(const FloatEnvironment&) = delete;
+
+ private:
+  template <typename T>
+  static T Choose(Rounding mode, T nearest, T toward_zero, T up, T down) {
+    if (mode == Rounding::kTowardZero) return toward_zero;
+    if (mode == Rounding::kUp) return up;
+    return mode == Rounding::kDown ? down : nearest;
+  }
+
+#if defined(__SSE2__)
+  unsigned saved_;
+#elif defined(__aarch64__) && defined(__GNUC__)
+  std::uint64_t saved_, saved_flags_, control_;
+#else
+  std::fenv_t saved_;
+#endif
+};
+
+}  // namespace numcast::internal
+
+#endif  // NUMCAST_PLATFORM_FLOAT_ENVIRONMENT_H_

@@ -1,0 +1,122 @@
+#include "platform/isa.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <iterator>
+#include <optional>
+
+#if defined(NUMCAST_BUILT_AVX2)
+#include <cpuid.h>
+#endif
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/string_view.h"
+#include "engine/errors.h"
+#include "numcast/backend.h"
+
+namespace numcast {
+namespace internal {
+namespace {
+
+constexpr char kCapVariable[] = "NUMCAST_ISA";
+constexpr const char* kBackendNames[] = {"scalar", "portable", "avx2", "avx512"};
+
+Backend BackendOf(Isa isa) { return static_cast<Backend>(std::min(isa, Isa::kAvx512)); }
+
+Tuning DetectTuning() {
+#if defined(NUMCAST_BUILT_AVX2)
+  if (__builtin_cpu_is("intel")) return {2048, true};  // Measured on Skylake-SP.
+  // Running ahead disturbs Zen 4's own prefetcher, and costs it up to a third.
+  if (__builtin_cpu_supports("avx512f")) return {0, false};
+#endif
+  return {};
+}
+
+// The features are those that cmake/Kernels.cmake enables.
+Isa DetectIsa() {
+#if defined(NUMCAST_BUILT_AVX2)
+  __builtin_cpu_init();
+  // Clang 14's __builtin_cpu_supports does not know F16C.
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  const bool f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
+  if (!(f16c && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+        __builtin_cpu_supports("popcnt"))) {
+    return Isa::kPortable;
+  }
+#if !defined(NUMCAST_BUILT_AVX512)
+  return Isa::kAvx2;
+#endif
+  if (!(__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512vl"))) {
+    return Isa::kAvx2;
+  }
+  return __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512bitalg") &&
+                 __builtin_cpu_supports("avx512vpopcntdq")
+             ? Isa::kAvx512Vbmi
+             : Isa::kAvx512;
+#elif defined(NUMCAST_BUILT_PORTABLE)
+  return Isa::kPortable;
+#else
+  return Isa::kScalar;
+#endif
+}
+
+// Nothing if the variable holds no back end's name.
+std::optional<Isa> ReadCap() {
+  const absl::string_view text =
+      absl::StripAsciiWhitespace(absl::NullSafeStringView(std::getenv(kCapVariable)));
+  if (text.empty()) return Isa::kAvx512Vbmi;
+  for (std::size_t i = 0; i < std::size(kBackendNames); ++i) {
+    if (!absl::EqualsIgnoreCase(text, kBackendNames[i])) continue;
+    const auto cap = static_cast<Isa>(i);
+    return cap == Isa::kAvx512 ? Isa::kAvx512Vbmi : cap;
+  }
+  return std::nullopt;
+}
+
+std::atomic<Isa>& Active() {
+  static std::atomic<Isa> active(std::min(BestIsa(), ReadCap().value_or(BestIsa())));
+  return active;
+}
+
+}  // namespace
+
+Tuning tuning;
+
+Isa BestIsa() {
+  static const Isa best = [] {
+    const Isa isa = DetectIsa();
+    tuning = DetectTuning();
+    return isa;
+  }();
+  return best;
+}
+
+Isa ActiveIsa() { return Active().load(std::memory_order_relaxed); }
+
+void SetActiveIsa(Isa isa) { Active().store(isa, std::memory_order_relaxed); }
+
+const char* BackendName(Isa isa) { return kBackendNames[static_cast<int>(BackendOf(isa))]; }
+
+}  // namespace internal
+
+std::string_view Name(Backend backend) {
+  return backend <= Backend::kAvx512 ? internal::kBackendNames[static_cast<int>(backend)]
+                                     : "invalid";
+}
+
+Backend BestBackend() { return internal::BackendOf(internal::BestIsa()); }
+
+Backend ActiveBackend() { return internal::BackendOf(internal::ActiveIsa()); }
+
+absl::Status CheckBackendCap() {
+  if (internal::ReadCap()) return absl::OkStatus();
+  return internal::InvalidArgument(internal::kCapVariable, " is ",
+                                   internal::Quote(std::getenv(internal::kCapVariable)),
+                                   "; use scalar, portable, avx2 or avx512");
+}
+
+}  // namespace numcast

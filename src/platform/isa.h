@@ -1,0 +1,63 @@
+// Chooses among the builds of a family of kernels at run time.
+//
+// A family is a struct of function pointers, declared in src/kernels/ with
+//
+//   template <Isa kIsa> static const MyKernels& For();
+//
+// Its source file is compiled once per instruction set and specializes For<simd::kIsa>.
+#ifndef NUMCAST_PLATFORM_ISA_H_
+#define NUMCAST_PLATFORM_ISA_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "numcast/macros.h"
+
+namespace numcast::internal {
+
+// The back ends, with avx512 split by whether the CPU has VBMI, BITALG and VPOPCNTDQ.
+enum class Isa : std::uint8_t { kScalar, kPortable, kAvx2, kAvx512, kAvx512Vbmi };
+
+NUMCAST_API Isa BestIsa();
+NUMCAST_API Isa ActiveIsa();
+
+// For tests and benchmarks. `isa` is at most BestIsa(). Plans that exist keep their kernels.
+NUMCAST_API void SetActiveIsa(Isa isa);
+
+// What kernels do differently on CPUs that run the same instructions. No result depends on it.
+struct Tuning {
+  std::size_t prefetch_distance = 512;  // In bytes, or 0 for none. This suits Zen 3.
+  bool has_slow_divider = false;
+};
+// Set by the first call of BestIsa or ActiveIsa.
+extern Tuning tuning;
+
+// A family that is also built with VBMI says so with `static constexpr bool kUsesVbmi = true`.
+template <typename Family, typename = void>
+inline constexpr Isa kBestBuildOf = Isa::kAvx512;
+template <typename Family>
+inline constexpr Isa kBestBuildOf<Family, std::enable_if_t<Family::kUsesVbmi>> = Isa::kAvx512Vbmi;
+
+// Null for Isa::kScalar.
+template <typename Family>
+const Family* VectorKernels([[maybe_unused]] Isa isa) {
+#if defined(NUMCAST_BUILT_AVX512)
+  if (isa == Isa::kAvx512Vbmi) return &Family::template For<kBestBuildOf<Family>>();
+  if (isa == Isa::kAvx512) return &Family::template For<Isa::kAvx512>();
+#endif
+#if defined(NUMCAST_BUILT_AVX2)
+  if (isa == Isa::kAvx2) return &Family::template For<Isa::kAvx2>();
+#endif
+#if defined(NUMCAST_BUILT_PORTABLE)
+  if (isa == Isa::kPortable) return &Family::template For<Isa::kPortable>();
+#endif
+  return nullptr;
+}
+
+// The name of the back end that `isa` belongs to.
+NUMCAST_API const char* BackendName(Isa isa);
+
+}  // namespace numcast::internal
+
+#endif  // NUMCAST_PLATFORM_ISA_H_

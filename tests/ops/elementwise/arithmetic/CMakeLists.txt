@@ -1,0 +1,25 @@
+add_library(numcast_hard_cases STATIC hard_cases.cc)
+numcast_enable_warnings(numcast_hard_cases)
+target_include_directories(numcast_hard_cases PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(numcast_hard_cases PUBLIC numcast::core)
+
+numcast_add_test(arithmetic bulk_test.cc scalar_test.cc)
+target_link_libraries(arithmetic_test PRIVATE numcast_hard_cases)
+
+add_executable(division_sweep EXCLUDE_FROM_ALL division_sweep.cc)
+numcast_enable_warnings(division_sweep)
+target_link_libraries(division_sweep PRIVATE numcast::numcast numcast_hard_cases)
+
+find_path(NUMCAST_MPFR_INCLUDE_DIR mpfr.h)
+find_library(NUMCAST_MPFR_LIBRARY mpfr)
+if(NUMCAST_MPFR_INCLUDE_DIR AND NUMCAST_MPFR_LIBRARY)
+  numcast_add_test(arithmetic_mpfr mpfr_test.cc mpfr_oracle.cc fast_math_calls.cc)
+  target_include_directories(arithmetic_mpfr_test SYSTEM PRIVATE ${NUMCAST_MPFR_INCLUDE_DIR})
+  target_link_libraries(arithmetic_mpfr_test PRIVATE numcast_hard_cases ${NUMCAST_MPFR_LIBRARY})
+  if(NUMCAST_GNU_FLAGS)
+    set_source_files_properties(fast_math_calls.cc PROPERTIES
+      COMPILE_OPTIONS "-O2;-ffast-math" SKIP_PRECOMPILE_HEADERS ON)
+  endif()
+else()
+  message(NOTICE "numcast: MPFR is not installed; leaving out the test that needs it")
+endif()

@@ -1,0 +1,1 @@
+numcast_add_test(reduce reduction_test.cc)

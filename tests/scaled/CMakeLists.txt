@@ -1,1 +1,0 @@
-numcast_add_test(scaled block_test.cc linear_test.cc)
