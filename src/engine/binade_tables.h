@@ -2,7 +2,7 @@
 #ifndef NUMCAST_ENGINE_BINADE_TABLES_H_
 #define NUMCAST_ENGINE_BINADE_TABLES_H_
 
-#include "kernels/cast/stage.h"
+#include "kernels/cast/cast_kernel.h"
 #include "numcast/primitive_type.h"
 #include "numcast/rounding.h"
 

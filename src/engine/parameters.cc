@@ -42,11 +42,11 @@ IntegerTarget DescribeInteger(PrimitiveType from, PrimitiveType to, Overflow ove
 
 }  // namespace
 
-StageParameters ParametersFor(PrimitiveType from, PrimitiveType to, Rounding rounding,
-                              Overflow overflow) {
+CastParameters ParametersFor(PrimitiveType from, PrimitiveType to, Rounding rounding,
+                             Overflow overflow) {
   const Format target = FormatOf(to);
   const Rounding mode = ResolveRounding(target, rounding);
-  StageParameters parameters = {};
+  CastParameters parameters = {};
   parameters.rule = RuleFor(mode);
   if (target.is_float()) {
     parameters.float_target = DescribeFloat(target, mode, overflow);

@@ -44,7 +44,7 @@ class Planner {
     route_.parameters = ParametersFor(type_, target_, route_.rounding, route_.overflow);
     route_.widest_bytes = (route_.from_bits + 7) / 8;
 
-    if (IsPacked(from)) Add("unpack", PackingStage(layout_.unpack, from), 8);
+    if (IsPacked(from)) Add("unpack", PackingKernel(layout_.unpack, from), 8);
     if (from.order != ByteOrder::kNative) SwapBytes(type_);
     if (target_ == Type::kPred) {
       ToPred();
@@ -61,25 +61,25 @@ class Planner {
       parts_ = 2;
     }
     if (to.order != ByteOrder::kNative) SwapBytes(target_);
-    if (IsPacked(to)) Add("pack", PackingStage(layout_.pack, to), 8);
+    if (IsPacked(to)) Add("pack", PackingKernel(layout_.pack, to), 8);
     route_.copies = route_.step_count == 0;
     return !out_of_memory_;
   }
 
  private:
-  static Stage PackingStage(const Stage (&stages)[4][2], Encoding encoding) {
-    return stages[BitWidth(encoding.type) / 2][encoding.packing == Packing::kHighFirst];
+  static CastKernel PackingKernel(const CastKernel (&kernels)[4][2], Encoding encoding) {
+    return kernels[BitWidth(encoding.type) / 2][encoding.packing == Packing::kHighFirst];
   }
 
-  void Add(const char* name, Stage stage, int result_bits) {
-    route_.steps[route_.step_count++] = {stage, name, parts_};
+  void Add(const char* name, CastKernel kernel, int result_bits) {
+    route_.steps[route_.step_count++] = {kernel, name, parts_};
     route_.widest_bytes =
         std::max(route_.widest_bytes, parts_ * static_cast<std::size_t>(result_bits) / 8);
   }
 
-  void AddUsingFloatUnit(const char* name, Stage stage, int result_bits) {
+  void AddUsingFloatUnit(const char* name, CastKernel kernel, int result_bits) {
     route_.uses_float_unit = true;
-    Add(name, stage, result_bits);
+    Add(name, kernel, result_bits);
   }
 
   // The build of a kernel that has one for stochastic rounding and one for the other modes.
@@ -233,22 +233,22 @@ class Planner {
     if (FitsF32()) {
       ThroughF32(SourceOf(false), kToF64, 64);
     } else if (type_ != Type::kF64) {
-      const auto& stages =
+      const auto& kernels =
           BitWidth(type_) == 32 ? general_.int32_to_f64 : general_.int64_to_odd_f64;
-      AddUsingFloatUnit("convert to f64", stages[HasSign(type_)], 64);
+      AddUsingFloatUnit("convert to f64", kernels[HasSign(type_)], 64);
     }
     type_ = Type::kF64;
   }
 
   // The kernels for every mode and target, from f32 or f64 lanes.
-  void RoundByRule(const Stage (&stages)[2][kRuleKinds], bool in_f64) {
+  void RoundByRule(const CastKernel (&kernels)[2][kRuleKinds], bool in_f64) {
     if (in_f64) {
       WidenToF64();
     } else {
       ThroughF32(SourceOf(true), kToF32, 32);
     }
     const int lane_bits = in_f64 ? 64 : 32;
-    Add(in_f64 ? "round f64 lanes by rule" : "round f32 lanes by rule", stages[in_f64][Rule()],
+    Add(in_f64 ? "round f64 lanes by rule" : "round f32 lanes by rule", kernels[in_f64][Rule()],
         lane_bits);
     NarrowCodes(lane_bits);
   }

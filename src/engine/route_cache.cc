@@ -28,6 +28,10 @@ std::uint64_t BytesOf(Enums... values) {
 
 }  // namespace
 
+absl::Status NoMemoryForRoute() {
+  return absl::ResourceExhaustedError("no memory for the plan of a cast");
+}
+
 const Route* FindRoute(Isa isa, Encoding from, Encoding to, Rounding rounding, Overflow overflow) {
   // The arguments as given, so that a hit costs no look at the types. The back end shares a byte
   // with the byte order.

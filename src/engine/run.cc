@@ -1,5 +1,5 @@
 // Runs a route's steps: chunk by chunk through buffers that stay in the first-level cache, with a
-// padded copy for the elements that do not fill a block.
+// padded copy for the elements that do not fill a batch.
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
@@ -13,13 +13,12 @@
 namespace numcast::internal {
 namespace {
 
-constexpr std::size_t kCacheLine = 64;
-constexpr std::size_t kChunkBytes = 2048;
+constexpr std::size_t kStepBytes = 2048;
 constexpr std::size_t kWidestElement = 16;
-static_assert(kChunkBytes % (kBlockValues * kWidestElement) == 0);
+static_assert(kStepBytes % (kBatchValues * kWidestElement) == 0);
 // Reading and streaming overlap only if they take short turns.
 constexpr std::size_t kBurstBytes = 512;
-// From this many elements on, it pays to spend one padded block on aligning the rest.
+// From this many elements on, it pays to spend one padded batch on aligning the rest.
 constexpr std::size_t kAlignFrom = 4096;
 
 // Streaming stores save reading the target. One AMD core gains from that once the result has no
@@ -34,9 +33,9 @@ std::atomic<std::size_t>& StreamingThreshold() {
 }
 
 struct Scratch {
-  alignas(kCacheLine) std::byte buffers[2][kChunkBytes];
+  alignas(kLineBytes) std::byte buffers[2][kStepBytes];
   // A value that is rounded stochastically takes 2 bytes or more on its way.
-  alignas(kCacheLine) std::uint16_t random_bits[kChunkBytes / 2 + 2 * kBlockValues];
+  alignas(kLineBytes) std::uint16_t random_bits[kStepBytes / 2 + 2 * kBatchValues];
 
   // The buffer that the last step does not read.
   std::byte* Result(const Route& route) { return buffers[(route.step_count - 1) % 2]; }
@@ -52,7 +51,7 @@ NUMCAST_ALWAYS_INLINE void RunSteps(const Route& route, const std::byte* in, std
   for (std::size_t i = 0; i < route.step_count; ++i) {
     const Step& step = route.steps[i];
     std::byte* result = i + 1 == route.step_count ? out : scratch.buffers[i % 2];
-    step.stage(in, result, count * step.values_per_element, route.parameters, bits);
+    step.kernel(in, result, count * step.values_per_element, route.parameters, bits);
     in = result;
   }
 }
@@ -67,7 +66,7 @@ NUMCAST_ALWAYS_INLINE void RunPadded(const Route& route, const std::byte* in, st
 
 // How many elements of `bits` lie before the next cache line, or 0 if the cast cannot split there.
 std::size_t ElementsToLine(const Route& route, const std::byte* start, std::size_t bits) {
-  const std::size_t gap_bits = (0 - reinterpret_cast<std::uintptr_t>(start)) % kCacheLine * 8;
+  const std::size_t gap_bits = (0 - reinterpret_cast<std::uintptr_t>(start)) % kLineBytes * 8;
   const std::size_t count = gap_bits / bits;
   const bool whole_bytes = count * route.from_bits % 8 == 0 && count * route.to_bits % 8 == 0;
   return bits >= 8 && gap_bits % bits == 0 && whole_bytes ? count : 0;
@@ -81,7 +80,7 @@ ABSL_ATTRIBUTE_NOINLINE void RunLong(const Route& route, const std::byte* in, st
     random.first_index += done;
     count -= done;
   };
-  const std::size_t chunk = kChunkBytes / route.widest_bytes;
+  const std::size_t chunk = kStepBytes / route.widest_bytes;
 
   if (count >= kAlignFrom) {
     const bool streams =
@@ -91,8 +90,8 @@ ABSL_ATTRIBUTE_NOINLINE void RunLong(const Route& route, const std::byte* in, st
                                  : ElementsToLine(route, in, route.from_bits);
     RunPadded(route, in, out, head, random, scratch);
     advance(head);
-    if (streams && reinterpret_cast<std::uintptr_t>(out) % kCacheLine == 0) {
-      const std::size_t burst = std::max(kBlockValues, kBurstBytes / route.widest_bytes);
+    if (streams && reinterpret_cast<std::uintptr_t>(out) % kLineBytes == 0) {
+      const std::size_t burst = std::max(kBatchValues, kBurstBytes / route.widest_bytes);
       while (count >= burst) {
         RunSteps(route, in, scratch.Result(route), burst, random, scratch);
         route.kernels->stream(scratch.Result(route), out, burst * route.to_bits / 8);
@@ -103,8 +102,8 @@ ABSL_ATTRIBUTE_NOINLINE void RunLong(const Route& route, const std::byte* in, st
   }
 
   const bool needs_scratch = route.step_count > 1 || route.random_values_per_element != 0;
-  while (count >= kBlockValues) {
-    const std::size_t whole = count - count % kBlockValues;
+  while (count >= kBatchValues) {
+    const std::size_t whole = count - count % kBatchValues;
     const std::size_t now = needs_scratch ? std::min(chunk, whole) : whole;
     RunSteps(route, in, out, now, random, scratch);
     advance(now);
@@ -115,7 +114,7 @@ ABSL_ATTRIBUTE_NOINLINE void RunLong(const Route& route, const std::byte* in, st
 NUMCAST_ALWAYS_INLINE void RunKernels(const Route& route, const std::byte* in, std::byte* out,
                                       std::size_t count, RandomStream random) {
   Scratch scratch;
-  if (count < kBlockValues) {
+  if (count < kBatchValues) {
     RunPadded(route, in, out, count, random, scratch);
   } else {
     RunLong(route, in, out, count, random, scratch);
@@ -125,9 +124,9 @@ NUMCAST_ALWAYS_INLINE void RunKernels(const Route& route, const std::byte* in, s
 // glibc's memcpy of this much is slower on Zen 4 than a loop of plain stores.
 void Copy(const Route& route, const std::byte* in, std::byte* out, std::size_t size) {
   std::size_t done = 0;
-  if (route.kernels != nullptr && size >= kCacheLine && IsWorthStreaming(size)) {
-    const std::size_t head = (0 - reinterpret_cast<std::uintptr_t>(out)) % kCacheLine;
-    const std::size_t lines = (size - head) / kCacheLine * kCacheLine;
+  if (route.kernels != nullptr && size >= kLineBytes && IsWorthStreaming(size)) {
+    const std::size_t head = (0 - reinterpret_cast<std::uintptr_t>(out)) % kLineBytes;
+    const std::size_t lines = (size - head) / kLineBytes * kLineBytes;
     std::memcpy(out, in, head);
     route.kernels->stream(in + head, out + head, lines);
     route.kernels->stream_fence();

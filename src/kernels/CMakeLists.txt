@@ -7,5 +7,5 @@ numcast_add_kernels(
   quantize/scaled_kernels.cc
   reduce/reduction_kernels.cc
   relational/relational_kernels.cc
-  tensor/tile_kernels.cc)
+  tensor/patch_kernels.cc)
 numcast_add_kernels(VBMI bits/count_kernels.cc cast/lookup_kernels.cc)

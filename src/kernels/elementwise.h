@@ -6,9 +6,9 @@
 
 namespace numcast::internal {
 
-// `count` is a positive multiple of kBlockValues, and the array with the widest elements is a
+// `count` is a positive multiple of kBatchValues, and the array with the widest elements is a
 // multiple of 64 bytes long. Unused operands are null. Nothing is aligned, and `out` may equal an
-// operand whose elements are equally wide. Padding is zeros, and its results are dropped.
+// operand whose elements are equally wide. The results of padding are dropped.
 using ElementwiseKernel = void (*)(const std::byte* a, const std::byte* b, const std::byte* c,
                                    std::byte* out, std::size_t count, const void* parameters);
 

@@ -18,6 +18,6 @@ target_sources(numcast PRIVATE
   reduce/reduction.cc
   tensor/layout.cc
   tensor/loop_nest.cc
-  tensor/staging.cc
+  tensor/gather.cc
   tensor/tensor_cast.cc)
 target_link_libraries(numcast PRIVATE absl::inlined_vector)

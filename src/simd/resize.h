@@ -1,7 +1,7 @@
 // Changes the width of integer lanes.
 //
-// x86 narrows and widens within each 16-byte block. Two vectors that are narrowed into one are
-// therefore in "pack order": each block has 8 bytes from the first, then 8 from the second.
+// x86 narrows and widens within each 16-byte group. Two vectors that are narrowed into one are
+// therefore in "pack order": each group has 8 bytes from the first, then 8 from the second.
 // Lane-wise work can go on in that order, and one FromPackOrder at the end repairs up to three
 // narrowings.
 #ifndef NUMCAST_SIMD_RESIZE_H_
@@ -42,23 +42,23 @@ NUMCAST_ALWAYS_INLINE V ToPackOrder(V v) {
   }
 }
 
-// Within each block, every second lane of a and then of b.
+// Within each group, every second lane of a and then of b.
 template <typename T, std::size_t kFirst>
 struct EverySecond {
   static constexpr int Source(std::size_t lane) {
-    constexpr std::size_t kBlock = 16 / sizeof(T);
-    const std::size_t twice = lane % kBlock * 2;
-    return static_cast<int>(lane - lane % kBlock + twice / kBlock * kLanes<T> + twice % kBlock +
+    constexpr std::size_t kGroup = 16 / sizeof(T);
+    const std::size_t twice = lane % kGroup * 2;
+    return static_cast<int>(lane - lane % kGroup + twice / kGroup * kLanes<T> + twice % kGroup +
                             kFirst);
   }
 };
 
-// Within each block, the lanes of one half of a and of b in turn.
+// Within each group, the lanes of one half of a and of b in turn.
 template <typename T, std::size_t kHalf>
 struct Alternating {
   static constexpr int Source(std::size_t lane) {
-    constexpr std::size_t kBlock = 16 / sizeof(T);
-    return static_cast<int>(lane - lane % kBlock + (kHalf * kBlock + lane % kBlock) / 2 +
+    constexpr std::size_t kGroup = 16 / sizeof(T);
+    return static_cast<int>(lane - lane % kGroup + (kHalf * kGroup + lane % kGroup) / 2 +
                             lane % 2 * kLanes<T>);
   }
 };
@@ -117,7 +117,7 @@ NUMCAST_ALWAYS_INLINE Halves<Vec<HalfLane<V>>> PackHalves(V a, V b) {
     };
     return {high(a << kWidth<Half>, b << kWidth<Half>), high(a, b)};
 #else
-    // Move the low halves to the first 8 bytes of each block, and the high ones to the rest.
+    // Move the low halves to the first 8 bytes of each group, and the high ones to the rest.
     constexpr u64 kLows = sizeof(Half) == 1 ? 0x0e0c0a0806040200 : 0x0d0c090805040100;
     constexpr u64 kHighs = kLows + sizeof(Half) * 0x0101010101010101;
     const auto order = Raw(Shuffle<Alternating<u64, 0>>(Splat<u64>(kLows), Splat<u64>(kHighs)));

@@ -43,7 +43,7 @@ class GuardPages : public testing::Test {
     });
   }
 
-  // Less than a vector, whole blocks, and blocks with a tail.
+  // Less than a vector, whole batches, and batches with a tail.
   std::vector<std::size_t> Counts() {
     return {1 + random_.Below(63), 64 * (1 + random_.Below(8)), 65 + random_.Below(500)};
   }

@@ -19,7 +19,7 @@ using namespace internal;  // For the kernels' enumerators and parameters.
 template <typename Float>
 struct PlainCodec {
   using Element = Float;
-  NUMCAST_ALWAYS_INLINE explicit PlainCodec(const StageParameters&) {}
+  NUMCAST_ALWAYS_INLINE explicit PlainCodec(const CastParameters&) {}
   NUMCAST_ALWAYS_INLINE static Vec<Float> Read(const std::byte* in, std::size_t index) {
     return Load<Float>(in, index);
   }
@@ -33,7 +33,7 @@ struct PlainCodec {
 template <bool kTiesGoAway>
 struct F16Codec {
   using Element = u16;
-  NUMCAST_ALWAYS_INLINE explicit F16Codec(const StageParameters& parameters) : encode(parameters) {}
+  NUMCAST_ALWAYS_INLINE explicit F16Codec(const CastParameters& parameters) : encode(parameters) {}
   NUMCAST_ALWAYS_INLINE static Vec<float> Read(const std::byte* in, std::size_t index) {
     return As<float>(LoadF16(in, index));
   }
@@ -57,8 +57,7 @@ struct F16Codec {
 template <RuleKind kRule>
 struct BF16Codec {
   using Element = u16;
-  NUMCAST_ALWAYS_INLINE explicit BF16Codec(const StageParameters& parameters)
-      : encode(parameters) {}
+  NUMCAST_ALWAYS_INLINE explicit BF16Codec(const CastParameters& parameters) : encode(parameters) {}
   NUMCAST_ALWAYS_INLINE static Vec<float> Read(const std::byte* in, std::size_t index) {
     return As<float>(LoadBF16(in, index));
   }

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/cast/stage.h"
+#include "kernels/cast/cast_kernel.h"
 #include "kernels/elementwise.h"
 #include "numcast/primitive_type.h"
 #include "numcast/scalar/operations.h"
@@ -24,7 +24,7 @@ enum ModeClass : std::uint8_t { kTiesToEven, kTiesAway, kDirected, kModeClasses 
 
 struct ArithmeticParameters {
   // The rule is the operation's. The rest describes the rounding of f32 lanes to f16.
-  const StageParameters* rounding;
+  const CastParameters* rounding;
   // The same operation in the scalar layer, for the rare values that a kernel passes on. It takes
   // any count, and the rule as its parameters.
   ElementwiseKernel scalar;

@@ -2,7 +2,7 @@
 #ifndef NUMCAST_KERNELS_CAST_BINADE_ENCODER_H_
 #define NUMCAST_KERNELS_CAST_BINADE_ENCODER_H_
 
-#include "kernels/cast/stage.h"
+#include "kernels/cast/cast_kernel.h"
 #include "simd/simd.h"
 
 namespace numcast::simd {

@@ -2,8 +2,8 @@
 #ifndef NUMCAST_KERNELS_CAST_FLOAT_ENCODERS_H_
 #define NUMCAST_KERNELS_CAST_FLOAT_ENCODERS_H_
 
+#include "kernels/cast/cast_kernel.h"
 #include "kernels/cast/rounding.h"
-#include "kernels/cast/stage.h"
 #include "simd/reduce.h"
 #include "simd/simd.h"
 
@@ -53,7 +53,7 @@ class FloatEncoder {
   using Source = LaneFormat<Lane>;
 
  public:
-  NUMCAST_ALWAYS_INLINE explicit FloatEncoder(const StageParameters& parameters)
+  NUMCAST_ALWAYS_INLINE explicit FloatEncoder(const CastParameters& parameters)
       : round_(parameters.rule),
         finish_(parameters.float_target),
         least_normal_field_(Splat<Lane>(parameters.float_target.min_exponent + Source::kBias)),
@@ -87,7 +87,7 @@ class PowerOfTwoEncoder {
   using Source = LaneFormat<Lane>;
 
  public:
-  NUMCAST_ALWAYS_INLINE explicit PowerOfTwoEncoder(const StageParameters& parameters)
+  NUMCAST_ALWAYS_INLINE explicit PowerOfTwoEncoder(const CastParameters& parameters)
       : round_(parameters.rule),
         finish_(parameters.float_target),
         zero_(Splat<Lane>(parameters.float_target.zero_code)),
@@ -126,7 +126,7 @@ class BF16Encoder {
   using Target = LaneFormat<u16>;
 
  public:
-  NUMCAST_ALWAYS_INLINE explicit BF16Encoder(const StageParameters& parameters)
+  NUMCAST_ALWAYS_INLINE explicit BF16Encoder(const CastParameters& parameters)
       : round_(parameters.rule) {}
 
   NUMCAST_ALWAYS_INLINE Vec<u16> operator()(Vec<u32> a, Vec<u32> b,
@@ -161,7 +161,7 @@ class SmallFloatEncoder {
   static_assert(kRule != kStochasticRule, "bf16 has too few bits of fraction");
 
  public:
-  NUMCAST_ALWAYS_INLINE explicit SmallFloatEncoder(const StageParameters& parameters)
+  NUMCAST_ALWAYS_INLINE explicit SmallFloatEncoder(const CastParameters& parameters)
       : round_(parameters.rule),
         finish_(parameters.float_target),
         origin_(

@@ -52,7 +52,7 @@ NUMCAST_ALWAYS_INLINE Vec<float> Saturated(Vec<u32> codes) {
 
 template <F32Source kSource, F32Sink kSink>
 void Fused(const std::byte* in, std::byte* out, std::size_t count,
-           [[maybe_unused]] const StageParameters& parameters, [[maybe_unused]] const u16* random) {
+           [[maybe_unused]] const CastParameters& parameters, [[maybe_unused]] const u16* random) {
   const auto load = [in](std::size_t i, std::size_t vector = 0) NUMCAST_INLINE_LAMBDA {
     return LoadSource<kSource, kSink>(in, i + vector * kLanes<u32>);
   };
@@ -127,7 +127,7 @@ constexpr bool IsBuilt(F32Source source, F32Sink sink) {
 }
 
 template <std::size_t kIndex>
-constexpr Stage KernelAt() {
+constexpr CastKernel KernelAt() {
   constexpr auto kSource = static_cast<F32Source>(kIndex / kF32Sinks);
   constexpr auto kSink = static_cast<F32Sink>(kIndex % kF32Sinks);
   if constexpr (IsBuilt(kSource, kSink)) {
@@ -140,7 +140,7 @@ constexpr Stage KernelAt() {
 template <std::size_t... kIndex>
 constexpr FloatKernels MakeKernels(std::index_sequence<kIndex...>) {
   FloatKernels kernels{};
-  constexpr Stage kAll[] = {KernelAt<kIndex>()...};
+  constexpr CastKernel kAll[] = {KernelAt<kIndex>()...};
   for (std::size_t i = 0; i < sizeof...(kIndex); ++i) {
     kernels.fused[i / kF32Sinks][i % kF32Sinks] = kAll[i];
   }

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "kernels/cast/stage.h"
+#include "kernels/cast/cast_kernel.h"
 #include "platform/isa.h"
 
 namespace numcast::internal {
@@ -58,7 +58,7 @@ constexpr F32Sink SmallFloatSink(int mantissa_bits, RuleKind rule) {
 struct FloatKernels {
   // Every source has kToF32, and kFromF32 has every sink that the processor allows. Hot pairs have
   // a fused kernel too. The rest are null.
-  Stage fused[kF32Sources][kF32Sinks];
+  CastKernel fused[kF32Sources][kF32Sinks];
 
   template <Isa kIsa>
   static const FloatKernels& For();

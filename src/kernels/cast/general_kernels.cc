@@ -18,7 +18,7 @@ class Int64Encoder {
   using Target = LaneFormat<u64>;
 
  public:
-  NUMCAST_ALWAYS_INLINE explicit Int64Encoder(const StageParameters& parameters)
+  NUMCAST_ALWAYS_INLINE explicit Int64Encoder(const CastParameters& parameters)
       : round_(parameters.rule) {}
 
   NUMCAST_ALWAYS_INLINE V operator()(V integers, const u16* random) const {
@@ -39,7 +39,7 @@ class Int64Encoder {
 
 template <typename Lane, typename Encoder, RuleKind kRule = kAnyRule>
 void Encode(const std::byte* in, std::byte* out, std::size_t count,
-            const StageParameters& parameters, const u16* random) {
+            const CastParameters& parameters, const u16* random) {
   const Encoder encode(parameters);
   ForEachStep<sizeof(Lane), sizeof(Lane), kLanes<Lane>>(
       in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
@@ -48,14 +48,14 @@ void Encode(const std::byte* in, std::byte* out, std::size_t count,
 }
 
 template <std::size_t kInBytes, Vec<u64> (*kLoad)(const std::byte*, std::size_t)>
-void ToF64(const std::byte* in, std::byte* out, std::size_t count, const StageParameters&,
+void ToF64(const std::byte* in, std::byte* out, std::size_t count, const CastParameters&,
            const u16*) {
   ForEachStep<kInBytes, 8, kLanes<u64>>(
       in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA { Store(kLoad(in, i), out, i); });
 }
 
 void F64ToS32(const std::byte* in, std::byte* out, std::size_t count,
-              const StageParameters& parameters, const u16*) {
+              const CastParameters& parameters, const u16*) {
   const HardwareIntegerEncoder<s64> encode(parameters);
   ForEachStep<8, 4, kLanes<s32>>(in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
     Store(encode.ToS32(Load<double>(in, i), Load<double>(in, i + kLanes<double>)), out, i);

@@ -2,7 +2,7 @@
 #ifndef NUMCAST_KERNELS_CAST_GENERAL_KERNELS_H_
 #define NUMCAST_KERNELS_CAST_GENERAL_KERNELS_H_
 
-#include "kernels/cast/stage.h"
+#include "kernels/cast/cast_kernel.h"
 #include "platform/isa.h"
 
 namespace numcast::internal {
@@ -10,18 +10,18 @@ namespace numcast::internal {
 // Each of these reads and writes lanes of one width. Index 0 of a pair is for f32 or for unsigned,
 // and 1 for f64 or for signed. The rule is kAnyRule or kStochasticRule.
 struct GeneralKernels {
-  Stage to_float[2][kRuleKinds];
-  Stage to_power_of_two[2][kRuleKinds];
-  Stage to_integer[2][kRuleKinds];
+  CastKernel to_float[2][kRuleKinds];
+  CastKernel to_power_of_two[2][kRuleKinds];
+  CastKernel to_integer[2][kRuleKinds];
 
   // In the processor's mode, clamping.
-  Stage f64_to_s32;  // This one narrows, for targets within s32's range.
-  Stage f64_to_int64[2];
+  CastKernel f64_to_s32;  // This one narrows, for targets within s32's range.
+  CastKernel f64_to_int64[2];
 
-  Stage int32_to_f64[2];  // This one widens.
-  Stage int64_to_f64[2];  // In the processor's mode.
-  Stage int64_to_odd_f64[2];
-  Stage int64_to_f64_by_rule[2][kRuleKinds];
+  CastKernel int32_to_f64[2];  // This one widens.
+  CastKernel int64_to_f64[2];  // In the processor's mode.
+  CastKernel int64_to_odd_f64[2];
+  CastKernel int64_to_f64_by_rule[2][kRuleKinds];
 
   template <Isa kIsa>
   static const GeneralKernels& For();

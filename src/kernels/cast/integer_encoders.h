@@ -3,8 +3,8 @@
 #ifndef NUMCAST_KERNELS_CAST_INTEGER_ENCODERS_H_
 #define NUMCAST_KERNELS_CAST_INTEGER_ENCODERS_H_
 
+#include "kernels/cast/cast_kernel.h"
 #include "kernels/cast/rounding.h"
-#include "kernels/cast/stage.h"
 #include "simd/reduce.h"
 #include "simd/simd.h"
 
@@ -18,7 +18,7 @@ class IntegerEncoder {
   using Source = LaneFormat<Lane>;
 
  public:
-  NUMCAST_ALWAYS_INLINE explicit IntegerEncoder(const StageParameters& parameters)
+  NUMCAST_ALWAYS_INLINE explicit IntegerEncoder(const CastParameters& parameters)
       : round_(parameters.rule),
         positive_limit_(Splat<Lane>(parameters.integer_target.max)),
         negative_limit_(Splat<Lane>(0 - parameters.integer_target.min)),
@@ -56,7 +56,7 @@ class HardwareIntegerEncoder {
   using Float = std::conditional_t<sizeof(Lane) == 4, float, double>;
 
  public:
-  NUMCAST_ALWAYS_INLINE explicit HardwareIntegerEncoder(const StageParameters& parameters) {
+  NUMCAST_ALWAYS_INLINE explicit HardwareIntegerEncoder(const CastParameters& parameters) {
     const internal::IntegerTarget& target = parameters.integer_target;
     min_ = As<Float>(Splat<Lane>(sizeof(Lane) == 4 ? target.f32_min : target.f64_min));
     max_ = As<Float>(Splat<Lane>(sizeof(Lane) == 4 ? target.f32_max : target.f64_max));
@@ -94,7 +94,7 @@ class HardwareIntegerEncoder {
 // of a byte are clear.
 class ShortIntegerEncoder {
  public:
-  NUMCAST_ALWAYS_INLINE explicit ShortIntegerEncoder(const StageParameters& parameters)
+  NUMCAST_ALWAYS_INLINE explicit ShortIntegerEncoder(const CastParameters& parameters)
       : min_(As<float>(Splat<u32>(parameters.integer_target.f32_min))),
         max_(As<float>(Splat<u32>(parameters.integer_target.f32_max))),
         mask_(Splat<s16>(parameters.integer_target.mask)),

@@ -8,13 +8,13 @@
 namespace numcast::simd {
 namespace {
 
-using internal::kBlockValues;
+using internal::CastParameters;
+using internal::kBatchValues;
 using internal::LayoutKernels;
-using internal::StageParameters;
 using internal::WidthIndex;
 
 template <int kBits, bool kHighFirst>
-void UnpackBits(const std::byte* in, std::byte* out, std::size_t count, const StageParameters&,
+void UnpackBits(const std::byte* in, std::byte* out, std::size_t count, const CastParameters&,
                 const u16*) {
   for (std::size_t i = 0; i < count; i += kLanes<u8>) {
     Store(LoadPacked<kBits, kHighFirst>(in, i), out, i);
@@ -22,7 +22,7 @@ void UnpackBits(const std::byte* in, std::byte* out, std::size_t count, const St
 }
 
 template <int kBits, bool kHighFirst>
-void PackBits(const std::byte* in, std::byte* out, std::size_t count, const StageParameters&,
+void PackBits(const std::byte* in, std::byte* out, std::size_t count, const CastParameters&,
               const u16*) {
   for (std::size_t i = 0; i < count; i += kLanes<u8>) {
     StorePacked<kBits, kHighFirst>(Load<u8>(in, i), out, i);
@@ -30,7 +30,7 @@ void PackBits(const std::byte* in, std::byte* out, std::size_t count, const Stag
 }
 
 template <typename Lane>
-void SwapBytes(const std::byte* in, std::byte* out, std::size_t count, const StageParameters&,
+void SwapBytes(const std::byte* in, std::byte* out, std::size_t count, const CastParameters&,
                const u16*) {
   ForEachStep<sizeof(Lane), sizeof(Lane), kLanes<Lane>>(
       in, out, count,
@@ -39,7 +39,7 @@ void SwapBytes(const std::byte* in, std::byte* out, std::size_t count, const Sta
 
 template <typename From, typename To, bool kClamps>
 void ResizeInteger(const std::byte* in, std::byte* out, std::size_t count,
-                   const StageParameters& parameters, const u16*) {
+                   const CastParameters& parameters, const u16*) {
   using Wide = UnsignedOfSize<(sizeof(From) > sizeof(To) ? sizeof(From) : sizeof(To))>;
   using Lane = std::conditional_t<std::is_signed_v<From>, Signed<Wide>, Wide>;
   const Vec<Lane> min = Splat<Lane>(parameters.integer_target.min);
@@ -57,7 +57,7 @@ void ResizeInteger(const std::byte* in, std::byte* out, std::size_t count,
 
 template <typename Lane>
 void ToPred(const std::byte* in, std::byte* out, std::size_t count,
-            const StageParameters& parameters, const u16*) {
+            const CastParameters& parameters, const u16*) {
   const Vec<Lane> mask = Splat<Lane>(parameters.nonzero_mask);
   ForEachStep<sizeof(Lane), 1, kLanes<u8>>(
       in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
@@ -71,7 +71,7 @@ void ToPred(const std::byte* in, std::byte* out, std::size_t count,
 
 template <typename Lane>
 void SaturateInfinity(const std::byte* in, std::byte* out, std::size_t count,
-                      const StageParameters& parameters, const u16*) {
+                      const CastParameters& parameters, const u16*) {
   const Vec<Lane> magnitude = Splat<Lane>(parameters.float_target.sign_bit - 1);
   const Vec<Lane> infinity = Splat<Lane>(parameters.float_target.infinity_magnitude + 1);
   ForEachStep<sizeof(Lane), sizeof(Lane), kLanes<Lane>>(
@@ -82,7 +82,7 @@ void SaturateInfinity(const std::byte* in, std::byte* out, std::size_t count,
 }
 
 template <typename Lane>
-void TakeRealParts(const std::byte* in, std::byte* out, std::size_t count, const StageParameters&,
+void TakeRealParts(const std::byte* in, std::byte* out, std::size_t count, const CastParameters&,
                    const u16*) {
   ForEachStep<2 * sizeof(Lane), sizeof(Lane), kLanes<Lane>>(
       in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
@@ -98,7 +98,7 @@ void TakeRealParts(const std::byte* in, std::byte* out, std::size_t count, const
 
 template <typename Lane>
 void AddImaginaryParts(const std::byte* in, std::byte* out, std::size_t count,
-                       const StageParameters&, const u16*) {
+                       const CastParameters&, const u16*) {
   ForEachStep<sizeof(Lane), 2 * sizeof(Lane), kLanes<Lane>>(
       in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
         const Vec<Lane> real = ToPackOrder(Load<Lane>(in, i));
@@ -183,7 +183,7 @@ constexpr LayoutKernels MakeKernels() {
   return kernels;
 }
 
-static_assert(kBlockValues % kLanes<u8> == 0);
+static_assert(kBatchValues % kLanes<u8> == 0);
 
 }  // namespace
 }  // namespace numcast::simd

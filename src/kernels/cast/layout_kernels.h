@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/cast/stage.h"
+#include "kernels/cast/cast_kernel.h"
 #include "platform/isa.h"
 
 namespace numcast::internal {
@@ -13,23 +13,23 @@ namespace numcast::internal {
 struct LayoutKernels {
   // Between a stream of 1, 2, 4 or 6 bits a value and one value a byte: [bits / 2][high first].
   // Packing ignores a byte's high bits. Like swap_bytes, these read no parameter.
-  Stage unpack[4][2];
-  Stage pack[4][2];
-  Stage swap_bytes[4];
+  CastKernel unpack[4][2];
+  CastKernel pack[4][2];
+  CastKernel swap_bytes[4];
 
   // [source is signed][source][target][clamps]. Byte results are masked to the target's width.
-  Stage resize_integer[2][4][4][2];
-  Stage to_pred[4];
-  Stage saturate_infinity[4];  // For a float target with an infinity.
-  Stage take_real_parts[4];    // `count` is of results.
-  Stage add_imaginary_parts[4];
+  CastKernel resize_integer[2][4][4][2];
+  CastKernel to_pred[4];
+  CastKernel saturate_infinity[4];  // For a float target with an infinity.
+  CastKernel take_real_parts[4];    // `count` is of results.
+  CastKernel add_imaginary_parts[4];
 
-  // The bits of `count` values, the first of which has this index. It writes up to kBlockValues
+  // The bits of `count` values, the first of which has this index. It writes up to kBatchValues
   // more, and returns where the first one is.
   const std::uint16_t* (*fill_random)(std::uint64_t seed, std::uint64_t first_index,
                                       std::size_t count, std::uint16_t* buffer);
 
-  // For the elements that do not fill a block. A padded buffer is a multiple of 64 bytes long.
+  // For the elements that do not fill a batch. A padded buffer is a multiple of 64 bytes long.
   void (*copy_to_padded)(const std::byte* in, std::size_t size, std::byte* out);
   void (*copy_from_padded)(const std::byte* in, std::size_t size, std::byte* out);
 

@@ -24,7 +24,7 @@ NUMCAST_ALWAYS_INLINE void StoreWords(Vec<u16> words, std::byte* out, std::size_
 
 template <typename Out, TableShape kShape>
 void Lookup(const std::byte* in, std::byte* out, std::size_t count,
-            const internal::StageParameters& parameters, const u16*) {
+            const internal::CastParameters& parameters, const u16*) {
   const LookupTable& table = *parameters.table;
   constexpr int kIndexBits = kShape == internal::kRepeatsAfter16 ? 4 : 5 + kShape;
   constexpr int kSignBit = kShape == kSignSymmetric ? 0x80 : 0;
@@ -63,7 +63,7 @@ void Lookup(const std::byte* in, std::byte* out, std::size_t count,
 // Two shuffles, where AVX2 takes 16 for a table of 128 words.
 template <typename Out, typename Row = ByteTable<4>>
 void FollowLine(const std::byte* in, std::byte* out, std::size_t count,
-                const internal::StageParameters& parameters, const u16*) {
+                const internal::CastParameters& parameters, const u16*) {
   const internal::TableLine line = parameters.table->line;
   const Row find_low(line.corrections[0]), find_high(line.corrections[1]);
   const Vec<u16> mask = Splat<u16>(0x8000 | 0x7f << line.shift);
@@ -81,7 +81,7 @@ void FollowLine(const std::byte* in, std::byte* out, std::size_t count,
 
 template <typename In, typename Encoder = BinadeEncoder<>>
 void RoundByBinade(const std::byte* in, std::byte* out, std::size_t count,
-                   const internal::StageParameters& parameters, const u16*) {
+                   const internal::CastParameters& parameters, const u16*) {
   const Encoder encode(*parameters.binades);
   ForEachStep<sizeof(In), 1, kLanes<u8>>(in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
     const auto load = [&](std::size_t vector)
@@ -95,7 +95,7 @@ void RoundByBinade(const std::byte* in, std::byte* out, std::size_t count,
 }
 
 template <typename In>
-constexpr internal::Stage RoundingKernelFor() {
+constexpr internal::CastKernel RoundingKernelFor() {
   if constexpr (kIsa == Isa::kAvx512Vbmi) {
     return RoundByBinade<In>;
   } else {
@@ -104,7 +104,7 @@ constexpr internal::Stage RoundingKernelFor() {
 }
 
 template <typename Out, TableShape kShape>
-constexpr internal::Stage KernelFor() {
+constexpr internal::CastKernel KernelFor() {
   if constexpr (!kHasByteTables) {
     return Lookup<Out, internal::kAnyTable>;  // A plain loop needs one build only.
   } else if constexpr (kShape != internal::kNearlyLinear) {

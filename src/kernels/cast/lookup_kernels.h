@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "kernels/cast/stage.h"
+#include "kernels/cast/cast_kernel.h"
 #include "platform/isa.h"
 
 namespace numcast::internal {
@@ -23,9 +23,9 @@ struct LookupKernels {
   static constexpr bool kUsesVbmi = true;
 
   // By WidthIndex of the result. A 32-bit result has the table's word in its high half.
-  Stage lookup[3][kTableShapes];
+  CastKernel lookup[3][kTableShapes];
   // Through BinadeTables. Null without VBMI, where arithmetic is faster.
-  Stage round_bf16, round_f32;
+  CastKernel round_bf16, round_f32;
 
   template <Isa kIsa>
   static const LookupKernels& For();

@@ -2,18 +2,18 @@
 #ifndef NUMCAST_KERNELS_CAST_ROUNDING_H_
 #define NUMCAST_KERNELS_CAST_ROUNDING_H_
 
-#include "kernels/cast/stage.h"
+#include "kernels/cast/cast_kernel.h"
 #include "simd/simd.h"
 
 namespace numcast::simd {
 namespace {
 
+using internal::CastParameters;
 using internal::kAnyRule;
 using internal::kNearestEvenRule;
 using internal::kStochasticRule;
 using internal::RoundingRule;
 using internal::RuleKind;
-using internal::StageParameters;
 
 // The layout of the IEEE format that fills a lane: bf16, f32 or f64.
 template <typename Lane>

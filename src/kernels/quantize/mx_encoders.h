@@ -62,7 +62,7 @@ bool ScanMx(const std::byte* in, const BlockParameters& parameters, std::byte* s
 template <int kIndexBits = 4>
 class Fp4Encoder {
  public:
-  NUMCAST_ALWAYS_INLINE explicit Fp4Encoder(const StageParameters&) : find_(kCodesLessOne) {}
+  NUMCAST_ALWAYS_INLINE explicit Fp4Encoder(const CastParameters&) : find_(kCodesLessOne) {}
 
   NUMCAST_ALWAYS_INLINE Vec<u8> Scaled(Vec<u16> a, Vec<u16> a_origin, Vec<u16> b,
                                        Vec<u16> b_origin) const {

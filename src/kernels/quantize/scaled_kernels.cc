@@ -83,6 +83,12 @@ void MultiplyBF16(const std::byte* scales, const BlockParameters& parameters, st
   }
 }
 
+template <std::size_t kRow, int kBits = internal::kMxElements[kRow].bits,
+          int kMantissaBits = internal::kMxElements[kRow].mantissa_bits>
+constexpr internal::MxEncoders kMxEncoders = {EncodeMx<kBits, kMantissaBits, false>,
+                                              EncodeMx<kBits, kMantissaBits, true>};
+static_assert(std::size(internal::kMxElements) == 5, "list the new row's encoders below");
+
 u32 MaxFinite(const std::byte* in, std::size_t count) {
   Vec<s32> max{};
   for (std::size_t i = 0; i < count; i += kLanes<u32>) {
@@ -107,12 +113,7 @@ const ScaledKernels& ScaledKernels::For<simd::kIsa>() {
       ScanMx<PrimitiveType::kF32>,
       ScanMx<PrimitiveType::kF16>,
       ScanMx<PrimitiveType::kBF16>,
-      {{{EncodeMx<4, 1, false>, nullptr, nullptr},
-        {nullptr, EncodeMx<6, 2, false>, EncodeMx<6, 3, false>},
-        {nullptr, EncodeMx<8, 2, false>, EncodeMx<8, 3, false>}},
-       {{EncodeMx<4, 1, true>, nullptr, nullptr},
-        {nullptr, EncodeMx<6, 2, true>, EncodeMx<6, 3, true>},
-        {nullptr, EncodeMx<8, 2, true>, EncodeMx<8, 3, true>}}},
+      {kMxEncoders<0>, kMxEncoders<1>, kMxEncoders<2>, kMxEncoders<3>, kMxEncoders<4>},
       {{MultiplyByBlock<false, kMxProduct>, MultiplyByBlock<false, kNvProduct>,
         MultiplyByBlock<false, kNvProductToOdd>},
        {MultiplyByBlock<true, kMxProduct>, MultiplyByBlock<true, kNvProduct>,

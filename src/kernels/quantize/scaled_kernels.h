@@ -5,12 +5,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 
-#include "kernels/cast/stage.h"
+#include "kernels/cast/cast_kernel.h"
+#include "kernels/rows.h"
 #include "platform/isa.h"
 
 namespace numcast::internal {
 
+inline constexpr std::size_t kLaneBytes = sizeof(float);
 inline constexpr std::size_t kMxBlockValues = 32;
 inline constexpr std::size_t kNvBlockValues = 16;
 // Scales are found for one vector's worth of blocks at a time: this many, with 32-bit lanes.
@@ -28,7 +31,7 @@ struct BlockParameters {
   const std::uint32_t* scale_values;  // The f32 code of each scale code's value, over `units`.
   std::uint16_t origin;               // As in MxChunk, for a scale of 1.
   // A saturating nearest-even cast: to NVFP4's scales, or to MX's elements.
-  const StageParameters* cast;
+  const CastParameters* cast;
 };
 
 // Writes each block's scale, and its values divided by that, for a saturating cast. `blocks`
@@ -54,6 +57,20 @@ using EncodeMxChunk = void (*)(const std::byte* codes, const std::uint32_t* orig
                                const BlockParameters& parameters, std::byte* elements,
                                std::uintptr_t upcoming);
 
+// The float elements that have such kernels.
+struct MxElement {
+  int bits, mantissa_bits;
+  constexpr bool operator==(const MxElement& other) const {
+    return bits == other.bits && mantissa_bits == other.mantissa_bits;
+  }
+};
+inline constexpr MxElement kMxElements[] = {{4, 1}, {6, 2}, {6, 3}, {8, 2}, {8, 3}};
+
+struct MxEncoders {
+  EncodeMxChunk from_bf16;
+  EncodeMxChunk from_pack_order;  // From the codes of an MxChunk.
+};
+
 using MultiplyBlocks = void (*)(const std::byte* elements, const std::byte* scales,
                                 std::size_t blocks, const BlockParameters& parameters,
                                 std::byte* out);
@@ -67,8 +84,8 @@ struct LinearOperands {
   const std::byte* in;
   const std::byte* scales;
   const std::byte* zero_points;  // Null if there are none.
-  std::size_t scale_mask;        // kBlockValues - 1, or all ones.
-  std::size_t count;             // A multiple of kBlockValues.
+  std::size_t scale_mask;        // kBatchValues - 1, or all ones.
+  std::size_t count;             // A multiple of kBatchValues.
 };
 
 // A NaN result is the positive quiet one.
@@ -80,8 +97,7 @@ struct ScaledKernels {
   // Faster, but not for stochastic rounding, and only for a tensor scale from 2^-100 to 2^100.
   DivideBlocks estimate_nv;
   ScanMxChunk scan_f32, scan_f16, scan_bf16;
-  // [whether the codes are in pack order][element bits / 2 - 2][mantissa bits - 1]
-  EncodeMxChunk encode_mx[2][3][3];
+  MxEncoders encode_mx[std::size(kMxElements)];
   MultiplyBlocks multiply[2][kBlockProducts];  // From f32, and from fp4 packed low-first.
   // Multiplies kChunkValues MX elements, cast to bf16, in place. Each product must be zero, normal
   // or not finite because its element is not.
@@ -91,7 +107,7 @@ struct ScaledKernels {
   // The f32 code of the largest finite magnitude, or 0.
   std::uint32_t (*max_finite)(const std::byte* in, std::size_t count);
 
-  // Writes each of `count` scales `times` times, and up to kBlockValues more at the end.
+  // Writes each of `count` scales `times` times, and up to kBatchValues more at the end.
   void (*repeat)(const std::byte* scales, std::size_t count, std::size_t times, std::byte* out);
   // To nearest-even. They ignore the zero points.
   LinearKernel divide_to_f32;

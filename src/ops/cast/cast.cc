@@ -29,9 +29,7 @@ ABSL_ATTRIBUTE_NOINLINE absl::Status WhyNoRoute(Encoding from, Encoding to, Roun
   NUMCAST_RETURN_IF_ERROR(internal::CheckEncoding("target", to));
   NUMCAST_RETURN_IF_ERROR(internal::CheckRounding(rounding));
   NUMCAST_RETURN_IF_ERROR(internal::CheckOverflow(overflow));
-  if (AreValid(from, to, rounding, overflow)) {
-    return absl::ResourceExhaustedError("no memory for the plan of a cast");
-  }
+  if (AreValid(from, to, rounding, overflow)) return internal::NoMemoryForRoute();
   return InvalidArgument("overflow policy wrap needs an integer target, not ", to.type,
                          "; use default or saturate");
 }

@@ -1,9 +1,9 @@
 #include "numcast/arithmetic.h"
 
-#include <algorithm>
 #include <array>
 
 #include "engine/checks.h"
+#include "engine/chunks.h"
 #include "engine/element_access.h"
 #include "engine/errors.h"
 #include "engine/route.h"
@@ -17,9 +17,9 @@ namespace internal {
 namespace {
 
 // Working these out would be a quarter of a short call.
-const StageParameters& F16Rounding(Rounding mode) {
+const CastParameters& F16Rounding(Rounding mode) {
   static const auto by_mode = [] {
-    std::array<StageParameters, static_cast<std::size_t>(Rounding::kToOdd)> all = {};
+    std::array<CastParameters, static_cast<std::size_t>(Rounding::kToOdd)> all = {};
     for (std::size_t i = 0; i < all.size(); ++i) {
       all[i] = ParametersFor(PrimitiveType::kF32, PrimitiveType::kF16, static_cast<Rounding>(i),
                              Overflow::kDefault);
@@ -55,7 +55,6 @@ struct ToOddPasses {
   Pass down;
   Pass up;
   ElementwiseKernel choose_odd;
-  std::size_t element_bytes;
 };
 
 // Of the results rounded down and up, an inexact pair has one odd member, and an exact pair is
@@ -63,19 +62,14 @@ struct ToOddPasses {
 // The processor is in the mode of the upward pass.
 void ComputeToOdd(const std::byte* a, const std::byte* b, const std::byte* c, std::byte* out,
                   std::size_t count, const void* parameters) {
-  constexpr std::size_t kChunkBytes = 4096;
-  const auto& [down, up, choose_odd, element_bytes] = *static_cast<const ToOddPasses*>(parameters);
-  alignas(64) std::byte lower[kChunkBytes];
-  for (std::size_t offset = 0; offset < count * element_bytes; offset += kChunkBytes) {
-    const std::size_t now = std::min(kChunkBytes, count * element_bytes - offset) / element_bytes;
-    const auto at = [offset](const std::byte* in) { return in == nullptr ? in : in + offset; };
-    {
-      const FloatEnvironment environment(down.processor_mode);
-      down.kernel(at(a), at(b), at(c), lower, now, &down.parameters);
-    }
-    up.kernel(at(a), at(b), at(c), out + offset, now, &up.parameters);
-    choose_odd(lower, out + offset, nullptr, out + offset, now, nullptr);
+  const auto& [down, up, choose_odd] = *static_cast<const ToOddPasses*>(parameters);
+  alignas(kLineBytes) std::byte lower[kChunkBytes];
+  {
+    const FloatEnvironment environment(down.processor_mode);
+    down.kernel(a, b, c, lower, count, &down.parameters);
   }
+  up.kernel(a, b, c, out, count, &up.parameters);
+  choose_odd(lower, out, nullptr, out, count, nullptr);
 }
 
 // Returns the type's place in kArithmeticTypes.
@@ -101,10 +95,9 @@ absl::Status RunCall(const ElementwiseCall& call, FloatOp op, std::size_t type_i
   if (rule.mode == Rounding::kToOdd) {
     const ToOddPasses passes = {Pass(*kernels, op, type_index, Rounding::kDown),
                                 Pass(*kernels, op, type_index, Rounding::kUp),
-                                kernels->choose_odd[type_index],
-                                static_cast<std::size_t>(BitWidth(type) / 8)};
+                                kernels->choose_odd[type_index]};
     const FloatEnvironment environment(passes.up.processor_mode);
-    return call.Run(ComputeToOdd, &passes, type);
+    return call.Run(ComputeToOdd, &passes, type, Reach::kOneChunk);
   }
   const Pass pass(*kernels, op, type_index, rule.mode);
   const FloatEnvironment environment(pass.processor_mode);

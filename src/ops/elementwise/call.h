@@ -13,6 +13,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 #include "absl/status/status.h"
@@ -39,6 +40,9 @@ struct Lanes {
   Encoding out;
 };
 
+// How much a kernel can take in one call.
+enum class Reach : std::uint8_t { kWholeArray, kOneChunk };
+
 class ElementwiseCall {
  public:
   template <std::size_t kCount>
@@ -62,7 +66,8 @@ class ElementwiseCall {
 
   // For a call that passed Check. It fails, with the output untouched, only if there is no memory
   // to plan a cast. The kernel runs in the caller's floating-point mode.
-  absl::Status Run(ElementwiseKernel kernel, const void* parameters, const Lanes& lanes) const;
+  absl::Status Run(ElementwiseKernel kernel, const void* parameters, const Lanes& lanes,
+                   Reach reach = Reach::kWholeArray) const;
 
  private:
   absl::Status CheckViews() const;

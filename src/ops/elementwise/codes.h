@@ -9,7 +9,7 @@
 #include "absl/status/status.h"
 #include "engine/element_access.h"
 #include "kernels/bits/bitwise_kernels.h"
-#include "kernels/cast/stage.h"
+#include "kernels/cast/cast_kernel.h"
 #include "numcast/encoding.h"
 #include "ops/elementwise/call.h"
 

@@ -13,6 +13,11 @@
 
 namespace numcast::internal {
 
+// Whether f32 holds every value of a real type.
+constexpr bool FitsF32(PrimitiveType type) {
+  return BitWidth(type) <= 16 || type == PrimitiveType::kF32;
+}
+
 struct Argument {
   std::string_view role;
   ArrayView view;

@@ -4,12 +4,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "engine/checks.h"
+#include "engine/chunks.h"
 #include "engine/errors.h"
 #include "numcast/scalar/traits.h"
 #include "ops/quantize/arguments.h"
 #include "ops/quantize/blocks.h"
 #include "ops/quantize/scalar_values.h"
-#include "ops/quantize/streams.h"
 #include "platform/isa.h"
 
 namespace numcast {

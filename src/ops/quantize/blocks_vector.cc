@@ -5,11 +5,12 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "engine/chunks.h"
+#include "engine/errors.h"
 #include "kernels/quantize/scaled_kernels.h"
 #include "numcast/scalar/convert.h"
 #include "ops/quantize/blocks.h"
 #include "ops/quantize/scalar_values.h"
-#include "ops/quantize/streams.h"
 #include "platform/float_environment.h"
 
 namespace numcast::internal {
@@ -17,6 +18,7 @@ namespace {
 
 using Type = PrimitiveType;
 
+static_assert(kChunkValues * kLaneBytes <= kChunkBytes);
 static_assert(BlockSize(BlockFormat::kMxFp4) == kMxBlockValues);
 static_assert(BlockSize(BlockFormat::kNvFp4) == kNvBlockValues);
 
@@ -44,7 +46,7 @@ constexpr std::uint16_t OriginOf(Type element) {
 }
 
 BlockParameters ParametersOf(BlockFormat format, const BlockOptions& options,
-                             const StageParameters* cast) {
+                             const CastParameters* cast) {
   const auto& scale_values = format == BlockFormat::kNvFp4    ? kScaleValues<BlockFormat::kNvFp4>
                              : format == BlockFormat::kMxInt8 ? kScaleValues<BlockFormat::kMxInt8>
                                                               : kScaleValues<BlockFormat::kMxFp4>;
@@ -58,6 +60,20 @@ BlockParameters ParametersOf(BlockFormat format, const BlockOptions& options,
           OriginOf(ElementType(format)),
           cast};
 }
+
+constexpr std::size_t MxElementRow(Type type) {
+  return IndexOf(kMxElements, MxElement{BitWidth(type), MantissaBits(type)});
+}
+
+constexpr bool HasMxKernels() {
+  bool all = true;
+  for (const BlockFormat format : kAllBlockFormats) {
+    const Type type = ElementType(format);
+    all = all && (!IsFloat(type) || MxElementRow(type) < std::size(kMxElements));
+  }
+  return all;
+}
+static_assert(HasMxKernels(), "add a row to kMxElements");
 
 // Consecutive blocks that take at most kChunkValues once each is filled up.
 struct Chunk {
@@ -143,7 +159,8 @@ class FusedMxQuantizer {
     if (values.encoding == Type::kF32) scan_ = kernels.scan_f32;
     if (values.encoding == Type::kF16) scan_ = kernels.scan_f16;
     if (!narrows_) scan_ = kernels.scan_bf16;
-    encode_ = kernels.encode_mx[narrows_ ? 1 : 0][BitWidth(type) / 2 - 2][MantissaBits(type) - 1];
+    encode_ = narrows_ ? kernels.encode_mx[MxElementRow(type)].from_pack_order
+                       : kernels.encode_mx[MxElementRow(type)].from_bf16;
   }
 
   // False if the chunk is left to the general path.
@@ -197,10 +214,12 @@ absl::Status QuantizeBlocksVector(Isa isa, BlockFormat format, const ArrayView& 
                                   const MutableArrayView& elements, const MutableArrayView& scales,
                                   const BlockOptions& options) {
   const bool is_nv = format == BlockFormat::kNvFp4;
+  ChunkReader reader;
+  NUMCAST_RETURN_IF_ERROR(reader.Open(values, Type::kF32));
+  ChunkWriter writer;
+  NUMCAST_RETURN_IF_ERROR(writer.Open(Type::kF32, elements, options.rounding, Overflow::kSaturate,
+                                      {options.seed, options.first_index}));
   RouteFinder find(isa);
-  ChunkReader reader(find(values.encoding, Type::kF32), values);
-  ChunkWriter writer(find(Type::kF32, elements.encoding, options.rounding, Overflow::kSaturate),
-                     elements, {options.seed, options.first_index});
   const Route* repack = find(ElementType(format), elements.encoding);
   const Route* cast = find(Type::kF32, is_nv ? ScaleType(format) : ElementType(format),
                            Rounding::kNearestEven, Overflow::kSaturate);
@@ -235,9 +254,11 @@ absl::Status QuantizeBlocksVector(Isa isa, BlockFormat format, const ArrayView& 
 absl::Status DequantizeBlocksVector(Isa isa, BlockFormat format, const ArrayView& elements,
                                     const ArrayView& scales, const MutableArrayView& values,
                                     const BlockOptions& options) {
+  ChunkReader reader;
+  NUMCAST_RETURN_IF_ERROR(reader.Open(elements, Type::kF32));
+  ChunkWriter writer;
+  NUMCAST_RETURN_IF_ERROR(writer.Open(Type::kF32, values));
   RouteFinder find(isa);
-  ChunkReader reader(find(elements.encoding, Type::kF32), elements);
-  ChunkWriter writer(find(Type::kF32, values.encoding), values);
   const Route* to_bf16 = values.encoding == Type::kBF16 && format != BlockFormat::kNvFp4
                              ? find(elements.encoding, Type::kBF16)
                              : nullptr;
@@ -286,16 +307,13 @@ absl::Status DequantizeBlocksVector(Isa isa, BlockFormat format, const ArrayView
 }
 
 absl::StatusOr<std::uint64_t> MaxFiniteVector(Isa isa, const ArrayView& values) {
-  RouteFinder find(isa);
-  ChunkReader reader(find(values.encoding, Type::kF32), values);
-  if (!find.status().ok()) return find.status();
+  ChunkReader reader;
+  NUMCAST_RETURN_IF_ERROR(reader.Open(values, Type::kF32));
   const ScaledKernels& kernels = *VectorKernels<ScaledKernels>(isa);
   std::uint32_t max = 0;
-  for (std::size_t first = 0; first < values.count; first += kChunkValues) {
-    const std::size_t count = std::min(kChunkValues, values.count - first);
-    const std::size_t padded = RoundUp(count, kBlockValues);
-    max = std::max(max, kernels.max_finite(reader.Read(first, count, padded), padded));
-  }
+  reader.ForEach([&](const std::byte* floats, std::size_t, std::size_t count) {
+    max = std::max(max, kernels.max_finite(floats, RoundUp(count, kBatchValues)));
+  });
   return ConvertBits(Type::kF32, Type::kF64, max);
 }
 

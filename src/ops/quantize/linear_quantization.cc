@@ -5,11 +5,10 @@
 #include <numeric>
 
 #include "absl/strings/str_join.h"
-#include "numcast/cast.h"
+#include "engine/chunks.h"
 #include "numcast/shape.h"
 #include "ops/quantize/arguments.h"
 #include "ops/quantize/linear.h"
-#include "ops/quantize/streams.h"
 
 namespace numcast {
 namespace {
@@ -40,18 +39,17 @@ absl::Status CheckElements(const ArrayView& elements, std::size_t count) {
 }
 
 absl::Status CheckAllZero(const ArrayView& zero_points) {
-  bool is_nonzero[kChunkValues];
-  for (std::size_t first = 0; first < zero_points.count; first += kChunkValues) {
-    const auto flags = absl::MakeSpan(is_nonzero).subspan(0, zero_points.count - first);
-    NUMCAST_ASSIGN_OR_RETURN(const ArrayView chunk, zero_points.Slice(first, flags.size()));
-    NUMCAST_RETURN_IF_ERROR(Cast(chunk, flags));
-    const auto found = std::find(flags.begin(), flags.end(), true);
-    if (found == flags.end()) continue;
-    return InvalidArgument("zero points: those of ", zero_points.encoding.type,
-                           " must be zero, and the one at index ",
-                           first + static_cast<std::size_t>(found - flags.begin()), " is not");
-  }
-  return absl::OkStatus();
+  ChunkReader reader;
+  NUMCAST_RETURN_IF_ERROR(reader.Open(zero_points, Type::kPred));
+  absl::Status status;
+  reader.ForEach([&](const std::byte* is_nonzero, std::size_t first, std::size_t count) {
+    const std::byte* found = std::find(is_nonzero, is_nonzero + count, std::byte{1});
+    if (found == is_nonzero + count || !status.ok()) return;
+    status = InvalidArgument("zero points: those of ", zero_points.encoding.type,
+                             " must be zero, and the one at index ",
+                             first + static_cast<std::size_t>(found - is_nonzero), " is not");
+  });
+  return status;
 }
 
 // For a shape that has elements, and that ElementCount accepts.

@@ -2,12 +2,12 @@
 // cast to its target, all in the first-level cache.
 #include <algorithm>
 #include <cstdint>
-#include <optional>
 
+#include "engine/chunks.h"
+#include "engine/errors.h"
 #include "kernels/quantize/scaled_kernels.h"
 #include "ops/quantize/linear.h"
 #include "ops/quantize/scale_spreader.h"
-#include "ops/quantize/streams.h"
 #include "platform/float_environment.h"
 
 namespace numcast::internal {
@@ -15,26 +15,27 @@ namespace {
 
 using Type = PrimitiveType;
 
-// Calls kernel(operands, out, first index) for each chunk, unless `find` has failed or fails here.
+// Quotients in another precision than f32 need buffers of their own. Short chunks keep those within
+// the limit on the stack.
+constexpr std::size_t kShortChunkValues = 256;
+
+// Calls kernel(operands, out, first index) for each chunk of up to `chunk` values.
 template <typename Kernel>
-absl::Status ForEachChunk(const ScaledKernels& kernels, RouteFinder& find, const LinearCall& call,
+absl::Status ForEachChunk(const ScaledKernels& kernels, const LinearCall& call, std::size_t chunk,
                           ChunkWriter& writer, const Kernel& kernel) {
-  ChunkReader reader(find(call.in.encoding, Type::kF32), call.in);
-  ScaleSpreader scales(kernels, call, find(call.scales.encoding, Type::kF32), call.scales);
-  std::optional<ScaleSpreader> zero_points;
-  if (call.zero_points) {
-    zero_points.emplace(kernels, call, find(call.zero_points->encoding, Type::kF32),
-                        *call.zero_points);
-  }
-  if (!find.status().ok()) return find.status();
+  ChunkReader reader;
+  NUMCAST_RETURN_IF_ERROR(reader.Open(call.in, Type::kF32));
+  ScaleSpreader scales(kernels, call, chunk), zero_points(kernels, call, chunk);
+  NUMCAST_RETURN_IF_ERROR(scales.Open(call.scales));
+  if (call.zero_points) NUMCAST_RETURN_IF_ERROR(zero_points.Open(*call.zero_points));
 
   const FloatEnvironment environment;
-  const std::size_t scale_mask = scales.is_uniform() ? kBlockValues - 1 : SIZE_MAX;
+  const std::size_t scale_mask = scales.is_uniform() ? kBatchValues - 1 : SIZE_MAX;
   for (std::size_t first = 0, count = 0; first < call.in.count; first += count) {
     count = std::min(scales.Room(), call.in.count - first);
-    const std::size_t padded = RoundUp(count, kBlockValues);
+    const std::size_t padded = RoundUp(count, kBatchValues);
     kernel({reader.Read(first, count, padded), scales.Read(first, count),
-            zero_points ? zero_points->Read(first, count) : nullptr, scale_mask, padded},
+            call.zero_points ? zero_points.Read(first, count) : nullptr, scale_mask, padded},
            writer.Reserve(padded), first);
     writer.Commit(count);
   }
@@ -70,8 +71,8 @@ class Divider {
   LinearKernel divide_;
   const Route* narrow_ = nullptr;
   const Route* widen_ = nullptr;
-  alignas(64) std::byte values_[kChunkValues * kLaneBytes];
-  alignas(64) std::byte scales_[kChunkValues * kLaneBytes];
+  alignas(64) std::byte values_[kShortChunkValues * kLaneBytes];
+  alignas(64) std::byte scales_[kShortChunkValues * kLaneBytes];
 };
 
 }  // namespace
@@ -80,22 +81,22 @@ absl::Status QuantizeLinearVector(Isa isa, const LinearCall& call, const Quotien
   const ScaledKernels& kernels = *VectorKernels<ScaledKernels>(isa);
   RouteFinder find(isa);
   Divider divider(kernels, find, rule.precision);
-  if (!call.zero_points) {
-    ChunkWriter writer(find(rule.precision, call.out.encoding, rule.rounding, rule.overflow),
-                       call.out, rule.random);
-    return ForEachChunk(
-        kernels, find, call, writer,
-        [&](const LinearOperands& chunk, std::byte* out, std::size_t) { divider.Run(chunk, out); });
-  }
+  const Route* round = call.zero_points ? find(rule.precision, Type::kS32, rule.rounding) : nullptr;
+  NUMCAST_RETURN_IF_ERROR(find.status());
+  ChunkWriter writer;
+  NUMCAST_RETURN_IF_ERROR(
+      call.zero_points
+          ? writer.Open(Type::kS32, call.out, Rounding::kNearestEven, rule.overflow)
+          : writer.Open(rule.precision, call.out, rule.rounding, rule.overflow, rule.random));
 
-  ChunkWriter writer(find(Type::kS32, call.out.encoding, Rounding::kNearestEven, rule.overflow),
-                     call.out);
-  const Route* round = find(rule.precision, Type::kS32, rule.rounding);
-  const bool is_fused = rule.precision == Type::kF32 && rule.rounding == Rounding::kNearestEven;
-  return ForEachChunk(kernels, find, call, writer,
+  const bool in_f32 = rule.precision == Type::kF32;
+  const bool is_fused = in_f32 && rule.rounding == Rounding::kNearestEven;
+  return ForEachChunk(kernels, call, in_f32 ? kChunkValues : kShortChunkValues, writer,
                       [&](const LinearOperands& chunk, std::byte* out, std::size_t first) {
+                        if (round == nullptr) return divider.Run(chunk, out);
                         if (is_fused) return kernels.divide_and_shift(chunk, out);
-                        alignas(64) std::byte quotients[kChunkValues * sizeof(double)];
+                        alignas(64) std::byte buffer[kShortChunkValues * sizeof(double)];
+                        std::byte* quotients = in_f32 ? out : buffer;
                         divider.Run(chunk, quotients);
                         RunRoute(*round, quotients, out, chunk.count,
                                  {rule.random.seed, rule.random.first_index + first});
@@ -111,10 +112,10 @@ absl::Status DequantizeLinearVector(Isa isa, const LinearCall& call) {
   const LinearKernel multiply = is_exact || call.out.encoding.type == Type::kF32
                                     ? kernels.multiply_to_nearest
                                     : kernels.multiply_to_odd;
-  RouteFinder find(isa);
-  ChunkWriter writer(find(Type::kF32, call.out.encoding), call.out);
+  ChunkWriter writer;
+  NUMCAST_RETURN_IF_ERROR(writer.Open(Type::kF32, call.out));
   return ForEachChunk(
-      kernels, find, call, writer,
+      kernels, call, kChunkValues, writer,
       [&](const LinearOperands& chunk, std::byte* out, std::size_t) { multiply(chunk, out); });
 }
 

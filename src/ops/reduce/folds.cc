@@ -3,40 +3,31 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/chunks.h"
 #include "engine/errors.h"
 #include "kernels/reduce/reduction_kernels.h"
 #include "ops/elementwise/codes.h"
-#include "ops/elementwise/staging.h"
 #include "platform/float_environment.h"
 
 namespace numcast::internal {
 namespace {
 
-// An array that needs no cast is read in pieces too, so that a second pass finds them in the cache
-// and an early answer ends the reading.
-constexpr std::size_t kPieceBytes = 128 << 10;
+// An array that needs no cast is read in stretches of this size, so that a second pass finds them
+// in the cache and an early answer ends the reading.
+constexpr std::size_t kStretchBytes = 128 << 10;
 
-// Calls visit(data, count) on successive pieces of `count` elements, in the encoding `lanes`, until
-// it returns false. Each piece but the last has whole blocks.
+// Calls visit(values, count) on the elements from `first` to `end`, until it returns false.
 template <typename Visit>
-absl::Status ForEachPiece(Encoding encoding, const std::byte* data, std::size_t count,
-                          Encoding lanes, const Visit& visit) {
-  Recoder recoder;
-  NUMCAST_RETURN_IF_ERROR(recoder.Prepare(encoding, lanes));
-  alignas(kLineBytes) std::byte buffer[kStagingBytes];
-  const std::size_t piece =
-      (recoder.copies() ? kPieceBytes : kStagingBytes) * 8 / recoder.to_bits();
-  for (std::size_t done = 0; done < count;) {
-    const std::size_t now = std::min(piece, count - done);
-    const std::byte* in = data + BytesBefore(done, recoder.from_bits());
-    if (!recoder.copies()) recoder.Run(in, buffer, now);
-    if (!visit(recoder.copies() ? in : buffer, now)) break;
-    done += now;
+void VisitRange(ChunkReader& reader, std::size_t first, std::size_t end, const Visit& visit) {
+  const std::size_t most =
+      reader.copies() ? kStretchBytes * 8 / reader.to_bits() : reader.capacity();
+  for (std::size_t count = 0; first < end; first += count) {
+    count = std::min(most, end - first);
+    if (!visit(reader.Read(first, count, count), count)) return;
   }
-  return absl::OkStatus();
 }
 
-// One fold in progress. Whole blocks go through a kernel, and the rest through the scalar layer.
+// One fold in progress. Whole batches go through a kernel, and the rest through the scalar layer.
 class Folder {
  public:
   Folder(Fold fold, Encoding encoding)
@@ -54,7 +45,7 @@ class Folder {
     for (std::size_t i = first; i < end; ++i) Take(read(data, i));
   }
 
-  void TakeBlocks(const ReductionKernels& kernels, const std::byte* data, std::size_t count) {
+  void TakeBatches(const ReductionKernels& kernels, const std::byte* data, std::size_t count) {
     const std::size_t size = count / 8 * static_cast<std::size_t>(StorageBits(lanes_));
     const bool pred_bytes = bytes_.ceiling == 1;
     if (IsLogic() && !pred_bytes) {
@@ -179,20 +170,20 @@ absl::StatusOr<std::uint64_t> FoldArray(Fold fold, const ArrayView& x, std::uint
   std::size_t done = 0;
   if (const auto* kernels = VectorKernels<ReductionKernels>(ActiveIsa()); kernels != nullptr) {
     const auto bits = static_cast<std::size_t>(StorageBits(x.encoding));
-    const std::size_t block = BlockElements(static_cast<std::size_t>(StorageBits(folder.lanes())));
+    const std::size_t batch = BatchElements(static_cast<std::size_t>(StorageBits(folder.lanes())));
     const std::size_t head =
-        bits >= 8 && x.count >= kStagingBytes ? ElementsBeforeLine(data, bits, 1) : 0;
+        bits >= 8 && x.count >= kChunkBytes ? ElementsBeforeLine(data, bits, 1) : 0;
     folder.TakeEach(x.encoding, data, 0, head);
-    done = head + (x.count - head) / block * block;
+    done = head + (x.count - head) / batch * batch;
     const std::uint64_t start = FoldStart(fold, FormatOf(x.encoding.type));
     wanted &= LowBits(BitWidth(x.encoding.type));
-    NUMCAST_RETURN_IF_ERROR(ForEachPiece(x.encoding, data + BytesBefore(head, bits), done - head,
-                                         folder.lanes(),
-                                         [&](const std::byte* piece, std::size_t count) {
-                                           folder.TakeBlocks(*kernels, piece, count);
-                                           return (fold != Fold::kAnd && fold != Fold::kOr) ||
-                                                  ((folder.result() ^ start) & wanted) != wanted;
-                                         }));
+    ChunkReader reader;
+    NUMCAST_RETURN_IF_ERROR(reader.Open(x, folder.lanes()));
+    VisitRange(reader, head, done, [&](const std::byte* values, std::size_t count) {
+      folder.TakeBatches(*kernels, values, count);
+      return (fold != Fold::kAnd && fold != Fold::kOr) ||
+             ((folder.result() ^ start) & wanted) != wanted;
+    });
   }
   folder.TakeEach(x.encoding, data, done, x.count);
   return folder.result();
@@ -209,12 +200,13 @@ absl::StatusOr<std::array<std::uint64_t, 2>> SumFloats(const ArrayView& x) {
   double sums[kPartialSums];
   std::fill_n(sums, kPartialSums, x.count == 0 ? 0.0 : -0.0);
   const FloatEnvironment environment;
-  NUMCAST_RETURN_IF_ERROR(ForEachPiece(encoding, x.bytes.data(), x.count * parts,
-                                       as_doubles ? PrimitiveType::kF64 : PrimitiveType::kF32,
-                                       [&](const std::byte* piece, std::size_t count) {
-                                         add(piece, count, sums);
-                                         return true;
-                                       }));
+  ChunkReader reader;
+  NUMCAST_RETURN_IF_ERROR(reader.Open({encoding, x.bytes, x.count * parts},
+                                      as_doubles ? PrimitiveType::kF64 : PrimitiveType::kF32));
+  VisitRange(reader, 0, x.count * parts, [&](const std::byte* values, std::size_t count) {
+    add(values, count, sums);
+    return true;
+  });
   for (std::size_t half = kPartialSums / 2; half >= parts; half /= 2) {
     add_doubles(reinterpret_cast<const std::byte*>(sums + half), half, sums);
   }

@@ -124,7 +124,7 @@ absl::Status CheckApart(const Layout& from, const Layout& to, bool dense) {
                            "; working in place needs the same start and strides, and equally wide "
                            "elements");
   }
-  // A change of packing moves values within their byte, onto ones that a tile has not read yet.
+  // A change of packing moves values within their byte, onto ones that a patch has not read yet.
   if (IsPacked(to.encoding) && Canonical(from.encoding).packing != Canonical(to.encoding).packing &&
       !dense) {
     return InvalidArgument(

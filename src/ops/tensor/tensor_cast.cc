@@ -1,5 +1,5 @@
-// A strided cast is flat casts along the rows of tiles. A side whose rows are not contiguous is
-// staged: its tile passes through scratch memory.
+// A strided cast is flat casts along the rows of patches. A side whose rows are not contiguous is
+// uses_scratch: its patch passes through scratch memory.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -9,19 +9,19 @@
 #include "engine/element_access.h"
 #include "engine/errors.h"
 #include "numcast/tensor.h"
+#include "ops/tensor/gather.h"
 #include "ops/tensor/layout.h"
 #include "ops/tensor/loop_nest.h"
 #include "ops/tensor/prefetch.h"
-#include "ops/tensor/staging.h"
 
 namespace numcast {
 namespace internal {
 namespace {
 
-// A transposition needs large tiles, to touch several cache lines in a row on both sides. Other
-// tiles fit the first-level cache.
+// A transposition needs large patches, to touch several cache lines in a row on both sides. Other
+// patches fit the first-level cache.
 constexpr std::int64_t kScratchBytes = 56 << 10;
-constexpr std::int64_t kSmallTileBytes = 8 << 10;
+constexpr std::int64_t kSmallPatchBytes = 8 << 10;
 constexpr std::int64_t kTransposedRunBytes = 128;
 // Tensors this small are likely in the second-level cache, where prefetching only costs time.
 constexpr std::int64_t kCachedBytes = 512 << 10;
@@ -42,15 +42,15 @@ struct Side {
                             return layout.IsWholeBytes(loop.step.*which);
                           });
     const std::int64_t long_row = IsPacked(encoding) ? kLongRow / 8 : kLongRow;
-    staged =
+    uses_scratch =
         column_step != 1 || !on_bytes || !(one_row || row_step == columns || columns >= long_row);
-    flat = staged ? StagedEncoding(encoding) : encoding;
+    flat = uses_scratch ? ScratchEncoding(encoding) : encoding;
     bits = StorageBits(flat);
   }
 
-  std::int64_t scratch_bytes() const { return staged ? bits / 8 : 0; }
+  std::int64_t scratch_bytes() const { return uses_scratch ? bits / 8 : 0; }
   bool is_transposed() const {
-    return staged && row_step != 0 && std::abs(row_step) < std::abs(column_step);
+    return uses_scratch && row_step != 0 && std::abs(row_step) < std::abs(column_step);
   }
 
   template <typename Byte>
@@ -59,36 +59,36 @@ struct Side {
   }
 
   void Prefetch(const std::byte* array, std::int64_t first, std::int64_t count) const {
-    if (!staged) PrefetchRow(array, first * bits / 8, count * bits / 8);
+    if (!uses_scratch) PrefetchRow(array, first * bits / 8, count * bits / 8);
   }
 
   Encoding encoding;
   std::int64_t row_step;
   std::int64_t column_step;
-  bool staged;
+  bool uses_scratch;
   Encoding flat = encoding;
   std::int64_t bits;
 };
 
-struct Tiling {
+struct Patching {
   std::int64_t rows;
   std::int64_t columns;
   std::int64_t pitch;
-  bool one_run;  // The rows of a tile follow each other, on both sides.
+  bool one_run;  // The rows of a patch follow each other, on both sides.
 };
 
-Tiling ChooseTiling(const LoopNest& nest, const Side& from, const Side& to, bool indexed) {
+Patching ChoosePatching(const LoopNest& nest, const Side& from, const Side& to, bool indexed) {
   const std::int64_t columns = nest.columns.size;
   const std::int64_t element_bytes = from.scratch_bytes() + to.scratch_bytes();
   if (element_bytes == 0) return {nest.rows.size, columns, columns, false};
 
   const bool transposed = from.is_transposed() || to.is_transposed();
-  const std::int64_t capacity = (transposed ? kScratchBytes : kSmallTileBytes) / element_bytes;
+  const std::int64_t capacity = (transposed ? kScratchBytes : kSmallPatchBytes) / element_bytes;
   const auto has_adjacent_rows = [columns](const Side& side) {
-    return side.staged || side.row_step == columns;
+    return side.uses_scratch || side.row_step == columns;
   };
-  // A round size keeps tiles on cache lines, on the kernels' blocks and on a packed row's bytes.
-  const auto tile_size = [](std::int64_t size, std::int64_t most) {
+  // A round size keeps patches on cache lines, on the kernels' squares and on a packed row's bytes.
+  const auto patch_size = [](std::int64_t size, std::int64_t most) {
     std::int64_t multiple = 64;
     while (multiple > most) multiple /= 2;
     return size <= most ? size : most / multiple * multiple;
@@ -98,18 +98,18 @@ Tiling ChooseTiling(const LoopNest& nest, const Side& from, const Side& to, bool
   const std::int64_t wanted_rows =
       transposed ? std::min(nest.rows.size, kTransposedRunBytes / element_bytes) : 1;
 
-  Tiling tiling{};
-  tiling.columns = tile_size(columns, capacity / wanted_rows - padding);
-  tiling.one_run = tiling.columns == columns && has_adjacent_rows(from) && has_adjacent_rows(to) &&
-                   (!indexed || nest.rows.step.index == columns);
-  tiling.pitch = tiling.columns + (tiling.one_run ? 0 : padding);
-  tiling.rows = tile_size(nest.rows.size, capacity / tiling.pitch);
-  return tiling;
+  Patching patching{};
+  patching.columns = patch_size(columns, capacity / wanted_rows - padding);
+  patching.one_run = patching.columns == columns && has_adjacent_rows(from) &&
+                     has_adjacent_rows(to) && (!indexed || nest.rows.step.index == columns);
+  patching.pitch = patching.columns + (patching.one_run ? 0 : padding);
+  patching.rows = patch_size(nest.rows.size, capacity / patching.pitch);
+  return patching;
 }
 
-class TiledCast {
+class PatchCast {
  public:
-  TiledCast(const LoopNest& nest, const Side& from, const Side& to, const std::byte* source,
+  PatchCast(const LoopNest& nest, const Side& from, const Side& to, const std::byte* source,
             std::byte* target, const CastPlan& plan, const CastOptions& options)
       : nest_(nest),
         from_(from),
@@ -118,7 +118,7 @@ class TiledCast {
         target_(target),
         plan_(plan),
         options_(options),
-        tiling_(ChooseTiling(nest, from, to, options.rounding == Rounding::kStochastic)) {
+        patching_(ChoosePatching(nest, from, to, options.rounding == Rounding::kStochastic)) {
     std::int64_t count = nest.rows.size * nest.columns.size;
     for (const Loop& loop : nest.outer) count *= loop.size;
     prefetches_ = count > kCachedBytes * 8 / (from.bits + to.bits);
@@ -140,32 +140,32 @@ class TiledCast {
   absl::Status RunPlane(Position start) {
     const Loop& rows = nest_.rows;
     const Loop& columns = nest_.columns;
-    for (std::int64_t r = 0; r < rows.size; r += tiling_.rows) {
-      for (std::int64_t c = 0; c < columns.size; c += tiling_.columns) {
-        NUMCAST_RETURN_IF_ERROR(RunTile(start.Plus(r, rows.step).Plus(c, columns.step),
-                                        std::min(tiling_.rows, rows.size - r),
-                                        std::min(tiling_.columns, columns.size - c)));
+    for (std::int64_t r = 0; r < rows.size; r += patching_.rows) {
+      for (std::int64_t c = 0; c < columns.size; c += patching_.columns) {
+        NUMCAST_RETURN_IF_ERROR(RunPatch(start.Plus(r, rows.step).Plus(c, columns.step),
+                                         std::min(patching_.rows, rows.size - r),
+                                         std::min(patching_.columns, columns.size - c)));
       }
     }
     return absl::OkStatus();
   }
 
-  absl::Status RunTile(Position corner, std::int64_t rows, std::int64_t columns) {
-    const auto tile_of = [&](const Side& side) {
-      return Tile{rows, columns, side.row_step, side.column_step, tiling_.pitch};
+  absl::Status RunPatch(Position corner, std::int64_t rows, std::int64_t columns) {
+    const auto patch_of = [&](const Side& side) {
+      return Patch{rows, columns, side.row_step, side.column_step, patching_.pitch};
     };
     std::byte* const in = scratch_;
-    std::byte* const out = scratch_ + from_.scratch_bytes() * rows * tiling_.pitch;
-    if (from_.staged) Gather(from_.encoding, tile_of(from_), source_, corner.from, in);
+    std::byte* const out = scratch_ + from_.scratch_bytes() * rows * patching_.pitch;
+    if (from_.uses_scratch) Gather(from_.encoding, patch_of(from_), source_, corner.from, in);
 
-    const std::int64_t runs = tiling_.one_run ? 1 : rows;
-    const std::int64_t length = tiling_.one_run ? rows * columns : columns;
+    const std::int64_t runs = patching_.one_run ? 1 : rows;
+    const std::int64_t length = patching_.one_run ? rows * columns : columns;
     const auto count = static_cast<std::size_t>(length);
     const std::int64_t ahead = RowsToPrefetch(length * std::max(from_.bits, to_.bits) / 8);
     for (std::int64_t r = 0; r < runs; ++r) {
       const Position row = corner.Plus(r, nest_.rows.step);
       if (runs > 1 && prefetches_) {
-        // The next tile is to the right.
+        // The next patch is to the right.
         const Position next =
             r + ahead < runs
                 ? row.Plus(ahead, nest_.rows.step)
@@ -173,16 +173,17 @@ class TiledCast {
         from_.Prefetch(source_, next.from, length);
         to_.Prefetch(target_, next.to, length);
       }
-      const absl::Span<const std::byte> input = from_.staged
-                                                    ? from_.Bytes(in, r * tiling_.pitch, length)
+      const absl::Span<const std::byte> input = from_.uses_scratch
+                                                    ? from_.Bytes(in, r * patching_.pitch, length)
                                                     : from_.Bytes(source_, row.from, length);
-      const absl::Span<std::byte> output = to_.staged ? to_.Bytes(out, r * tiling_.pitch, length)
-                                                      : to_.Bytes(target_, row.to, length);
+      const absl::Span<std::byte> output = to_.uses_scratch
+                                               ? to_.Bytes(out, r * patching_.pitch, length)
+                                               : to_.Bytes(target_, row.to, length);
       NUMCAST_RETURN_IF_ERROR(
           plan_.Run({from_.flat, input, count}, {to_.flat, output, count}, options_.seed,
                     options_.first_index + static_cast<std::uint64_t>(row.index)));
     }
-    if (to_.staged) Scatter(to_.encoding, tile_of(to_), out, target_, corner.to);
+    if (to_.uses_scratch) Scatter(to_.encoding, patch_of(to_), out, target_, corner.to);
     return absl::OkStatus();
   }
 
@@ -193,7 +194,7 @@ class TiledCast {
   std::byte* target_;
   const CastPlan& plan_;
   const CastOptions& options_;
-  const Tiling tiling_;
+  const Patching patching_;
   bool prefetches_;
   alignas(kCacheLine) std::byte scratch_[kScratchBytes];
 };
@@ -223,7 +224,7 @@ absl::Status Cast(const TensorView& from, const MutableTensorView& to, const Cas
       const CastPlan plan,
       CastPlan::Create(from_side.flat, to_side.flat, options.rounding, options.overflow));
   NUMCAST_RETURN_IF_ERROR(
-      internal::TiledCast(nest, from_side, to_side, source.data, to.bytes.data(), plan, options)
+      internal::PatchCast(nest, from_side, to_side, source.data, to.bytes.data(), plan, options)
           .Run());
   internal::ClearSpareBits(to.bytes.data(), static_cast<std::size_t>(target.highest + 1),
                            static_cast<std::size_t>(StorageBits(to.encoding)), to.encoding.packing);

@@ -211,7 +211,7 @@ TEST(Reduction, AgreesWithTheReferenceOnMixedValues) {
   }
 }
 
-// Reduces one block for each pair. The scalar back end has no blocks, and gets just the pair.
+// Reduces one batch for each pair. The scalar back end has no batches, and gets just the pair.
 void CheckPairs(const Reducer& reducer, Type type, const std::vector<std::pair<u64, u64>>& pairs) {
   const Encoding encoding(type, ByteOrder::kLittle, Packing::kOnePerByte);
   const auto size = static_cast<std::size_t>(StorageBits(encoding)) / 8;
@@ -220,24 +220,24 @@ void CheckPairs(const Reducer& reducer, Type type, const std::vector<std::pair<u
   for (const auto& [a, b] : pairs) results.push_back(Reference(reducer.reduction, type, {a, b})[0]);
   const Bytes expected = Encode(out, results);
   const std::size_t out_size = expected.size() / pairs.size();
-  // The block's other places repeat a value, or hold zeros where a repeat would count.
+  // The batch's other places repeat a value, or hold zeros where a repeat would count.
   const bool counts = reducer.reduction == R::kSum || reducer.reduction == R::kXor ||
                       reducer.reduction == R::kCountSetBits;
   const u64 neutral = IsFloat(type) && HasNegativeZero(type) ? AllOnes(type) / 2 + 1 : 0;
   ForEachBackend([&] {
     const std::size_t count = ActiveBackend() == Backend::kScalar ? 2 : 64;
     Bytes actual(expected.size());
-    std::byte block[128];
+    std::byte batch[128];
     for (std::size_t i = 0; i < pairs.size(); ++i) {
       const auto put = [&](std::size_t place, u64 code) {
-        block[place * size + size - 1] = static_cast<std::byte>(code >> 8);
-        block[place * size] = static_cast<std::byte>(code);
+        batch[place * size + size - 1] = static_cast<std::byte>(code >> 8);
+        batch[place * size] = static_cast<std::byte>(code);
       };
       for (std::size_t k = 0; k < count; ++k) put(k, counts ? neutral : pairs[i].first);
       put(i % count, pairs[i].first);
       put((i + 1) % count, pairs[i].second);
       const absl::Span<std::byte> result(&actual[i * out_size], out_size);
-      ASSERT_TRUE(reducer.run({encoding, block, count}, {out, result, 1}).ok());
+      ASSERT_TRUE(reducer.run({encoding, batch, count}, {out, result, 1}).ok());
     }
     EXPECT_TRUE(SameBytes(actual, expected)) << reducer.name << " of " << Name(type);
   });

@@ -148,7 +148,7 @@ TEST(TensorCast, ViewsTheElementsOfAnArray) {
                         "needs 16 bytes of f32, and there are 12"));
 }
 
-TEST(TensorCast, TransposesAcrossBlockAndTileEdges) {
+TEST(TensorCast, TransposesAcrossSquareAndPatchEdges) {
   for (const auto& [from, to] : kPairs) {
     for (const Sizes& shape :
          {Sizes{259, 333}, {64, 128}, {17, 70}, {9, 5}, {2, 301}, {3, 9001}, {4, 77}}) {

@@ -1,4 +1,4 @@
-#include "ops/tensor/staging.h"
+#include "ops/tensor/gather.h"
 
 #include <cstring>
 #include <type_traits>
@@ -12,8 +12,8 @@ namespace {
 
 // Calls visit(position in the tensor, position in the scratch) for each element.
 template <typename Visit>
-void ForEachElement(const Tile& tile, Visit visit) {
-  const auto [rows, columns, row_step, column_step, pitch] = tile;
+void ForEachElement(const Patch& patch, Visit visit) {
+  const auto [rows, columns, row_step, column_step, pitch] = patch;
   constexpr std::ptrdiff_t kFewColumns = 8;
   if (columns < kFewColumns) {
     for (std::ptrdiff_t c = 0; c < columns; ++c) {
@@ -29,22 +29,22 @@ void ForEachElement(const Tile& tile, Visit visit) {
   }
 }
 
-// Calls copy(offset in the tensor, offset in the scratch, size), in bytes, to cover the tile.
+// Calls copy(offset in the tensor, offset in the scratch, size), in bytes, to cover the patch.
 template <typename Copy>
-void ForEachPiece(int element_size, const Tile& tile, const std::byte* tensor, Copy copy) {
+void ForEachPiece(int element_size, const Patch& patch, const std::byte* tensor, Copy copy) {
   const auto by_element = [&](auto size) {
-    ForEachElement(tile, [copy, size](std::ptrdiff_t in_tensor, std::ptrdiff_t in_scratch) {
+    ForEachElement(patch, [copy, size](std::ptrdiff_t in_tensor, std::ptrdiff_t in_scratch) {
       copy(in_tensor * size, in_scratch * size, size);
     });
   };
   constexpr std::ptrdiff_t kWorthACall = 8;
-  if (tile.column_step == 1 && tile.columns >= kWorthACall) {
-    const std::ptrdiff_t size = tile.columns * element_size;
-    const std::ptrdiff_t step = tile.row_step * element_size;
+  if (patch.column_step == 1 && patch.columns >= kWorthACall) {
+    const std::ptrdiff_t size = patch.columns * element_size;
+    const std::ptrdiff_t step = patch.row_step * element_size;
     const std::int64_t ahead = RowsToPrefetch(size);
-    for (std::ptrdiff_t r = 0; r < tile.rows; ++r) {
+    for (std::ptrdiff_t r = 0; r < patch.rows; ++r) {
       PrefetchRow(tensor, (r + ahead) * step, size);
-      copy(r * step, r * tile.pitch * element_size, size);
+      copy(r * step, r * patch.pitch * element_size, size);
     }
     return;
   }
@@ -64,10 +64,10 @@ void ForEachPiece(int element_size, const Tile& tile, const std::byte* tensor, C
 
 }  // namespace
 
-void Gather(Encoding encoding, const Tile& tile, const std::byte* tensor, std::int64_t first,
+void Gather(Encoding encoding, const Patch& patch, const std::byte* tensor, std::int64_t first,
             std::byte* scratch) {
   if (IsPacked(encoding)) {
-    ForEachElement(tile, [=, values = ElementAccess(encoding)](auto in_tensor, auto in_scratch) {
+    ForEachElement(patch, [=, values = ElementAccess(encoding)](auto in_tensor, auto in_scratch) {
       scratch[in_scratch] =
           static_cast<std::byte>(values.Read(tensor, static_cast<std::size_t>(first + in_tensor)));
     });
@@ -75,18 +75,18 @@ void Gather(Encoding encoding, const Tile& tile, const std::byte* tensor, std::i
   }
   const int element_size = StorageBits(encoding) / 8;
   tensor += first * element_size;
-  const TileKernels* kernels = VectorKernels<TileKernels>(ActiveIsa());
-  if (kernels != nullptr && kernels->gather(element_size, tile, tensor, scratch)) return;
+  const PatchKernels* kernels = VectorKernels<PatchKernels>(ActiveIsa());
+  if (kernels != nullptr && kernels->gather(element_size, patch, tensor, scratch)) return;
   ForEachPiece(
-      element_size, tile, tensor, [=](auto in_tensor, auto in_scratch, std::ptrdiff_t size) {
+      element_size, patch, tensor, [=](auto in_tensor, auto in_scratch, std::ptrdiff_t size) {
         std::memcpy(scratch + in_scratch, tensor + in_tensor, static_cast<std::size_t>(size));
       });
 }
 
-void Scatter(Encoding encoding, const Tile& tile, const std::byte* scratch, std::byte* tensor,
+void Scatter(Encoding encoding, const Patch& patch, const std::byte* scratch, std::byte* tensor,
              std::int64_t first) {
   if (IsPacked(encoding)) {
-    ForEachElement(tile, [=, values = ElementAccess(encoding)](auto in_tensor, auto in_scratch) {
+    ForEachElement(patch, [=, values = ElementAccess(encoding)](auto in_tensor, auto in_scratch) {
       values.Write(tensor, static_cast<std::size_t>(first + in_tensor),
                    std::to_integer<std::uint64_t>(scratch[in_scratch]));
     });
@@ -94,10 +94,10 @@ void Scatter(Encoding encoding, const Tile& tile, const std::byte* scratch, std:
   }
   const int element_size = StorageBits(encoding) / 8;
   tensor += first * element_size;
-  const TileKernels* kernels = VectorKernels<TileKernels>(ActiveIsa());
-  if (kernels != nullptr && kernels->scatter(element_size, tile, scratch, tensor)) return;
+  const PatchKernels* kernels = VectorKernels<PatchKernels>(ActiveIsa());
+  if (kernels != nullptr && kernels->scatter(element_size, patch, scratch, tensor)) return;
   ForEachPiece(
-      element_size, tile, tensor, [=](auto in_tensor, auto in_scratch, std::ptrdiff_t size) {
+      element_size, patch, tensor, [=](auto in_tensor, auto in_scratch, std::ptrdiff_t size) {
         std::memcpy(tensor + in_tensor, scratch + in_scratch, static_cast<std::size_t>(size));
       });
 }

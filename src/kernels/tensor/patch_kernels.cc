@@ -1,4 +1,4 @@
-#include "kernels/tensor/tile_kernels.h"
+#include "kernels/tensor/patch_kernels.h"
 
 #include <cstddef>
 
@@ -8,7 +8,7 @@
 namespace numcast::simd {
 namespace {
 
-using internal::Tile;
+using internal::Patch;
 using Index = std::ptrdiff_t;
 
 // A vector is transposed as one square per group.
@@ -41,7 +41,7 @@ NUMCAST_ALWAYS_INLINE void TransposeSquares(V (&rows)[kRows]) {
   }
 }
 
-// Hides where an address came from. GCC otherwise keeps each address of a block in a register of
+// Hides where an address came from. GCC otherwise keeps each address of a square in a register of
 // its own, and spills them through the shuffle port.
 template <typename Byte>
 NUMCAST_ALWAYS_INLINE Byte* Step(Byte* address, Index step) {
@@ -49,26 +49,26 @@ NUMCAST_ALWAYS_INLINE Byte* Step(Byte* address, Index step) {
   return address + step;
 }
 
-// Element (0, 0) of a tile in both places.
+// Element (0, 0) of a patch in both places.
 template <bool kGather>
 struct Sides {
   std::conditional_t<kGather, const std::byte*, std::byte*> tensor;
   std::conditional_t<kGather, std::byte*, const std::byte*> scratch;
 };
 
-// For a tile whose columns are contiguous in the tensor, and which holds at least one block. The
-// tensor, being farther from the CPU, is read and written in whole vectors. The last blocks
+// For a patch whose columns are contiguous in the tensor, and which holds at least one square. The
+// tensor, being farther from the CPU, is read and written in whole vectors. The last squares
 // overlap the ones before them.
 template <typename T, std::size_t kBytes, bool kGather>
-void Transpose(const Tile& tile, Sides<kGather> sides) {
+void Transpose(const Patch& patch, Sides<kGather> sides) {
   constexpr Index kSize = sizeof(T);
   constexpr Index kColumns = kSide<T>;
   constexpr Index kRows = kBytes / kSize;
   constexpr Index kColumnsAhead = 16;
-  const Index column_step = tile.column_step * kSize;
-  const Index pitch = tile.pitch * kSize;
-  const Index last_column = tile.columns - kColumns;
-  const Index last_row = tile.rows - kRows;
+  const Index column_step = patch.column_step * kSize;
+  const Index pitch = patch.pitch * kSize;
+  const Index last_column = patch.columns - kColumns;
+  const Index last_row = patch.rows - kRows;
   for (Index next_column = 0; next_column < last_column + kColumns; next_column += kColumns) {
     const Index column = Min(next_column, last_column);
     const Index ahead = Min(kColumnsAhead, last_column - column) * column_step + Index{kBytes} - 1;
@@ -76,27 +76,27 @@ void Transpose(const Tile& tile, Sides<kGather> sides) {
       const Index row = Min(next_row, last_row);
       auto* tensor = sides.tensor + column * column_step + row * kSize;
       auto* scratch = sides.scratch + row * pitch + column * kSize;
-      Vec<T, kRows> block[kColumns];
+      Vec<T, kRows> square[kColumns];
 #pragma GCC unroll 16
       for (Index i = 0; i < kColumns; ++i) {
         if constexpr (kGather) {
           __builtin_prefetch(tensor + ahead, 0, 2);
-          block[i] = Load<T, kRows>(tensor);
+          square[i] = Load<T, kRows>(tensor);
           if (i + 1 < kColumns) tensor = Step(tensor, column_step);
         } else {
-          block[i] = As<T>(LoadGroups<kBytes>(scratch, kColumns * pitch));
+          square[i] = As<T>(LoadGroups<kBytes>(scratch, kColumns * pitch));
           if (i + 1 < kColumns) scratch = Step(scratch, pitch);
         }
       }
-      TransposeSquares(block);
+      TransposeSquares(square);
 #pragma GCC unroll 16
       for (Index i = 0; i < kColumns; ++i) {
         if constexpr (kGather) {
-          StoreGroups(block[i], scratch, kColumns * pitch);
+          StoreGroups(square[i], scratch, kColumns * pitch);
           if (i + 1 < kColumns) scratch = Step(scratch, pitch);
         } else {
           __builtin_prefetch(tensor + ahead, 0, 2);
-          Store(block[i], tensor);
+          Store(square[i], tensor);
           if (i + 1 < kColumns) tensor = Step(tensor, column_step);
         }
       }
@@ -107,91 +107,91 @@ void Transpose(const Tile& tile, Sides<kGather> sides) {
 // The compiler turns the loops of the next two functions into shuffles, as their steps are
 // constant.
 template <typename T, Index kStep>
-void GatherEvery(const Tile tile, const std::byte* __restrict tensor,
+void GatherEvery(const Patch patch, const std::byte* __restrict tensor,
                  std::byte* __restrict scratch) {
   constexpr Index kSize = sizeof(T);
-  for (Index r = 0; r < tile.rows; ++r) {
-    for (Index c = 0; c < tile.columns; ++c) {
-      __builtin_memcpy(scratch + (r * tile.pitch + c) * kSize,
-                       tensor + (r * tile.row_step + c * kStep) * kSize, kSize);
+  for (Index r = 0; r < patch.rows; ++r) {
+    for (Index c = 0; c < patch.columns; ++c) {
+      __builtin_memcpy(scratch + (r * patch.pitch + c) * kSize,
+                       tensor + (r * patch.row_step + c * kStep) * kSize, kSize);
     }
   }
 }
 
 // Planes to pixels.
 template <typename T, Index kRows>
-void Interleave(const Tile tile, const std::byte* __restrict scratch,
+void Interleave(const Patch patch, const std::byte* __restrict scratch,
                 std::byte* __restrict tensor) {
   constexpr Index kSize = sizeof(T);
-  for (Index c = 0; c < tile.columns; ++c) {
+  for (Index c = 0; c < patch.columns; ++c) {
     for (Index r = 0; r < kRows; ++r) {
-      __builtin_memcpy(tensor + (c * kRows + r) * kSize, scratch + (r * tile.pitch + c) * kSize,
+      __builtin_memcpy(tensor + (c * kRows + r) * kSize, scratch + (r * patch.pitch + c) * kSize,
                        kSize);
     }
   }
 }
 
 template <typename T, Index... kSteps>
-bool MoveShortSteps(const Tile& tile, Sides<true> sides) {
-  return tile.columns >= kSide<T> &&
-         ((tile.column_step == kSteps &&
-           (GatherEvery<T, kSteps>(tile, sides.tensor, sides.scratch), true)) ||
+bool MoveShortSteps(const Patch& patch, Sides<true> sides) {
+  return patch.columns >= kSide<T> &&
+         ((patch.column_step == kSteps &&
+           (GatherEvery<T, kSteps>(patch, sides.tensor, sides.scratch), true)) ||
           ...);
 }
 template <typename T, Index... kSteps>
-bool MoveShortSteps(const Tile& tile, Sides<false> sides) {
-  return tile.row_step == 1 && tile.rows == tile.column_step &&
-         ((tile.rows == kSteps &&
-           (Interleave<T, kSteps>(tile, sides.scratch, sides.tensor), true)) ||
+bool MoveShortSteps(const Patch& patch, Sides<false> sides) {
+  return patch.row_step == 1 && patch.rows == patch.column_step &&
+         ((patch.rows == kSteps &&
+           (Interleave<T, kSteps>(patch, sides.scratch, sides.tensor), true)) ||
           ...);
 }
 
 template <typename T, bool kGather>
-bool Move(Tile tile, Sides<kGather> sides) {
-  if (tile.row_step == -1) {
-    sides.tensor -= (tile.rows - 1) * Index{sizeof(T)};
-    sides.scratch += (tile.rows - 1) * tile.pitch * Index{sizeof(T)};
-    tile.row_step = 1;
-    tile.pitch = -tile.pitch;
+bool Move(Patch patch, Sides<kGather> sides) {
+  if (patch.row_step == -1) {
+    sides.tensor -= (patch.rows - 1) * Index{sizeof(T)};
+    sides.scratch += (patch.rows - 1) * patch.pitch * Index{sizeof(T)};
+    patch.row_step = 1;
+    patch.pitch = -patch.pitch;
   }
-  if (tile.row_step == 1 && tile.rows >= kSide<T> && tile.columns >= kSide<T>) {
-    if (tile.rows >= Index{kLanes<T>}) {
-      Transpose<T, kVectorBytes>(tile, sides);
+  if (patch.row_step == 1 && patch.rows >= kSide<T> && patch.columns >= kSide<T>) {
+    if (patch.rows >= Index{kLanes<T>}) {
+      Transpose<T, kVectorBytes>(patch, sides);
     } else {
-      Transpose<T, kGroupBytes>(tile, sides);
+      Transpose<T, kGroupBytes>(patch, sides);
     }
     return true;
   }
   if constexpr (sizeof(T) == 8) {
     return false;
   } else if constexpr (kGather) {
-    return MoveShortSteps<T, -1, 0, 2, 3, 4>(tile, sides);
+    return MoveShortSteps<T, -1, 0, 2, 3, 4>(patch, sides);
   } else {
-    return MoveShortSteps<T, 2, 3, 4>(tile, sides);
+    return MoveShortSteps<T, 2, 3, 4>(patch, sides);
   }
 }
 
 template <bool kGather>
-bool MoveAny(int element_size, const Tile& tile, Sides<kGather> sides) {
+bool MoveAny(int element_size, const Patch& patch, Sides<kGather> sides) {
   switch (element_size) {
     case 1:
-      return Move<u8>(tile, sides);
+      return Move<u8>(patch, sides);
     case 2:
-      return Move<u16>(tile, sides);
+      return Move<u16>(patch, sides);
     case 4:
-      return Move<u32>(tile, sides);
+      return Move<u32>(patch, sides);
     case 8:
-      return Move<u64>(tile, sides);
+      return Move<u64>(patch, sides);
     default:
       return false;
   }
 }
 
-bool Gather(int element_size, const Tile& tile, const std::byte* tensor, std::byte* scratch) {
-  return MoveAny<true>(element_size, tile, {tensor, scratch});
+bool Gather(int element_size, const Patch& patch, const std::byte* tensor, std::byte* scratch) {
+  return MoveAny<true>(element_size, patch, {tensor, scratch});
 }
-bool Scatter(int element_size, const Tile& tile, const std::byte* scratch, std::byte* tensor) {
-  return MoveAny<false>(element_size, tile, {tensor, scratch});
+bool Scatter(int element_size, const Patch& patch, const std::byte* scratch, std::byte* tensor) {
+  return MoveAny<false>(element_size, patch, {tensor, scratch});
 }
 
 }  // namespace
@@ -200,8 +200,8 @@ bool Scatter(int element_size, const Tile& tile, const std::byte* scratch, std::
 namespace numcast::internal {
 
 template <>
-const TileKernels& TileKernels::For<simd::kIsa>() {
-  static constexpr TileKernels kKernels = {simd::Gather, simd::Scatter};
+const PatchKernels& PatchKernels::For<simd::kIsa>() {
+  static constexpr PatchKernels kKernels = {simd::Gather, simd::Scatter};
   return kKernels;
 }
 

@@ -1,6 +1,6 @@
 // What the conversion kernels have in common: one signature, and formats as plain numbers.
-#ifndef NUMCAST_KERNELS_CAST_STAGE_H_
-#define NUMCAST_KERNELS_CAST_STAGE_H_
+#ifndef NUMCAST_KERNELS_CAST_CAST_KERNEL_H_
+#define NUMCAST_KERNELS_CAST_CAST_KERNEL_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -9,8 +9,8 @@
 
 namespace numcast::internal {
 
-// Kernels work on whole blocks of this many values; their callers pad the tail.
-inline constexpr std::size_t kBlockValues = 64;
+// Kernels work on whole batches of this many values; their callers pad the tail.
+inline constexpr std::size_t kBatchValues = 64;
 
 // In the pairs, [0] is for positive values and [1] for negative ones.
 struct FloatTarget {
@@ -62,7 +62,7 @@ struct BinadeTables {
   std::uint8_t code_mask;
 };
 
-struct StageParameters {
+struct CastParameters {
   RoundingRule rule;
   FloatTarget float_target;
   IntegerTarget integer_target;
@@ -71,11 +71,11 @@ struct StageParameters {
   const BinadeTables* binades;
 };
 
-// A kernel may go on to the next multiple of kBlockValues after `count`. `in` may equal `out` if
+// A kernel may go on to the next multiple of kBatchValues after `count`. `in` may equal `out` if
 // their values are equally wide.
 // `random` has 16 bits for each value if the rounding is stochastic.
-using Stage = void (*)(const std::byte* in, std::byte* out, std::size_t count,
-                       const StageParameters& parameters, const std::uint16_t* random);
+using CastKernel = void (*)(const std::byte* in, std::byte* out, std::size_t count,
+                            const CastParameters& parameters, const std::uint16_t* random);
 
 // The builds of a kernel that rounds in integer lanes. kAnyRule takes every deterministic mode, and
 // kNearestEven is the same with less work.
@@ -86,4 +86,4 @@ constexpr int WidthIndex(int bits) { return (bits > 8) + (bits > 16) + (bits > 3
 
 }  // namespace numcast::internal
 
-#endif  // NUMCAST_KERNELS_CAST_STAGE_H_
+#endif  // NUMCAST_KERNELS_CAST_CAST_KERNEL_H_

@@ -1,0 +1,15 @@
+#include "engine/chunks.h"
+
+namespace numcast::internal {
+
+absl::Status ChunkCast::Plan(Encoding from, Encoding to, Rounding rounding, Overflow overflow) {
+  from_bits_ = to_bits_ = static_cast<std::size_t>(StorageBits(from));
+  if (from == to && overflow != Overflow::kSaturate) return absl::OkStatus();
+  to_bits_ = static_cast<std::size_t>(StorageBits(to));
+  route_ = FindRoute(ActiveIsa(), from, to, rounding, overflow);
+  if (route_ == nullptr) return NoMemoryForRoute();
+  if (route_->copies) route_ = nullptr;
+  return absl::OkStatus();
+}
+
+}  // namespace numcast::internal

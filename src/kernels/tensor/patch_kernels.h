@@ -1,0 +1,34 @@
+// Moves a patch of elements between a strided tensor and dense scratch rows.
+#ifndef NUMCAST_KERNELS_TENSOR_PATCH_KERNELS_H_
+#define NUMCAST_KERNELS_TENSOR_PATCH_KERNELS_H_
+
+#include <cstddef>
+
+#include "platform/isa.h"
+
+namespace numcast::internal {
+
+// Element (r, c) is at r * row_step + c * column_step in the tensor, and at r * pitch + c in the
+// scratch. All three count elements.
+struct Patch {
+  std::ptrdiff_t rows;
+  std::ptrdiff_t columns;
+  std::ptrdiff_t row_step;
+  std::ptrdiff_t column_step;
+  std::ptrdiff_t pitch;
+};
+
+// Each returns false, having done nothing, for a patch that it has no vector code for.
+// `element_size` is in bytes.
+struct PatchKernels {
+  template <Isa kIsa>
+  static const PatchKernels& For();
+
+  bool (*gather)(int element_size, const Patch& patch, const std::byte* tensor, std::byte* scratch);
+  bool (*scatter)(int element_size, const Patch& patch, const std::byte* scratch,
+                  std::byte* tensor);
+};
+
+}  // namespace numcast::internal
+
+#endif  // NUMCAST_KERNELS_TENSOR_PATCH_KERNELS_H_
