@@ -451,6 +451,73 @@ NUMCAST_API numcast_status numcast_max_finite_magnitude(const numcast_array* val
                                                         double* result);
 NUMCAST_API float numcast_nvfp4_tensor_scale_from_max(double max);
 
+typedef struct numcast_block_view {
+  numcast_block_format format;
+  numcast_array elements;
+  numcast_array scales;
+  size_t row_length;
+  float tensor_scale;  // 0 stands for 1.
+} numcast_block_view;
+
+NUMCAST_API numcast_status numcast_dequantize(const numcast_block_view* blocks,
+                                              const numcast_mutable_array* values,
+                                              const numcast_cast_options* options);
+NUMCAST_API numcast_status numcast_exact_value_type(const numcast_block_view* blocks,
+                                                    numcast_type* type);
+
+// Loss: loss.h
+
+typedef struct numcast_sum_of_squares {
+  double fraction;
+  int32_t exponent;
+} numcast_sum_of_squares;
+
+// All zeros is no loss.
+typedef struct numcast_loss {
+  uint64_t overflowed;
+  uint64_t lost_infinities;
+  uint64_t lost_nans;
+  uint64_t became_nan;
+  uint64_t clipped;
+  uint64_t lost_imaginary;
+  uint64_t became_zero;
+  numcast_sum_of_squares error_squares;
+  numcast_sum_of_squares source_squares;
+  int32_t screened;
+  double error_norm;  // These three follow from the sums, and are never read.
+  double source_norm;
+  double relative_error;
+} numcast_loss;
+
+NUMCAST_API numcast_status numcast_measure_cast_loss(const numcast_array* source,
+                                                     const numcast_array* result,
+                                                     const numcast_cast_options* options,
+                                                     numcast_loss* loss);
+NUMCAST_API numcast_status numcast_measure_dequantize_loss(const numcast_block_view* source,
+                                                           const numcast_array* result,
+                                                           const numcast_cast_options* options,
+                                                           numcast_loss* loss);
+NUMCAST_API numcast_status numcast_measure_quantize_loss(const numcast_array* source,
+                                                         const numcast_block_view* result,
+                                                         numcast_loss* loss);
+NUMCAST_API numcast_status numcast_measure_requantize_loss(const numcast_block_view* source,
+                                                           const numcast_block_view* result,
+                                                           numcast_loss* loss);
+NUMCAST_API numcast_status numcast_screen_cast_loss(const numcast_array* source,
+                                                    const numcast_array* result,
+                                                    const numcast_cast_options* options,
+                                                    numcast_loss* loss);
+NUMCAST_API numcast_status numcast_screen_dequantize_loss(const numcast_block_view* source,
+                                                          const numcast_array* result,
+                                                          const numcast_cast_options* options,
+                                                          numcast_loss* loss);
+NUMCAST_API numcast_status numcast_screen_quantize_loss(const numcast_array* source,
+                                                        const numcast_block_view* result,
+                                                        const numcast_block_options* options,
+                                                        numcast_loss* loss);
+// *total += *more
+NUMCAST_API numcast_status numcast_add_loss(numcast_loss* total, const numcast_loss* more);
+
 // Affine quantization: linear_quantization.h
 
 typedef struct numcast_linear_options {

@@ -13,6 +13,7 @@
 #include "numcast/framework_dtype.h"
 #include "numcast/ggml_blocks.h"
 #include "numcast/linear_quantization.h"
+#include "numcast/loss.h"
 #include "numcast/npy.h"
 #include "numcast/numpy_descriptor.h"
 #include "numcast/onnx_cast.h"

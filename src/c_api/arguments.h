@@ -16,7 +16,9 @@
 #include "absl/status/statusor.h"
 #include "c_api/boundary.h"
 #include "numcast/array_view.h"
+#include "numcast/block_scaled.h"
 #include "numcast/c_api.h"
+#include "numcast/cast.h"
 #include "numcast/framework_dtype.h"
 
 namespace numcast::c_api {
@@ -48,6 +50,7 @@ class Arguments {
   Encoding Layout(const char* name, const numcast_encoding* encoding);
   ArrayView Array(const char* name, const numcast_array* array);
   MutableArrayView Array(const char* name, const numcast_mutable_array* array);
+  BlockView Blocks(const char* name, const numcast_block_view* blocks);
   absl::Span<const std::int64_t> Shape(std::size_t rank, const std::int64_t* sizes);
 
   // The caller's struct may be older and shorter than ours, down to `first_size`, or newer and
@@ -83,6 +86,9 @@ class Arguments {
 
   absl::Status status_;
 };
+
+CastOptions Options(Arguments& in, const numcast_cast_options* given);
+BlockOptions Options(Arguments& in, const numcast_block_options* given);
 
 // The body of a C function.
 template <typename Body>

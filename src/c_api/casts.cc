@@ -14,13 +14,6 @@ struct numcast_cast_plan {
 namespace numcast::c_api {
 namespace {
 
-CastOptions Options(Arguments& in, const numcast_cast_options* given) {
-  constexpr std::size_t kFirstSize = offsetof(numcast_cast_options, first_index) + sizeof(uint64_t);
-  const numcast_cast_options options = in.Options(given, kFirstSize);
-  return {in.Enum<Rounding>("rounding", options.rounding),
-          in.Enum<Overflow>("overflow", options.overflow), options.seed, options.first_index};
-}
-
 template <typename View, typename Struct>
 View Tensor(Arguments& in, const char* name, const Struct* tensor) {
   if (!in.Present(name, tensor)) return {PrimitiveType{}, {}, {}};

@@ -1,25 +1,11 @@
 // The C functions for block formats and affine quantization.
-#include "absl/base/casts.h"
 #include "c_api/arguments.h"
+#include "engine/errors.h"
 #include "numcast/block_scaled.h"
 #include "numcast/linear_quantization.h"
 
 namespace numcast::c_api {
 namespace {
-
-BlockOptions Options(Arguments& in, const numcast_block_options* given) {
-  constexpr std::size_t kFirstSize =
-      offsetof(numcast_block_options, first_index) + sizeof(uint64_t);
-  const numcast_block_options options = in.Options(given, kFirstSize);
-  // By its bits: a caller's flush-to-zero mode would make a subnormal scale equal 0.
-  const bool unset = absl::bit_cast<std::uint32_t>(options.tensor_scale) == 0;
-  return {in.Enum<ScaleRule>("scale_rule", options.scale_rule),
-          in.Enum<Rounding>("rounding", options.rounding),
-          options.row_length,
-          unset ? 1 : options.tensor_scale,
-          options.seed,
-          options.first_index};
-}
 
 LinearOptions Options(Arguments& in, const numcast_linear_options* given) {
   constexpr std::size_t kFirstSize =
@@ -92,6 +78,24 @@ numcast_status numcast_dequantize_blocks(numcast_block_format format, const numc
                    in.Array("elements", elements), in.Array("scales", scales),
                    in.Array("values", values), Options(in, options));
   });
+}
+
+numcast_status numcast_dequantize(const numcast_block_view* blocks,
+                                  const numcast_mutable_array* values,
+                                  const numcast_cast_options* options) {
+  return Call([&](Arguments& in) {
+    return in.Then(Dequantize, in.Blocks("blocks", blocks), in.Array("values", values),
+                   Options(in, options));
+  });
+}
+
+numcast_status numcast_exact_value_type(const numcast_block_view* blocks, numcast_type* type) {
+  const auto number = [](const BlockView& view) -> absl::StatusOr<numcast_type> {
+    NUMCAST_ASSIGN_OR_RETURN(const PrimitiveType exact, ExactValueType(view));
+    return static_cast<numcast_type>(exact);
+  };
+  return Call(
+      [&](Arguments& in) { return in.Store("type", type, number, in.Blocks("blocks", blocks)); });
 }
 
 numcast_status numcast_nvfp4_tensor_scale(const numcast_array* values, float* result) {

@@ -26,6 +26,14 @@ absl::Status CheckRounding(Rounding rounding) { return CheckEnum("", "Rounding",
 
 absl::Status CheckOverflow(Overflow overflow) { return CheckEnum("", "Overflow", overflow); }
 
+absl::Status CheckCastOptions(PrimitiveType target, const CastOptions& options) {
+  NUMCAST_RETURN_IF_ERROR(CheckRounding(options.rounding));
+  NUMCAST_RETURN_IF_ERROR(CheckOverflow(options.overflow));
+  if (options.overflow != Overflow::kWrap || !IsFloat(PartType(target))) return absl::OkStatus();
+  return InvalidArgument("overflow policy wrap needs an integer target, not ", target,
+                         "; use default or saturate");
+}
+
 absl::Status CheckView(std::string_view role, const ArrayView& view) {
   NUMCAST_RETURN_IF_ERROR(CheckEncoding(role, view.encoding));
   const std::optional<std::size_t> size = ByteSize(view.encoding, view.count);

@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "numcast/array_view.h"
+#include "numcast/cast.h"
 #include "numcast/encoding.h"
 #include "numcast/rounding.h"
 
@@ -17,6 +18,9 @@ namespace numcast::internal {
 absl::Status CheckEncoding(std::string_view role, Encoding encoding);
 absl::Status CheckRounding(Rounding rounding);
 absl::Status CheckOverflow(Overflow overflow);
+
+// The options are valid, and suit the target.
+absl::Status CheckCastOptions(PrimitiveType target, const CastOptions& options);
 
 // The encoding is valid, and the buffer holds `count` elements.
 absl::Status CheckView(std::string_view role, const ArrayView& view);

@@ -4,6 +4,7 @@ numcast_add_kernels(
   cast/float_kernels.cc
   cast/general_kernels.cc
   cast/layout_kernels.cc
+  loss/loss_kernels.cc
   quantize/scaled_kernels.cc
   reduce/reduction_kernels.cc
   relational/relational_kernels.cc

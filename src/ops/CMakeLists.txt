@@ -6,9 +6,16 @@ target_sources(numcast PRIVATE
   elementwise/relational.cc
   elementwise/run.cc
   elementwise/scalar_arithmetic.cc
+  loss/loss.cc
+  loss/measure.cc
+  loss/screen.cc
+  loss/squares.cc
+  loss/target_range.cc
+  quantize/block_reader.cc
   quantize/block_scaled.cc
   quantize/blocks_scalar.cc
   quantize/blocks_vector.cc
+  quantize/dequantize.cc
   quantize/ggml_blocks.cc
   quantize/linear_quantization.cc
   quantize/linear_scalar.cc

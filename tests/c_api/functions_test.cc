@@ -269,6 +269,48 @@ TEST(CApi, QuantizesBlocks) {
   EXPECT_EQ(numcast_nvfp4_tensor_scale_from_max(max), 4);
 }
 
+TEST(CApi, MeasuresTheLossOfACast) {
+  CArray<float> source(NUMCAST_TYPE_F32, {127.5f, 0.25f, NAN}), exact(NUMCAST_TYPE_F32, {3, 4, 0});
+  CArray<std::int8_t> result(NUMCAST_TYPE_S8, {127, 0, 0}), same(NUMCAST_TYPE_S8, {3, 4, 0});
+  const numcast_cast_options nearest = {sizeof nearest, NUMCAST_ROUNDING_NEAREST_EVEN, 0, 0, 0};
+  numcast_loss loss = {}, more = {};
+  Call(numcast_measure_cast_loss, &source.in, &result.in, &nearest, &loss);
+  EXPECT_EQ(std::tuple(loss.overflowed, loss.lost_nans, loss.became_zero), std::tuple(1U, 1U, 1U));
+  EXPECT_DOUBLE_EQ(loss.error_norm, std::hypot(0.5, 0.25));
+  EXPECT_DOUBLE_EQ(loss.relative_error, loss.error_norm / std::hypot(127.5, 0.25));
+
+  Call(numcast_screen_cast_loss, &exact.in, &same.in, &nearest, &more);
+  Call(numcast_add_loss, &more, &loss);
+  EXPECT_EQ(std::tuple(more.overflowed, more.screened), std::tuple(1U, 1));
+  EXPECT_GT(more.source_norm, loss.source_norm);
+}
+
+TEST(CApi, DequantizesAndMeasuresTheLossOfBlocks) {
+  CArray<float> source(NUMCAST_TYPE_F32, {7, 1.5f}), floats(NUMCAST_TYPE_F32, {6, 1.5f});
+  CArray<std::uint8_t> elements(NUMCAST_TYPE_F4E2M1FN, {0x37}, 2);  // 6 and 1.5.
+  CArray<std::uint8_t> one(NUMCAST_TYPE_F8E8M0FNU, {127}), whole(NUMCAST_TYPE_U8, Bytes(2));
+  const numcast_block_view blocks = {NUMCAST_BLOCK_FORMAT_MXFP4, elements.in, one.in, 0, 0};
+  const numcast_cast_options up = {sizeof up, NUMCAST_ROUNDING_UP, 0, 0, 0};
+  const numcast_block_options defaults = {sizeof defaults, 0, 0, 0, 0, 0, 0};
+  Call(numcast_dequantize, &blocks, &whole.out, &up);
+  EXPECT_EQ(whole.values, Bytes({6, 2}));
+  numcast_type exact = 0;
+  Call(numcast_exact_value_type, &blocks, &exact);
+  EXPECT_EQ(exact, NUMCAST_TYPE_F32);
+
+  numcast_loss loss = {};
+  Call(numcast_measure_dequantize_loss, &blocks, &whole.in, &up, &loss);
+  EXPECT_EQ(loss.error_norm, 0.5);
+  Call(numcast_measure_quantize_loss, &source.in, &blocks, &loss);
+  EXPECT_EQ(std::tuple(loss.clipped, loss.error_norm, loss.screened), std::tuple(1U, 1.0, 0));
+  Call(numcast_measure_requantize_loss, &blocks, &blocks, &loss);
+  EXPECT_DOUBLE_EQ(loss.source_norm, std::hypot(6, 1.5));
+  Call(numcast_screen_quantize_loss, &source.in, &blocks, &defaults, &loss);
+  EXPECT_EQ(std::exchange(loss.screened, 0), 1);
+  Call(numcast_screen_dequantize_loss, &blocks, &floats.in, &up, &loss);
+  EXPECT_EQ(loss.screened, 1);
+}
+
 TEST(CApi, QuantizesLinearly) {
   CArray<float> values(NUMCAST_TYPE_F32, {5, -3, 5, 2049}), scales(NUMCAST_TYPE_F32, {2, 1});
   CArray<std::int16_t> zero_points(NUMCAST_TYPE_S16, {10, 20}),

@@ -1,6 +1,6 @@
 # cmake -DPAGES=a.md|b.md -DOUTPUT=snippets.cc -P ExtractSnippets.cmake
 # Makes each cpp block the body of a function that returns absl::Status.
-set(includes "#include <array>\n#include <iostream>\n#include <string>\n#include <vector>\n")
+set(includes "#include <array>\n#include <cassert>\n#include <iostream>\n#include <string>\n#include <vector>\n")
 string(APPEND includes "#include \"numcast/numcast.h\"\n")
 set(functions)
 string(REPLACE "|" ";" PAGES "${PAGES}")

@@ -227,6 +227,57 @@ void Linear(Digest& digest) {
   }
 }
 
+void RecordLoss(Digest& digest, const absl::StatusOr<Loss>& loss) {
+  if (!loss.ok()) return;
+  for (const std::uint64_t number :
+       {loss->overflowed, loss->lost_infinities, loss->lost_nans, loss->became_nan, loss->clipped,
+        loss->lost_imaginary, loss->became_zero, ToBits(loss->error_norm()),
+        ToBits(loss->source_norm()), ToBits(loss->relative_error())}) {
+    Record(digest, number);
+  }
+}
+
+void LossOfBlocks(Digest& digest, BlockFormat format, Encoding encoding, Values values) {
+  constexpr std::size_t kCount = 1080;
+  BlockOptions options;
+  options.row_length = 40;
+  options.tensor_scale = format == BlockFormat::kNvFp4 ? 12.3f : 1;
+  Array in(encoding, kCount, 1, values), out(encoding, kCount);
+  Array elements(WithType(encoding, ElementType(format)), kCount);
+  Array scales(ScaleType(format), ScaleCount(format, kCount, options.row_length));
+  const BlockView blocks = {format, elements, scales, options.row_length, options.tensor_scale};
+  if (QuantizeBlocks(format, in, elements, scales, options).ok()) {
+    RecordLoss(digest, MeasureLoss(in, blocks));
+    RecordLoss(digest, ScreenLoss(in, blocks, options));
+  }
+  const CastOptions cast = {kModes[digest.results % std::size(kModes)], Overflow::kSaturate, 5, 9};
+  Record(digest, Dequantize(blocks, out, cast), out);
+  RecordLoss(digest, MeasureLoss(blocks, out, cast));
+  RecordLoss(digest, ScreenLoss(blocks, out, cast));
+}
+
+void Losses(Digest& digest) {
+  std::size_t turn = 0;
+  for (const Values values : {Values::kWild, Values::kTame}) {
+    for (const Type type : kAllPrimitiveTypes) {
+      const Encoding from(type, ByteOrder::kBig, Packing::kHighFirst);
+      Array in(from, kFew, 0, values);
+      for (const Type to : kAllPrimitiveTypes) {
+        Array out({to, ByteOrder::kLittle}, kFew);
+        const CastOptions options = {kModes[++turn % std::size(kModes)]};
+        Record(digest, Cast(in, out, options), out);
+        RecordLoss(digest, MeasureLoss(in, out, options));
+        RecordLoss(digest, ScreenLoss(in, out, options));
+      }
+    }
+    for (const Type type : {Type::kF32, Type::kBF16, Type::kF64, Type::kF8E4M3FN, Type::kS4}) {
+      for (const BlockFormat format : kAllBlockFormats) {
+        LossOfBlocks(digest, format, {type, ByteOrder::kLittle}, values);
+      }
+    }
+  }
+}
+
 // numcast::core is compiled with the caller's flags, which act on float and double.
 template <typename T>
 void ScalarsOf(Digest& digest) {
@@ -270,6 +321,7 @@ std::vector<Family> Families() {
       {"reductions", Reductions, {4048, 0x20ba3ba5638b55b2}},
       {"blocks", Blocks, {8150, 0x61542765677cc69f}},
       {"linear", Linear, {5376, 0x5abe73727f244973}},
+      {"loss", Losses, {48328, 0x5cd2de3196518131}},
       {"core", Scalars, {375732, 0x2da3e4f965e50e12}},
   };
 }

@@ -271,6 +271,46 @@ TEST_F(GuardPages, BlockFormats) {
   }
 }
 
+TEST_F(GuardPages, LossOfCasts) {
+  for (const Type from : kAllPrimitiveTypes) {
+    for (const Type to : kAllPrimitiveTypes) {
+      const Encoding source = AnyLayout(from), result = AnyLayout(to);
+      const std::size_t count = random_.OneOf(Counts()) + 1024 * random_.Below(2);
+      AtBothEnds([&] {
+        const ArrayView x = Next(source, count), y = Next(result, count);
+        absl::Status status = MeasureLoss(x, y).status();
+        status.Update(ScreenLoss(x, y).status());
+        return status;
+      });
+    }
+  }
+}
+
+TEST_F(GuardPages, LossOfBlockFormats) {
+  for (const BlockFormat format : kAllBlockFormats) {
+    for (const Type type : {Type::kF32, Type::kBF16, Type::kF64, Type::kF4E2M1FN}) {
+      for (int trial = 0; trial < 6; ++trial) {
+        const std::size_t row_length = random_.OneOf(Counts());
+        const std::size_t count = row_length * (1 + random_.Below(8));
+        const Encoding values = AnyLayout(type), elements = AnyLayout(ElementType(format));
+        AtBothEnds([&] {
+          const MutableArrayView x = Next(values, count);
+          const BlockView blocks = {format, Next(elements, count),
+                                    Next(ScaleType(format), ScaleCount(format, count, row_length)),
+                                    row_length, format == BlockFormat::kNvFp4 ? 0.3f : 1};
+          absl::Status status = Dequantize(blocks, x, {Rounding::kUp});
+          status.Update(MeasureLoss(blocks, x).status());
+          status.Update(MeasureLoss(x, blocks).status());
+          status.Update(MeasureLoss(blocks, blocks).status());
+          status.Update(ScreenLoss(blocks, x).status());
+          status.Update(ScreenLoss(x, blocks, {}).status());
+          return status;
+        });
+      }
+    }
+  }
+}
+
 TEST_F(GuardPages, LinearQuantization) {
   const Type reals[] = {Type::kF32, Type::kBF16, Type::kF16, Type::kF64};
   for (const Type type : kAllPrimitiveTypes) {

@@ -83,6 +83,37 @@ void MultiplyBF16(const std::byte* scales, const BlockParameters& parameters, st
   }
 }
 
+template <std::size_t kBlock>
+NUMCAST_ALWAYS_INLINE void SpreadScalesOver(internal::ScaleRun run, std::size_t count,
+                                            std::byte* out) {
+  // Each turn writes a whole block, and the next one overwrites what a short block had too much.
+  std::size_t left_in_row = run.row_length - run.column;
+  std::size_t left_in_block = kBlock - run.column % kBlock;
+  for (std::size_t i = 0; i < count; left_in_block = kBlock) {
+    const Vec<u32> scale = Splat<u32>(run.values[static_cast<u8>(*run.codes++)]);
+#pragma GCC unroll 8
+    for (std::size_t lane = 0; lane < kBlock; lane += kLanes<u32>) Store(scale, out, i + lane);
+    const std::size_t length = Min(left_in_block, left_in_row);
+    i += length;
+    left_in_row = left_in_row == length ? run.row_length : left_in_row - length;
+  }
+}
+
+void SpreadScales(const internal::ScaleRun& run, std::size_t count, std::byte* out) {
+  if (run.block_size == kMxBlockValues) return SpreadScalesOver<kMxBlockValues>(run, count, out);
+  SpreadScalesOver<kNvBlockValues>(run, count, out);
+}
+
+void MultiplyToF64(const std::byte* elements, const std::byte* scales, float tensor_scale,
+                   std::size_t count, std::byte* out) {
+  const Vec<double> factor = Splat<double>(tensor_scale);
+  for (std::size_t i = 0; i < count; i += kLanes<double>) {
+    const Vec<double> element = F32ToF64(Load<float, kLanes<double>>(elements, i));
+    const Vec<double> scale = F32ToF64(Load<float, kLanes<double>>(scales, i));
+    Store(WithCanonicalNaN(element * scale * factor), out, i);
+  }
+}
+
 template <std::size_t kRow, int kBits = internal::kMxElements[kRow].bits,
           int kMantissaBits = internal::kMxElements[kRow].mantissa_bits>
 constexpr internal::MxEncoders kMxEncoders = {EncodeMx<kBits, kMantissaBits, false>,
@@ -119,6 +150,8 @@ const ScaledKernels& ScaledKernels::For<simd::kIsa>() {
        {MultiplyByBlock<true, kMxProduct>, MultiplyByBlock<true, kNvProduct>,
         MultiplyByBlock<true, kNvProductToOdd>}},
       MultiplyBF16,
+      SpreadScales,
+      MultiplyToF64,
       MaxFinite,
       Repeat,
       Divide<float>,

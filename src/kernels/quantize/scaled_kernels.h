@@ -79,6 +79,15 @@ using MultiplyBlocks = void (*)(const std::byte* elements, const std::byte* scal
 // target of 16 bits or fewer.
 enum BlockProduct : std::uint8_t { kMxProduct, kNvProduct, kNvProductToOdd, kBlockProducts };
 
+// The scales of the values from some place in a row on.
+struct ScaleRun {
+  const std::byte* codes;       // The first is that of the first value.
+  const std::uint32_t* values;  // As BlockParameters::scale_values.
+  std::size_t block_size;       // kMxBlockValues or kNvBlockValues.
+  std::size_t row_length;
+  std::size_t column;
+};
+
 // The f32 operands of linear quantization. Value i has scale and zero point i & scale_mask.
 struct LinearOperands {
   const std::byte* in;
@@ -103,6 +112,12 @@ struct ScaledKernels {
   // or not finite because its element is not.
   void (*multiply_bf16)(const std::byte* scales, const BlockParameters& parameters,
                         std::byte* codes);
+
+  // Writes the f32 scale of each of `count` values, and up to kMxBlockValues more.
+  void (*spread_scales)(const ScaleRun& run, std::size_t count, std::byte* out);
+  // The exact products of whole batches of f32 elements and their scales.
+  void (*multiply_to_f64)(const std::byte* elements, const std::byte* scales, float tensor_scale,
+                          std::size_t count, std::byte* out);
 
   // The f32 code of the largest finite magnitude, or 0.
   std::uint32_t (*max_finite)(const std::byte* in, std::size_t count);

@@ -27,11 +27,8 @@ ABSL_ATTRIBUTE_NOINLINE absl::Status WhyNoRoute(Encoding from, Encoding to, Roun
                                                 Overflow overflow) {
   NUMCAST_RETURN_IF_ERROR(internal::CheckEncoding("source", from));
   NUMCAST_RETURN_IF_ERROR(internal::CheckEncoding("target", to));
-  NUMCAST_RETURN_IF_ERROR(internal::CheckRounding(rounding));
-  NUMCAST_RETURN_IF_ERROR(internal::CheckOverflow(overflow));
-  if (AreValid(from, to, rounding, overflow)) return internal::NoMemoryForRoute();
-  return InvalidArgument("overflow policy wrap needs an integer target, not ", to.type,
-                         "; use default or saturate");
+  NUMCAST_RETURN_IF_ERROR(internal::CheckCastOptions(to.type, {rounding, overflow}));
+  return internal::NoMemoryForRoute();
 }
 
 const Route* RouteOrNull(Encoding from, Encoding to, Rounding rounding, Overflow overflow) {

@@ -23,7 +23,37 @@ bool IsPositiveFinite(Float value) {
   return ToBits(value) != 0 && ToBits(value) <= MaxBits(kPrimitiveTypeOf<Float>);
 }
 
-absl::Status CheckOptions(BlockFormat format, const BlockOptions& options) {
+// `counted` is the argument that says how many values there are.
+absl::Status CheckLayout(const Argument& counted, const BlockView& blocks) {
+  const BlockFormat format = blocks.format;
+  const std::size_t count = counted.view.count;
+  if (blocks.row_length != 0 && count % blocks.row_length != 0) {
+    return InvalidArgument(counted.role, ": the count ", count,
+                           " is not a whole number of rows of ", blocks.row_length);
+  }
+  NUMCAST_RETURN_IF_ERROR(
+      CheckMatches({"elements", blocks.elements}, ElementType(format), count, Name(format)));
+  return CheckMatches({"scales", blocks.scales}, ScaleType(format),
+                      ScaleCount(format, count, blocks.row_length), Name(format));
+}
+
+absl::Status CheckArguments(BlockFormat format, const ArrayView& values, const ArrayView& elements,
+                            const ArrayView& scales, const BlockOptions& options) {
+  NUMCAST_RETURN_IF_ERROR(CheckBlockOptions(format, options));
+  NUMCAST_RETURN_IF_ERROR(CheckFloats({"values", values}));
+  NUMCAST_RETURN_IF_ERROR(
+      CheckLayout({"values", values}, {format, elements, scales, options.row_length}));
+  NUMCAST_RETURN_IF_ERROR(CheckApart({"elements", elements}, {{"scales", scales}}));
+  return CheckApart({"values", values}, {{"elements", elements}, {"scales", scales}});
+}
+
+Isa IsaFor(const ArrayView& values) {
+  return FitsF32(values.encoding.type) ? ActiveIsa() : Isa::kScalar;
+}
+
+}  // namespace
+
+absl::Status internal::CheckBlockOptions(BlockFormat format, const BlockOptions& options) {
   if (!IsValid(format)) {
     return InvalidArgument(static_cast<int>(format), " is not a valid BlockFormat");
   }
@@ -45,28 +75,12 @@ absl::Status CheckOptions(BlockFormat format, const BlockOptions& options) {
                          absl::StrCat(options.tensor_scale));
 }
 
-absl::Status CheckArguments(BlockFormat format, const ArrayView& values, const ArrayView& elements,
-                            const ArrayView& scales, const BlockOptions& options) {
-  NUMCAST_RETURN_IF_ERROR(CheckOptions(format, options));
-  NUMCAST_RETURN_IF_ERROR(CheckFloats({"values", values}));
-  if (options.row_length != 0 && values.count % options.row_length != 0) {
-    return InvalidArgument("values: the count ", values.count, " is not a whole number of rows of ",
-                           options.row_length);
-  }
-  NUMCAST_RETURN_IF_ERROR(
-      CheckMatches({"elements", elements}, ElementType(format), values.count, Name(format)));
-  NUMCAST_RETURN_IF_ERROR(CheckMatches({"scales", scales}, ScaleType(format),
-                                       ScaleCount(format, values.count, options.row_length),
-                                       Name(format)));
-  NUMCAST_RETURN_IF_ERROR(CheckApart({"elements", elements}, {{"scales", scales}}));
-  return CheckApart({"values", values}, {{"elements", elements}, {"scales", scales}});
+absl::Status internal::CheckBlocks(const BlockView& blocks) {
+  BlockOptions options;
+  options.tensor_scale = blocks.tensor_scale;
+  NUMCAST_RETURN_IF_ERROR(CheckBlockOptions(blocks.format, options));
+  return CheckLayout({"elements", blocks.elements}, blocks);
 }
-
-Isa IsaFor(const ArrayView& values) {
-  return FitsF32(values.encoding.type) ? ActiveIsa() : Isa::kScalar;
-}
-
-}  // namespace
 
 absl::Status QuantizeBlocks(BlockFormat format, ArrayView values, MutableArrayView elements,
                             MutableArrayView scales, const BlockOptions& options) {
@@ -84,12 +98,8 @@ absl::Status QuantizeBlocks(BlockFormat format, ArrayView values, MutableArrayVi
 absl::Status DequantizeBlocks(BlockFormat format, ArrayView elements, ArrayView scales,
                               MutableArrayView values, const BlockOptions& options) {
   NUMCAST_RETURN_IF_ERROR(CheckArguments(format, values, elements, scales, options));
-  if (values.count == 0) return absl::OkStatus();
-  if (const Isa isa = IsaFor(values); isa != Isa::kScalar) {
-    return DequantizeBlocksVector(isa, format, elements, scales, values, options);
-  }
-  DequantizeBlocksScalar(format, elements, scales, values, options);
-  return absl::OkStatus();
+  return DequantizeChecked({format, elements, scales, options.row_length, options.tensor_scale},
+                           values, {});
 }
 
 absl::StatusOr<double> MaxFiniteMagnitude(ArrayView values) {

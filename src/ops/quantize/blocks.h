@@ -1,5 +1,4 @@
-// What the back ends of the block formats share. Their arguments have been checked, and are not
-// empty.
+// What the operations on block formats share.
 #ifndef NUMCAST_OPS_QUANTIZE_BLOCKS_H_
 #define NUMCAST_OPS_QUANTIZE_BLOCKS_H_
 
@@ -35,6 +34,21 @@ constexpr std::uint64_t MantissaLimit(BlockFormat format, ScaleRule rule) {
   return rule == ScaleRule::kCeil ? 0 : ~std::uint64_t{0};
 }
 
+absl::Status CheckBlockOptions(BlockFormat format, const BlockOptions& options);
+absl::Status CheckBlocks(const BlockView& blocks);
+
+// What an element of 1 stands for under a scale. It is exact.
+Unpacked Quantum(BlockFormat format, std::uint64_t scale_code, float tensor_scale);
+inline Unpacked Quantum(const BlockView& blocks, std::uint64_t scale_code) {
+  return Quantum(blocks.format, scale_code, blocks.tensor_scale);
+}
+
+// The f32 code of each scale code's Quantum, without the tensor scale.
+const std::uint32_t* ScaleValues(BlockFormat format);
+
+// Without its sign. Such codes order as their values do, and NaN comes last.
+std::uint64_t LargestScaleCode(const BlockView& blocks);
+
 // Where the blocks of an array lie.
 class BlockGrid {
  public:
@@ -46,6 +60,7 @@ class BlockGrid {
 
   // Rows of whole blocks count as one.
   bool is_one_row() const { return row_length_ == count_; }
+  std::size_t row_length() const { return row_length_; }
   std::size_t row_blocks() const { return row_blocks_; }
   std::size_t block_size() const { return block_size_; }
 
@@ -55,15 +70,23 @@ class BlockGrid {
     return block / row_blocks_ * row_length_ + block % row_blocks_ * block_size_;
   }
 
+  // The block that holds a value.
+  std::size_t Block(std::size_t index) const {
+    return index / row_length_ * row_blocks_ + index % row_length_ / block_size_;
+  }
+
  private:
   std::size_t block_size_, count_, row_length_, row_blocks_;
 };
 
+// The arguments of the rest have been checked.
+absl::Status DequantizeChecked(const BlockView& blocks, const MutableArrayView& values,
+                               const CastOptions& options);
+
+// The back ends take no empty array.
 void QuantizeBlocksScalar(BlockFormat format, const ArrayView& values,
                           const MutableArrayView& elements, const MutableArrayView& scales,
                           const BlockOptions& options);
-void DequantizeBlocksScalar(BlockFormat format, const ArrayView& elements, const ArrayView& scales,
-                            const MutableArrayView& values, const BlockOptions& options);
 // The code of an f64.
 std::uint64_t MaxFiniteScalar(const ArrayView& values);
 
@@ -71,9 +94,10 @@ std::uint64_t MaxFiniteScalar(const ArrayView& values);
 absl::Status QuantizeBlocksVector(Isa isa, BlockFormat format, const ArrayView& values,
                                   const MutableArrayView& elements, const MutableArrayView& scales,
                                   const BlockOptions& options);
-absl::Status DequantizeBlocksVector(Isa isa, BlockFormat format, const ArrayView& elements,
-                                    const ArrayView& scales, const MutableArrayView& values,
-                                    const BlockOptions& options);
+// A product that f32 does not hold is right only for a float of up to 32 bits, with default
+// options.
+absl::Status DequantizeThroughF32(Isa isa, const BlockView& blocks, const MutableArrayView& values,
+                                  const CastOptions& options);
 absl::StatusOr<std::uint64_t> MaxFiniteVector(Isa isa, const ArrayView& values);
 
 }  // namespace numcast::internal

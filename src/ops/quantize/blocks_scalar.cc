@@ -17,14 +17,13 @@ std::uint64_t MagnitudeAt(const ArrayView& values, std::size_t index) {
 
 bool IsFinite(std::uint64_t magnitude) { return magnitude <= MaxBits(Type::kF64); }
 
-Unpacked TensorScale(const BlockOptions& options) {
-  return ValueOfCode(Type::kF32, ToBits(options.tensor_scale));
-}
+Unpacked TensorScale(float scale) { return ValueOfCode(Type::kF32, ToBits(scale)); }
 
 std::uint64_t ScaleCode(BlockFormat format, const Unpacked& max, const BlockOptions& options) {
   const Type type = ScaleType(format);
   if (format == BlockFormat::kNvFp4) {
-    const Unpacked scale = Quotient(max, Product(MaxElement(format), TensorScale(options)));
+    const Unpacked scale =
+        Quotient(max, Product(MaxElement(format), TensorScale(options.tensor_scale)));
     return std::max(CodeOfValue(type, scale, RuleFor(Rounding::kNearestEven), Overflow::kSaturate),
                     MinPositiveBits(type));
   }
@@ -34,14 +33,22 @@ std::uint64_t ScaleCode(BlockFormat format, const Unpacked& max, const BlockOpti
   return static_cast<std::uint64_t>(std::clamp(code, 0, static_cast<int>(MaxBits(type))));
 }
 
-// What an element of 1 stands for in this block. It is exact.
-Unpacked Quantum(BlockFormat format, const Unpacked& scale, const BlockOptions& options) {
-  Unpacked quantum = Product(scale, TensorScale(options));
+}  // namespace
+
+Unpacked Quantum(BlockFormat format, std::uint64_t scale_code, float tensor_scale) {
+  Unpacked quantum = Product(ValueOfCode(ScaleType(format), scale_code), TensorScale(tensor_scale));
   quantum.exponent -= UnitBits(format);
   return quantum;
 }
 
-}  // namespace
+std::uint64_t LargestScaleCode(const BlockView& blocks) {
+  const auto mask = static_cast<std::uint8_t>(FormatOf(ScaleType(blocks.format)).magnitude_mask());
+  std::uint8_t largest = 0;
+  for (const std::byte code : blocks.scales.bytes.first(blocks.scales.count)) {
+    largest = std::max(largest, std::to_integer<std::uint8_t>(code & std::byte{mask}));
+  }
+  return largest;
+}
 
 void QuantizeBlocksScalar(BlockFormat format, const ArrayView& values,
                           const MutableArrayView& elements, const MutableArrayView& scales,
@@ -53,10 +60,11 @@ void QuantizeBlocksScalar(BlockFormat format, const ArrayView& values,
     const std::size_t end = grid.Start(block + 1);
     std::uint64_t max = 0;
     for (std::size_t i = first; i < end; ++i) max = std::max(max, MagnitudeAt(values, i));
-    WriteCode(scales, block,
-              IsFinite(max) ? ScaleCode(format, ValueOfCode(Type::kF64, max), options)
-                            : FormatOf(ScaleType(format)).nan_code());
-    const Unpacked quantum = Quantum(format, ReadValue(scales, block), options);
+    const std::uint64_t scale = IsFinite(max)
+                                    ? ScaleCode(format, ValueOfCode(Type::kF64, max), options)
+                                    : FormatOf(ScaleType(format)).nan_code();
+    WriteCode(scales, block, scale);
+    const Unpacked quantum = Quantum(format, scale, options.tensor_scale);
     for (std::size_t i = first; i < end; ++i) {
       const Unpacked quotient =
           IsFinite(max) ? Quotient(ReadValue(values, i), quantum) : Unpacked{};
@@ -64,18 +72,6 @@ void QuantizeBlocksScalar(BlockFormat format, const ArrayView& values,
       const std::uint64_t code = CodeOfValue(type, quotient, rule, Overflow::kSaturate);
       // MXINT8's range is symmetric.
       WriteCode(elements, i, IsInteger(type) && code == LowestBits(type) ? code + 1 : code);
-    }
-  }
-}
-
-void DequantizeBlocksScalar(BlockFormat format, const ArrayView& elements, const ArrayView& scales,
-                            const MutableArrayView& values, const BlockOptions& options) {
-  const BlockGrid grid(format, values.count, options.row_length);
-  for (std::size_t block = 0; block < scales.count; ++block) {
-    const Unpacked quantum = Quantum(format, ReadValue(scales, block), options);
-    for (std::size_t i = grid.Start(block), end = grid.Start(block + 1); i < end; ++i) {
-      WriteCode(values, i,
-                CodeOfValue(values.encoding.type, Product(ReadValue(elements, i), quantum)));
     }
   }
 }

@@ -45,20 +45,17 @@ constexpr std::uint16_t OriginOf(Type element) {
                                     << MantissaBits(Type::kBF16));
 }
 
-BlockParameters ParametersOf(BlockFormat format, const BlockOptions& options,
+BlockParameters ParametersOf(BlockFormat format, ScaleRule rule, float tensor_scale,
                              const CastParameters* cast) {
-  const auto& scale_values = format == BlockFormat::kNvFp4    ? kScaleValues<BlockFormat::kNvFp4>
-                             : format == BlockFormat::kMxInt8 ? kScaleValues<BlockFormat::kMxInt8>
-                                                              : kScaleValues<BlockFormat::kMxFp4>;
-  return {static_cast<std::uint32_t>(~MantissaLimit(format, options.scale_rule) >>
-                                     (64 - MantissaBits(Type::kF32))),
-          MaxExponent(format),
-          static_cast<float>(1 << UnitBits(format)),
-          FromBits<float>(ToF32Code(MaxElement(format))),
-          options.tensor_scale,
-          scale_values.data(),
-          OriginOf(ElementType(format)),
-          cast};
+  return {
+      static_cast<std::uint32_t>(~MantissaLimit(format, rule) >> (64 - MantissaBits(Type::kF32))),
+      MaxExponent(format),
+      static_cast<float>(1 << UnitBits(format)),
+      FromBits<float>(ToF32Code(MaxElement(format))),
+      tensor_scale,
+      ScaleValues(format),
+      OriginOf(ElementType(format)),
+      cast};
 }
 
 constexpr std::size_t MxElementRow(Type type) {
@@ -210,6 +207,12 @@ DivideBlocks DividerFor(const ScaledKernels& kernels, BlockFormat format,
 
 }  // namespace
 
+const std::uint32_t* ScaleValues(BlockFormat format) {
+  if (format == BlockFormat::kNvFp4) return kScaleValues<BlockFormat::kNvFp4>.data();
+  if (format == BlockFormat::kMxInt8) return kScaleValues<BlockFormat::kMxInt8>.data();
+  return kScaleValues<BlockFormat::kMxFp4>.data();
+}
+
 absl::Status QuantizeBlocksVector(Isa isa, BlockFormat format, const ArrayView& values,
                                   const MutableArrayView& elements, const MutableArrayView& scales,
                                   const BlockOptions& options) {
@@ -226,7 +229,8 @@ absl::Status QuantizeBlocksVector(Isa isa, BlockFormat format, const ArrayView& 
   if (!find.status().ok()) return find.status();
 
   const ScaledKernels& kernels = *VectorKernels<ScaledKernels>(isa);
-  const BlockParameters parameters = ParametersOf(format, options, &cast->parameters);
+  const BlockParameters parameters =
+      ParametersOf(format, options.scale_rule, options.tensor_scale, &cast->parameters);
   const BlockGrid grid(format, values.count, options.row_length);
   FusedMxQuantizer fused(kernels, format, values, options, repack);
   BlockPipeline pipeline(grid, reader, writer);
@@ -251,31 +255,37 @@ absl::Status QuantizeBlocksVector(Isa isa, BlockFormat format, const ArrayView& 
   return absl::OkStatus();
 }
 
-absl::Status DequantizeBlocksVector(Isa isa, BlockFormat format, const ArrayView& elements,
-                                    const ArrayView& scales, const MutableArrayView& values,
-                                    const BlockOptions& options) {
+absl::Status DequantizeThroughF32(Isa isa, const BlockView& blocks, const MutableArrayView& values,
+                                  const CastOptions& options) {
+  const BlockFormat format = blocks.format;
+  const ArrayView& elements = blocks.elements;
+  const ArrayView& scales = blocks.scales;
   ChunkReader reader;
   NUMCAST_RETURN_IF_ERROR(reader.Open(elements, Type::kF32));
   ChunkWriter writer;
-  NUMCAST_RETURN_IF_ERROR(writer.Open(Type::kF32, values));
+  NUMCAST_RETURN_IF_ERROR(writer.Open(Type::kF32, values, options.rounding, options.overflow,
+                                      {options.seed, options.first_index}));
+  const bool keeps_infinities = options.overflow != Overflow::kSaturate;
   RouteFinder find(isa);
-  const Route* to_bf16 = values.encoding == Type::kBF16 && format != BlockFormat::kNvFp4
-                             ? find(elements.encoding, Type::kBF16)
-                             : nullptr;
+  const Route* to_bf16 =
+      values.encoding == Type::kBF16 && format != BlockFormat::kNvFp4 && keeps_infinities
+          ? find(elements.encoding, Type::kBF16)
+          : nullptr;
   if (!find.status().ok()) return find.status();
 
   const BlockProduct product = format != BlockFormat::kNvFp4        ? kMxProduct
                                : values.encoding.type == Type::kF32 ? kNvProduct
                                                                     : kNvProductToOdd;
   const ScaledKernels& kernels = *VectorKernels<ScaledKernels>(isa);
-  const BlockParameters parameters = ParametersOf(format, options, nullptr);
-  const BlockGrid grid(format, values.count, options.row_length);
+  const BlockParameters parameters =
+      ParametersOf(format, ScaleRule::kFloor, blocks.tensor_scale, nullptr);
+  const BlockGrid grid(format, values.count, blocks.row_length);
   const bool is_packed_fp4 = elements.encoding == Type::kF4E2M1FN;
   const MultiplyBlocks multiply_fp4 = kernels.multiply[1][product];
   BlockPipeline pipeline(grid, reader, writer);
   const FloatEnvironment environment;
   std::size_t block = 0;
-  if (is_packed_fp4 && grid.is_one_row() && values.encoding == Type::kF32) {
+  if (is_packed_fp4 && grid.is_one_row() && writer.copies()) {
     block = values.count / grid.block_size();
     multiply_fp4(elements.bytes.data(), scales.bytes.data(), block, parameters,
                  values.bytes.data());

@@ -1,0 +1,256 @@
+// Compares a result with its source, chunk by chunk. CompareScalar defines the record. A kernel
+// gives the same bits, and hands back the rare chunk whose values or squares a double cannot hold.
+#include "ops/loss/measure.h"
+
+#include <algorithm>
+#include <array>
+#include <type_traits>
+
+#include "engine/chunks.h"
+#include "engine/element_access.h"
+#include "engine/errors.h"
+#include "kernels/loss/loss_kernels.h"
+#include "ops/loss/squares.h"
+#include "ops/loss/target_range.h"
+#include "ops/quantize/arguments.h"
+#include "ops/quantize/block_reader.h"
+#include "ops/quantize/blocks.h"
+#include "ops/quantize/scalar_values.h"
+#include "platform/float_environment.h"
+
+namespace numcast::internal {
+namespace {
+
+using Type = PrimitiveType;
+
+// Partial sums start anew with each chunk, so this size is part of the result's last bits.
+constexpr std::size_t kComparedValues = 1024;
+static_assert(kComparedValues <= BlockReader::kCapacity);
+
+struct Value {
+  Unpacked real;
+  Unpacked imaginary = {};
+};
+
+class ArraySide {
+ public:
+  // A complex result was made from real values, so only its real parts are read.
+  ArraySide(const ArrayView& view, bool is_source)
+      : view_(view),
+        access_(view.encoding),
+        format_(PartFormat(view.encoding.type)),
+        lanes_(is_source && IsComplex(view.encoding.type) ? kC128Lanes
+               : FitsF32(PartType(view.encoding.type))    ? kF32Lanes
+                                                          : kF64Lanes) {}
+
+  absl::Status Open() {
+    return reader_.Open(view_, lanes_ == kC128Lanes  ? Type::kC128
+                               : lanes_ == kF32Lanes ? Type::kF32
+                                                     : Type::kF64);
+  }
+
+  std::size_t count() const { return view_.count; }
+  LossLanes lanes() const { return lanes_; }
+  bool has_wide_integers() const { return !format_.is_float() && format_.bits == 64; }
+
+  LossOperand Read(std::size_t first, std::size_t count, std::size_t padded) {
+    return {reader_.Read(first, count, padded)};
+  }
+
+  Value At(std::size_t index) const {
+    const auto part = [&](std::size_t i) {
+      return Unpack(format_, access_.Read(view_.bytes.data(), i));
+    };
+    if (!IsComplex(view_.encoding.type)) return {part(index)};
+    return {part(2 * index), part(2 * index + 1)};
+  }
+
+ private:
+  BasicChunkReader<kComparedValues * sizeof(double)> reader_;
+  const ArrayView& view_;
+  ElementAccess access_;
+  Format format_;
+  LossLanes lanes_;
+};
+
+class BlockSide {
+ public:
+  explicit BlockSide(const BlockView& blocks)
+      : reader_(blocks),
+        count_(blocks.elements.count),
+        max_element_(MaxElement(blocks.format)),
+        tensor_scale_(ToF64(ValueOfCode(Type::kF32, ToBits(blocks.tensor_scale)))) {}
+
+  absl::Status Open() { return reader_.Open(); }
+
+  std::size_t count() const { return count_; }
+  static LossLanes lanes() { return kScaledLanes; }
+  static bool has_wide_integers() { return false; }
+  double max_element() const { return ToF64(max_element_); }
+
+  LossOperand Read(std::size_t first, std::size_t count, std::size_t padded) {
+    const BlockReader::Lanes lanes = reader_.Read(first, count, padded);
+    return {lanes.elements, lanes.scales, tensor_scale_};
+  }
+
+  Value At(std::size_t index) const { return {reader_.ValueAt(index)}; }
+  // The largest magnitude that the value's block can hold.
+  Unpacked LimitAt(std::size_t index) const {
+    return Product(max_element_, reader_.QuantumAt(index));
+  }
+
+ private:
+  static double ToF64(const Unpacked& value) {
+    return FromBits<double>(CodeOfValue(Type::kF64, value));
+  }
+
+  BlockReader reader_;
+  std::size_t count_;
+  Unpacked max_element_;
+  double tensor_scale_;
+};
+
+bool IsFinite(const Unpacked& value) {
+  return value.category == Category::kZero || value.category == Category::kFinite;
+}
+
+// The counts so far, and the sums as they are before they go into a Loss.
+struct Totals {
+  void Add(const ChunkLoss& chunk) {
+    loss.overflowed += chunk.overflowed;
+    loss.lost_infinities += chunk.lost_infinities;
+    loss.lost_nans += chunk.lost_nans;
+    loss.became_nan += chunk.became_nan;
+    loss.clipped += chunk.clipped;
+    loss.lost_imaginary += chunk.lost_imaginary;
+    loss.became_zero += chunk.became_zero;
+    constexpr Format kDouble = FormatOf(Type::kF64);
+    error_squares = Plus(error_squares, UnpackFloat(kDouble, ToBits(chunk.error_squares)));
+    source_squares = Plus(source_squares, UnpackFloat(kDouble, ToBits(chunk.source_squares)));
+  }
+
+  Loss loss;
+  Unpacked error_squares, source_squares;
+};
+
+class PartialSums {
+ public:
+  void AddSquare(std::size_t index, const Unpacked& value) {
+    Unpacked& sum = sums_[index % kSquareSums];
+    sum = Plus(sum, Square(value));
+  }
+
+  Unpacked Total() const {
+    Unpacked total;
+    for (const Unpacked& sum : sums_) total = Plus(total, sum);
+    return total;
+  }
+
+ private:
+  std::array<Unpacked, kSquareSums> sums_ = {};
+};
+
+void CountKinds(const Value& from, const Unpacked& y, bool is_past_scale, const TargetRange& range,
+                Loss& loss) {
+  const Unpacked& x = from.real;
+  const bool has_imaginary = from.imaginary.category != Category::kZero;
+  if (has_imaginary) ++loss.lost_imaginary;
+  if (x.category == Category::kNaN) {
+    if (y.category != Category::kNaN) ++loss.lost_nans;
+    return;
+  }
+  if (x.category == Category::kInfinity) {
+    if (y.category != Category::kInfinity || y.negative != x.negative) ++loss.lost_infinities;
+    return;
+  }
+  if (range.Overflows(x) || y.category == Category::kInfinity) {
+    ++loss.overflowed;
+  } else if (y.category == Category::kNaN) {
+    ++loss.became_nan;
+  } else if (is_past_scale) {
+    ++loss.clipped;
+  }
+  if (y.category == Category::kZero && (x.category != Category::kZero || has_imaginary)) {
+    ++loss.became_zero;
+  }
+}
+
+template <typename Source, typename Result>
+void CompareScalar(const Source& source, const Result& result, const TargetRange& range,
+                   std::size_t first, std::size_t count, Totals& totals) {
+  PartialSums error_squares, source_squares;
+  for (std::size_t i = first; i < first + count; ++i) {
+    const Value from = source.At(i);
+    const Unpacked y = result.At(i).real;
+    bool is_past_scale = false;
+    if constexpr (std::is_same_v<Result, BlockSide>) {
+      is_past_scale = IsLarger(from.real, result.LimitAt(i));
+    }
+    CountKinds(from, y, is_past_scale, range, totals.loss);
+    if (IsFinite(from.real) && IsFinite(y)) {
+      error_squares.AddSquare(i, Difference(y, from.real));
+      source_squares.AddSquare(i, from.real);
+    }
+    if (from.imaginary.category == Category::kFinite) {
+      error_squares.AddSquare(i, from.imaginary);
+      source_squares.AddSquare(i, from.imaginary);
+    }
+  }
+  totals.error_squares = Plus(totals.error_squares, error_squares.Total());
+  totals.source_squares = Plus(totals.source_squares, source_squares.Total());
+}
+
+template <typename Source, typename Result>
+absl::StatusOr<Loss> Compare(Source&& source, Result&& result, const TargetRange& range) {
+  const LossKernels* kernels = VectorKernels<LossKernels>(ActiveIsa());
+  CompareKernel compare = nullptr;
+  LossLimits limits = {};
+  if (kernels != nullptr) {
+    NUMCAST_RETURN_IF_ERROR(source.Open());
+    NUMCAST_RETURN_IF_ERROR(result.Open());
+    compare = kernels->compare[source.lanes()][result.lanes()];
+    limits = {range.FirstOverflow(true), range.FirstOverflow(false), 0, kMostSquared};
+    if (source.has_wide_integers() || result.has_wide_integers()) limits.most = 0x1p53;
+    if constexpr (std::is_same_v<Result, BlockSide>) limits.max_element = result.max_element();
+  }
+
+  const std::size_t chunk = source.lanes() == kC128Lanes ? kComparedValues / 2 : kComparedValues;
+  const FloatEnvironment environment;
+  Totals totals;
+  for (std::size_t first = 0, count = 0; first < source.count(); first += count) {
+    count = std::min(chunk, source.count() - first);
+    const std::size_t padded = RoundUp(count, kSquareSums);
+    ChunkLoss loss;
+    if (compare != nullptr && compare(source.Read(first, count, padded),
+                                      result.Read(first, count, padded), padded, limits, loss)) {
+      totals.Add(loss);
+    } else {
+      CompareScalar(source, result, range, first, count, totals);
+    }
+  }
+  totals.loss.error_squares = ToSumOfSquares(totals.error_squares);
+  totals.loss.source_squares = ToSumOfSquares(totals.source_squares);
+  return totals.loss;
+}
+
+}  // namespace
+
+absl::StatusOr<Loss> Measure(const ArrayView& source, const ArrayView& result, Rounding rounding) {
+  return Compare(ArraySide(source, /*is_source=*/true), ArraySide(result, /*is_source=*/false),
+                 TargetRange(result.encoding.type, rounding));
+}
+
+absl::StatusOr<Loss> Measure(const BlockView& source, const ArrayView& result, Rounding rounding) {
+  return Compare(BlockSide(source), ArraySide(result, /*is_source=*/false),
+                 TargetRange(result.encoding.type, rounding));
+}
+
+absl::StatusOr<Loss> Measure(const ArrayView& source, const BlockView& result) {
+  return Compare(ArraySide(source, /*is_source=*/true), BlockSide(result), TargetRange(result));
+}
+
+absl::StatusOr<Loss> Measure(const BlockView& source, const BlockView& result) {
+  return Compare(BlockSide(source), BlockSide(result), TargetRange(result));
+}
+
+}  // namespace numcast::internal

@@ -1,0 +1,331 @@
+// Dequantizing in any mode, and the loss on the way to, from and between block formats.
+#include <random>
+
+#include "ops/loss/expected_loss.h"
+#include "robustness/random.h"
+#include "support/choices.h"
+
+namespace numcast::test {
+namespace {
+
+using Type = PrimitiveType;
+
+// Blocks, and what each of their elements stands for.
+class Blocks {
+ public:
+  Blocks(BlockFormat format, std::size_t count, const BlockOptions& options)
+      : format_(format),
+        options_(options),
+        elements_(count),
+        scales_(ScaleCount(format, count, options.row_length)) {}
+
+  void Quantize(ArrayView values) {
+    ASSERT_TRUE(IsOk(QuantizeBlocks(format_, values, ViewOf(Element(), elements_),
+                                    ViewOf(ScaleType(format_), scales_), options_)));
+  }
+
+  // Any elements, under scales from `least` up to `most`.
+  void Fill(Random& random, std::size_t least, std::size_t most) {
+    for (std::byte& code : elements_)
+      code = static_cast<std::byte>(random.Below(1u << BitWidth(Element())));
+    for (std::byte& code : scales_)
+      code = static_cast<std::byte>(least + random.Below(most + 1 - least));
+  }
+
+  BlockView View(Packing packing = Packing::kDefault) {
+    const Encoding encoding(Element(), ByteOrder::kNative, packing);
+    Codes codes;
+    for (const std::byte code : elements_) codes.push_back(std::to_integer<std::uint64_t>(code));
+    packed_ = Encode(encoding, codes);
+    return {format_,
+            {encoding, packed_, codes.size()},
+            ViewOf(ScaleType(format_), scales_),
+            options_.row_length,
+            options_.tensor_scale};
+  }
+
+  double Value(std::size_t i) const {
+    return ValueOf(Element(), std::to_integer<std::uint64_t>(elements_[i])) * Quantum(i);
+  }
+
+  void AddLoss(double x, std::size_t i, ExpectedLoss& expected) const {
+    const double max = ValueOf(Element(), MaxBits(Element()));
+    const double ceiling = std::ldexp(Unit(MaxBits(ScaleType(format_))), std::ilogb(max) + 1);
+    expected.Add({x}, {Value(i)}, std::abs(x) >= ceiling, std::abs(x) > max * Quantum(i));
+  }
+
+ private:
+  static MutableArrayView ViewOf(Type type, std::vector<std::byte>& bytes) {
+    return {{type, ByteOrder::kNative, Packing::kOnePerByte}, absl::MakeSpan(bytes), bytes.size()};
+  }
+
+  Type Element() const { return ElementType(format_); }
+
+  double Unit(std::uint64_t scale) const {
+    return ValueOf(ScaleType(format_), scale) * options_.tensor_scale /
+           (IsFloat(Element()) ? 1 : 64);
+  }
+
+  double Quantum(std::size_t i) const {
+    const std::size_t row = options_.row_length != 0 ? options_.row_length : elements_.size();
+    const std::size_t size = BlockSize(format_);
+    const std::size_t block = i / row * ((row + size - 1) / size) + i % row / size;
+    return Unit(std::to_integer<std::uint64_t>(scales_[block]));
+  }
+
+  BlockFormat format_;
+  BlockOptions options_;
+  std::vector<std::byte> elements_, scales_, packed_;
+};
+
+class BlockLoss : public testing::Test {
+ protected:
+  BlockOptions AnyOptions(BlockFormat format) {
+    BlockOptions options;
+    options.row_length = random_.OneOf(std::array<std::size_t, 5>{1, 7, 32, 45, 531});
+    if (format == BlockFormat::kNvFp4) {
+      options.tensor_scale = random_.OneOf(std::array{1.0f, 0.0123f, 3e-44f, 3e38f});
+    } else {
+      options.scale_rule = random_.OneOf(kAllScaleRules);
+    }
+    if (random_.Below(3) == 0) options.rounding = random_.OneOf(EveryMode(Type::kF32)).rounding;
+    return options;
+  }
+
+  // Under half of them pass the end of a chunk.
+  std::size_t AnyCount(const BlockOptions& options) {
+    return options.row_length * (1 + random_.Below(3) * 600 / options.row_length);
+  }
+
+  Packing AnyPacking() {
+    return random_.OneOf(std::array{Packing::kLowFirst, Packing::kHighFirst, Packing::kOnePerByte});
+  }
+
+  Blocks AnyBlocks(BlockFormat format, std::size_t count, const BlockOptions& options) {
+    Blocks blocks(format, count, options);
+    const std::size_t one = format == BlockFormat::kNvFp4 ? 0x38 : 127;
+    if (random_.Below(3) == 0) {
+      blocks.Fill(random_, 0, 255);
+    } else {
+      blocks.Fill(random_, one - 12, one);
+    }
+    return blocks;
+  }
+
+  Random random_;
+};
+
+TEST_F(BlockLoss, DequantizeRoundsOnceToEveryType) {
+  for (const BlockFormat format : kAllBlockFormats) {
+    for (const Type to : kAllPrimitiveTypes) {
+      for (int trial = 0; trial < (format == BlockFormat::kNvFp4 ? 4 : 1); ++trial) {
+        const BlockOptions layout = AnyOptions(format);
+        const std::size_t count = AnyCount(layout);
+        Blocks blocks = AnyBlocks(format, count, layout);
+        const BlockView view = blocks.View(AnyPacking());
+        const CastOptions options = random_.OneOf(EveryMode(to));
+        if (ThinnedOut(10)) continue;
+        SCOPED_TRACE(testing::Message() << Name(format) << " to " << Name(to));
+        ExpectedLoss expected;
+        Codes codes;
+        const Type part = PartType(to);
+        for (std::size_t i = 0; i < count; ++i) {
+          const double x = blocks.Value(i);
+          const std::uint64_t code =
+              CodeOf(part, x, options.rounding, options.overflow,
+                     SpecifiedRandomBits(options.seed, options.first_index + i));
+          codes.push_back(code);
+          if (IsComplex(to)) codes.push_back(0);
+          expected.Add({x}, NumberOf(part, code),
+                       std::isfinite(x) &&
+                           Overflows(Type::kF64, CodeOf(Type::kF64, x), part, options.rounding));
+        }
+        Array result(random_.OneOf(EveryLayout(to)), codes);
+        result.count = count;
+        ForEachBackend([&] {
+          Array actual = result.Blank();
+          ASSERT_TRUE(IsOk(Dequantize(view, actual.Out(), options)));
+          EXPECT_TRUE(SameBytes(actual, result));
+        });
+        expected.Check([&] { return MeasureLoss(view, result.In(), options); },
+                       [&] { return ScreenLoss(view, result.In(), options); });
+        ASSERT_FALSE(HasFailure());
+      }
+    }
+  }
+}
+
+// Whole chunks to f32 and bf16 have paths of their own, which must not pass over the policy.
+TEST_F(BlockLoss, DequantizeSaturatesInfiniteElements) {
+  const std::vector<Float8E5M2> elements(2048, FromBits<Float8E5M2>(0x7c));
+  const std::vector<Float8E8M0FNU> scales(64, FromBits<Float8E8M0FNU>(127));
+  const BlockView blocks = {BlockFormat::kMxFp8E5M2, elements, scales};
+  for (const Type to : {Type::kF32, Type::kBF16}) {
+    const Array expected(to, Codes(2048, MaxBits(to)));
+    ForEachBackend([&] {
+      Array actual = expected.Blank();
+      ASSERT_TRUE(IsOk(Dequantize(blocks, actual.Out(), {{}, Overflow::kSaturate})));
+      EXPECT_TRUE(SameBytes(actual, expected));
+    });
+  }
+}
+
+TEST_F(BlockLoss, DequantizeBlocksIgnoresTheRoundingOfItsOptions) {
+  BlockOptions options;
+  options.tensor_scale = 0.0123f;
+  options.rounding = Rounding::kUp;
+  Blocks blocks(BlockFormat::kNvFp4, 64, options);
+  blocks.Fill(random_, 0x30, 0x40);
+  Codes nearest;
+  for (std::size_t i = 0; i < 64; ++i) nearest.push_back(CodeOf(Type::kBF16, blocks.Value(i)));
+  const Array expected(Type::kBF16, nearest);
+  const BlockView view = blocks.View();
+  ForEachBackend([&] {
+    Array actual = expected.Blank();
+    ASSERT_TRUE(
+        IsOk(DequantizeBlocks(view.format, view.elements, view.scales, actual.Out(), options)));
+    EXPECT_TRUE(SameBytes(actual, expected));
+  });
+}
+
+TEST_F(BlockLoss, OfQuantizingMatchesTheOracle) {
+  std::mt19937 engine(1);
+  std::normal_distribution<double> normal;
+  Counts seen = {};
+  for (const BlockFormat format : kAllBlockFormats) {
+    for (int trial = 0; trial < 40; ++trial) {
+      SCOPED_TRACE(testing::Message() << Name(format) << ", trial " << trial);
+      const BlockOptions options = AnyOptions(format);
+      const Type type = random_.OneOf(std::array{Type::kF32, Type::kBF16, Type::kF16, Type::kF64});
+      const double size = random_.OneOf(std::array{0.02, 1.0, 1e3, 1e-40, 1e38, 1e42, 1e-300, 0.0});
+      Codes codes(AnyCount(options));
+      for (std::uint64_t& code : codes) code = CodeOf(type, size * normal(engine));
+      if (trial % 8 == 0)
+        codes[random_.Below(codes.size())] = CodeOf(type, trial % 16 ? NAN : HUGE_VAL);
+      const Array values(random_.OneOf(EveryLayout(type)), codes);
+      Blocks blocks(format, codes.size(), options);
+      blocks.Quantize(values.In());
+      const BlockView view = blocks.View(AnyPacking());
+      const Counts counts = CountsOf(MeasureLoss(values.In(), view).value_or(Loss{}));
+      for (std::size_t i = 0; i < seen.size(); ++i) seen[i] |= counts[i] != 0;
+      if (ThinnedOut(10)) continue;
+      ExpectedLoss expected;
+      for (std::size_t i = 0; i < codes.size(); ++i)
+        blocks.AddLoss(ValueOf(type, codes[i]), i, expected);
+      expected.Check([&] { return MeasureLoss(values.In(), view); },
+                     [&] { return ScreenLoss(values.In(), view, options); });
+      ASSERT_FALSE(HasFailure());
+    }
+  }
+  EXPECT_EQ(seen, (Counts{1, 1, 0, 1, 0, 1, 1}));
+}
+
+// The screen's worst block has one large value, and others that just vanish or just do not.
+TEST_F(BlockLoss, ScreenHoldsForTheWorstBlocks) {
+  for (const BlockFormat format :
+       {BlockFormat::kMxFp4, BlockFormat::kNvFp4, BlockFormat::kMxFp6E2M3}) {
+    for (int trial = 0; trial < 1500; ++trial) {
+      BlockOptions options = AnyOptions(format);
+      options.row_length = 0;
+      options.tensor_scale = 1;
+      const float unit = std::ldexp(1.0f, format == BlockFormat::kNvFp4 ? trial % 20 - 11 : 0);
+      const float small = random_.OneOf(std::array{1e-6f, 0.0625f, 0.25f, 0.2501f, 0.4999f});
+      std::vector<float> values(BlockSize(format), unit * small);
+      values[0] = unit * random_.OneOf(std::array{2.001f, 3.001f, 3.5f, 4.0f, 5.0f, 7.5f, 7.999f});
+      if (ThinnedOut()) continue;
+      Blocks blocks(format, values.size(), options);
+      blocks.Quantize(values);
+      const BlockView view = blocks.View();
+      ExpectedLoss expected;
+      for (std::size_t i = 0; i < values.size(); ++i) blocks.AddLoss(values[i], i, expected);
+      expected.Check([&] { return MeasureLoss(values, view); },
+                     [&] { return ScreenLoss(values, view, options); });
+      ASSERT_FALSE(HasFailure()) << Name(format) << ": " << values[0] << ", " << values[1];
+    }
+  }
+}
+
+TEST_F(BlockLoss, UsualWeightsAreScreenedBothWays) {
+  std::mt19937 engine(1);
+  std::normal_distribution<float> normal(0, 0.02f);
+  std::vector<float> weights(4096);
+  for (float& weight : weights) weight = normal(engine);
+  std::vector<BFloat16> back(weights.size());
+  for (const BlockFormat format : kAllBlockFormats) {
+    BlockOptions options;
+    if (format == BlockFormat::kNvFp4) options.tensor_scale = NvFp4TensorScale(weights).value_or(1);
+    Blocks blocks(format, weights.size(), options);
+    blocks.Quantize(weights);
+    const BlockView view = blocks.View();
+    ASSERT_TRUE(IsOk(Dequantize(view, back)));
+    EXPECT_TRUE(ScreenLoss(weights, view, options).value_or(Loss{}).screened) << Name(format);
+    EXPECT_TRUE(ScreenLoss(view, back).value_or(Loss{}).screened) << Name(format);
+  }
+}
+
+TEST_F(BlockLoss, BetweenFormatsIsThatOfTheExactValues) {
+  for (const BlockFormat from : kAllBlockFormats) {
+    for (const BlockFormat to : kAllBlockFormats) {
+      SCOPED_TRACE(testing::Message() << Name(from) << " to " << Name(to));
+      const BlockOptions layout = AnyOptions(from);
+      BlockOptions options = AnyOptions(to);
+      options.row_length = layout.row_length;
+      const std::size_t count = AnyCount(layout);
+      Blocks source = AnyBlocks(from, count, layout), result(to, count, options);
+      const BlockView source_view = source.View(AnyPacking());
+      if (ThinnedOut(10)) continue;
+
+      const Type type = ExactValueType(source_view).value_or(Type::kU8);
+      Codes codes;
+      for (std::size_t i = 0; i < count; ++i) {
+        codes.push_back(CodeOf(type, source.Value(i)));
+        ASSERT_TRUE(ValueOf(type, codes[i]) == source.Value(i) || std::isnan(source.Value(i)));
+      }
+      const Array exact(type, codes);
+      result.Quantize(exact.In());
+      const BlockView result_view = result.View(AnyPacking());
+      ExpectedLoss expected;
+      for (std::size_t i = 0; i < count; ++i) result.AddLoss(source.Value(i), i, expected);
+      expected.Check([&] { return MeasureLoss(source_view, result_view); },
+                     [&] { return ScreenLoss(exact.In(), result_view, options); });
+    }
+  }
+}
+
+TEST_F(BlockLoss, ExactValueTypeIsF32UpToItsRange) {
+  const auto type_under = [&](BlockFormat format, std::size_t scale) {
+    Blocks blocks(format, 64, {});
+    blocks.Fill(random_, scale, scale);
+    return ExactValueType(blocks.View()).value_or(Type::kU8);
+  };
+  EXPECT_EQ(type_under(BlockFormat::kMxFp4, 127 + 125), Type::kF32);
+  EXPECT_EQ(type_under(BlockFormat::kMxFp4, 127 + 126), Type::kF64);
+  EXPECT_EQ(type_under(BlockFormat::kMxInt8, 127 + 126), Type::kF32);
+  EXPECT_EQ(type_under(BlockFormat::kMxInt8, 127 + 127), Type::kF64);
+}
+
+TEST_F(BlockLoss, RefusesBadArguments) {
+  Blocks blocks(BlockFormat::kMxFp4, 64, {});
+  const BlockView good = blocks.View();
+  BlockView bad = good;
+  bad.row_length = 16;
+  std::vector<float> values(64), fewer(63);
+  EXPECT_TRUE(IsInvalid(MeasureLoss(values, bad), "scales: the count is 2, but mxfp4 needs 4"));
+  EXPECT_TRUE(IsInvalid(MeasureLoss(bad, values), "scales"));
+  EXPECT_TRUE(IsInvalid(MeasureLoss(good, bad), "scales"));
+  EXPECT_TRUE(IsInvalid(MeasureLoss(bad, good), "scales"));
+  EXPECT_TRUE(IsInvalid(ExactValueType(bad), "scales"));
+  EXPECT_TRUE(IsInvalid(Dequantize(bad, values), "scales"));
+  EXPECT_TRUE(IsInvalid(Dequantize(good, fewer), "the count is 63"));
+  EXPECT_TRUE(IsInvalid(Dequantize(good, values, {{}, Overflow::kWrap}), "integer target"));
+  EXPECT_TRUE(IsInvalid(ScreenLoss(good, fewer), "the result has 63"));
+  EXPECT_TRUE(IsInvalid(ScreenLoss(fewer, good, {}), "the source has 63"));
+  EXPECT_TRUE(IsInvalid(ScreenLoss(values, good, {static_cast<ScaleRule>(9)}), "ScaleRule"));
+  EXPECT_TRUE(IsInvalid(MeasureLoss(std::vector<std::int32_t>(64), good), "not a real float"));
+  bad = good;
+  bad.scales.bytes = ArrayView(values).bytes;
+  EXPECT_TRUE(IsInvalid(Dequantize(bad, values), "overlap"));
+}
+
+}  // namespace
+}  // namespace numcast::test
