@@ -1,35 +1,43 @@
 # Kernel sources are compiled once per instruction set, each time into its own object library.
-include(CheckCXXSourceCompiles)
-
-set(CMAKE_REQUIRED_QUIET ON)
-check_cxx_source_compiles("
-  typedef int V __attribute__((vector_size(16)));
-  int main() { V v{}; return __builtin_shufflevector(v, v, 0, 2, 4, 6)[0]; }"
-  NUMCAST_HAVE_VECTORS)
-check_cxx_source_compiles("
-  #if !defined(__x86_64__)
-  #error
-  #endif
-  int main() {}" NUMCAST_HAVE_X86_64)
-
-set(NUMCAST_ISAS)
-if(NUMCAST_HAVE_VECTORS AND NUMCAST_GNU_FLAGS)
-  list(APPEND NUMCAST_ISAS portable)
-  if(NUMCAST_HAVE_X86_64)
-    list(APPEND NUMCAST_ISAS avx2 avx512 avx512vbmi)
-  endif()
-endif()
+# NUMCAST_ISAS lists those sets.
+include(CheckCXXSymbolExists)
 
 set(NUMCAST_BEST_BACKEND avx512 CACHE STRING "Build no back end above this one")
-set(numcast_isas_above_scalar portable avx2 avx512 avx512vbmi)
-set(numcast_isas_above_portable avx2 avx512 avx512vbmi)
-set(numcast_isas_above_avx2 avx512 avx512vbmi)
-set(numcast_isas_above_avx512 "")
-if(NOT DEFINED numcast_isas_above_${NUMCAST_BEST_BACKEND})
+
+set(numcast_isas_up_to_scalar "")
+set(numcast_isas_up_to_portable portable)
+set(numcast_isas_up_to_avx2 portable avx2)
+set(numcast_isas_up_to_avx512 portable avx2 avx512 avx512vbmi)
+if(NOT DEFINED numcast_isas_up_to_${NUMCAST_BEST_BACKEND})
   message(FATAL_ERROR
     "NUMCAST_BEST_BACKEND is '${NUMCAST_BEST_BACKEND}'; use scalar, portable, avx2 or avx512")
 endif()
-list(REMOVE_ITEM NUMCAST_ISAS ${numcast_isas_above_${NUMCAST_BEST_BACKEND}})
+
+set(CMAKE_REQUIRED_QUIET ON)
+foreach(macro NUMCAST_TARGET_HAS_KERNELS NUMCAST_TARGET_X86_64)
+  check_cxx_symbol_exists(${macro} ${PROJECT_SOURCE_DIR}/src/platform/vector_targets.h ${macro})
+endforeach()
+
+if(NUMCAST_BEST_BACKEND STREQUAL "scalar")
+  set(NUMCAST_ISAS "")
+  set(why_scalar "NUMCAST_BEST_BACKEND asks for that")
+elseif(NOT NUMCAST_GNU_FLAGS OR NOT NUMCAST_TARGET_HAS_KERNELS)
+  set(NUMCAST_ISAS "")
+  set(why_scalar "the others need GCC or Clang, and x86-64, little-endian AArch64 or s390x")
+elseif(NUMCAST_TARGET_X86_64)
+  set(NUMCAST_ISAS ${numcast_isas_up_to_${NUMCAST_BEST_BACKEND}})
+else()
+  set(NUMCAST_ISAS portable)
+endif()
+
+set(backends scalar ${NUMCAST_ISAS})
+list(REMOVE_ITEM backends avx512vbmi)
+list(JOIN backends ", " backends)
+message(STATUS "numcast: back ends: ${backends}")
+if(NOT NUMCAST_ISAS)
+  message(WARNING "numcast gets only the scalar back end, since ${why_scalar}. "
+    "Its results are the same, but it is many times slower.")
+endif()
 
 # src/platform/isa.cc checks the CPU for the same features.
 set(numcast_avx2_flags -mavx2 -mfma -mf16c -mpopcnt)

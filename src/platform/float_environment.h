@@ -2,15 +2,16 @@
 #ifndef NUMCAST_PLATFORM_FLOAT_ENVIRONMENT_H_
 #define NUMCAST_PLATFORM_FLOAT_ENVIRONMENT_H_
 
-#if defined(__SSE2__)
+#include "numcast/rounding.h"
+#include "platform/vector_targets.h"
+
+#if defined(NUMCAST_TARGET_X86_64)
 #include <xmmintrin.h>
-#elif defined(__aarch64__) && defined(__GNUC__)
+#elif defined(NUMCAST_TARGET_AARCH64)
 #include <cstdint>
-#else
+#elif defined(NUMCAST_TARGET_S390X)
 #include <cfenv>
 #endif
-
-#include "numcast/rounding.h"
 
 namespace numcast::internal {
 
@@ -21,26 +22,27 @@ constexpr bool IsHardwareMode(Rounding mode) {
 }
 
 // While it lives, subnormals are kept, nothing traps, and instructions round in `mode`, or to
-// nearest-even if that is not a hardware mode. Then the caller's mode and flags are back.
+// nearest-even if that is not a hardware mode. Then the caller's mode and flags are back. It does
+// nothing on a processor that has no kernels.
 //
 // Compilers move arithmetic across a change of mode, so the arithmetic belongs in a kernel that is
 // called through a pointer, not in the function that holds this object.
 class FloatEnvironment {
  public:
-  explicit FloatEnvironment(Rounding mode = Rounding::kNearestEven) {
-#if defined(__SSE2__)
+  explicit FloatEnvironment([[maybe_unused]] Rounding mode = Rounding::kNearestEven) {
+#if defined(NUMCAST_TARGET_X86_64)
     saved_ = _mm_getcsr();
     const unsigned control =
         _MM_MASK_MASK | Choose<unsigned>(mode, _MM_ROUND_NEAREST, _MM_ROUND_TOWARD_ZERO,
                                          _MM_ROUND_UP, _MM_ROUND_DOWN);
     if ((saved_ & ~unsigned{_MM_EXCEPT_MASK}) != control) _mm_setcsr(control);
-#elif defined(__aarch64__) && defined(__GNUC__)
+#elif defined(NUMCAST_TARGET_AARCH64)
     // glibc's FE_DFL_ENV keeps the bits that select default NaNs and Arm's other f16 format.
     asm volatile("mrs %0, fpcr\n mrs %1, fpsr" : "=r"(saved_), "=r"(saved_flags_) : : "memory");
     constexpr int kModeShift = 22;
     control_ = Choose<std::uint64_t>(mode, 0, 3, 1, 2) << kModeShift;
     if (control_ != saved_) asm volatile("msr fpcr, %0" : : "r"(control_) : "memory");
-#else
+#elif defined(NUMCAST_TARGET_S390X)
     std::fegetenv(&saved_);
     std::fesetenv(FE_DFL_ENV);
     std::fesetround(Choose<int>(mode, FE_TONEAREST, FE_TOWARDZERO, FE_UPWARD, FE_DOWNWARD));
@@ -48,12 +50,12 @@ class FloatEnvironment {
   }
 
   ~FloatEnvironment() {
-#if defined(__SSE2__)
+#if defined(NUMCAST_TARGET_X86_64)
     _mm_setcsr(saved_);
-#elif defined(__aarch64__) && defined(__GNUC__)
+#elif defined(NUMCAST_TARGET_AARCH64)
     if (control_ != saved_) asm volatile("msr fpcr, %0" : : "r"(saved_) : "memory");
     asm volatile("msr fpsr, %0" : : "r"(saved_flags_) : "memory");
-#else
+#elif defined(NUMCAST_TARGET_S390X)
     std::fesetenv(&saved_);
 #endif
   }
@@ -69,11 +71,11 @@ class FloatEnvironment {
     return mode == Rounding::kDown ? down : nearest;
   }
 
-#if defined(__SSE2__)
+#if defined(NUMCAST_TARGET_X86_64)
   unsigned saved_;
-#elif defined(__aarch64__) && defined(__GNUC__)
+#elif defined(NUMCAST_TARGET_AARCH64)
   std::uint64_t saved_, saved_flags_, control_;
-#else
+#elif defined(NUMCAST_TARGET_S390X)
   std::fenv_t saved_;
 #endif
 };

@@ -67,13 +67,13 @@ NUMCAST_ALWAYS_INLINE V ShiftEach(V v, V counts) {
   // from floats instead, and 2^31 raises the invalid flag.
   if constexpr (kLeft && sizeof(T) == 4) asm("" : "+x"(counts));
   const Vec<u64> first = As<u64>(counts);
-  const Vec<u64> second = __builtin_shufflevector(first, first, 1, 1);
+  const Vec<u64> second = PickLanes<1, 1>(first, first);
   if constexpr (sizeof(T) == 4) {
-    const V even = __builtin_shufflevector(by(first & ~0u), by(second & ~0u), 0, 0, 6, 6);
-    const V odd = __builtin_shufflevector(by(first >> 32), by(second >> 32), 1, 1, 7, 7);
+    const V even = PickLanes<0, 0, 6, 6>(by(first & ~0u), by(second & ~0u));
+    const V odd = PickLanes<1, 1, 7, 7>(by(first >> 32), by(second >> 32));
     return (even & V{~0u, 0, ~0u, 0}) | (odd & V{0, ~0u, 0, ~0u});
   } else {
-    return __builtin_shufflevector(by(first), by(second), 0, 3);
+    return PickLanes<0, 3>(by(first), by(second));
   }
 #else
   const V in_range = counts & (kWidth<T> - 1);

@@ -13,8 +13,14 @@
 #include <type_traits>
 #include <utility>
 
+#include "numcast/internal/bit_cast.h"
 #include "numcast/macros.h"
 #include "platform/isa.h"
+#include "platform/vector_targets.h"
+
+#if !defined(NUMCAST_TARGET_HAS_KERNELS)
+#error "The kernels are not exact with these compiler flags; set NUMCAST_BEST_BACKEND to scalar."
+#endif
 
 // The build names the instruction set, so that a parent's -march flag does not change the choice.
 #if defined(NUMCAST_SIMD_AVX512) || defined(NUMCAST_SIMD_AVX512VBMI)
@@ -25,9 +31,9 @@
 #define NUMCAST_X86(name) _mm256_##name
 #else
 #define NUMCAST_VECTOR_BITS 128
-#if defined(__SSE2__)
+#if defined(NUMCAST_TARGET_X86_64)
 #define NUMCAST_X86(name) _mm_##name
-#elif defined(__AARCH64EL__) && defined(__ARM_NEON)
+#elif defined(NUMCAST_TARGET_AARCH64)
 #define NUMCAST_NEON
 #endif
 #endif
@@ -53,6 +59,7 @@
 namespace numcast::simd {
 namespace {
 
+using internal::BitCast;
 using internal::Isa;
 using u8 = std::uint8_t;
 using u16 = std::uint16_t;
@@ -128,7 +135,7 @@ NUMCAST_ALWAYS_INLINE auto AsUnsigned(V v) {
 // static_cast<T>(value) in every lane.
 template <typename T, typename Value>
 NUMCAST_ALWAYS_INLINE Vec<T> Splat(Value value) {
-  return As<T>(Vec<Unsigned<T>>{} + __builtin_bit_cast(Unsigned<T>, static_cast<T>(value)));
+  return As<T>(Vec<Unsigned<T>>{} + BitCast<Unsigned<T>>(static_cast<T>(value)));
 }
 
 // Loads and stores need no alignment. The index counts lanes.
@@ -153,9 +160,19 @@ NUMCAST_ALWAYS_INLINE V Max(V a, V b) {
   return a > b ? a : b;
 }
 
+// The named lanes of a followed by b. Before GCC 12 there must be as many as V has.
+template <int... kSource, typename V>
+NUMCAST_ALWAYS_INLINE Vec<LaneOf<V>, sizeof...(kSource)> PickLanes(V a, V b) {
+#if __has_builtin(__builtin_shufflevector)
+  return __builtin_shufflevector(a, b, kSource...);
+#else
+  return __builtin_shuffle(a, b, Vec<Unsigned<LaneOf<V>>, sizeof...(kSource)>{kSource...});
+#endif
+}
+
 template <typename Pattern, typename V, std::size_t... kLane>
 NUMCAST_ALWAYS_INLINE auto ShuffleLanes(V a, V b, std::index_sequence<kLane...>) {
-  return __builtin_shufflevector(a, b, Pattern::Source(kLane)...);
+  return PickLanes<Pattern::Source(kLane)...>(a, b);
 }
 
 // Lane i of the result is lane Pattern::Source(i) of a followed by b. Check the assembly: on x86
@@ -165,6 +182,14 @@ NUMCAST_ALWAYS_INLINE V Shuffle(V a, V b) {
   return ShuffleLanes<Pattern>(a, b, std::make_index_sequence<sizeof(V) / sizeof(LaneOf<V>)>());
 }
 
+#if defined(NUMCAST_X86)
+// The operand type of the integer intrinsics.
+template <typename V>
+NUMCAST_ALWAYS_INLINE auto Raw(V v) {
+  return As<long long>(v);
+}
+#endif
+
 template <std::size_t kFirst>
 struct RunFrom {
   static constexpr int Source(std::size_t lane) { return static_cast<int>(kFirst + lane); }
@@ -173,21 +198,25 @@ struct RunFrom {
 // A full vector from two halves, and the halves of a full one.
 template <typename Half>
 NUMCAST_ALWAYS_INLINE Vec<LaneOf<Half>> Concatenate(Half first, Half second) {
+#if __has_builtin(__builtin_shufflevector)
   return ShuffleLanes<RunFrom<0>>(first, second, std::make_index_sequence<kLanes<LaneOf<Half>>>());
+#elif NUMCAST_VECTOR_BITS == 512
+  return As<LaneOf<Half>>(_mm512_inserti64x4(_mm512_castsi256_si512(Raw(first)), Raw(second), 1));
+#elif NUMCAST_VECTOR_BITS == 256
+  return As<LaneOf<Half>>(_mm256_set_m128i(Raw(second), Raw(first)));
+#else
+  return As<LaneOf<Half>>(Vec<u64>{As<u64>(first)[0], As<u64>(second)[0]});
+#endif
 }
 template <int kWhich, typename V>
 NUMCAST_ALWAYS_INLINE auto HalfOf(V v) {
   constexpr std::size_t kCount = kLanes<LaneOf<V>> / 2;
+#if __has_builtin(__builtin_shufflevector)
   return ShuffleLanes<RunFrom<kWhich * kCount>>(v, v, std::make_index_sequence<kCount>());
-}
-
-#if defined(NUMCAST_X86)
-// The operand type of the integer intrinsics.
-template <typename V>
-NUMCAST_ALWAYS_INLINE auto Raw(V v) {
-  return As<long long>(v);
-}
+#else
+  return Load<LaneOf<V>, kCount>(&v, kWhich * kCount);
 #endif
+}
 
 }  // namespace
 }  // namespace numcast::simd

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "numcast/internal/bit_cast.h"
 #include "numcast/macros.h"
 #include "numcast/primitive_type.h"
 
@@ -79,7 +80,7 @@ NUMCAST_SCALAR BitsOf<T> ToBits(T value) {
   } else if constexpr (std::is_integral_v<T>) {
     return static_cast<BitsOf<T>>(value);
   } else {
-    return __builtin_bit_cast(BitsOf<T>, value);
+    return internal::BitCast<BitsOf<T>>(value);
   }
 }
 
@@ -92,7 +93,7 @@ NUMCAST_SCALAR T FromBits(std::uint64_t code) {
   } else if constexpr (std::is_integral_v<T>) {
     return static_cast<T>(bits);
   } else {
-    return __builtin_bit_cast(T, bits);
+    return internal::BitCast<T>(bits);
   }
 }
 

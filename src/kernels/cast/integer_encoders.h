@@ -67,7 +67,7 @@ class HardwareIntegerEncoder {
     const Vec<Float> value = As<Float>(codes);
     if constexpr (sizeof(Lane) == 8 && kIsa == Isa::kAvx2) {
       // The target has 32 bits or more, so below 2^30 only a negative value can need clamping.
-      constexpr auto kSmall = __builtin_bit_cast(s64, 0x1p30);
+      constexpr auto kSmall = BitCast<s64>(0x1p30);
       const auto large = AsSigned(codes & LaneFormat<Lane>::kMagnitudeMask) > kSmall;
       if (__builtin_expect(!AnyBitSet(large), 1)) {
         return AsUnsigned(RoundSmallToS64(MaxOfFloats(value, min_)));

@@ -138,7 +138,7 @@ void DivideNv(const std::byte* in, std::size_t blocks, const BlockParameters& pa
   const u32* scale_values = parameters.scale_values;
   for (std::size_t block = 0; block < blocks; ++block) {
     const auto code = static_cast<u8>(scales[block]);
-    const auto scale = __builtin_bit_cast(float, scale_values[code]);
+    const auto scale = BitCast<float>(scale_values[code]);
     if (kEstimates && code != kNaN && EstimateNvBlock(in, out, block, 1 / (tensor_scale * scale))) {
       continue;
     }

@@ -16,8 +16,9 @@ namespace {
 
 using Sizes = absl::Span<const std::int64_t>;
 
-// Positions are at most this, so that sums and differences of a few of them cannot overflow.
-constexpr std::int64_t kFarthest = INT64_MAX / 256;
+// Positions are at most this, so that sums and differences of a few of them cannot overflow, and
+// each fits a ptrdiff_t.
+constexpr std::int64_t kFarthest = std::min<std::int64_t>(INT64_MAX / 256, PTRDIFF_MAX);
 
 std::string Describe(Sizes shape, Sizes strides) {
   return Concat(

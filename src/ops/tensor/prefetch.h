@@ -23,7 +23,8 @@ inline void PrefetchRow([[maybe_unused]] const std::byte* array,
 #if defined(__GNUC__)
   const auto start = reinterpret_cast<std::uintptr_t>(array) + static_cast<std::uintptr_t>(offset);
   const auto end = start + static_cast<std::uintptr_t>(std::min(size, kPrefetchBytes / 4));
-  for (std::uintptr_t line = start / kCacheLine * kCacheLine; line < end; line += kCacheLine) {
+  constexpr std::uintptr_t kLine = kCacheLine;
+  for (std::uintptr_t line = start / kLine * kLine; line < end; line += kLine) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
   }

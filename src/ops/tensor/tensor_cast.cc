@@ -152,7 +152,9 @@ class PatchCast {
 
   absl::Status RunPatch(Position corner, std::int64_t rows, std::int64_t columns) {
     const auto patch_of = [&](const Side& side) {
-      return Patch{rows, columns, side.row_step, side.column_step, patching_.pitch};
+      const auto narrow = [](std::int64_t n) { return static_cast<std::ptrdiff_t>(n); };
+      return Patch{narrow(rows), narrow(columns), narrow(side.row_step), narrow(side.column_step),
+                   narrow(patching_.pitch)};
     };
     std::byte* const in = scratch_;
     std::byte* const out = scratch_ + from_.scratch_bytes() * rows * patching_.pitch;
