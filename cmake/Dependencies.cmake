@@ -1,20 +1,18 @@
 # Each dependency is the parent project's if it has one, else an installed package, else a pinned
 # release that is fetched.
 include(FetchContent)
+include(${CMAKE_CURRENT_LIST_DIR}/ParentsAbseil.cmake)
 
-# Further arguments, NAME=VALUE, configure a fetched copy and do not leave this function.
-function(numcast_require target package repository tag)
-  if(TARGET ${target})
-    return()
-  endif()
-  find_package(${package} CONFIG QUIET)
-  if(TARGET ${target})
-    return()
-  endif()
+# Further arguments, NAME=VALUE, configure the copy and do not leave this function.
+function(numcast_fetch package repository tag)
   message(STATUS "numcast: ${package} is not installed; fetching ${tag}")
   set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
   set(BUILD_TESTING OFF)
+  # Abseil's types depend on the standard, and some compilers' default is C++14.
+  if(NOT CMAKE_CXX_STANDARD OR CMAKE_CXX_STANDARD MATCHES "^(98|11|14)$")
+    set(CMAKE_CXX_STANDARD 17)
+  endif()
   foreach(setting IN LISTS ARGN)
     string(REPLACE "=" ";" setting "${setting}")
     set(${setting})
@@ -24,11 +22,53 @@ function(numcast_require target package repository tag)
   FetchContent_MakeAvailable(${package})
 endfunction()
 
-macro(numcast_require_abseil)
-  numcast_require(absl::statusor absl abseil/abseil-cpp 20240722.1
-    ABSL_PROPAGATE_CXX_STD=ON ABSL_USE_SYSTEM_INCLUDES=ON
-    ABSL_ENABLE_INSTALL=${numcast_IS_TOP_LEVEL})
-endmacro()
+# The arguments after `target` are those of numcast_fetch.
+function(numcast_require target package)
+  if(NOT TARGET ${target})
+    find_package(${package} CONFIG QUIET)
+  endif()
+  if(NOT TARGET ${target})
+    numcast_fetch(${package} ${ARGN})
+  endif()
+endfunction()
+
+function(numcast_fetch_abseil installs)
+  numcast_fetch(absl abseil/abseil-cpp 20240722.1
+    ABSL_PROPAGATE_CXX_STD=ON ABSL_USE_SYSTEM_INCLUDES=ON ABSL_ENABLE_INSTALL=${installs})
+  if(NOT installs)
+    FetchContent_GetProperties(absl BINARY_DIR folder)
+    set_property(DIRECTORY ${folder} PROPERTY EXCLUDE_FROM_ALL ON)
+  endif()
+endfunction()
+
+# A deferred call may not add a folder, so the fetch waits for the one event after those calls:
+# CMake clears CMAKE_CURRENT_LIST_FILE as it leaves the top-level file.
+function(numcast_find_or_fetch_abseil folder)
+  find_package(absl CONFIG QUIET)
+  if(NOT TARGET absl::statusor)
+    set_property(GLOBAL PROPERTY NUMCAST_FOLDER "${folder}")
+    variable_watch(CMAKE_CURRENT_LIST_FILE numcast_fetch_abseil_at_end)
+  endif()
+endfunction()
+
+function(numcast_fetch_abseil_at_end variable access value)
+  if(NOT access MATCHES "READ" AND value STREQUAL "" AND NOT TARGET absl::statusor)
+    get_property(folder GLOBAL PROPERTY NUMCAST_FOLDER)
+    numcast_use_settings_of("${folder}")
+    numcast_fetch_abseil(OFF)
+  endif()
+endfunction()
+
+function(numcast_require_abseil)
+  if(NOT PROJECT_IS_TOP_LEVEL)
+    numcast_provide_abseil_last(numcast_find_or_fetch_abseil)
+    return()
+  endif()
+  find_package(absl CONFIG QUIET)
+  if(NOT TARGET absl::statusor)
+    numcast_fetch_abseil(ON)
+  endif()
+endfunction()
 
 macro(numcast_require_cli_libraries)
   numcast_require(CLI11::CLI11 CLI11 CLIUtils/CLI11 v2.4.2)

@@ -4,9 +4,15 @@ if(TARGET dlpack::dlpack)
 endif()
 # The header suits any processor, so a cross build takes the host's.
 find_path(NUMCAST_DLPACK_INCLUDE_DIR dlpack/dlpack.h NO_CMAKE_FIND_ROOT_PATH)
-if(NUMCAST_DLPACK_INCLUDE_DIR)
-  add_library(dlpack::dlpack INTERFACE IMPORTED)
-  target_include_directories(dlpack::dlpack INTERFACE ${NUMCAST_DLPACK_INCLUDE_DIR})
-else()
-  numcast_require(dlpack::dlpack dlpack dmlc/dlpack v1.1 BUILD_MOCK=OFF)
+set(dlpack_include_dir ${NUMCAST_DLPACK_INCLUDE_DIR})
+if(NOT dlpack_include_dir)
+  # CMake 4 refuses DLPack's CMakeLists.txt as too old. Naming a folder without one skips it.
+  FetchContent_Declare(dlpack
+    GIT_REPOSITORY https://github.com/dmlc/dlpack.git GIT_TAG v1.1 GIT_SHALLOW ON
+    SOURCE_SUBDIR include)
+  FetchContent_MakeAvailable(dlpack)
+  FetchContent_GetProperties(dlpack)
+  set(dlpack_include_dir ${dlpack_SOURCE_DIR}/include)
 endif()
+add_library(dlpack::dlpack INTERFACE IMPORTED)
+target_include_directories(dlpack::dlpack INTERFACE ${dlpack_include_dir})

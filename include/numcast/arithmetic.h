@@ -19,7 +19,7 @@
 
 #include "absl/status/status.h"
 #include "numcast/array_view.h"
-#include "numcast/macros.h"
+#include "numcast/internal/api.h"
 #include "numcast/rounding.h"
 #include "numcast/scalar/arithmetic.h"
 

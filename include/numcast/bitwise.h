@@ -16,7 +16,7 @@
 
 #include "absl/status/status.h"
 #include "numcast/array_view.h"
-#include "numcast/macros.h"
+#include "numcast/internal/api.h"
 #include "numcast/scalar/bitwise.h"
 
 namespace numcast {

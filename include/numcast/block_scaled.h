@@ -23,7 +23,7 @@
 #include "absl/status/statusor.h"
 #include "numcast/array_view.h"
 #include "numcast/cast.h"
-#include "numcast/macros.h"
+#include "numcast/internal/api.h"
 #include "numcast/primitive_type.h"
 #include "numcast/rounding.h"
 

@@ -11,7 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "numcast/encoding.h"
-#include "numcast/macros.h"
+#include "numcast/internal/api.h"
 
 namespace numcast {
 

@@ -35,16 +35,16 @@ enum {
 
 // Why this thread's latest failed call failed, or "" if none has. Its next failure replaces the
 // text, which is cut to NUMCAST_MAX_ERROR_LENGTH bytes.
-NUMCAST_API const char* numcast_last_error(void);
+NUMCAST_EXPORT const char* numcast_last_error(void);
 #define NUMCAST_MAX_ERROR_LENGTH 511
 
 // The library
 
 // "0.1.0": the version of the library that was loaded.
-NUMCAST_API const char* numcast_version(void);
+NUMCAST_EXPORT const char* numcast_version(void);
 
 // "scalar", "portable", "avx2" or "avx512".
-NUMCAST_API const char* numcast_active_backend(void);
+NUMCAST_EXPORT const char* numcast_active_backend(void);
 
 // Types: primitive_type.h
 
@@ -107,9 +107,9 @@ typedef struct numcast_type_info {
 } numcast_type_info;
 
 // The types are the numbers from 1 to this one.
-NUMCAST_API int32_t numcast_type_count(void);
-NUMCAST_API numcast_status numcast_type_from_name(const char* name, numcast_type* type);
-NUMCAST_API numcast_status numcast_get_type_info(numcast_type type, numcast_type_info* info);
+NUMCAST_EXPORT int32_t numcast_type_count(void);
+NUMCAST_EXPORT numcast_status numcast_type_from_name(const char* name, numcast_type* type);
+NUMCAST_EXPORT numcast_status numcast_get_type_info(numcast_type type, numcast_type_info* info);
 
 // Arrays: encoding.h and array_view.h
 
@@ -147,8 +147,8 @@ typedef struct numcast_mutable_array {
 } numcast_mutable_array;
 
 // The bytes that `count` elements take. Fails if that overflows.
-NUMCAST_API numcast_status numcast_byte_size(const numcast_encoding* encoding, size_t count,
-                                             size_t* size);
+NUMCAST_EXPORT numcast_status numcast_byte_size(const numcast_encoding* encoding, size_t count,
+                                                size_t* size);
 
 // Descriptors: numpy_descriptor.h and buffer_format.h
 
@@ -156,14 +156,15 @@ NUMCAST_API numcast_status numcast_byte_size(const numcast_encoding* encoding, s
 #define NUMCAST_DESCRIPTOR_CAPACITY 16
 
 // A `hint` of 0 is none.
-NUMCAST_API numcast_status numcast_parse_numpy_descriptor(const char* descriptor, numcast_type hint,
+NUMCAST_EXPORT numcast_status numcast_parse_numpy_descriptor(const char* descriptor,
+                                                             numcast_type hint,
+                                                             numcast_encoding* encoding);
+NUMCAST_EXPORT numcast_status numcast_format_numpy_descriptor(const numcast_encoding* encoding,
+                                                              char* text, size_t capacity);
+NUMCAST_EXPORT numcast_status numcast_parse_buffer_format(const char* format,
                                                           numcast_encoding* encoding);
-NUMCAST_API numcast_status numcast_format_numpy_descriptor(const numcast_encoding* encoding,
+NUMCAST_EXPORT numcast_status numcast_format_buffer_format(const numcast_encoding* encoding,
                                                            char* text, size_t capacity);
-NUMCAST_API numcast_status numcast_parse_buffer_format(const char* format,
-                                                       numcast_encoding* encoding);
-NUMCAST_API numcast_status numcast_format_buffer_format(const numcast_encoding* encoding,
-                                                        char* text, size_t capacity);
 
 // Dtypes of frameworks: framework_dtype.h
 
@@ -194,14 +195,14 @@ typedef struct numcast_dtype {
   int32_t values_per_element;
 } numcast_dtype;
 
-NUMCAST_API numcast_status numcast_framework_from_name(const char* name,
-                                                       numcast_framework* framework);
-NUMCAST_API numcast_status numcast_dtype_from_code(numcast_framework framework, int32_t code,
-                                                   numcast_dtype* dtype);
-NUMCAST_API numcast_status numcast_dtype_from_name(numcast_framework framework, const char* name,
-                                                   numcast_dtype* dtype);
-NUMCAST_API numcast_status numcast_dtype_for(numcast_framework framework, numcast_type type,
-                                             numcast_dtype* dtype);
+NUMCAST_EXPORT numcast_status numcast_framework_from_name(const char* name,
+                                                          numcast_framework* framework);
+NUMCAST_EXPORT numcast_status numcast_dtype_from_code(numcast_framework framework, int32_t code,
+                                                      numcast_dtype* dtype);
+NUMCAST_EXPORT numcast_status numcast_dtype_from_name(numcast_framework framework, const char* name,
+                                                      numcast_dtype* dtype);
+NUMCAST_EXPORT numcast_status numcast_dtype_for(numcast_framework framework, numcast_type type,
+                                                numcast_dtype* dtype);
 
 // Casts: rounding.h, cast.h and tensor.h
 
@@ -235,26 +236,27 @@ typedef struct numcast_cast_options {
   uint64_t first_index;
 } numcast_cast_options;
 
-NUMCAST_API numcast_status numcast_cast(const numcast_array* from, const numcast_mutable_array* to,
-                                        const numcast_cast_options* options);
+NUMCAST_EXPORT numcast_status numcast_cast(const numcast_array* from,
+                                           const numcast_mutable_array* to,
+                                           const numcast_cast_options* options);
 
 // Threads can share a plan. Of the options, it takes the rounding and the overflow; each run is
 // given its seed and first index.
 typedef struct numcast_cast_plan numcast_cast_plan;
 
-NUMCAST_API numcast_status numcast_cast_plan_create(const numcast_encoding* from,
-                                                    const numcast_encoding* to,
-                                                    const numcast_cast_options* options,
-                                                    numcast_cast_plan** plan);
-NUMCAST_API numcast_status numcast_cast_plan_run(const numcast_cast_plan* plan,
-                                                 const numcast_array* from,
-                                                 const numcast_mutable_array* to, uint64_t seed,
-                                                 uint64_t first_index);
+NUMCAST_EXPORT numcast_status numcast_cast_plan_create(const numcast_encoding* from,
+                                                       const numcast_encoding* to,
+                                                       const numcast_cast_options* options,
+                                                       numcast_cast_plan** plan);
+NUMCAST_EXPORT numcast_status numcast_cast_plan_run(const numcast_cast_plan* plan,
+                                                    const numcast_array* from,
+                                                    const numcast_mutable_array* to, uint64_t seed,
+                                                    uint64_t first_index);
 // The text lasts as long as the plan.
-NUMCAST_API numcast_status numcast_cast_plan_describe(const numcast_cast_plan* plan,
-                                                      const char** text);
+NUMCAST_EXPORT numcast_status numcast_cast_plan_describe(const numcast_cast_plan* plan,
+                                                         const char** text);
 // Does nothing for null, like free.
-NUMCAST_API void numcast_cast_plan_destroy(numcast_cast_plan* plan);
+NUMCAST_EXPORT void numcast_cast_plan_destroy(numcast_cast_plan* plan);
 
 // Strides and the offset count elements. Null strides mean dense and row-major. `shape` may be null
 // if `rank` is 0, and `data` if there are no elements.
@@ -278,119 +280,127 @@ typedef struct numcast_mutable_tensor {
   size_t offset;
 } numcast_mutable_tensor;
 
-NUMCAST_API numcast_status numcast_cast_tensor(const numcast_tensor* from,
-                                               const numcast_mutable_tensor* to,
-                                               const numcast_cast_options* options);
+NUMCAST_EXPORT numcast_status numcast_cast_tensor(const numcast_tensor* from,
+                                                  const numcast_mutable_tensor* to,
+                                                  const numcast_cast_options* options);
 
 // Arithmetic: arithmetic.h
 
-NUMCAST_API numcast_status numcast_add(const numcast_array* a, const numcast_array* b,
-                                       const numcast_mutable_array* out, numcast_rounding rounding);
-NUMCAST_API numcast_status numcast_subtract(const numcast_array* a, const numcast_array* b,
-                                            const numcast_mutable_array* out,
-                                            numcast_rounding rounding);
-NUMCAST_API numcast_status numcast_multiply(const numcast_array* a, const numcast_array* b,
-                                            const numcast_mutable_array* out,
-                                            numcast_rounding rounding);
-NUMCAST_API numcast_status numcast_divide(const numcast_array* a, const numcast_array* b,
+NUMCAST_EXPORT numcast_status numcast_add(const numcast_array* a, const numcast_array* b,
                                           const numcast_mutable_array* out,
                                           numcast_rounding rounding);
-NUMCAST_API numcast_status numcast_fused_multiply_add(const numcast_array* a,
-                                                      const numcast_array* b,
-                                                      const numcast_array* c,
-                                                      const numcast_mutable_array* out,
-                                                      numcast_rounding rounding);
-NUMCAST_API numcast_status numcast_sqrt(const numcast_array* x, const numcast_mutable_array* out,
-                                        numcast_rounding rounding);
-NUMCAST_API numcast_status numcast_reciprocal(const numcast_array* x,
-                                              const numcast_mutable_array* out,
-                                              numcast_rounding rounding);
+NUMCAST_EXPORT numcast_status numcast_subtract(const numcast_array* a, const numcast_array* b,
+                                               const numcast_mutable_array* out,
+                                               numcast_rounding rounding);
+NUMCAST_EXPORT numcast_status numcast_multiply(const numcast_array* a, const numcast_array* b,
+                                               const numcast_mutable_array* out,
+                                               numcast_rounding rounding);
+NUMCAST_EXPORT numcast_status numcast_divide(const numcast_array* a, const numcast_array* b,
+                                             const numcast_mutable_array* out,
+                                             numcast_rounding rounding);
+NUMCAST_EXPORT numcast_status numcast_fused_multiply_add(const numcast_array* a,
+                                                         const numcast_array* b,
+                                                         const numcast_array* c,
+                                                         const numcast_mutable_array* out,
+                                                         numcast_rounding rounding);
+NUMCAST_EXPORT numcast_status numcast_sqrt(const numcast_array* x, const numcast_mutable_array* out,
+                                           numcast_rounding rounding);
+NUMCAST_EXPORT numcast_status numcast_reciprocal(const numcast_array* x,
+                                                 const numcast_mutable_array* out,
+                                                 numcast_rounding rounding);
 
 // Bitwise operations: bitwise.h
 
-NUMCAST_API numcast_status numcast_bitwise_and(const numcast_array* a, const numcast_array* b,
-                                               const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_bitwise_or(const numcast_array* a, const numcast_array* b,
-                                              const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_bitwise_xor(const numcast_array* a, const numcast_array* b,
-                                               const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_bitwise_not(const numcast_array* x,
-                                               const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_population_count(const numcast_array* x,
-                                                    const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_count_leading_zeros(const numcast_array* x,
+NUMCAST_EXPORT numcast_status numcast_bitwise_and(const numcast_array* a, const numcast_array* b,
+                                                  const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_bitwise_or(const numcast_array* a, const numcast_array* b,
+                                                 const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_bitwise_xor(const numcast_array* a, const numcast_array* b,
+                                                  const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_bitwise_not(const numcast_array* x,
+                                                  const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_population_count(const numcast_array* x,
                                                        const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_count_trailing_zeros(const numcast_array* x,
-                                                        const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_shift_left(const numcast_array* x, const numcast_array* counts,
-                                              const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_shift_right_logical(const numcast_array* x,
-                                                       const numcast_array* counts,
-                                                       const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_shift_right_arithmetic(const numcast_array* x,
+NUMCAST_EXPORT numcast_status numcast_count_leading_zeros(const numcast_array* x,
+                                                          const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_count_trailing_zeros(const numcast_array* x,
+                                                           const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_shift_left(const numcast_array* x,
+                                                 const numcast_array* counts,
+                                                 const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_shift_right_logical(const numcast_array* x,
                                                           const numcast_array* counts,
                                                           const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_rotate_left(const numcast_array* x, const numcast_array* counts,
-                                               const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_rotate_right(const numcast_array* x, const numcast_array* counts,
-                                                const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_shift_right_arithmetic(const numcast_array* x,
+                                                             const numcast_array* counts,
+                                                             const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_rotate_left(const numcast_array* x,
+                                                  const numcast_array* counts,
+                                                  const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_rotate_right(const numcast_array* x,
+                                                   const numcast_array* counts,
+                                                   const numcast_mutable_array* out);
 
 // Comparisons, classes and selection: relational.h
 
-NUMCAST_API numcast_status numcast_is_equal(const numcast_array* a, const numcast_array* b,
-                                            const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_is_not_equal(const numcast_array* a, const numcast_array* b,
-                                                const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_is_greater(const numcast_array* a, const numcast_array* b,
-                                              const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_is_greater_equal(const numcast_array* a, const numcast_array* b,
-                                                    const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_is_less(const numcast_array* a, const numcast_array* b,
-                                           const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_is_less_equal(const numcast_array* a, const numcast_array* b,
-                                                 const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_is_less_greater(const numcast_array* a, const numcast_array* b,
+NUMCAST_EXPORT numcast_status numcast_is_equal(const numcast_array* a, const numcast_array* b,
+                                               const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_is_not_equal(const numcast_array* a, const numcast_array* b,
                                                    const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_is_ordered(const numcast_array* a, const numcast_array* b,
+NUMCAST_EXPORT numcast_status numcast_is_greater(const numcast_array* a, const numcast_array* b,
+                                                 const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_is_greater_equal(const numcast_array* a,
+                                                       const numcast_array* b,
+                                                       const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_is_less(const numcast_array* a, const numcast_array* b,
                                               const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_is_unordered(const numcast_array* a, const numcast_array* b,
+NUMCAST_EXPORT numcast_status numcast_is_less_equal(const numcast_array* a, const numcast_array* b,
+                                                    const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_is_less_greater(const numcast_array* a,
+                                                      const numcast_array* b,
+                                                      const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_is_ordered(const numcast_array* a, const numcast_array* b,
+                                                 const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_is_unordered(const numcast_array* a, const numcast_array* b,
+                                                   const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_is_finite(const numcast_array* x,
                                                 const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_is_finite(const numcast_array* x,
+NUMCAST_EXPORT numcast_status numcast_is_inf(const numcast_array* x,
                                              const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_is_inf(const numcast_array* x, const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_is_nan(const numcast_array* x, const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_is_normal(const numcast_array* x,
+NUMCAST_EXPORT numcast_status numcast_is_nan(const numcast_array* x,
                                              const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_sign_bit(const numcast_array* x,
-                                            const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_select(const numcast_array* if_false,
-                                          const numcast_array* if_true,
-                                          const numcast_array* condition,
-                                          const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_bit_select(const numcast_array* if_clear,
-                                              const numcast_array* if_set,
-                                              const numcast_array* mask,
-                                              const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_any(const numcast_array* mask, int32_t* result);
-NUMCAST_API numcast_status numcast_all(const numcast_array* mask, int32_t* result);
+NUMCAST_EXPORT numcast_status numcast_is_normal(const numcast_array* x,
+                                                const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_sign_bit(const numcast_array* x,
+                                               const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_select(const numcast_array* if_false,
+                                             const numcast_array* if_true,
+                                             const numcast_array* condition,
+                                             const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_bit_select(const numcast_array* if_clear,
+                                                 const numcast_array* if_set,
+                                                 const numcast_array* mask,
+                                                 const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_any(const numcast_array* mask, int32_t* result);
+NUMCAST_EXPORT numcast_status numcast_all(const numcast_array* mask, int32_t* result);
 
 // Reductions: reduction.h
 
-NUMCAST_API numcast_status numcast_reduce_min(const numcast_array* x,
-                                              const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_reduce_max(const numcast_array* x,
-                                              const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_reduce_max_magnitude(const numcast_array* x,
-                                                        const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_reduce_sum(const numcast_array* x,
-                                              const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_reduce_and(const numcast_array* x,
-                                              const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_reduce_or(const numcast_array* x,
-                                             const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_reduce_xor(const numcast_array* x,
-                                              const numcast_mutable_array* out);
-NUMCAST_API numcast_status numcast_count_set_bits(const numcast_array* x, uint64_t* result);
+NUMCAST_EXPORT numcast_status numcast_reduce_min(const numcast_array* x,
+                                                 const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_reduce_max(const numcast_array* x,
+                                                 const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_reduce_max_magnitude(const numcast_array* x,
+                                                           const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_reduce_sum(const numcast_array* x,
+                                                 const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_reduce_and(const numcast_array* x,
+                                                 const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_reduce_or(const numcast_array* x,
+                                                const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_reduce_xor(const numcast_array* x,
+                                                 const numcast_mutable_array* out);
+NUMCAST_EXPORT numcast_status numcast_count_set_bits(const numcast_array* x, uint64_t* result);
 
 // Block formats: block_scaled.h
 
@@ -430,26 +440,27 @@ typedef struct numcast_block_options {
   uint64_t first_index;
 } numcast_block_options;
 
-NUMCAST_API numcast_status numcast_block_format_from_name(const char* name,
-                                                          numcast_block_format* format);
-NUMCAST_API numcast_status numcast_get_block_format_info(numcast_block_format format,
-                                                         numcast_block_format_info* info);
-NUMCAST_API numcast_status numcast_scale_count(numcast_block_format format, size_t count,
-                                               size_t row_length, size_t* scale_count);
-NUMCAST_API numcast_status numcast_quantize_blocks(numcast_block_format format,
-                                                   const numcast_array* values,
-                                                   const numcast_mutable_array* elements,
-                                                   const numcast_mutable_array* scales,
-                                                   const numcast_block_options* options);
-NUMCAST_API numcast_status numcast_dequantize_blocks(numcast_block_format format,
-                                                     const numcast_array* elements,
-                                                     const numcast_array* scales,
-                                                     const numcast_mutable_array* values,
-                                                     const numcast_block_options* options);
-NUMCAST_API numcast_status numcast_nvfp4_tensor_scale(const numcast_array* values, float* result);
-NUMCAST_API numcast_status numcast_max_finite_magnitude(const numcast_array* values,
-                                                        double* result);
-NUMCAST_API float numcast_nvfp4_tensor_scale_from_max(double max);
+NUMCAST_EXPORT numcast_status numcast_block_format_from_name(const char* name,
+                                                             numcast_block_format* format);
+NUMCAST_EXPORT numcast_status numcast_get_block_format_info(numcast_block_format format,
+                                                            numcast_block_format_info* info);
+NUMCAST_EXPORT numcast_status numcast_scale_count(numcast_block_format format, size_t count,
+                                                  size_t row_length, size_t* scale_count);
+NUMCAST_EXPORT numcast_status numcast_quantize_blocks(numcast_block_format format,
+                                                      const numcast_array* values,
+                                                      const numcast_mutable_array* elements,
+                                                      const numcast_mutable_array* scales,
+                                                      const numcast_block_options* options);
+NUMCAST_EXPORT numcast_status numcast_dequantize_blocks(numcast_block_format format,
+                                                        const numcast_array* elements,
+                                                        const numcast_array* scales,
+                                                        const numcast_mutable_array* values,
+                                                        const numcast_block_options* options);
+NUMCAST_EXPORT numcast_status numcast_nvfp4_tensor_scale(const numcast_array* values,
+                                                         float* result);
+NUMCAST_EXPORT numcast_status numcast_max_finite_magnitude(const numcast_array* values,
+                                                           double* result);
+NUMCAST_EXPORT float numcast_nvfp4_tensor_scale_from_max(double max);
 
 typedef struct numcast_block_view {
   numcast_block_format format;
@@ -459,11 +470,11 @@ typedef struct numcast_block_view {
   float tensor_scale;  // 0 stands for 1.
 } numcast_block_view;
 
-NUMCAST_API numcast_status numcast_dequantize(const numcast_block_view* blocks,
-                                              const numcast_mutable_array* values,
-                                              const numcast_cast_options* options);
-NUMCAST_API numcast_status numcast_exact_value_type(const numcast_block_view* blocks,
-                                                    numcast_type* type);
+NUMCAST_EXPORT numcast_status numcast_dequantize(const numcast_block_view* blocks,
+                                                 const numcast_mutable_array* values,
+                                                 const numcast_cast_options* options);
+NUMCAST_EXPORT numcast_status numcast_exact_value_type(const numcast_block_view* blocks,
+                                                       numcast_type* type);
 
 // Loss: loss.h
 
@@ -489,34 +500,34 @@ typedef struct numcast_loss {
   double relative_error;
 } numcast_loss;
 
-NUMCAST_API numcast_status numcast_measure_cast_loss(const numcast_array* source,
-                                                     const numcast_array* result,
-                                                     const numcast_cast_options* options,
-                                                     numcast_loss* loss);
-NUMCAST_API numcast_status numcast_measure_dequantize_loss(const numcast_block_view* source,
-                                                           const numcast_array* result,
-                                                           const numcast_cast_options* options,
-                                                           numcast_loss* loss);
-NUMCAST_API numcast_status numcast_measure_quantize_loss(const numcast_array* source,
-                                                         const numcast_block_view* result,
-                                                         numcast_loss* loss);
-NUMCAST_API numcast_status numcast_measure_requantize_loss(const numcast_block_view* source,
-                                                           const numcast_block_view* result,
-                                                           numcast_loss* loss);
-NUMCAST_API numcast_status numcast_screen_cast_loss(const numcast_array* source,
-                                                    const numcast_array* result,
-                                                    const numcast_cast_options* options,
-                                                    numcast_loss* loss);
-NUMCAST_API numcast_status numcast_screen_dequantize_loss(const numcast_block_view* source,
-                                                          const numcast_array* result,
-                                                          const numcast_cast_options* options,
-                                                          numcast_loss* loss);
-NUMCAST_API numcast_status numcast_screen_quantize_loss(const numcast_array* source,
-                                                        const numcast_block_view* result,
-                                                        const numcast_block_options* options,
+NUMCAST_EXPORT numcast_status numcast_measure_cast_loss(const numcast_array* source,
+                                                        const numcast_array* result,
+                                                        const numcast_cast_options* options,
                                                         numcast_loss* loss);
+NUMCAST_EXPORT numcast_status numcast_measure_dequantize_loss(const numcast_block_view* source,
+                                                              const numcast_array* result,
+                                                              const numcast_cast_options* options,
+                                                              numcast_loss* loss);
+NUMCAST_EXPORT numcast_status numcast_measure_quantize_loss(const numcast_array* source,
+                                                            const numcast_block_view* result,
+                                                            numcast_loss* loss);
+NUMCAST_EXPORT numcast_status numcast_measure_requantize_loss(const numcast_block_view* source,
+                                                              const numcast_block_view* result,
+                                                              numcast_loss* loss);
+NUMCAST_EXPORT numcast_status numcast_screen_cast_loss(const numcast_array* source,
+                                                       const numcast_array* result,
+                                                       const numcast_cast_options* options,
+                                                       numcast_loss* loss);
+NUMCAST_EXPORT numcast_status numcast_screen_dequantize_loss(const numcast_block_view* source,
+                                                             const numcast_array* result,
+                                                             const numcast_cast_options* options,
+                                                             numcast_loss* loss);
+NUMCAST_EXPORT numcast_status numcast_screen_quantize_loss(const numcast_array* source,
+                                                           const numcast_block_view* result,
+                                                           const numcast_block_options* options,
+                                                           numcast_loss* loss);
 // *total += *more
-NUMCAST_API numcast_status numcast_add_loss(numcast_loss* total, const numcast_loss* more);
+NUMCAST_EXPORT numcast_status numcast_add_loss(numcast_loss* total, const numcast_loss* more);
 
 // Affine quantization: linear_quantization.h
 
@@ -534,16 +545,16 @@ typedef struct numcast_linear_options {
 } numcast_linear_options;
 
 // `zero_points` may be null.
-NUMCAST_API numcast_status numcast_quantize_linear(const numcast_array* values,
-                                                   const numcast_array* scales,
-                                                   const numcast_array* zero_points,
-                                                   const numcast_mutable_array* elements,
-                                                   const numcast_linear_options* options);
-NUMCAST_API numcast_status numcast_dequantize_linear(const numcast_array* elements,
-                                                     const numcast_array* scales,
-                                                     const numcast_array* zero_points,
-                                                     const numcast_mutable_array* values,
-                                                     const numcast_linear_options* options);
+NUMCAST_EXPORT numcast_status numcast_quantize_linear(const numcast_array* values,
+                                                      const numcast_array* scales,
+                                                      const numcast_array* zero_points,
+                                                      const numcast_mutable_array* elements,
+                                                      const numcast_linear_options* options);
+NUMCAST_EXPORT numcast_status numcast_dequantize_linear(const numcast_array* elements,
+                                                        const numcast_array* scales,
+                                                        const numcast_array* zero_points,
+                                                        const numcast_mutable_array* values,
+                                                        const numcast_linear_options* options);
 
 // NOLINTEND(performance-enum-size)
 

@@ -16,7 +16,7 @@
 #include "absl/status/statusor.h"
 #include "numcast/array_view.h"
 #include "numcast/encoding.h"
-#include "numcast/macros.h"
+#include "numcast/internal/api.h"
 #include "numcast/rounding.h"
 
 namespace numcast {

@@ -17,7 +17,7 @@
 
 #include "absl/status/statusor.h"
 #include "numcast/encoding.h"
-#include "numcast/macros.h"
+#include "numcast/internal/api.h"
 
 namespace numcast {
 

@@ -11,7 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "numcast/array_view.h"
-#include "numcast/macros.h"
+#include "numcast/internal/api.h"
 
 namespace numcast {
 

@@ -16,7 +16,7 @@
 #include "numcast/array_view.h"
 #include "numcast/block_scaled.h"
 #include "numcast/cast.h"
-#include "numcast/macros.h"
+#include "numcast/internal/api.h"
 
 namespace numcast {
 

@@ -12,10 +12,10 @@
 // The scalar routines take formats as arguments; inlining folds them into constants.
 #if defined(__GNUC__)
 #define NUMCAST_ALWAYS_INLINE __attribute__((always_inline)) inline
-#define NUMCAST_API __attribute__((visibility("default")))
+#define NUMCAST_EXPORT __attribute__((visibility("default")))
 #else
 #define NUMCAST_ALWAYS_INLINE inline
-#define NUMCAST_API
+#define NUMCAST_EXPORT
 #endif
 
 #define NUMCAST_SCALAR NUMCAST_HOST_DEVICE NUMCAST_ALWAYS_INLINE constexpr

@@ -10,7 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "numcast/cast.h"
-#include "numcast/macros.h"
+#include "numcast/internal/api.h"
 #include "numcast/primitive_type.h"
 
 namespace numcast {

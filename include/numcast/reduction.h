@@ -18,7 +18,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "numcast/array_view.h"
-#include "numcast/macros.h"
+#include "numcast/internal/api.h"
 #include "numcast/scalar/reduction.h"
 
 namespace numcast {

@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "numcast/encoding.h"
-#include "numcast/macros.h"
+#include "numcast/internal/api.h"
 
 namespace numcast {
 

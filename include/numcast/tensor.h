@@ -24,7 +24,7 @@
 #include "numcast/array_view.h"
 #include "numcast/cast.h"
 #include "numcast/encoding.h"
-#include "numcast/macros.h"
+#include "numcast/internal/api.h"
 #include "numcast/shape.h"
 
 namespace numcast {

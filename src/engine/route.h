@@ -98,7 +98,7 @@ void RunRoute(const Route& route, const std::byte* in, std::byte* out, std::size
 
 // Whether a result of this size is written past the cache. That depends on the CPU; tests set it.
 bool IsWorthStreaming(std::size_t bytes);
-NUMCAST_API void SetStreamingThreshold(std::size_t bytes);
+NUMCAST_EXPORT void SetStreamingThreshold(std::size_t bytes);
 
 // The same as RunRoute, one element at a time through the scalar layer.
 void RunScalar(const Route& route, const std::byte* in, std::byte* out, std::size_t count,

@@ -19,11 +19,11 @@ namespace numcast::internal {
 // The back ends, with avx512 split by whether the CPU has VBMI, BITALG and VPOPCNTDQ.
 enum class Isa : std::uint8_t { kScalar, kPortable, kAvx2, kAvx512, kAvx512Vbmi };
 
-NUMCAST_API Isa BestIsa();
-NUMCAST_API Isa ActiveIsa();
+NUMCAST_EXPORT Isa BestIsa();
+NUMCAST_EXPORT Isa ActiveIsa();
 
 // For tests and benchmarks. `isa` is at most BestIsa(). Plans that exist keep their kernels.
-NUMCAST_API void SetActiveIsa(Isa isa);
+NUMCAST_EXPORT void SetActiveIsa(Isa isa);
 
 // What kernels do differently on CPUs that run the same instructions. No result depends on it.
 struct Tuning {
@@ -56,7 +56,7 @@ const Family* VectorKernels([[maybe_unused]] Isa isa) {
 }
 
 // The name of the back end that `isa` belongs to.
-NUMCAST_API const char* BackendName(Isa isa);
+NUMCAST_EXPORT const char* BackendName(Isa isa);
 
 }  // namespace numcast::internal
 

@@ -6,7 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "numcast/encoding.h"
-#include "numcast/macros.h"
+#include "numcast/internal/api.h"
 #include "numcast/tensor.h"
 
 namespace numcast::internal {
