@@ -6,7 +6,7 @@ else()
 endif()
 
 function(numcast_enable_warnings target)
-  if(PROJECT_IS_TOP_LEVEL AND NUMCAST_GNU_FLAGS)
+  if((PROJECT_IS_TOP_LEVEL OR NUMCAST_WERROR) AND NUMCAST_GNU_FLAGS)
     target_compile_options(${target} PRIVATE
       -Wall -Wextra -Wconversion $<$<BOOL:${NUMCAST_WERROR}>:-Werror>)
   endif()

@@ -23,6 +23,8 @@ install_packages() {
   ((${#missing[@]})) || return 0
   echo "Installing Debian packages: ${missing[*]}"
   ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  # Scripts may run side by side, and apt fails where it could wait.
+  as_root+=(flock /etc/apt)
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
 }

@@ -2,35 +2,64 @@
 # Uses numcast in each way that it is shipped. Source it after platforms.sh.
 
 packages_dir=${platforms_dir:?}/packages
-hostile_flags="-ffast-math -march=native -fno-exceptions -fno-rtti"
+hostile_flags="-O2 -ffast-math -march=native -fno-exceptions -fno-rtti"
 
-# consume FOLDER WAY LOCATION [CMAKE_ARGUMENTS...] builds and tests the project in tests/packages.
+# configure_consumer FOLDER WAY LOCATION [CMAKE_ARGUMENTS...] is for the project in tests/packages.
+configure_consumer() {
+  cmake -S tests/packages -B "$packages_dir/$1" -G Ninja --log-level=ERROR --no-warn-unused-cli \
+    -DWAY="$2" -DLOCATION="$3" -DCMAKE_CXX_FLAGS="$hostile_flags" -DBACKENDS='scalar,portable.*' \
+    -DNUMCAST_WERROR=ON -DNUMCAST_PRECOMPILE_HEADERS=ON "${@:4}"
+}
+
+# The same arguments. It also builds and tests the project.
 consume() {
   local dir=$packages_dir/$1
-  echo "== $2 ${*:4}"
-  cmake -S tests/packages -B "$dir" -G Ninja --log-level=WARNING --no-warn-unused-cli \
-    -DWAY="$2" -DLOCATION="$3" -DCMAKE_CXX_FLAGS="-O2 $hostile_flags" "${@:4}"
+  echo "== $1: $2"
+  configure_consumer "$@"
   build_in "$dir"
   test_in "$dir"
   cmake --install "$dir" --prefix "$dir/installed" >/dev/null
   [[ ! -e $dir/installed ]] || fail "numcast added install rules to its parent"
 }
 
+# check_digest FOLDER BACKENDS [CMAKE_ARGUMENTS...] builds only the library and the digest.
+check_digest() {
+  consume "$1" add_subdirectory "$PWD" -DBACKENDS="$2" -DCMAKE_CXX_FLAGS=-O1 "${@:3}"
+}
+
+# check_vendoring COMPILER. The parent has an Abseil of its own, which is not the installed one.
 check_vendoring() {
   # A repository of the working tree, so that uncommitted changes are tested too.
-  local repository=$packages_dir/numcast.git
+  local repository=$packages_dir/numcast.git dir=$packages_dir/vendored
   local git=(git --git-dir "$repository" --work-tree . -c user.name=test -c user.email=test@invalid)
-  rm -rf "$repository" "$packages_dir/vendored"
+  rm -rf "$repository" "$dir"
   git init --quiet --bare --initial-branch main "$repository"
   "${git[@]}" add CMakeLists.txt LICENSE benchmarks cmake examples include src tests
   "${git[@]}" commit --quiet --no-gpg-sign --message Snapshot
 
-  consume vendored FetchContent "file://$repository" -DNUMCAST_PRECOMPILE_HEADERS=ON
+  unpack_source abseil
+  consume vendored FetchContent "file://$repository" -DCMAKE_CXX_COMPILER="$1" -DABSEIL=after \
+    -DABSEIL_SOURCE="${sources_dir:?}/abseil"
   # The same sources and build folder, so that the library is only linked again.
-  consume vendored add_subdirectory "$packages_dir/vendored/_deps/numcast-src" \
-    -DBUILD_SHARED_LIBS=ON
-  check_exports "$packages_dir/vendored/_deps/numcast-build/src/libnumcast.so"
-  consume core add_subdirectory "$PWD" -DCORE_ONLY=ON
+  consume vendored add_subdirectory "$dir/_deps/numcast-src" -DABSEIL=before -DBUILD_SHARED_LIBS=ON
+  check_exports "$dir/_deps/numcast-build/src/libnumcast.so"
+}
+
+# Fetches from local sources under CMake 4, for a parent and at top level.
+check_fetching() {
+  local venv_dir=$packages_dir/cmake4 dir=$packages_dir/fetched PATH=$PATH name options=()
+  install_python_packages 'cmake>=4,<5'
+  install_packages googletest
+  unpack_source abseil
+  unpack_source dlpack
+  for name in absl GTest dlpack; do options+=("-DCMAKE_DISABLE_FIND_PACKAGE_$name=ON"); done
+  options+=(-DFETCHCONTENT_SOURCE_DIR_ABSL="$sources_dir/abseil"
+    -DFETCHCONTENT_SOURCE_DIR_DLPACK="$sources_dir/dlpack" -DNUMCAST_DLPACK_INCLUDE_DIR=OFF
+    -DFETCHCONTENT_SOURCE_DIR_GTEST=/usr/src/googletest)
+  configure_consumer fetched-by-parent add_subdirectory "$PWD" "${options[@]}"
+  configure_in "$dir" --no-warn-unused-cli -DCMAKE_BUILD_TYPE=None "${options[@]}"
+  # This one file includes all three.
+  build_in "$dir" "$PWD/tests/interop/dlpack_test.cc^"
 }
 
 # Tests need the internal functions of src/platform/isa.h.
@@ -47,11 +76,14 @@ check_exports() {
 # check_installed BUILD_DIR installs a finished top-level build, moves the copy, and uses it.
 check_installed() {
   local prefix=$packages_dir/moved
-  rm -rf "$prefix" "$packages_dir"/{installed,found,found-core}
+  rm -rf "$prefix" "$packages_dir"/{installed,found,found-core,found-first}
   cmake --install "$1" --prefix "$packages_dir/installed" >/dev/null
   mv "$packages_dir/installed" "$prefix"
   consume found find_package "$prefix"
   consume found-core find_package "$prefix" -DCORE_ONLY=ON
+  unpack_source abseil
+  configure_consumer found-first find_package "$prefix" -DABSEIL=after \
+    -DABSEIL_SOURCE="$sources_dir/abseil"
 
   echo "== pkg-config"
   local flags growth program=$packages_dir/only_cast
@@ -62,6 +94,13 @@ check_installed() {
   growth=$(($(stat -c %s "$program") - $(stat -c %s "$program.empty")))
   echo "Calling Cast adds $growth bytes."
   ((growth < 1000000)) || fail "that is 1 MB or more"
+
+  echo "== another Abseil"
+  if c++ -std=c++17 tests/packages/only_cast.cc -o "$program" -DCALL_CAST \
+    -I "$sources_dir/abseil" "${flags[@]}" 2>"$program.log"; then
+    fail "numcast links with an Abseil that it was not built with"
+  fi
+  grep -m 1 'undefined reference to .numcast::Cast\[abi:absl_' "$program.log"
 }
 
 # check_archive BUILD_DIR runs the program from CPack's archive, outside the checkout.

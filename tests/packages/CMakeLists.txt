@@ -1,19 +1,39 @@
-# A separate project that uses numcast as a runtime would. scripts/lib/packages.sh drives it.
+# A separate project that uses numcast as a runtime would. scripts/lib/packages.sh drives it. It
+# needs no test library, so it also carries the digest to other processors.
 #
-#   -DWAY=add_subdirectory|FetchContent|find_package  -DLOCATION=FOLDER|URL|PREFIX  [-DCORE_ONLY=ON]
+#   -DWAY=add_subdirectory|FetchContent|find_package  -DLOCATION=FOLDER|URL|PREFIX
+#   -DCORE_ONLY=ON
+#   -DABSEIL=before|after   When this project adds Abseil. By default it leaves that to numcast.
+#   -DABSEIL_SOURCE=FOLDER  Where from. By default it takes the installed package.
+#   -DBACKENDS=REGEX        The back ends that must run, such as scalar,portable.
 cmake_minimum_required(VERSION 3.21)
 project(consumer LANGUAGES CXX)
 enable_testing()
 include(FetchContent)
 include(Footprint.cmake)
 
-# From here on, Abseil is the parent's or nobody's.
-if(NOT CORE_ONLY AND NOT WAY STREQUAL "find_package")
-  find_package(absl CONFIG REQUIRED)
+if(ABSEIL_SOURCE)
+  set(CMAKE_CXX_STANDARD 17)
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+  set(ABSL_PROPAGATE_CXX_STD ON CACHE BOOL "")
+  set(BUILD_TESTING OFF CACHE BOOL "")
 endif()
-if(CORE_ONLY OR NOT WAY STREQUAL "find_package")
-  set(CMAKE_DISABLE_FIND_PACKAGE_absl ON)
+macro(add_abseil)
+  if(ABSEIL_SOURCE)
+    add_subdirectory(${ABSEIL_SOURCE} abseil EXCLUDE_FROM_ALL)
+  else()
+    find_package(absl CONFIG REQUIRED)
+  endif()
+endmacro()
+
+if(ABSEIL STREQUAL "before")
+  add_abseil()
+endif()
+if(ABSEIL OR CORE_ONLY)
   set(FETCHCONTENT_SOURCE_DIR_ABSL ${PROJECT_BINARY_DIR}/no-abseil-may-be-fetched)
+endif()
+if(ABSEIL STREQUAL "before" OR CORE_ONLY)
+  set(CMAKE_DISABLE_FIND_PACKAGE_absl ON)
 endif()
 set(NUMCAST_CORE_ONLY ${CORE_ONLY})
 
@@ -35,15 +55,22 @@ if(after)
 endif()
 expect_only_libraries_below(${PROJECT_SOURCE_DIR})
 
+if(ABSEIL STREQUAL "after")
+  add_abseil()
+endif()
+
 add_executable(core_only core_only.cc)
 target_link_libraries(core_only PRIVATE numcast::core)
 add_test(NAME core_only COMMAND core_only)
 
 if(NOT CORE_ONLY)
-  add_executable(digest ../platforms/digest.cc ../platforms/digest_families.cc)
+  add_executable(digest ../platforms/digest.cc ../platforms/digest_families.cc
+    ../platforms/float_unit_cases.cc)
   # For the one internal header with which it goes through the back ends.
   set_source_files_properties(../platforms/digest.cc PROPERTIES
     INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/../../src)
-  target_link_libraries(digest PRIVATE numcast::numcast)
+  # With this project's Abseil, the program links only if numcast has the same one.
+  target_link_libraries(digest PRIVATE $<$<BOOL:${ABSEIL}>:absl::status> numcast::numcast)
   add_test(NAME digest COMMAND digest)
+  set_tests_properties(digest PROPERTIES PASS_REGULAR_EXPRESSION "holds on ${BACKENDS}\\.")
 endif()

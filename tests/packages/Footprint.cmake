@@ -17,6 +17,7 @@ endfunction()
 # No test, no program, and no target outside numcast's name space, in any folder below this one.
 function(expect_only_libraries_below parent)
   get_directory_property(folders DIRECTORY ${parent} SUBDIRECTORIES)
+  list(REMOVE_ITEM folders "${ABSEIL_SOURCE}")
   foreach(folder IN LISTS folders)
     get_directory_property(tests DIRECTORY ${folder} TESTS)
     if(tests)

@@ -24,7 +24,6 @@ const char* NameOf(Isa isa) {
 }
 
 bool Check(Isa isa, const Family& family) {
-  internal::SetActiveIsa(isa);
   Digest digest;
   family.compute(digest);
   const bool same =
@@ -66,8 +65,11 @@ int Run(std::set<std::string> arguments) {
   }
   bool same = true;
   for (const Isa isa : isas) {
+    internal::SetActiveIsa(isa);
     for (const Family& family : families) same &= Check(isa, family);
+    same &= PassesFloatUnitCases();
   }
+  if (same && all) std::printf("The digest holds on %s.\n", names.c_str());
   return same ? 0 : 1;
 }
 

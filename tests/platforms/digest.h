@@ -25,6 +25,10 @@ struct Family {
 
 std::vector<Family> Families();
 
+// Whether the active back end is right on inputs that some float units get wrong. It prints each
+// wrong result.
+bool PassesFloatUnitCases();
+
 }  // namespace numcast::test
 
 #endif  // NUMCAST_TESTS_PLATFORMS_DIGEST_H_
