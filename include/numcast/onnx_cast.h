@@ -16,7 +16,8 @@
 namespace numcast {
 
 // The defaults are the attributes'. `saturate` counts only for the 8-bit floats, and `round_mode`
-// only for f8e8m0fnu. Integers keep their low bits.
+// only for f8e8m0fnu. Integers keep their low bits. Those of 4 and 2 bits are rounded to
+// nearest-even, and wider ones toward zero.
 //
 // Returns InvalidArgument for a type that the operator does not produce, and for a `round_mode`
 // other than "up", "down" and "nearest".

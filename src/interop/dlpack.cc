@@ -17,8 +17,8 @@ using Dimensions = std::vector<std::int64_t>;
 constexpr std::uint64_t kReadOnly = 1;
 constexpr std::uint64_t kPadded = 4;
 
-// kDLCPU, kDLCUDAHost, kDLROCMHost and kDLCUDAManaged.
-constexpr int kHostDevices[] = {1, 3, 11, 13};
+// kDLCPU, kDLCUDAHost, kDLROCMHost, kDLCUDAManaged and kDLTPUHost.
+constexpr int kHostDevices[] = {1, 3, 11, 13, 20};
 
 absl::StatusOr<Encoding> EncodingOf(DlpackType type, std::uint64_t flags) {
   NUMCAST_ASSIGN_OR_RETURN(const FrameworkDtype dtype,

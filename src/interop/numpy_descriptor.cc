@@ -41,10 +41,6 @@ PrimitiveType TypeOfLetter(char letter) {
       return kPrimitiveTypeOf<std::intptr_t>;
     case 'P':
       return kPrimitiveTypeOf<std::uintptr_t>;
-    case 'F':
-      return PrimitiveType::kC64;
-    case 'D':
-      return PrimitiveType::kC128;
     default:
       return internal::FindTypeLetter(letter).native;
   }
@@ -104,6 +100,12 @@ absl::StatusOr<Encoding> ParseNumpyDescriptor(std::string_view descriptor,
     return Encoding(PrimitiveType::kBF16, order);
 
   if (const PrimitiveType typical = TypicalTypeOfVoid(body); IsValid(typical)) {
+    if (!hint && body == "V4") {
+      // ml_dtypes writes this for bcomplex32, so to suggest c32 alone would lead to wrong values.
+      return InvalidArgument("descriptor ", Quote(descriptor),
+                             " fits ml_dtypes' bcomplex32, of two bf16 parts, which numcast lacks, "
+                             "and c32, of two f16 parts; only for f16 parts, name c32 as the hint");
+    }
     if (!hint) {
       return InvalidArgument("descriptor ", Quote(descriptor),
                              " fits several types; name one, such as ", typical, ", as the hint");

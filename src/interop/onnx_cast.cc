@@ -23,6 +23,8 @@ absl::StatusOr<CastOptions> OnnxCastOptions(PrimitiveType to, bool saturate,
   NUMCAST_ASSIGN_OR_RETURN(const Rounding rounding, ParseRoundMode(round_mode));
   CastOptions options;
   if (IsInteger(to)) options.overflow = Overflow::kWrap;
+  // ONNX's notes on its 4-bit and 2-bit integers round to nearest. Wider ones truncate, as in C.
+  if (IsInteger(to) && BitWidth(to) < 8) options.rounding = Rounding::kNearestEven;
   if (IsFloat(to) && BitWidth(to) == 8 && saturate) options.overflow = Overflow::kSaturate;
   if (to == PrimitiveType::kF8E8M0FNU) options.rounding = rounding;
   return options;

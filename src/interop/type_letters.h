@@ -33,6 +33,8 @@ inline constexpr TypeLetter kTypeLetters[] = {
     {'e', PrimitiveType::kF16},
     {'f', PrimitiveType::kF32},
     {'d', PrimitiveType::kF64},
+    {'F', PrimitiveType::kC64},
+    {'D', PrimitiveType::kC128},
 };
 
 // Both types are invalid for any other letter.

@@ -119,6 +119,18 @@ TEST_F(Dlpack, NeedsMemoryThatTheCpuReads) {
   }
 }
 
+// An older header's enum cannot hold the newest numbers, so this fills in the fields itself.
+TEST_F(Dlpack, KnowsEveryDeviceTypeWithHostMemory) {
+  internal::DlpackFields fields = internal::FieldsOf(Tensor(floats_, kF32, {2}).dl_tensor);
+  std::vector<int> accepted;
+  for (fields.device_type = 0; fields.device_type < 32; ++fields.device_type) {
+    if (internal::ViewOf(fields).ok()) accepted.push_back(fields.device_type);
+  }
+  constexpr int kTpuHost = 20;
+  EXPECT_EQ(accepted,
+            (std::vector<int>{kDLCPU, kDLCUDAHost, kDLROCMHost, kDLCUDAManaged, kTpuHost}));
+}
+
 TEST_F(Dlpack, RefusesBadTensors) {
   const auto refuses = [](const DLManagedTensorVersioned& tensor, const char* text) {
     EXPECT_TRUE(IsInvalid(ViewOfDlpack(tensor), text));

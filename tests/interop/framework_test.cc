@@ -116,6 +116,24 @@ TEST(FrameworkDtype, ErrorsNameTheCause) {
   EXPECT_TRUE(AllDtypes(Framework{}).empty());
 }
 
+TEST(OnnxCastOptions, RoundsToNearestOnlyBelowEightBits) {
+  const auto cast = [](T to) {
+    const std::vector<float> floats = {1.5f, 2.7f, -0.6f, 2.5f};
+    std::byte bytes[4];
+    const MutableArrayView narrow(to, absl::MakeSpan(bytes), 4);
+    std::vector<std::int32_t> values(4);
+    EXPECT_TRUE(test::IsOk(Cast(floats, narrow, OnnxCastOptions(to).value())));
+    EXPECT_TRUE(test::IsOk(Cast(narrow, values)));
+    return values;
+  };
+  using Values = std::vector<std::int32_t>;
+  EXPECT_EQ(cast(T::kS4), Values({2, 3, -1, 2}));
+  EXPECT_EQ(cast(T::kU4), Values({2, 3, 15, 2}));
+  EXPECT_EQ(cast(T::kS2), Values({-2, -1, -1, -2}));
+  EXPECT_EQ(cast(T::kU2), Values({2, 3, 3, 2}));
+  EXPECT_EQ(cast(T::kS8), Values({1, 2, 0, 2}));
+}
+
 TEST(OnnxCastOptions, AppliesEachAttributeWhereItCounts) {
   const struct {
     T to;
@@ -132,7 +150,7 @@ TEST(OnnxCastOptions, AppliesEachAttributeWhereItCounts) {
       {T::kF16, true, "up", Rounding::kDefault, Overflow::kDefault},
       {T::kF4E2M1FN, true, "up", Rounding::kDefault, Overflow::kDefault},
       {T::kS8, true, "up", Rounding::kDefault, Overflow::kWrap},
-      {T::kU4, false, "up", Rounding::kDefault, Overflow::kWrap},
+      {T::kU4, false, "up", Rounding::kNearestEven, Overflow::kWrap},
       {T::kPred, true, "up", Rounding::kDefault, Overflow::kDefault},
   };
   for (const auto& c : cases) {

@@ -79,6 +79,13 @@ TEST(NumpyDescriptor, VoidTakesItsTypeFromTheHint) {
   EXPECT_TRUE(IsInvalid(ParseNumpyDescriptor("|V1", T{77}), "77"));
 }
 
+TEST(NumpyDescriptor, FourVoidBytesMayBeEitherComplexType) {
+  for (const char* text : {"<V4", ">V4", "|V4", "V4"}) {
+    EXPECT_TRUE(IsInvalid(ParseNumpyDescriptor(text), "bcomplex32, of two bf16 parts")) << text;
+    EXPECT_TRUE(IsInvalid(ParseNumpyDescriptor(text), "c32, of two f16 parts")) << text;
+  }
+}
+
 TEST(NumpyDescriptor, ErrorsSayWhatItIs) {
   EXPECT_TRUE(IsInvalid(ParseNumpyDescriptor("|O"), "object"));
   EXPECT_TRUE(IsInvalid(ParseNumpyDescriptor("f4,f4"), "structured"));
@@ -96,6 +103,12 @@ TEST(BufferFormat, AgreesWithNumpy) {
   ASSERT_GT(rows.size(), 200u);
   for (const test::Row& row : rows) {
     const std::string& text = row.at("format");
+    // NumPy lacks Python's F and D, which mean its Zf and Zd.
+    if (const std::size_t letter = text.find_first_of("FD"); letter < 2 && text[0] != 'Z') {
+      const std::string twin = text.substr(0, letter) + (text[letter] == 'F' ? "Zf" : "Zd");
+      EXPECT_EQ(Text(ParseBufferFormat(text)), Text(ParseBufferFormat(twin))) << text;
+      continue;
+    }
     // NumPy drops the Z of these, and with it half of each element.
     const bool misread = text.find("Ze") != text.npos || text == "Zi";
     EXPECT_EQ(Text(ParseBufferFormat(text)), misread ? "error" : NumpyAnswer(row)) << text;
@@ -106,6 +119,18 @@ TEST(BufferFormat, AgreesWithNumpy) {
   EXPECT_TRUE(IsInvalid(ParseBufferFormat(""), "''"));
   EXPECT_TRUE(IsInvalid(ParseBufferFormat("0f"), "subarray"));
   EXPECT_TRUE(IsInvalid(ParseBufferFormat("10f"), "subarray"));
+}
+
+TEST(BufferFormat, TakesPythonsComplexLetters) {
+  EXPECT_EQ(ParseBufferFormat("<F").value(), Encoding(T::kC64, kLittle));
+  EXPECT_EQ(ParseBufferFormat("<D").value(), Encoding(T::kC128, kLittle));
+  EXPECT_EQ(ParseBufferFormat("!F").value(), Encoding(T::kC64, kBig));
+  EXPECT_EQ(ParseBufferFormat(">D").value(), Encoding(T::kC128, kBig));
+  EXPECT_EQ(ParseBufferFormat("F").value(), T::kC64);
+  EXPECT_EQ(ParseBufferFormat("=1D").value(), T::kC128);
+  EXPECT_TRUE(IsInvalid(ParseBufferFormat("2F"), "subarray"));
+  EXPECT_TRUE(IsInvalid(ParseBufferFormat("fD"), "structure"));
+  EXPECT_TRUE(IsInvalid(ParseBufferFormat("<G"), "not a number type"));
 }
 
 TEST(Formatting, WritesWhatXlaWrites) {
