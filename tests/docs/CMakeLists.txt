@@ -1,4 +1,4 @@
-# Compiles and links the C++ blocks of the README and the docs.
+# Runs the C++ blocks of the README and the docs.
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
@@ -11,3 +11,7 @@ add_custom_command(OUTPUT snippets.cc DEPENDS ${pages} ${script} VERBATIM
 include(${PROJECT_SOURCE_DIR}/cmake/Dlpack.cmake)
 add_executable(doc_snippets ${CMAKE_CURRENT_BINARY_DIR}/snippets.cc)
 target_link_libraries(doc_snippets PRIVATE numcast::numcast dlpack::dlpack)
+if(NUMCAST_GNU_FLAGS)
+  target_compile_options(doc_snippets PRIVATE -O0)  # Each block runs once.
+endif()
+add_test(NAME doc_snippets COMMAND doc_snippets)
