@@ -2,6 +2,7 @@
 
 #include "kernels/quantize/scaled_arithmetic.h"
 #include "simd/bits.h"
+#include "simd/float_math.h"
 #include "simd/reduce.h"
 #include "simd/simd.h"
 
@@ -87,6 +88,12 @@ struct SquareSums {
 
   NUMCAST_ALWAYS_INLINE void Add(std::size_t vector, Doubles v) { sums[vector] += v * v; }
 
+  // The square of an f32 is exact, so a fused multiply-add gives the same bits.
+  NUMCAST_ALWAYS_INLINE void AddF32(std::size_t vector, Doubles v) {
+    if constexpr (kHasFma) sums[vector] = Fma(v, v, sums[vector]);
+    if constexpr (!kHasFma) Add(vector, v);
+  }
+
   NUMCAST_ALWAYS_INLINE double Total() const {
     double total = 0;
 #pragma GCC unroll 8
@@ -136,12 +143,14 @@ NUMCAST_ALWAYS_INLINE Outcome ComparePass(const LossOperand source, const LossOp
         is_measured = is_finite & Where(Abs(y) < kInfinity);
       } else {
         clipped -= is_past_scale;
-        lowest = MinOfFloats(lowest, x);
-        highest = MaxOfFloats(highest, x);
+        // A block format's range is symmetric.
+        if constexpr (kResult != kScaledLanes) lowest = MinOfFloats(lowest, x);
+        highest = MaxOfFloats(highest, kResult == kScaledLanes ? Abs(x) : x);
       }
       became_zero -= is_nonzero & Where(y == 0);
       error_squares.Add(k, OrZero(is_measured, y - x));
-      source_squares.Add(k, OrZero(is_measured, x));
+      if constexpr (kSource == kF32Lanes) source_squares.AddF32(k, OrZero(is_measured, x));
+      if constexpr (kSource != kF32Lanes) source_squares.Add(k, OrZero(is_measured, x));
       if constexpr (kSource == kC128Lanes) {
         lost_imaginary -= Where(from.imaginary != 0);
         const Doubles dropped = OrZero(Where(Abs(from.imaginary) < kInfinity), from.imaginary);
