@@ -245,6 +245,19 @@ TEST_F(BlockLoss, ScreenHoldsForTheWorstBlocks) {
   }
 }
 
+TEST_F(BlockLoss, ScreenSeesBlocksThatVanishUnderTheLeastScale) {
+  for (const auto& [format, least_scale] :
+       {std::pair(BlockFormat::kMxFp4, 0x1p-127), {BlockFormat::kNvFp4, 0x1p-9}}) {
+    std::vector<double> values(4096, least_scale / 4);
+    values[0] = least_scale * 12;
+    Blocks blocks(format, values.size(), {});
+    blocks.Quantize(values);
+    const Loss loss = ScreenLoss(values, blocks.View(), {}).value_or(Loss{});
+    EXPECT_EQ(loss.became_zero, 4095);
+    EXPECT_NEAR(loss.relative_error(), 0.8, 0.001);
+  }
+}
+
 TEST_F(BlockLoss, UsualWeightsAreScreenedBothWays) {
   std::mt19937 engine(1);
   std::normal_distribution<float> normal(0, 0.02f);
@@ -302,6 +315,17 @@ TEST_F(BlockLoss, ExactValueTypeIsF32UpToItsRange) {
   EXPECT_EQ(type_under(BlockFormat::kMxFp4, 127 + 126), Type::kF64);
   EXPECT_EQ(type_under(BlockFormat::kMxInt8, 127 + 126), Type::kF32);
   EXPECT_EQ(type_under(BlockFormat::kMxInt8, 127 + 127), Type::kF64);
+}
+
+TEST_F(BlockLoss, NoValuesLoseNothing) {
+  Blocks blocks(BlockFormat::kNvFp4, 0, {});
+  const BlockView view = blocks.View();
+  std::vector<double> none;
+  EXPECT_TRUE(IsOk(Dequantize(view, none)));
+  const ExpectedLoss nothing;
+  nothing.Check([&] { return MeasureLoss(none, view); },
+                [&] { return ScreenLoss(none, view, {}); });
+  nothing.Check([&] { return MeasureLoss(view, none); }, [&] { return ScreenLoss(view, none); });
 }
 
 TEST_F(BlockLoss, RefusesBadArguments) {
