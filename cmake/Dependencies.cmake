@@ -42,12 +42,12 @@ function(numcast_fetch_abseil installs)
 endfunction()
 
 # A deferred call may not add a folder, so the fetch waits for the one event after those calls:
-# CMake clears CMAKE_CURRENT_LIST_FILE as it leaves the top-level file.
+# CMake clears CMAKE_CURRENT_LIST_DIR as it leaves the top-level file.
 function(numcast_find_or_fetch_abseil folder)
   find_package(absl CONFIG QUIET)
   if(NOT TARGET absl::statusor)
     set_property(GLOBAL PROPERTY NUMCAST_FOLDER "${folder}")
-    variable_watch(CMAKE_CURRENT_LIST_FILE numcast_fetch_abseil_at_end)
+    variable_watch(CMAKE_CURRENT_LIST_DIR numcast_fetch_abseil_at_end)
   endif()
 endfunction()
 
