@@ -55,6 +55,12 @@ configure() {
   cmake -S . -B "$build_dir" --log-level=NOTICE "$@"
 }
 
+# Configures $build_dir with the tests, the examples and the benchmarks.
+configure_everything() {
+  install_packages libgtest-dev libgmock-dev libmpfr-dev libbenchmark-dev libdlpack-dev python3-numpy
+  configure -DBUILD_TESTING=ON -DNUMCAST_BUILD_EXAMPLES=ON -DNUMCAST_BUILD_BENCHMARKS=ON "$@"
+}
+
 # Builds the named targets, or all of them.
 build() {
   cmake --build "$build_dir" --parallel "$jobs" --target "${@:-all}"

@@ -49,9 +49,12 @@ check_vendoring() {
 check_fetching() {
   local venv_dir=$packages_dir/cmake4 dir=$packages_dir/fetched PATH=$PATH name options=()
   install_python_packages 'cmake>=4,<5'
-  install_packages googletest
+  install_packages googletest libdlpack-dev
   unpack_source abseil
-  unpack_source dlpack
+  # Debian's header, under a CMakeLists.txt as old as DLPack's own.
+  mkdir -p "$sources_dir/dlpack/include"
+  cp -r /usr/include/dlpack "$sources_dir/dlpack/include"
+  echo 'cmake_minimum_required(VERSION 3.2)' >"$sources_dir/dlpack/CMakeLists.txt"
   for name in absl GTest dlpack; do options+=("-DCMAKE_DISABLE_FIND_PACKAGE_$name=ON"); done
   options+=(-DFETCHCONTENT_SOURCE_DIR_ABSL="$sources_dir/abseil"
     -DFETCHCONTENT_SOURCE_DIR_DLPACK="$sources_dir/dlpack" -DNUMCAST_DLPACK_INCLUDE_DIR=OFF
