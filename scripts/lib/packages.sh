@@ -47,8 +47,8 @@ check_vendoring() {
 
 # Fetches from local sources under CMake 4, for a parent and at top level.
 check_fetching() {
-  local venv_dir=$packages_dir/cmake4 dir=$packages_dir/fetched PATH=$PATH name options=()
-  install_python_packages 'cmake>=4,<5'
+  local dir=$packages_dir/fetched PATH=$PATH name options=()
+  venv_dir=$packages_dir/cmake4 install_python_packages 'cmake>=4,<5'
   install_packages googletest libdlpack-dev
   unpack_source abseil
   # Debian's header, under a CMakeLists.txt as old as DLPack's own.
