@@ -60,7 +60,7 @@ check_fetching() {
     -DFETCHCONTENT_SOURCE_DIR_DLPACK="$sources_dir/dlpack" -DNUMCAST_DLPACK_INCLUDE_DIR=OFF
     -DFETCHCONTENT_SOURCE_DIR_GTEST=/usr/src/googletest)
   configure_consumer fetched-by-parent add_subdirectory "$PWD" "${options[@]}"
-  configure_in "$dir" --no-warn-unused-cli -DCMAKE_BUILD_TYPE=None "${options[@]}"
+  configure_in "$dir" --no-warn-unused-cli -Wno-deprecated -DCMAKE_BUILD_TYPE=None "${options[@]}"
   # This one file includes all three.
   build_in "$dir" "$PWD/tests/interop/dlpack_test.cc^"
 }
