@@ -21,6 +21,7 @@ if(PROJECT_IS_TOP_LEVEL)
   option(NUMCAST_BUILD_EXAMPLES "Build the examples" OFF)
   option(NUMCAST_WERROR "Treat compiler warnings as errors" OFF)
 endif()
+option(NUMCAST_BUILD_CHECKPOINT "Define numcast::checkpoint, even without the program" OFF)
 option(NUMCAST_CORE_ONLY "Define only numcast::core, which needs no Abseil" OFF)
 option(NUMCAST_PRECOMPILE_HEADERS "Build faster by precompiling the dependencies' headers" OFF)
 

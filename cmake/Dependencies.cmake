@@ -72,6 +72,9 @@ endfunction()
 
 macro(numcast_require_cli_libraries)
   numcast_require(CLI11::CLI11 CLI11 CLIUtils/CLI11 v2.4.2)
+endmacro()
+
+macro(numcast_require_json)
   numcast_require(nlohmann_json::nlohmann_json nlohmann_json nlohmann/json v3.11.3
     JSON_SystemInclude=ON)
 endmacro()

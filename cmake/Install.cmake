@@ -24,6 +24,15 @@ if(TARGET numcast)
   install(FILES ${PROJECT_BINARY_DIR}/numcast.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endif()
 
+if(TARGET numcast_checkpoint)
+  if(BUILD_SHARED_LIBS)
+    set_property(TARGET numcast_checkpoint APPEND PROPERTY
+      INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>")
+  endif()
+  install(TARGETS numcast_checkpoint EXPORT numcastCheckpoint)
+  install(EXPORT numcastCheckpoint NAMESPACE numcast:: DESTINATION ${package_dir})
+endif()
+
 if(TARGET numcast_cli)
   if(BUILD_SHARED_LIBS)
     file(RELATIVE_PATH program_to_library

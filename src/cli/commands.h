@@ -2,38 +2,17 @@
 #ifndef NUMCAST_CLI_COMMANDS_H_
 #define NUMCAST_CLI_COMMANDS_H_
 
-#include <cstdint>
-#include <optional>
+#include <iosfwd>
 #include <string>
-#include <vector>
 
-#include "cli/names.h"
-#include "numcast/block_scaled.h"
-#include "numcast/cast.h"
-#include "numcast/encoding.h"
+#include "numcast/checkpoint.h"
 
 namespace numcast::cli {
 
-// The file to read, and what the user says is in it.
-struct InputOptions {
-  std::string path;
-  std::optional<PrimitiveType> type;
-  std::optional<ByteOrder> order;
-  std::optional<Packing> packing;
-  std::optional<std::uint64_t> count;
-};
-
-struct ConvertOptions {
-  InputOptions input;
+struct ConvertCommand {
+  checkpoint::Input input;
   std::string output;
-  std::optional<bool> output_is_npy;
-  Target to;
-  std::optional<ByteOrder> order;
-  std::optional<Packing> packing;
-  CastOptions cast;
-  std::optional<ScaleRule> scale_rule;
-  std::vector<std::string> include, exclude;
-  std::uint64_t threads = 0;
+  checkpoint::ConvertOptions options;
   bool report = false, json = false;
 };
 
@@ -43,11 +22,16 @@ struct ExplainOptions {
   Overflow overflow = Overflow::kDefault;
 };
 
-void Convert(ConvertOptions options);
+void Convert(ConvertCommand command);
 void ListTypes();
-void DescribeFile(InputOptions options);
+void DescribeFile(const checkpoint::Input& input);
 void DescribeDtype(const std::string& name);
 void Explain(const ExplainOptions& options);
+
+// What convert prints. The first is a row for each tensor.
+void PrintReport(const ConvertCommand& command, const checkpoint::Report& report,
+                 std::ostream& out);
+std::string ClosingLine(const ConvertCommand& command, const checkpoint::Report& report);
 
 }  // namespace numcast::cli
 

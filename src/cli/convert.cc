@@ -1,40 +1,77 @@
 // numcast convert: runs the conversion and says what happened.
-#include "cli/convert.h"
-
-#include <algorithm>
 #include <chrono>
 #include <iostream>
 
-#include "cli/checkpoint/checkpoint.h"
+#include "cli/commands.h"
 #include "cli/error.h"
-#include "cli/output_file.h"
+#include "cli/process.h"
 
 namespace numcast::cli {
 namespace {
 
-Outcome ConvertAndCommit(const ConvertOptions& options, Report& report) {
-  InputFile input(options.input.path);
-  Staging staging;
-  const auto convert = IsCheckpoint(input, options.input) ? ConvertCheckpoint : ConvertArray;
-  Outcome outcome = convert(options, input, staging, report);
-  staging.Commit();
-  return outcome;
-}
+// On standard error, if that is a terminal.
+class ProgressBar {
+ public:
+  // A total of 0 is unknown.
+  void Draw(std::uint64_t done, std::uint64_t total) {
+    if (!is_shown_ || done == 0) return;
+    std::string bar;
+    if (total != 0) {
+      constexpr std::size_t kWidth = 30;
+      const double share = static_cast<double>(done) / static_cast<double>(total);
+      bar.assign(static_cast<std::size_t>(share * kWidth), '#');
+      bar.resize(kWidth, '.');
+      bar = Concat('[', bar, "] ", static_cast<int>(share * 100), "%  ");
+    }
+    std::cerr << Concat(kEraseLine, bar, FormatBytes(done));
+  }
+
+  void Erase() const {
+    if (is_shown_) std::cerr << kEraseLine;
+  }
+
+ private:
+  static constexpr const char* kEraseLine = "\r\x1b[K";
+
+  const bool is_shown_ = ErrorsGoToTerminal();
+};
 
 }  // namespace
 
-JobSettings SettingsOf(const ConvertOptions& options, std::size_t max_threads) {
-  return {options.cast, options.scale_rule.value_or(ScaleRule::kFloor),
-          options.report || options.json, std::min<std::size_t>(options.threads, max_threads)};
-}
+void Convert(ConvertCommand command) {
+  checkpoint::ConvertOptions& options = command.options;
+  std::ostream& out = IsStandardOutput(command.output) && !options.dry_run ? std::cerr : std::cout;
+  ProgressBar bar;
+  options.measure = command.report || command.json;
+  options.progress = [&](std::uint64_t done, std::uint64_t total) {
+    bar.Draw(done, total);
+    return !WasSignalled();
+  };
+  // A report that cannot be delivered is a failure, so it comes before any file is replaced.
+  options.review = [&](const checkpoint::Report& report) {
+    if (!options.measure && !options.dry_run) return absl::OkStatus();
+    bar.Erase();
+    if (command.json) {
+      out << ToJson(report);
+    } else {
+      PrintReport(command, report, out);
+      if (options.dry_run) out << ClosingLine(command, report) << '\n';
+    }
+    return Flush(out);
+  };
 
-void Convert(ConvertOptions options) {
+  PrepareToConvert();
   const auto start = std::chrono::steady_clock::now();
-  options.input.path = FindInput(options.input.path);
-  Report report(options, IsStandardOutput(options.output) ? std::cerr : std::cout);
-  const Outcome outcome = ConvertAndCommit(options, report);
-  const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
-  report.Finish(outcome, seconds.count());
+  absl::StatusOr<checkpoint::Report> report =
+      checkpoint::Convert(command.input, command.output, options);
+  bar.Erase();
+  if (!report.ok() && WasSignalled()) DieOfSignal();
+  Check(report.status());
+
+  // The output is in place, so nothing from here on may fail the command.
+  report->seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  PrintNotes(report->notes);
+  if (!command.json && !options.dry_run) out << ClosingLine(command, *report) << std::endl;
 }
 
 }  // namespace numcast::cli

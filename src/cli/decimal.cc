@@ -9,7 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
-#include "cli/text.h"
+#include "cli/table.h"
 #include "numcast/scalar/convert.h"
 
 namespace numcast::cli {
@@ -111,23 +111,23 @@ std::uint64_t Decimal::WrappedInteger() const {
 }
 
 double Decimal::Nearest() const {
-  return std::strtod(Cat(negative_ ? "-0" : "0", digits_, 'e', exponent_).c_str(), nullptr);
+  return std::strtod(Concat(negative_ ? "-0" : "0", digits_, 'e', exponent_).c_str(), nullptr);
 }
 
 std::string Decimal::ToString(std::size_t precision) const {
   const char* const sign = negative_ ? "-" : "";
-  if (is_zero()) return Cat(sign, 0);
+  if (is_zero()) return Concat(sign, 0);
   std::string text = digits_.substr(0, precision);
   const char* const cut = text.size() < digits_.size() ? "..." : "";
   const int point = static_cast<int>(digits_.size()) + exponent_;
   if (point < -3 || point > static_cast<int>(precision)) {
-    return Cat(sign, text[0], text.size() > 1 ? "." : "", text.substr(1), cut, 'e', point - 1);
+    return Concat(sign, text[0], text.size() > 1 ? "." : "", text.substr(1), cut, 'e', point - 1);
   }
   const auto places = static_cast<std::size_t>(std::abs(point));
-  if (point <= 0) return Cat(sign, "0.", std::string(places, '0'), text, cut);
+  if (point <= 0) return Concat(sign, "0.", std::string(places, '0'), text, cut);
   if (places < text.size()) text.insert(places, ".");
   text.resize(std::max(text.size(), places), '0');
-  return Cat(sign, text, cut);
+  return Concat(sign, text, cut);
 }
 
 Decimal operator-(const Decimal& a, const Decimal& b) {

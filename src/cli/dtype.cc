@@ -42,11 +42,11 @@ std::vector<FrameworkDtype> Matches(Framework framework, const std::string& type
 void AddMatches(Framework framework, const std::string& typed, Meanings& meanings) {
   const std::vector<FrameworkDtype> matches = Matches(framework, typed);
   for (const FrameworkDtype& dtype : matches) {
-    meanings[dtype.encoding.type].push_back(Cat(Name(framework), ' ', dtype.name));
+    meanings[dtype.encoding.type].push_back(Concat(Name(framework), ' ', dtype.name));
   }
   if (framework != Framework::kNumpy || !matches.empty()) return;
   if (const auto encoding = ParseNumpyDescriptor(typed); encoding.ok()) {
-    meanings[encoding->type].push_back(Cat("numpy descriptor ", typed));
+    meanings[encoding->type].push_back(Concat("numpy descriptor ", typed));
   }
 }
 
@@ -72,7 +72,7 @@ Meanings MeaningsIn(Framework framework, const std::string& typed) {
   if (!meanings.empty()) return meanings;
   const auto dtype = code ? DtypeFromCode(framework, *code) : DtypeFromName(framework, typed);
   if (!dtype.ok()) FailUsage(dtype.status().message());
-  return {{dtype->encoding.type, {Cat(Name(framework), ' ', dtype->name)}}};
+  return {{dtype->encoding.type, {Concat(Name(framework), ' ', dtype->name)}}};
 }
 
 Meanings MeaningsOf(const std::string& typed) {
@@ -89,34 +89,35 @@ Meanings MeaningsOf(const std::string& typed) {
   if (const std::size_t mark = typed.find_last_of(".:"); mark != std::string::npos) {
     return MeaningsOf(typed.substr(mark + 1));
   }
-  FailUsage(Quoted(typed), " is no framework's name for a number type that numcast has");
+  FailUsage(Quote(typed), " is no framework's name for a number type that numcast has");
 }
 
 std::string Code(Framework framework, std::optional<int> code) {
   if (!code) return "-";
-  return framework == Framework::kDlpack ? Cat(*code & 0xff, ':', *code >> 8) : Cat(*code);
+  return framework == Framework::kDlpack ? Concat(*code & 0xff, ':', *code >> 8) : Concat(*code);
 }
 
 std::string Storage(Framework framework, const FrameworkDtype& dtype) {
   const Encoding encoding = Canonical(dtype.encoding);
   std::string text = Counted(static_cast<std::uint64_t>(StorageBits(encoding)), "bit");
-  if (BitWidth(encoding.type) < 8) text += Cat(", ", Name(encoding.packing));
+  if (BitWidth(encoding.type) < 8) text += Concat(", ", Name(encoding.packing));
   if (BitWidth(encoding.type) > 8) {
     // On a little-endian host, the encoding cannot tell these from the frameworks that follow it.
     const bool is_fixed = framework == Framework::kOnnx || framework == Framework::kSafetensors;
-    text += is_fixed ? Cat(", ", Name(encoding.order), "-endian") : ", host order";
+    text += is_fixed ? Concat(", ", Name(encoding.order), "-endian") : ", host order";
   }
-  if (dtype.values_per_element > 1) text += Cat(", ", dtype.values_per_element, " to an element");
+  if (dtype.values_per_element > 1)
+    text += Concat(", ", dtype.values_per_element, " to an element");
   return text;
 }
 
 Table Spellings(PrimitiveType type) {
   Table rows = {{"framework", "name", "code", "storage"}};
   for (const Framework framework : AllFrameworks()) {
-    std::vector<std::string>& row = rows.emplace_back(1, Cat(Name(framework)));
+    std::vector<std::string>& row = rows.emplace_back(1, Concat(Name(framework)));
     if (const auto dtype = DtypeFor(framework, type); dtype.ok()) {
       row.insert(row.end(),
-                 {Cat(dtype->name), Code(framework, dtype->code), Storage(framework, *dtype)});
+                 {Concat(dtype->name), Code(framework, dtype->code), Storage(framework, *dtype)});
     } else {
       row.emplace_back("-");
     }
@@ -130,7 +131,7 @@ void DescribeDtype(const std::string& name) {
   const std::string typed(absl::StripAsciiWhitespace(name));
   const Meanings meanings = MeaningsOf(typed);
   if (meanings.size() > 1) {
-    std::cout << Printable(Quoted(typed)) << " has " << meanings.size() << " meanings.\n\n";
+    std::cout << Quote(typed) << " has " << meanings.size() << " meanings.\n\n";
   }
   const char* separator = "";
   for (const auto& [type, users] : meanings) {

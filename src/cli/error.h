@@ -1,16 +1,14 @@
-// The program reports a failure by throwing, so that destructors remove what it has written.
+// The program ends on a failure by throwing. main prints the message.
 #ifndef NUMCAST_CLI_ERROR_H_
 #define NUMCAST_CLI_ERROR_H_
 
 #include <cerrno>
 #include <cstring>
+#include <ostream>
 #include <stdexcept>
-#include <string>
-#include <utility>
 
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
-#include "cli/text.h"
+#include "cli/table.h"
 
 namespace numcast::cli {
 
@@ -20,29 +18,18 @@ struct UsageError : std::runtime_error {
 };
 
 template <typename... Pieces>
-[[noreturn]] void Fail(const Pieces&... pieces) {
-  throw std::runtime_error(Printable(Cat(pieces...)));
-}
-
-template <typename... Pieces>
 [[noreturn]] void FailUsage(const Pieces&... pieces) {
-  throw UsageError(Printable(Cat(pieces...)));
+  throw UsageError(Printable(Concat(pieces...)));
 }
 
-[[noreturn]] inline void FailWithErrno(const char* action, const std::string& path) {
-  const char* const reason = std::strerror(errno);
-  Fail("cannot ", action, " ", path, ": ", reason);
+inline void Check(const absl::Status& status) {
+  if (absl::IsInvalidArgument(status)) FailUsage(status.message());
+  if (!status.ok()) throw std::runtime_error(Concat(status.message()));
 }
 
-// `subject` is the file or tensor that the status is about, if any.
-inline void Check(const absl::Status& status, const std::string& subject = "") {
-  if (!status.ok()) Fail(subject, subject.empty() ? "" : ": ", status.message());
-}
-
-template <typename T>
-T Unwrap(absl::StatusOr<T> result, const std::string& subject = "") {
-  Check(result.status(), subject);
-  return *std::move(result);
+inline absl::Status Flush(std::ostream& out) {
+  if (out.flush()) return absl::OkStatus();
+  return absl::UnavailableError(Concat("cannot write standard output: ", std::strerror(errno)));
 }
 
 }  // namespace numcast::cli

@@ -61,9 +61,8 @@ class Explanation {
       : exact_(Decimal::Parse(text)), type_(type), overflow_(overflow) {
     const bool is_word = text.find_first_of("0123456789") == std::string::npos;
     if (!exact_ && !(is_word && absl::SimpleAtod(text, &special_))) {
-      FailUsage(Quoted(text),
-                " is not a number such as 0.1, -2.5e-3, 0x1.8p1, inf or nan, with at ", "most ",
-                Decimal::kLimit, " digits and an exponent of at most that");
+      FailUsage(Quote(text), " is not a number such as 0.1, -2.5e-3, 0x1.8p1, inf or nan, with at ",
+                "most ", Decimal::kLimit, " digits and an exponent of at most that");
     }
   }
 
@@ -79,7 +78,7 @@ class Explanation {
          {Rounding::kNearestEven, Rounding::kNearestAway, Rounding::kTowardZero, Rounding::kUp,
           Rounding::kDown, Rounding::kToOdd}) {
       rows.push_back(
-          Row(Cat(Name(mode), mode == usual ? " (default)" : ""), Round(mode, overflow_)));
+          Row(Concat(Name(mode), mode == usual ? " (default)" : ""), Round(mode, overflow_)));
     }
     return rows;
   }
@@ -121,9 +120,9 @@ class Explanation {
     const auto wide = absl::bit_cast<double>(ConvertBits(type_, kF64, code));
     std::string error;
     if (value && exact_) {
-      error = Cat(Compare(*value, *exact_) > 0 ? "+" : "", (*value - *exact_).ToString(10));
+      error = Concat(Compare(*value, *exact_) > 0 ? "+" : "", (*value - *exact_).ToString(10));
     }
-    return {label, value ? value->ToString(24) : Cat(wide), error,
+    return {label, value ? value->ToString(24) : Concat(wide), error,
             absl::StrFormat("0x%0*x", (BitWidth(type_) + 3) / 4, code), Fields(code)};
   }
 
@@ -145,10 +144,10 @@ class Explanation {
 std::string Layout(PrimitiveType type) {
   if (type == PrimitiveType::kPred) return "true unless zero";
   if (IsInteger(type))
-    return Cat(Counted(static_cast<std::uint64_t>(BitWidth(type)), "bit"),
-               HasSign(type) ? ", signed" : "");
-  return Cat("bits: ", HasSign(type) ? 1 : 0, " sign, ", ExponentBits(type), " exponent, ",
-             MantissaBits(type), " mantissa; bias ", ExponentBias(type));
+    return Concat(Counted(static_cast<std::uint64_t>(BitWidth(type)), "bit"),
+                  HasSign(type) ? ", signed" : "");
+  return Concat("bits: ", HasSign(type) ? 1 : 0, " sign, ", ExponentBits(type), " exponent, ",
+                MantissaBits(type), " mantissa; bias ", ExponentBias(type));
 }
 
 }  // namespace

@@ -1,54 +1,68 @@
 // numcast info: the types, or what a file holds.
 #include <iostream>
 
-#include "cli/array_file.h"
-#include "cli/checkpoint/checkpoint.h"
+#include "absl/base/casts.h"
 #include "cli/commands.h"
 #include "cli/error.h"
-#include "cli/loss.h"
 #include "numcast/backend.h"
 #include "numcast/scalar/convert.h"
 
 namespace numcast::cli {
 namespace {
 
+using checkpoint::Container;
+using checkpoint::FileInfo;
+using checkpoint::TensorInfo;
+
 std::string Limit(PrimitiveType type, std::uint64_t code) {
   if (IsFloat(PartType(type))) {
-    return Cat(ValueOf(type, code));
+    return Concat(absl::bit_cast<double>(ConvertBits(type, PrimitiveType::kF64, code)));
   }
   const std::uint64_t extended = ConvertBits(type, PrimitiveType::kU64, code);
-  return HasSign(type) ? Cat(static_cast<std::int64_t>(extended)) : Cat(extended);
+  return HasSign(type) ? Concat(static_cast<std::int64_t>(extended)) : Concat(extended);
 }
 
 std::vector<std::string> TypeRow(PrimitiveType type) {
-  std::vector<std::string> row = {Cat(Name(type)), Cat(BitWidth(type)),
+  std::vector<std::string> row = {Concat(Name(type)), Concat(BitWidth(type)),
                                   Limit(type, LowestBits(type)), Limit(type, MaxBits(type))};
   if (IsFloat(PartType(type))) {
     row.insert(row.end(), {Limit(type, MinNormalBits(type)), Limit(type, MinPositiveBits(type)),
-                           Cat(ExponentBits(type)), Cat(MantissaBits(type)),
-                           Cat(HasInfinity(type) ? "inf " : "", HasNaN(type) ? "nan" : "")});
+                           Concat(ExponentBits(type)), Concat(MantissaBits(type)),
+                           Concat(HasInfinity(type) ? "inf " : "", HasNaN(type) ? "nan" : "")});
   }
   return row;
 }
 
-void DescribeArray(InputFile& input, const InputOptions& options) {
-  const ArrayFile array = OpenArray(input, options);
-  const Encoding encoding = Canonical(array.header.encoding);
-  Table rows = {{"file", input.name()},
-                {"format", array.is_npy ? "npy" : "raw"},
-                {"type", Cat(Name(encoding.type))}};
-  if (BitWidth(encoding.type) > 8) rows.push_back({"byte order", Cat(Name(encoding.order))});
-  if (BitWidth(encoding.type) < 8) rows.push_back({"packing", Cat(Name(encoding.packing))});
-  if (array.is_npy) {
-    rows.push_back({"shape", FormatShape(array.header.shape)});
-    rows.push_back({"order", array.header.fortran_order ? "Fortran" : "C"});
-  }
-  if (array.count) {
-    rows.push_back({"values", Cat(*array.count)});
-    rows.push_back({"data", Cat(Counted(DataSize(encoding, *array.count), "byte"), " from offset ",
-                                array.data_offset)});
+void PrintArray(const FileInfo& file) {
+  const Encoding encoding = Canonical(file.encoding);
+  const bool is_npy = file.container == Container::kNpy;
+  Table rows = {
+      {"file", file.name}, {"format", is_npy ? "npy" : "raw"}, {"type", Concat(encoding.type)}};
+  if (BitWidth(encoding.type) > 8) rows.push_back({"byte order", Concat(encoding.order)});
+  if (BitWidth(encoding.type) < 8) rows.push_back({"packing", Concat(encoding.packing)});
+  for (const TensorInfo& array : file.tensors) {
+    if (is_npy) {
+      rows.push_back({"shape", Concat(array.shape)});
+      rows.push_back({"order", file.fortran_order ? "Fortran" : "C"});
+    }
+    rows.push_back({"values", Concat(array.values)});
+    rows.push_back(
+        {"data", Concat(Counted(array.bytes, "byte"), " from offset ", file.data_offset)});
   }
   PrintTable(rows, std::cout);
+}
+
+void PrintTensors(const FileInfo& file) {
+  std::cout << Printable(file.name) << '\n';
+  for (const auto& [key, value] : file.metadata) {
+    std::cout << "metadata " << Quote(key) << ": " << Quote(value) << '\n';
+  }
+  const auto row_at = [&](std::size_t number) -> Row {
+    const TensorInfo& tensor = file.tensors[number];
+    return {tensor.name, Concat(tensor.format.name()), Concat(tensor.shape), Concat(tensor.bytes)};
+  };
+  PrintTable({"tensor", "type", "shape", "bytes"}, file.tensors.size(), row_at, std::cout);
+  std::cout << '\n';
 }
 
 }  // namespace
@@ -65,11 +79,26 @@ void ListTypes() {
   std::cout << '\n';
 }
 
-void DescribeFile(InputOptions options) {
-  options.path = FindInput(options.path);
-  InputFile input(options.path);
-  if (IsCheckpoint(input, options)) return DescribeCheckpoint(Checkpoint(input, options));
-  DescribeArray(input, options);
+void DescribeFile(const checkpoint::Input& input) {
+  std::uint64_t files = 0, tensors = 0, values = 0, bytes = 0;
+  std::vector<std::string> notes;
+  const absl::Status status = Describe(input, [&](const FileInfo& file) {
+    if (file.container != Container::kSafetensors) return PrintArray(file);
+    PrintTensors(file);
+    notes.insert(notes.end(), file.notes.begin(), file.notes.end());
+    ++files;
+    tensors += file.tensors.size();
+    for (const TensorInfo& tensor : file.tensors) {
+      values += tensor.values;
+      bytes += tensor.bytes;
+    }
+  });
+  if (files != 0) {
+    std::cout << Counted(tensors, "tensor") << ", " << Counted(values, "value") << ", "
+              << FormatBytes(bytes) << " in " << Counted(files, "file") << '\n';
+  }
+  PrintNotes(notes);
+  Check(status);
 }
 
 }  // namespace numcast::cli

@@ -1,13 +1,14 @@
 // The command line. Only this file includes CLI11, which is slow to compile.
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstring>
 #include <iostream>
-#include <thread>
 
 #include "absl/strings/match.h"
 #include "cli/commands.h"
 #include "cli/error.h"
 #include "cli/names.h"
+#include "cli/process.h"
 #include "numcast/backend.h"
 
 namespace numcast::cli {
@@ -20,7 +21,7 @@ CLI::Option* AddOption(CLI::App* command, const char* name, const char* value, c
   return command->add_option_function<std::string>(name, store, help)->type_name(value);
 }
 
-void AddInputOptions(CLI::App* command, InputOptions& input) {
+void AddInputOptions(CLI::App* command, checkpoint::Input& input) {
   AddOption(command, "--from", "TYPE", "The type of raw input, or of a .npy file of void dtype",
             [&](Text text) { input.type = ParseType(text); });
   AddOption(command, "--from-byte-order", "ORDER", "Of raw input: native, little or big",
@@ -32,38 +33,21 @@ void AddInputOptions(CLI::App* command, InputOptions& input) {
             [&](Text text) { input.count = ParseWholeNumber("--count", text); });
 }
 
-void AddOverflowOption(CLI::App* command, Overflow& overflow) {
-  AddOption(command, "--overflow", "POLICY", "default, saturate or wrap",
+template <typename Policy>
+void AddOverflowOption(CLI::App* command, const char* help, Policy& overflow) {
+  AddOption(command, "--overflow", "POLICY", help,
             [&](Text text) { overflow = ParseOverflow(text); });
 }
 
-void CheckOverflow(PrimitiveType to, Overflow overflow) {
-  if (overflow == Overflow::kWrap && IsFloat(PartType(to))) {
-    FailUsage("--overflow wrap is for integer types, not ", Name(to));
-  }
-}
-
-void CheckCombinations(const ConvertOptions& options) {
-  const std::optional<BlockFormat> format = options.to.format;
-  if (format && options.cast.overflow == Overflow::kWrap) {
-    FailUsage("--overflow wrap is not for ", Name(*format), ", whose elements always saturate");
-  }
-  CheckOverflow(options.to.type, options.cast.overflow);
-  if (options.cast.seed != 0 && options.cast.rounding != Rounding::kStochastic) {
-    FailUsage("--seed needs --rounding stochastic");
-  }
-  if (options.scale_rule && (!format || format == BlockFormat::kNvFp4)) {
-    FailUsage("--scale-rule is for the MX formats, not ", options.to.name());
-  }
-}
-
-void AddCheckpointOptions(CLI::App* command, ConvertOptions& options) {
+void AddCheckpointOptions(CLI::App* command, checkpoint::ConvertOptions& options) {
   const auto add_patterns = [&](const char* name, const char* help, auto& patterns) {
     AddOption(command, name, "PATTERN", help, [&](Text text) {
       patterns.push_back(text);
     })->trigger_on_parse();
   };
-  add_patterns("--include", "Convert only tensors that match, such as '*.weight'. May be repeated",
+  add_patterns("--include",
+               "Convert just the tensors that match, such as '*.weight', even those\n"
+               "that are left alone by default. May be repeated",
                options.include);
   add_patterns("--exclude", "Keep tensors that match as they are. May be repeated",
                options.exclude);
@@ -71,45 +55,46 @@ void AddCheckpointOptions(CLI::App* command, ConvertOptions& options) {
             [&](Text text) { options.scale_rule = ParseScaleRule(text); });
 }
 
-void AddConvert(CLI::App& app, ConvertOptions& options) {
+void AddConvert(CLI::App& app, ConvertCommand& convert) {
+  checkpoint::ConvertOptions& options = convert.options;
   CLI::App* command = app.add_subcommand("convert", "Convert a .npy, raw or safetensors file");
-  command->add_option("IN", options.input.path, "The file to read, or -")->required();
-  command->add_option("OUT", options.output, "The file to write, or -. It may be IN")->required();
+  command->add_option("IN", convert.input.path, "The file or folder to read, or -")->required();
+  command->add_option("OUT", convert.output, "The file or folder to write, or -. It may be IN");
   AddOption(command, "--to", "TYPE", "The type or block format to write; `numcast info` lists them",
             [&](Text text) { options.to = ParseTarget(text); })
       ->required();
   AddOption(command, "--rounding", "MODE",
             "nearest-even (default for floats), toward-zero (default for integers),\n"
             "nearest-away, up, down, to-odd or stochastic",
-            [&](Text text) { options.cast.rounding = ParseRounding(text); });
-  AddOverflowOption(command, options.cast.overflow);
+            [&](Text text) { options.rounding = ParseRounding(text); });
+  AddOverflowOption(command, "Accept values past the range: saturate, wrap or default",
+                    options.overflow);
   AddOption(command, "--seed", "N", "For stochastic rounding (default 0)",
-            [&](Text text) { options.cast.seed = ParseWholeNumber("--seed", text); });
+            [&](Text text) { options.seed = ParseWholeNumber("--seed", text); });
   AddOption(command, "--byte-order", "ORDER", "Of the output: native (default), little or big",
             [&](Text text) { options.order = ParseByteOrder(text); });
   AddOption(command, "--packing", "PACKING",
             "Of raw output under 8 bits: low-first (default), high-first or one-per-byte",
             [&](Text text) { options.packing = ParsePacking(text); });
   AddOption(command, "--format", "FORMAT", "npy or raw (default: npy if OUT ends in .npy)",
-            [&](Text text) {
-              options.output_is_npy = absl::EqualsIgnoreCase(text, "npy");
-              if (*options.output_is_npy || absl::EqualsIgnoreCase(text, "raw")) return;
-              FailUsage("unknown format ", Quoted(text), "; use npy or raw");
-            });
+            [&](Text text) { options.container = ParseContainer(text); });
   AddOption(command, "--threads", "N", "The most threads to use (default: one per core)",
-            [&](Text text) { options.threads = ParseWholeNumber("--threads", text); });
-  command->add_flag("--report", options.report, "Print what each tensor lost");
-  command->add_flag("--json", options.json, "Print that report, and nothing else, as JSON");
+            [&](Text text) {
+              options.threads = static_cast<std::size_t>(
+                  std::min<std::uint64_t>(ParseWholeNumber("--threads", text), SIZE_MAX));
+            });
+  command->add_flag("--allow-loss", options.allow_loss,
+                    "Accept overflow, lost NaNs and large errors, which otherwise stop it");
+  command->add_flag("--dry-run", options.dry_run,
+                    "Show the plan, sizes and losses, and write nothing. OUT may be left out");
+  command->add_flag("--report", convert.report, "Print what each tensor lost");
+  command->add_flag("--json", convert.json, "Print that report, and nothing else, as JSON");
   AddCheckpointOptions(command, options);
-  AddInputOptions(command, options.input);
-  command->callback([&] {
-    CheckCombinations(options);
-    if (options.threads == 0) options.threads = std::thread::hardware_concurrency();
-    Convert(options);
-  });
+  AddInputOptions(command, convert.input);
+  command->callback([&] { Convert(convert); });
 }
 
-void AddInfo(CLI::App& app, InputOptions& options) {
+void AddInfo(CLI::App& app, checkpoint::Input& options) {
   CLI::App* command = app.add_subcommand("info", "List the types, or describe a file");
   const CLI::Option* file = command->add_option("FILE", options.path, "The file to describe");
   AddInputOptions(command, options);
@@ -122,9 +107,11 @@ void AddExplain(CLI::App& app, ExplainOptions& options) {
   AddOption(command, "--to", "TYPE", "The type to round to", [&](Text text) {
     options.to = ParseType(text);
   })->required();
-  AddOverflowOption(command, options.overflow);
+  AddOverflowOption(command, "default, saturate or wrap", options.overflow);
   command->callback([&] {
-    CheckOverflow(options.to, options.overflow);
+    if (options.overflow == Overflow::kWrap && IsFloat(PartType(options.to))) {
+      FailUsage("--overflow wrap is for integer types, not ", options.to);
+    }
     Explain(options);
   });
 }
@@ -143,7 +130,7 @@ std::vector<std::string> Arguments(int argc, char** argv) {
         std::strcmp(argv[1], "explain") == 0 &&
         (absl::StartsWith(argv[i], "-.") || absl::StartsWithIgnoreCase(argv[i], "-inf") ||
          absl::StartsWithIgnoreCase(argv[i], "-nan"));
-    arguments.push_back(Cat(is_number ? " " : "", argv[i]));
+    arguments.push_back(Concat(is_number ? " " : "", argv[i]));
   }
   return arguments;
 }
@@ -152,8 +139,8 @@ void Run(int argc, char** argv) {
   CLI::App app("Converts between number formats, each value rounded once.", "numcast");
   app.set_version_flag("--version", "numcast " NUMCAST_VERSION_TEXT);
   app.require_subcommand(0, 1);
-  ConvertOptions convert;
-  InputOptions info;
+  ConvertCommand convert;
+  checkpoint::Input info;
   ExplainOptions explain;
   std::string dtype;
   AddConvert(app, convert);
@@ -170,13 +157,15 @@ void Run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     FailUsage(error.what(), "; see --help");
   }
-  if (!std::cout.flush()) FailWithErrno("write", "standard output");
+  // A conversion has replaced its output by now, and a failing status would deny that.
+  if (!app.got_subcommand("convert")) Check(Flush(std::cout));
 }
 
 }  // namespace
 }  // namespace numcast::cli
 
 int main(int argc, char** argv) {
+  numcast::cli::OccupyStandardDescriptors();
   try {
     numcast::cli::Run(argc, argv);
     return 0;

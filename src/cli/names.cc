@@ -70,7 +70,7 @@ Enum ParseEnum(std::string_view what, std::string_view text,
   for (const auto& [synonym, value] : synonyms) {
     if (synonym == wanted) return value;
   }
-  FailUsage("unknown ", what, " ", Quoted(text), "; use ", Alternatives(choices));
+  FailUsage("unknown ", what, " ", Quote(text), "; use ", Listed(choices, "or"));
 }
 
 }  // namespace
@@ -95,16 +95,16 @@ Types CandidateTypes(std::string_view text) {
 PrimitiveType ParseType(std::string_view text) {
   const Types types = CandidateTypes(text);
   if (types.size() == 1) return *types.begin();
-  if (types.empty()) FailUsage("unknown type ", Quoted(text), "; `numcast info` lists the types");
+  if (types.empty()) FailUsage("unknown type ", Quote(text), "; `numcast info` lists the types");
   std::vector<std::string> names;
   for (const PrimitiveType type : types) names.emplace_back(Name(type));
-  FailUsage("type ", Quoted(text), " is ambiguous; use ", Alternatives(names));
+  FailUsage("type ", Quote(text), " is ambiguous; use ", Listed(names, "or"));
 }
 
-Target ParseTarget(std::string_view text) {
+checkpoint::Format ParseTarget(std::string_view text) {
   const std::string typed = Squeezed(text);
   if (!absl::StartsWith(typed, "mx") && !absl::StartsWith(typed, "nv")) {
-    return {ParseType(text), std::nullopt};
+    return ParseType(text);
   }
   // Alone, MXFP8 is E4M3 wherever weights are stored.
   const std::string wanted = typed == "mxfp8"
@@ -112,14 +112,14 @@ Target ParseTarget(std::string_view text) {
                                  : absl::StrReplaceAll(typed, {{"e4m3fn", "e4m3"}, {"e2m1", ""}});
   std::vector<std::string> all, candidates;
   for (const BlockFormat format : kAllBlockFormats) {
-    if (Name(format) == wanted) return {ElementType(format), format};
+    if (Name(format) == wanted) return format;
     all.emplace_back(Name(format));
     if (absl::StartsWith(all.back(), wanted)) candidates.push_back(all.back());
   }
   if (candidates.size() > 1) {
-    FailUsage("block format ", Quoted(text), " is ambiguous; use ", Alternatives(candidates));
+    FailUsage("block format ", Quote(text), " is ambiguous; use ", Listed(candidates, "or"));
   }
-  FailUsage("unknown block format ", Quoted(text), "; use ", Alternatives(all));
+  FailUsage("unknown block format ", Quote(text), "; use ", Listed(all, "or"));
 }
 
 Framework ParseFramework(std::string_view text) {
@@ -129,7 +129,7 @@ Framework ParseFramework(std::string_view text) {
   if (const auto framework = FrameworkFromName(wanted)) return *framework;
   std::vector<std::string> names;
   for (const Framework framework : AllFrameworks()) names.emplace_back(Name(framework));
-  FailUsage("unknown framework ", Quoted(text), "; use ", Alternatives(names));
+  FailUsage("unknown framework ", Quote(text), "; use ", Listed(names, "or"));
 }
 
 Rounding ParseRounding(std::string_view text) {
@@ -164,24 +164,18 @@ Packing ParsePacking(std::string_view text) {
   return ParseEnum<Packing>("packing", text, {{"packed", Packing::kLowFirst}});
 }
 
+checkpoint::Container ParseContainer(std::string_view text) {
+  if (Squeezed(text) == "npy") return checkpoint::Container::kNpy;
+  if (Squeezed(text) == "raw") return checkpoint::Container::kRaw;
+  FailUsage("unknown format ", Quote(text), "; use npy or raw");
+}
+
 std::uint64_t ParseWholeNumber(std::string_view option, const std::string& text) {
   std::uint64_t number = 0;
   if (!absl::SimpleAtoi(text, &number)) {
-    FailUsage(option, " takes a whole number from 0 to 2^64 - 1, not ", Quoted(text));
+    FailUsage(option, " takes a whole number from 0 to 2^64 - 1, not ", Quote(text));
   }
   return number;
-}
-
-bool HasExtension(const std::string& path, const char* extension) {
-  return absl::EndsWithIgnoreCase(path, extension);
-}
-
-const char* FormatExtension(const std::string& path) {
-  for (const char* extension :
-       {".npy", ".npz", ".safetensors", ".pt", ".pth", ".gguf", ".onnx", ".json", ".csv", ".txt"}) {
-    if (HasExtension(path, extension)) return extension;
-  }
-  return nullptr;
 }
 
 }  // namespace numcast::cli

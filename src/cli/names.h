@@ -3,12 +3,12 @@
 #define NUMCAST_CLI_NAMES_H_
 
 #include <cstdint>
-#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 
 #include "numcast/block_scaled.h"
+#include "numcast/checkpoint.h"
 #include "numcast/encoding.h"
 #include "numcast/framework_dtype.h"
 #include "numcast/primitive_type.h"
@@ -22,16 +22,8 @@ PrimitiveType ParseType(std::string_view text);
 // Every type that ParseType could take the text for. This does not throw.
 std::set<PrimitiveType> CandidateTypes(std::string_view text);
 
-// What --to names.
-struct Target {
-  PrimitiveType type = {};  // Of the values, or of a block format's elements.
-  std::optional<BlockFormat> format;
-
-  std::string_view name() const { return format ? Name(*format) : Name(type); }
-};
-
 // Takes a type, or "mxfp4", "MXFP8_E5M2" and so on.
-Target ParseTarget(std::string_view text);
+checkpoint::Format ParseTarget(std::string_view text);
 
 // These ignore case, hyphens and underscores.
 Framework ParseFramework(std::string_view text);
@@ -40,15 +32,10 @@ ScaleRule ParseScaleRule(std::string_view text);
 Overflow ParseOverflow(std::string_view text);
 ByteOrder ParseByteOrder(std::string_view text);
 Packing ParsePacking(std::string_view text);
+checkpoint::Container ParseContainer(std::string_view text);  // Of an array.
 
 // Decimal digits. `option` is for the message.
 std::uint64_t ParseWholeNumber(std::string_view option, const std::string& text);
-
-// Ignores case. `extension` includes its dot.
-bool HasExtension(const std::string& path, const char* extension);
-
-// The path's extension if it promises a well-known file format, else null.
-const char* FormatExtension(const std::string& path);
 
 }  // namespace numcast::cli
 

@@ -1,96 +1,122 @@
-#include "cli/report.h"
-
-#include <cmath>
-#include <utility>
+// Tells the user what a conversion lost, and how it went.
+#include <algorithm>
+#include <ostream>
 
 #include "absl/strings/str_format.h"
-#include "cli/checkpoint/json.h"
+#include "absl/strings/str_join.h"
+#include "cli/commands.h"
+#include "cli/table.h"
 #include "numcast/backend.h"
 
 namespace numcast::cli {
 namespace {
 
-constexpr const char* kJsonStart = "{\"tensors\": [";
+using checkpoint::Container;
+using checkpoint::Report;
+using checkpoint::TensorReport;
 
-std::string JsonFields(std::uint64_t values, const Loss& loss) {
-  const double error = loss.relative_error();
-  return absl::StrFormat(
-      R"("values": %d, "relative_error": %s, "overflowed": %d, "became_zero": %d, )"
-      R"("clipped": %d, "became_nan": %d)",
-      values, std::isfinite(error) ? absl::StrFormat("%.9g", error) : "null", loss.overflowed,
-      loss.became_zero, loss.clipped, loss.became_nan);
+struct Column {
+  const char* title;
+  std::uint64_t Loss::*count;
+  bool is_shown;  // Even if it holds only zeros.
+};
+
+std::vector<Column> LossColumns(const Report& report, bool to_blocks) {
+  std::vector<Column> columns;
+  for (const Column& column : {Column{"overflowed", &Loss::overflowed, true},
+                               {"became zero", &Loss::became_zero, true},
+                               {"clipped", &Loss::clipped, to_blocks},
+                               {"became NaN", &Loss::became_nan, to_blocks},
+                               {"lost NaNs", &Loss::lost_nans, false},
+                               {"lost infinities", &Loss::lost_infinities, false},
+                               {"lost imaginary", &Loss::lost_imaginary, false}}) {
+    if (column.is_shown || report.loss.*column.count != 0) columns.push_back(column);
+  }
+  return columns;
+}
+
+void PrintConverted(const std::vector<const TensorReport*>& tensors,
+                    const std::vector<Column>& columns, bool with_sizes, std::ostream& out) {
+  Row titles = {"tensor", "from", "values", "relative error"};
+  for (const Column& column : columns) titles.emplace_back(column.title);
+  if (with_sizes) titles.insert(titles.end(), {"bytes before", "bytes after"});
+  const auto row_at = [&](std::size_t i) {
+    const TensorReport& tensor = *tensors[i];
+    Row row = {tensor.source.name, Concat(tensor.source.format.name()),
+               Concat(tensor.source.values), absl::StrFormat("%.3g", tensor.loss.relative_error())};
+    for (const Column& column : columns) row.push_back(Concat(tensor.loss.*column.count));
+    if (with_sizes)
+      row.insert(row.end(), {Concat(tensor.source.bytes), Concat(tensor.bytes_after)});
+    return row;
+  };
+  PrintTable(titles, tensors.size(), row_at, out);
+  out << '\n';
+}
+
+void PrintLeftAlone(const std::vector<const TensorReport*>& tensors, std::ostream& out) {
+  const auto row_at = [&](std::size_t i) -> Row {
+    const checkpoint::TensorInfo& source = tensors[i]->source;
+    return {source.name, Concat(source.format.name()), Concat(source.shape), Concat(source.bytes),
+            Concat(*tensors[i]->left_alone)};
+  };
+  PrintTable({"left alone", "type", "shape", "bytes", "reason"}, tensors.size(), row_at, out);
+  out << '\n';
+}
+
+std::string ArrayType(Container container, Encoding encoding) {
+  if (container == Container::kRaw) return Concat("raw ", encoding);
+  return ToString({encoding.type, encoding.order});
+}
+
+// "5 values in 2 of 3 tensors, f16 and f32 to bf16"
+std::string WhatWasConverted(const ConvertCommand& command, const Report& report) {
+  const std::string values = Counted(report.values, "value");
+  if (report.from_container != Container::kSafetensors) {
+    return Concat(values, ", ", ArrayType(report.from_container, report.from_encoding), " to ",
+                  ArrayType(report.to_container, report.to_encoding));
+  }
+  std::uint64_t tensors = report.converted;
+  for (const auto& [reason, count] : report.left_alone) tensors += count;
+  std::vector<std::string> types;
+  for (const checkpoint::Format& format : report.from) types.emplace_back(format.name());
+  std::sort(types.begin(), types.end());
+  return Concat(values, " in ", report.converted, " of ", Counted(tensors, "tensor"), ", ",
+                types.empty() ? "nothing" : Listed(types, "and"), " to ",
+                command.options.to.name());
 }
 
 }  // namespace
 
-void Report::Add(absl::Span<const Job> jobs, absl::Span<const Loss> losses) {
-  for (std::size_t i = 0; i < jobs.size(); ++i) {
-    const Loss& loss = losses[i];
-    if (loss.overflowed != 0 && total_.overflowed == 0) first_overflow_ = Quoted(jobs[i].name);
-    if (loss.became_nan != 0 && total_.became_nan == 0) first_nan_ = Quoted(jobs[i].name);
-    total_ += loss;
-    if (options_.json) PrintJson(jobs[i], loss);
+void PrintReport(const ConvertCommand& command, const Report& report, std::ostream& out) {
+  const bool is_dry_run = command.options.dry_run;
+  std::vector<const TensorReport*> converted, left_alone;
+  for (const TensorReport& tensor : report.tensors) {
+    (tensor.left_alone ? left_alone : converted).push_back(&tensor);
   }
-  if (options_.report && !options_.json && !jobs.empty()) PrintRows(jobs, losses);
+  if (!converted.empty()) {
+    PrintConverted(converted, LossColumns(report, command.options.to.blocks.has_value()),
+                   is_dry_run, out);
+  }
+  if (!is_dry_run) return;
+  if (!left_alone.empty()) PrintLeftAlone(left_alone, out);
+  for (const std::string& file : report.files) out << "would write " << Printable(file) << '\n';
 }
 
-void Report::PrintRows(absl::Span<const Job> jobs, absl::Span<const Loss> losses) {
-  // The last two columns are for block formats.
-  const auto trimmed = [&](Row cells) {
-    if (!options_.to.format) cells.resize(cells.size() - 2);
-    return cells;
-  };
-  const auto row = [&](std::size_t i) {
-    const Loss& loss = losses[i];
-    return trimmed({std::string(jobs[i].name), std::string(jobs[i].from.name()),
-                    std::to_string(jobs[i].count), absl::StrFormat("%.3g", loss.relative_error()),
-                    std::to_string(loss.overflowed), std::to_string(loss.became_zero),
-                    std::to_string(loss.clipped), std::to_string(loss.became_nan)});
-  };
-  PrintTable(trimmed({"tensor", "from", "values", "relative error", "overflowed", "became zero",
-                      "clipped", "became NaN"}),
-             jobs.size(), row, out_);
-  out_ << std::endl;
-}
-
-void Report::PrintJson(const Job& job, const Loss& loss) {
-  out_ << (std::exchange(has_rows_, true) ? "," : kJsonStart)
-       << "\n  {\"name\": " << AsciiJsonString(job.name) << R"(, "from": ")" << job.from.name()
-       << R"(", "to": ")" << job.to.name() << "\", " << JsonFields(job.count, loss) << '}';
-}
-
-void Report::Warnings(bool names_tensor) const {
-  const auto first_in = [&](const std::string& name) {
-    return names_tensor ? Cat(", first in ", name) : "";
-  };
-  const Target& to = options_.to;
-  if (total_.overflowed != 0) {
-    const bool became_special =
-        !to.format && HasNaN(to.type) && options_.cast.overflow != Overflow::kSaturate;
-    Warn(Cat(Counted(total_.overflowed, "value"), " overflowed the range of ", to.name(),
-             first_in(first_overflow_),
-             became_special ? "; --overflow saturate keeps them finite" : ""));
+std::string ClosingLine(const ConvertCommand& command, const Report& report) {
+  std::string line =
+      Concat(command.options.dry_run ? "dry run: " : "", WhatWasConverted(command, report), ", ",
+             FormatBytes(report.bytes_before), " to ", FormatBytes(report.bytes_after), ", ",
+             ActiveBackend(), ", ",
+             FormatBytes(static_cast<double>(report.bytes_before) / report.seconds), "/s");
+  std::vector<std::string> reasons;
+  for (const auto& [reason, count] : report.left_alone) {
+    reasons.push_back(Concat(count, " ", reason));
   }
-  if (total_.became_nan != 0) {
-    Warn(Cat(Counted(total_.became_nan, "value"), " became NaN with a block that holds an infinity",
-             " or a NaN", first_in(first_nan_), "; --exclude keeps a tensor as it is"));
+  if (!reasons.empty()) line += Concat("; left alone: ", absl::StrJoin(reasons, "; "));
+  if (report.has_numcast_layout) {
+    line += ". Model loaders cannot open numcast's layout until it is converted back.";
   }
-}
-
-void Report::Finish(const Outcome& outcome, double seconds) {
-  if (options_.json) {
-    out_ << (has_rows_ ? "" : kJsonStart) << "\n], " << JsonFields(outcome.values, total_)
-         << R"(, "backend": ")" << Name(ActiveBackend()) << R"(", "seconds": )" << seconds << '}'
-         << std::endl;
-  }
-  Warnings(outcome.tensors != 0);
-  if (options_.json) return;
-  out_ << Counted(outcome.values, "value");
-  if (outcome.tensors != 0) {
-    out_ << " in " << outcome.converted_tensors << " of " << Counted(outcome.tensors, "tensor");
-  }
-  out_ << ", " << outcome.from << " to " << outcome.to << ", " << Name(ActiveBackend()) << ", "
-       << FormatBytes(static_cast<double>(outcome.bytes_read) / seconds) << "/s\n";
+  return line;
 }
 
 }  // namespace numcast::cli

@@ -4,39 +4,13 @@
 #ifndef NUMCAST_ENGINE_ERRORS_H_
 #define NUMCAST_ENGINE_ERRORS_H_
 
-#include <string>
-#include <string_view>
-#include <type_traits>
 #include <utility>
 
 #include "absl/base/attributes.h"
 #include "absl/status/status.h"
-#include "numcast/encoding.h"
+#include "numcast/internal/text.h"
 
 namespace numcast::internal {
-
-// A user's text in single quotes, escaped and cut to a length that suits one line.
-std::string Quote(std::string_view text);
-
-// Takes text, integers, encodings, and enums that have a Name.
-template <typename... Pieces>
-std::string Concat(const Pieces&... pieces) {
-  std::string text;
-  const auto append = [&text](const auto& piece) {
-    using Piece = std::decay_t<decltype(piece)>;
-    if constexpr (std::is_enum_v<Piece>) {
-      text += Name(piece);
-    } else if constexpr (std::is_same_v<Piece, Encoding>) {
-      text += ToString(piece);
-    } else if constexpr (std::is_integral_v<Piece> && !std::is_same_v<Piece, char>) {
-      text += std::to_string(piece);
-    } else {
-      text += piece;
-    }
-  };
-  (append(pieces), ...);
-  return text;
-}
 
 template <typename... Pieces>
 ABSL_ATTRIBUTE_COLD ABSL_ATTRIBUTE_NOINLINE absl::Status InvalidArgument(const Pieces&... pieces) {

@@ -3,7 +3,8 @@ if(NOT TARGET numcast_cli)
 endif()
 
 numcast_add_test(cli program.cc arrays_test.cc block_formats_test.cc checkpoints_test.cc
-  limits_test.cc shards_test.cc types_test.cc)
+  limits_test.cc loss_test.cc outputs_test.cc selection_test.cc shards_test.cc types_test.cc)
+target_link_libraries(cli_test PRIVATE numcast_test_files)
 add_dependencies(cli_test numcast_cli)
 set(command ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:numcast_cli>)
 list(JOIN command "' '" command)

@@ -14,18 +14,6 @@ using testing::HasSubstr;
 using testing::MatchesRegex;
 using Text = const std::string&;
 
-std::string NpyWithHeader(std::string header) {
-  header.resize(std::max<std::size_t>(header.size(), 117), ' ');
-  return Bytes("93") + "NUMPY" + Bytes("01 00") + LittleEndian(header.size() + 1, 2) + header +
-         '\n';
-}
-
-std::string Npy(Text descr, Text shape, Text data, Text fortran = "False") {
-  return NpyWithHeader("{'descr': '" + descr + "', 'fortran_order': " + fortran +
-                       ", 'shape': " + shape + ", }") +
-         data;
-}
-
 class Arrays : public Program {
  protected:
   Arrays() { Write("in.npy", Npy("<f4", "(2, 2)", LittleEndian({1, -2, 0.1f, 3}))); }
@@ -70,7 +58,7 @@ TEST_F(Arrays, ReadsAndWritesRawLayouts) {
   EXPECT_EQ(Converted("void.npy", "out", "--from f8e4m3fn --to s8"), Bytes("01 fe 00 03"));
 }
 
-TEST_F(Arrays, AppliesModesAndWarnsOfOverflow) {
+TEST_F(Arrays, AppliesModesAndCountsOverflow) {
   Write("in.npy", Npy("<f4", "(5,)", LittleEndian({0.1f, 464, 465, -1e9f, -0.6f})));
   for (const auto& [options, bytes, warning] : {
            std::tuple("f8e4m3fn", "1d 7e 7f ff b2", "2 values overflowed"),
@@ -80,13 +68,15 @@ TEST_F(Arrays, AppliesModesAndWarnsOfOverflow) {
            {"u8", "00 ff ff 00 00", "3 values overflowed"},
            {"u8 --rounding nearest-even --overflow wrap", "00 d0 d1 00 ff", "4 values overflowed"},
        }) {
-    const Result result = Shell(std::string("numcast convert in.npy out --to ") + options);
+    const Result result =
+        Shell(std::string("numcast convert in.npy out --allow-loss --report --to ") + options);
     EXPECT_EQ(Read("out"), Bytes(bytes)) << options;
     EXPECT_THAT(result.err, HasSubstr(warning)) << options;
   }
   const Result quiet = Shell("NUMCAST_ISA=scalar numcast convert in.npy out.npy --to bf16");
   EXPECT_EQ(quiet.err, "");
-  EXPECT_THAT(quiet.out, MatchesRegex("5 values, f32.* to bf16, scalar, [0-9.]+ .?B/s\n"));
+  EXPECT_THAT(quiet.out,
+              MatchesRegex("5 values, f32.* to bf16, 20 B to 10 B, scalar, [0-9.]+ .?B/s\n"));
 }
 
 TEST_F(Arrays, GivesTheSameBytesHoweverTheWorkIsCut) {
@@ -96,7 +86,8 @@ TEST_F(Arrays, GivesTheSameBytesHoweverTheWorkIsCut) {
   EXPECT_TRUE(Converted("in", "out", "--to bf16 --byte-order little --threads 3" + from) ==
               ReferenceBf16(values));
 
-  const std::string options = from + " --to f6e2m3fn --rounding stochastic --seed ";
+  const std::string options =
+      from + " --to f6e2m3fn --overflow saturate --rounding stochastic --seed ";
   const std::string expected = Converted("in", "out", options + "7 --threads 1");
   EXPECT_EQ(expected.size(), (values.size() * 6 + 7) / 8);
   EXPECT_TRUE(Converted("in", "out", options + "7 --threads 3") == expected);
@@ -115,11 +106,11 @@ TEST_F(Arrays, MemoryDoesNotGrowWithTheFile) {
   EXPECT_LT(peak(256 << 20), peak(8) + 32'000);
 }
 
-TEST_F(Arrays, WorksInPlaceAndThroughLinksAndPipes) {
-  Output("mkdir sub; ln -s sub/new.npy dangling.npy; ln -s in.npy link.npy; chmod 640 in.npy");
-  Output("umask 022; numcast convert in.npy dangling.npy --to e4m3fn");
-  EXPECT_EQ(Read("sub/new.npy"), fp8_npy_);
-  EXPECT_THAT(Output("ls -l sub/new.npy"), HasSubstr("-rw-r--r--"));
+TEST_F(Arrays, WorksInPlaceAndThroughPipes) {
+  Output("chmod 640 in.npy");
+  Output("umask 022; numcast convert in.npy new.npy --to e4m3fn");
+  EXPECT_EQ(Read("new.npy"), fp8_npy_);
+  EXPECT_THAT(Output("ls -l new.npy"), HasSubstr("-rw-r--r--"));
 
   Output(
       "mkfifo fifo; cat fifo >got & numcast convert in.npy fifo --to e4m3fn; wait; test -p fifo");
@@ -128,7 +119,7 @@ TEST_F(Arrays, WorksInPlaceAndThroughLinksAndPipes) {
   Output("cat got | numcast convert - counted.npy --from e4m3fn --to e4m3fn");
   EXPECT_EQ(Read("counted.npy"), Npy("float8_e4m3fn", "(4,)", fp8_));
 
-  Output("numcast convert in.npy link.npy --to e4m3fn && test -L link.npy");
+  Output("numcast convert in.npy in.npy --to e4m3fn");
   EXPECT_EQ(Read("in.npy"), fp8_npy_);
   EXPECT_THAT(Output("ls -l in.npy"), HasSubstr("-rw-r-----"));
 }
@@ -172,6 +163,8 @@ TEST_F(Arrays, RefusesBadCommands) {
            std::pair("", "command"),
            {"frobnicate", "frobnicate"},
            {"convert in.npy out", "--to"},
+           {"convert in.npy --to f16", "--dry-run"},
+           {"convert raw raw --from u8 --count 2 --to s8", "would lose the rest"},
            {"convert raw out --to f16", "--from"},
            {"convert void.npy out --to f16", "--from"},
            {"convert in.npy out --from s32 --to f16", "holds f32"},
@@ -199,7 +192,7 @@ TEST_F(Arrays, AFullDiskOrASignalLeavesTheOldOutput) {
     ExpectRefusal("numcast convert in.npy - --to f16 >/dev/full", 1, "No space");
     ExpectRefusal("numcast info >/dev/full", 1, "standard output");
   }
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGXCPU, SIGALRM}) {
     ExpectCleanInterrupt("numcast convert fifo out --from u8 --to f32", number);
   }
 }

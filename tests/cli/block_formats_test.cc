@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "absl/strings/str_replace.h"
-#include "checkpoint_files.h"
 #include "numcast/block_scaled.h"
 #include "numcast/cast.h"
+#include "program.h"
 
 namespace numcast::test {
 namespace {
@@ -74,8 +74,8 @@ TEST_F(Checkpoints, RefusesADamagedScheme) {
 }
 
 TEST_F(Checkpoints, QuantizesMatricesAndRestoresThem) {
-  const Entry bias = Floats("bias", "2", {0.1f, 1}), empty = Floats("empty", "0,2", {});
-  const Entry ids = {"ids", "U8", "1,2", "ab", 1};
+  const Stored bias = Floats("bias", "2", {0.1f, 1}), empty = Floats("empty", "0,2", {});
+  const Stored ids = {"ids", "U8", "1,2", "ab", 1};
   const std::string original =
       Safetensors({Floats("w", "2,3", {0.5, 1, 6, 4, -12, 3}), bias, empty, ids});
   Write("in", original);
@@ -87,10 +87,10 @@ TEST_F(Checkpoints, QuantizesMatricesAndRestoresThem) {
        ids},
       R"({"numcast.version":"1",)"
       R"("numcast.tensor.w":"{\"format\":\"mxfp4\",\"shape\":[2,3],\"scale_rule\":\"floor\"}"})");
-  EXPECT_EQ(Converted("in", "--to MXFP4"), quantized);
+  EXPECT_EQ(Converted("in", "--to MXFP4 --include w"), quantized);
   EXPECT_EQ(Converted("out", "--to mxfp4 --scale-rule ceil"), quantized);
   EXPECT_EQ(Converted("out", "--to f32 --exclude w"), quantized);
-  Converted("out", "--to mxfp8");
+  Converted("out", "--to mxfp8 --include w");
   EXPECT_THAT(Output("numcast info out"), HasSubstr("\nw mxfp8e4m3 [2, 3] 8\n"));
   EXPECT_EQ(Converted("out", "--to f32"), original);
 }
@@ -113,7 +113,7 @@ TEST_F(Checkpoints, PiecesOfRowsGiveTheResultOfTheWhole) {
     const bool is_mx = format != BlockFormat::kNvFp4;
     BlockOptions options;
     options.scale_rule = is_mx ? ScaleRule::kRceil : ScaleRule::kFloor;
-    std::vector<Entry> before, after;
+    std::vector<Stored> before, after;
     for (const auto& [rows, length] :
          {std::pair<std::size_t, std::size_t>(2, 33001), {1000, 37}, {600, 64}, {5, 1}}) {
       std::vector<float> values = Noise(rows * length);
@@ -124,7 +124,8 @@ TEST_F(Checkpoints, PiecesOfRowsGiveTheResultOfTheWhole) {
       after.push_back(Floats(shape, shape, RoundTrip(values, format, options)));
     }
     Write("in", Safetensors(before));
-    Converted("in", "--to " + std::string(Name(format)) + (is_mx ? " --scale-rule rceil" : ""));
+    Converted("in", "--include '*' --to " + std::string(Name(format)) +
+                        (is_mx ? " --scale-rule rceil" : ""));
     Output("cp out blocks");
     EXPECT_TRUE(Converted("blocks", "--to f32") == Safetensors(after)) << Name(format);
     EXPECT_TRUE(Converted("blocks", "--to f32 --report") == Safetensors(after)) << Name(format);
@@ -148,21 +149,22 @@ TEST_F(Checkpoints, ReportsWhatBlocksLost) {
   // The first row becomes 6, 0, 0. Its error is sqrt(1 + 2^-6) in a norm of sqrt(49 + 2^-6).
   Write("in", Safetensors({Floats("w", "2,3", {7, 0.125, 0, 1, -INFINITY, NAN}),
                            {"huge", "F64", "1,1", LittleEndian(0x5000000000000000, 8)}}));
-  EXPECT_THAT(Output("numcast convert in out --to mxfp4 --report"),
-              HasSubstr("clipped became NaN\nw f32 6 0.144 0 1 1 2\nhuge f64 1 1 1 0 0 0\n"));
-  const std::string warnings = Shell("numcast convert in out --to mxfp4").err;
-  EXPECT_THAT(warnings, HasSubstr("2 values became NaN"));
-  EXPECT_THAT(warnings, HasSubstr("1 value overflowed the range of mxfp4, first in 'huge'"));
-  EXPECT_THAT(Shell("numcast convert out back --to f32").err, HasSubstr("1 value overflowed"));
+  const std::string command = "numcast convert in out --to mxfp4 --include '*'";
+  ExpectRefusal(command, 1, "1 value became NaN in 'w' (1)");
+  ExpectRefusal(command, 1, "1 value overflowed in 'huge' (1)");
+  EXPECT_THAT(Output(command + " --allow-loss --report"),
+              HasSubstr("clipped became NaN lost infinities\nw f32 6 0.144 0 1 1 1 1\n"
+                        "huge f64 1 1 1 0 0 0 0\n"));
+  ExpectRefusal("numcast convert out back --to f32", 1, "1 value overflowed");
   EXPECT_EQ(Shell("numcast convert out back --to f16 --include w").err, "");
 }
 
 TEST_F(Checkpoints, RefusesANameThatCollides) {
   for (const char* shape : {"1", "1,1"}) {
     Write("in", Safetensors({Floats("w", "1,1", {1}), Floats("w.scales", shape, {1})}));
-    ExpectRefusal("numcast convert in out --to mxfp4", 1, "'w.scales' collides");
+    ExpectRefusal("numcast convert in out --to mxfp4 --include 'w*'", 1, "'w.scales' collides");
   }
-  Output("numcast convert in out --to mxfp4 --exclude w");
+  Output("numcast convert in out --to mxfp4 --include w.scales");
 }
 
 }  // namespace

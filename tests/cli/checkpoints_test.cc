@@ -1,12 +1,11 @@
 // The program on single safetensors files, in plain types.
 #include <gmock/gmock.h>
 
-#include <cmath>
 #include <csignal>
 #include <string>
 #include <utility>
 
-#include "checkpoint_files.h"
+#include "program.h"
 
 namespace numcast::test {
 namespace {
@@ -28,8 +27,8 @@ TEST_F(Checkpoints, ConvertsEveryFloatAndKeepsTheRest) {
                                        {"complex", "C64", "1", LittleEndian({0.1f, 1})},
                                        {"steps", "I64", "", steps}},
                                       metadata));
-  EXPECT_THAT(Output("numcast convert in.safetensors in.safetensors --to bf16"),
-              HasSubstr("11 values in 6 of 9 tensors, f16 and f32 and "));
+  EXPECT_THAT(Output("numcast convert in.safetensors in.safetensors --to bf16 --include '*'"),
+              HasSubstr("11 values in 6 of 9 tensors, f16, f32, "));
   EXPECT_EQ(Read("in.safetensors"), Safetensors({{"mask", "BOOL", "3", Bytes("00 02 01"), 2},
                                                  Halves("w", "2,2", {1, -2, 0.1f, 3}, 1),
                                                  Halves("half", "", {1}, 1),
@@ -51,14 +50,13 @@ TEST_F(Checkpoints, TakesHeadersAndPathsAsTheyCome) {
   Write("blob", Safetensors({Floats("w", "1", {1})}));
   Output("numcast convert blob new/folder/ --to bf16");
   EXPECT_EQ(Read("new/folder/blob"), expected);
-  Write("blob", Safetensors({}, "{}"));
-  EXPECT_THAT(Shell("numcast convert blob out --to bf16").err, HasSubstr("no tensor was"));
-  EXPECT_EQ(Read("out"), Read("blob"));
+  Write("blob", Safetensors({Floats("w", "1", {1})}, "{}"));
+  EXPECT_EQ(Converted("blob", "--to f32"), Read("blob"));
 }
 
 TEST_F(Checkpoints, ChoosesTensorsByPattern) {
   const auto file = [](const std::string& chosen) {
-    std::vector<Entry> entries;
+    std::vector<Stored> entries;
     for (const char* name : {"a.weight", "b.weight", "c.bias", "d[0]"}) {
       const bool is_chosen = chosen.find(name[0]) != std::string::npos;
       entries.push_back(is_chosen ? Halves(name, "1", {1}, 1) : Floats(name, "1", {1}));
@@ -76,33 +74,38 @@ TEST_F(Checkpoints, ChoosesTensorsByPattern) {
   ExpectRefusal("numcast convert in in --to bf16 --exclude bias", 2, "matches no tensor");
 }
 
-TEST_F(Checkpoints, ReportsWhatWasLost) {
-  // In fp8, 17 becomes 16: the error is 1 in a norm of sqrt(17^2 + 144^2) = 145.
-  Write("in", Safetensors({Floats("exact", "1", {2}),
-                           Floats("lossy", "6", {17, 144, 1e-20f, 0, 1000, NAN}),
-                           {"huge", "F64", "1", LittleEndian(0x7fe0000000000000, 8)}}));
-  const std::string command = "numcast convert in out --to f8e4m3fn --exclude huge";
-  EXPECT_THAT(Output(command + " --report"),
-              HasSubstr("overflowed became zero\nexact f32 1 0 0 0\nlossy f32 6 0.0069 1 1\n"));
-  EXPECT_THAT(Output(command + " --json"),
-              HasSubstr(R"({"name": "lossy", "from": "f32", "to": "f8e4m3fn", "values": 6, )"
-                        R"("relative_error": 0.00689655172, "overflowed": 1, "became_zero": 1, )"
-                        R"("clipped": 0, "became_nan": 0})"
-                        "\n], \"values\": 7, "));
-  EXPECT_THAT(Shell(command).err,
-              HasSubstr("1 value overflowed the range of f8e4m3fn, first in 'lossy'"));
-  EXPECT_THAT(Output("numcast convert in /dev/null --to f16 --overflow saturate --report"),
-              HasSubstr("\nhuge f64 1 1 1 0\n"));
-  // The least magnitude that rounds past f16's range, the one before it, and an infinity.
-  Write("in", Safetensors({Floats("w", "3", {-65520, 65519.996f, INFINITY})}));
-  EXPECT_THAT(Shell("numcast convert in out --to f16").err, HasSubstr(" 1 value overflowed"));
+TEST_F(Checkpoints, DropsHashesOfTheOldData) {
+  Write("in", Safetensors({Floats("w", "1", {1})},
+                          R"({"modelspec.hash_sha256":"0x12","modelspec.title":"t",)"
+                          R"("sshs_model_hash":"34","sshs_legacy_hash":"56"})"));
+  EXPECT_EQ(Converted("in", "--to bf16"),
+            Safetensors({Halves("w", "1", {1})}, R"({"modelspec.title":"t"})"));
+}
+
+TEST_F(Checkpoints, WritesFp4OnlyInPairsAlongTheLastAxis) {
+  for (const auto& [shape, count] : {std::pair("2,2,3,3", 36U), {"4,3", 12U}}) {
+    Write("in", Safetensors({Floats("w", shape, std::vector<float>(count, 1))}));
+    ExpectRefusal("numcast convert in out --to f4e2m1fn", 1, "3] has an odd last dimension");
+  }
+  Write("in", Safetensors({Floats("w", "3,2", {1, 2, 3, 4, 6, 0})}));
+  EXPECT_EQ(Converted("in", "--to fp4"), Safetensors({{"w", "F4", "3,2", Bytes("42 65 07")}}));
+}
+
+TEST_F(Checkpoints, ListsWhatItCanOfADamagedFile) {
+  const std::string file =
+      Safetensors({Floats("a", "1", {1}), {"b", "F31", "1", "abcd"}, Floats("c", "2", {1, 2})});
+  Write("in", file.substr(0, file.size() - 1));
+  const Result result = Shell("numcast info in");
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.out, AllOf(HasSubstr("\na  "), HasSubstr("\nc  ")));
+  EXPECT_THAT(result.err, HasSubstr("'b' has the unknown dtype"));
 }
 
 TEST_F(Checkpoints, ListsTensorsAndEscapesNames) {
   const std::string name = R"(a\u001b[2J\n)"
                            "\xc2\x9b";
   const std::string metadata = R"({"k\r":"\u0007"})";
-  Write("in", Safetensors({Floats(name, "1,2", {1, 1e6})}, metadata));
+  Write("in", Safetensors({Floats(name, "1,2", {1, 1e4})}, metadata));
   const std::string shown = R"(a\x1b[2J\n\xc2\x9b)";
   EXPECT_EQ(Output("numcast info in"), "in\nmetadata 'k\\r': '\\x07'\ntensor type shape bytes\n" +
                                            shown +
@@ -111,7 +114,7 @@ TEST_F(Checkpoints, ListsTensorsAndEscapesNames) {
               AllOf(HasSubstr(shown), Not(HasSubstr("\x1b"))));
   EXPECT_THAT(Output("numcast convert in out --to f16 --json"),
               HasSubstr(R"("a\u001b[2J\n\u009b")"));
-  EXPECT_EQ(Converted("in", "--to bf16"), Safetensors({Halves(name, "1,2", {1, 1e6})}, metadata));
+  EXPECT_EQ(Converted("in", "--to bf16"), Safetensors({Halves(name, "1,2", {1, 1e4})}, metadata));
 }
 
 TEST_F(Checkpoints, RefusesBadFiles) {
@@ -172,7 +175,7 @@ TEST_F(Checkpoints, RefusesBadCommands) {
        }) {
     ExpectRefusal(std::string("numcast convert in ") + arguments, 2, cause);
   }
-  ExpectRefusal("numcast convert in out --to fp4", 1, "'w' has 3 values");
+  ExpectRefusal("numcast convert in out --to f6e2m3fn --include w", 1, "has 3 values");
   ExpectRefusal("cat in | numcast convert - out --to f16", 1, "pipe");
 }
 
@@ -181,6 +184,11 @@ TEST_F(Checkpoints, AFullDiskOrASignalLeavesTheOldOutput) {
   WriteSparse("in", "F64", "32768,16384", std::uint64_t{4} << 30);
   ExpectRefusal("ulimit -f 100; numcast convert in out --to bf16", 1, "too large");
   ExpectCleanInterrupt("numcast convert in out --to nvfp4 --threads 2", SIGINT);
+#ifdef __linux__
+  for (const int number : {SIGKILL, SIGXCPU, SIGALRM}) {
+    ExpectCleanInterrupt("numcast convert in new/folder/ --to nvfp4", number);
+  }
+#endif
 }
 
 TEST_F(Checkpoints, ShowsProgressOnATerminal) {

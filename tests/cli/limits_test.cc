@@ -1,7 +1,7 @@
 // The limits of checkpoints, under a cap of 256 MB.
 #include <string>
 
-#include "checkpoint_files.h"
+#include "program.h"
 
 namespace numcast::test {
 namespace {
@@ -54,9 +54,9 @@ TEST_F(Limits, NestingAndRank) {
   Write("in", WithHeader("{" + EmptyTensor("w", R"(,"x":)" + Nested(14)) + "}"));
   Output(Capped("info in"));
   ExpectHeaderRefused("{" + EmptyTensor("w", R"(,"x":)" + Nested(15)) + "}", "16 levels");
-  ExpectIndexRefused(R"("w":)" + Nested(1'000'000), "16 levels");
+  ExpectIndexRefused(R"(},"more":{"w":)" + Nested(1'000'000), "16 levels");
   Write("in", Safetensors({Floats("w", List("1", 64), {1})}));
-  Output(Capped("convert in out --to mxfp4") + " && numcast info out");
+  Output(Capped("convert in out --to mxfp4 --include w") + " && numcast info out");
   ExpectHeaderRefused(R"({"w":{"shape":[)" + List("1", 65) + "]}}", "64 dimensions");
 }
 
@@ -81,12 +81,17 @@ TEST_F(Limits, MemoryDoesNotGrowWithTheData) {
 TEST_F(Limits, LongTexts) {
   if (!kCanCap) GTEST_SKIP() << "memory cannot be capped here";
   const std::string longest(20'000'000, 'a');  // NOLINT(bugprone-string-constructor)
-  std::string json = R"({"__metadata__":{)" + List(R"("#":")" + longest + '"', 2) + "}}";
+  std::string json =
+      R"({"__metadata__":{)" + List(R"("#":")" + longest + '"', 2) + "}," + EmptyTensor("w") + "}";
   json.resize(100'000'000, ' ');
   Write("in", WithHeader(json));
   Output(Capped("convert in /dev/null --to bf16"));
   ExpectHeaderRefused("{\"a" + longest + "\":{}}", "20 MB in a string");
-  ExpectHeaderRefused("{" + std::string(longest.size(), ' ') + "}", "20 MB between strings");
+  ExpectHeaderRefused("{\"" + longest + longest + longest + longest + "\":{}}",
+                      "20 MB in a string");
+  for (const char blank : {' ', '\n'}) {
+    ExpectHeaderRefused("{" + std::string(4 * longest.size(), blank) + "}", "between two");
+  }
 }
 
 TEST_F(Limits, Counts) {
@@ -95,16 +100,18 @@ TEST_F(Limits, Counts) {
   Output(Capped("convert in /dev/null --to bf16"));
   ExpectHeaderRefused("{" + List(R"("":0)", 250'001) + "}", "250000 tensors");
   ExpectHeaderRefused("{" + List(R"("":[)" + List("0", 64) + "]", 62'000) + "}", "4000000 JSON");
-  ExpectIndexRefused(List(R"("":0)", 1'000'001), "1000000 tensors");
+  ExpectIndexRefused(List(R"("":"a")", 1'000'001), "1000000 tensors");
+  ExpectIndexRefused(R"(},"more":{)" + List(R"("#":0)", 500'000), "500000 JSON values outside");
 }
 
 TEST_F(Limits, WritesNoFileThatItWouldRefuse) {
   if (!kCanCap) GTEST_SKIP() << "memory cannot be capped here";
-  std::vector<Entry> entries;
+  std::vector<Stored> entries;
   while (entries.size() < 84'000)
     entries.push_back(Floats(absl::StrCat(entries.size()), "1,1", {1}));
   Write("in", Safetensors(entries));
-  ExpectRefusal(Capped("convert in out --to nvfp4"), 1, "converted header is over the limit");
+  ExpectRefusal(Capped("convert in out --to nvfp4 --include '*'"), 1,
+                "converted header is over the limit");
 }
 
 }  // namespace

@@ -8,27 +8,15 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
-#include <fstream>
-#include <random>
-#include <sstream>
-
-#include "absl/base/casts.h"
-#include "support/matchers.h"
 
 namespace numcast::test {
 
 namespace fs = std::filesystem;
 
 Program::Program() {
-  std::string pattern = fs::temp_directory_path() / "numcast-test-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) std::abort();
-  root_ = pattern;
-  fs::create_directory(root_ / "work");
   Write("../numcast", "#!/bin/sh\nexec " NUMCAST_COMMAND " \"$@\"\n");
-  fs::permissions(root_ / "numcast", fs::perms::owner_all);
+  fs::permissions(Path("../numcast"), fs::perms::owner_all);
 }
-
-Program::~Program() { fs::remove_all(root_); }
 
 Result Program::Shell(const std::string& command) const {
   const std::string script = "cd '" + Path("").string() + "' || exit; PATH=$PWD/..:$PATH\n" +
@@ -70,8 +58,9 @@ void Program::ExpectCleanInterrupt(const std::string& command, int signal_number
   Output("test -p fifo || mkfifo fifo");
   const auto before = Snapshot();
   const Result result = Shell(
-      "(exec 3<>fifo; head -c 4096 /dev/zero >&3\n"
-      " while kill -0 $$ && ! find . -name '.numcast-*' | grep -q .; do sleep 0.01; done\n"
+      "ulimit -c 0; (exec 3<>fifo; head -c 4096 /dev/zero >&3\n"
+      " is_writing() { (ls -l /proc/$$/fd; find .) | grep -qE '[(]deleted[)]|/[.]numcast-'; }\n"
+      " while kill -0 $$ && ! is_writing; do sleep 0.01; done\n"
       " kill -" +
       std::to_string(signal_number) + " $$; sleep 1) >/dev/null 2>&1 &\nexec " + command);
   EXPECT_EQ(result.status, 128 + signal_number) << result.err;
@@ -86,64 +75,6 @@ std::string Program::OnTerminal(const std::string& command) const {
   for (char byte = 0; read(terminal, &byte, 1) == 1;) text += byte;
   close(terminal);
   return text;
-}
-
-void Program::Write(const std::string& name, const std::string& bytes) const {
-  fs::create_directories(Path(name).parent_path());
-  std::ofstream(Path(name), std::ios::binary) << bytes;
-}
-
-std::string Program::Read(const std::string& name) const {
-  std::ostringstream bytes;
-  bytes << std::ifstream(Path(name), std::ios::binary).rdbuf();
-  return bytes.str();
-}
-
-std::map<std::string, std::string> Program::Snapshot() const {
-  std::map<std::string, std::string> files;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(Path(""))) {
-    std::error_code ignored;
-    const bool is_small = entry.is_regular_file(ignored) && entry.file_size() < (16 << 20);
-    files[entry.path()] = is_small ? Read(entry.path()) : "";
-  }
-  return files;
-}
-
-std::string Bytes(const std::string& hex) {
-  const std::vector<std::byte> bytes = Hex(hex);
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
-std::string LittleEndian(std::uint64_t value, std::size_t size) {
-  std::string bytes;
-  for (; bytes.size() < size; value >>= 8) bytes += static_cast<char>(value);
-  return bytes;
-}
-
-std::string LittleEndian(const std::vector<float>& values) {
-  std::string bytes;
-  for (const float value : values) bytes += LittleEndian(absl::bit_cast<std::uint32_t>(value), 4);
-  return bytes;
-}
-
-std::vector<float> Noise(std::size_t count) {
-  std::mt19937 random;
-  std::vector<float> values(count);
-  for (float& value : values) {
-    // The exponents run from -6 to 1.
-    value =
-        absl::bit_cast<float>(static_cast<std::uint32_t>((random() & 0x83ffffff) + (121 << 23)));
-  }
-  return values;
-}
-
-std::string ReferenceBf16(const std::vector<float>& values) {
-  std::string bytes;
-  for (const float value : values) {
-    const auto bits = absl::bit_cast<std::uint32_t>(value);
-    bytes += LittleEndian((bits + 0x7fff + (bits >> 16 & 1)) >> 16, 2);
-  }
-  return bytes;
 }
 
 }  // namespace numcast::test

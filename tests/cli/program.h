@@ -2,14 +2,12 @@
 #ifndef NUMCAST_TESTS_CLI_PROGRAM_H_
 #define NUMCAST_TESTS_CLI_PROGRAM_H_
 
-#include <gtest/gtest.h>
-
-#include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <map>
 #include <string>
-#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "checkpoint/files.h"
 
 namespace numcast::test {
 
@@ -19,10 +17,9 @@ struct Result {
   long peak_kilobytes;
 };
 
-class Program : public testing::Test {
+class Program : public Folder {
  protected:
   Program();
-  ~Program() override;
 
   // `numcast` in the command is the program under test.
   Result Shell(const std::string& command) const;
@@ -39,27 +36,26 @@ class Program : public testing::Test {
 
   // What the command writes to standard error if that is a terminal.
   std::string OnTerminal(const std::string& command) const;
-
-  void Write(const std::string& name, const std::string& bytes) const;
-  std::string Read(const std::string& name) const;
-  std::filesystem::path Path(const std::string& name) const { return root_ / "work" / name; }
-
- private:
-  std::map<std::string, std::string> Snapshot() const;
-
-  std::filesystem::path root_;
 };
 
-// Bytes("3f 80") is two bytes.
-std::string Bytes(const std::string& hex);
-std::string LittleEndian(std::uint64_t value, std::size_t size);
-std::string LittleEndian(const std::vector<float>& values);
+class Checkpoints : public Program {
+ protected:
+  // The bytes of OUT, which is called `out`.
+  std::string Converted(const std::string& in, const std::string& options) const {
+    Output("numcast convert " + in + " out " + options);
+    return Read("out");
+  }
 
-// Finite values with full mantissas, the same on every host.
-std::vector<float> Noise(std::size_t count);
-
-// Little-endian bf16, rounded to nearest-even by adding just under a half.
-std::string ReferenceBf16(const std::vector<float>& values);
+  // Writes a file of one tensor of zeros, which takes no space on the disk.
+  void WriteSparse(const std::string& name, const std::string& dtype, const std::string& shape,
+                   std::uint64_t size) const {
+    const std::string header =
+        WithHeader(absl::StrCat(R"({"w":{"dtype":")", dtype, R"(","shape":[)", shape,
+                                R"(],"data_offsets":[0,)", size, "]}}"));
+    Write(name, header);
+    std::filesystem::resize_file(Path(name), header.size() + size);
+  }
+};
 
 }  // namespace numcast::test
 

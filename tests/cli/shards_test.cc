@@ -4,12 +4,14 @@
 #include <string>
 #include <utility>
 
-#include "checkpoint_files.h"
+#include "program.h"
 
 namespace numcast::test {
 namespace {
 
+using testing::AllOf;
 using testing::HasSubstr;
+using testing::Not;
 
 class Shards : public Checkpoints {
  protected:
@@ -30,14 +32,18 @@ class Shards : public Checkpoints {
 };
 
 TEST_F(Shards, ConvertsEachAndRewritesTheIndex) {
-  Output("numcast convert " + index_ + " new/out --to mxfp4");
+  Output("numcast convert " + index_ + " new/out --to mxfp4 --include a");
   EXPECT_EQ(Read("new/out/model.safetensors.index.json"), R"({
   "weight_map": {
     "a.elements": "one.safetensors",
     "a.scales": "one.safetensors",
     "b": "two.safetensors"
   },
-  "metadata": {"total_size":6,"total_parameters":3},"more":[{"x":-1.50,"y":[]},"\n",true]
+  "metadata": {
+    "total_size": 6,
+    "total_parameters": 3
+  },
+  "more": [{"x":-1.5,"y":[]},"\n",true]
 }
 )");
   EXPECT_THAT(Output("numcast info new/out"), HasSubstr("\n2 tensors, 3 values, 6 B in 2 files"));
@@ -73,7 +79,6 @@ TEST_F(Shards, TakesAnIndexAsEditorsSaveIt) {
 
 TEST_F(Shards, RefusesABadIndex) {
   Write("outside.safetensors", first_);
-  Write("in/copy.safetensors", Safetensors({Floats("a", "", {1}), Floats("c", "", {1})}));
   Write("in/scales.safetensors", Safetensors({Floats("a.scales", "", {1})}));
   Write("in/torn.safetensors", first_.substr(0, first_.size() - 1));
   const std::string a = R"("a": "one.safetensors", )";
@@ -88,19 +93,149 @@ TEST_F(Shards, RefusesABadIndex) {
            {a + R"("b": "missing")", "'missing'"},
            {a + R"("b": "torn.safetensors")", "truncated"},
            {a + R"("a": "two.safetensors")", "duplicate"},
-           {a + R"("c": "copy.safetensors")", "duplicate"},
            {a + R"("c": "one.safetensors")", "lacks 'c'"},
-           {a + R"("c": "two.safetensors")", "holds 'b'"},
            {a + R"("a.scales": "scales.safetensors")", "'a.scales' collides"},
            {a, "line 1"},
        }) {
     WriteIndex(weights);
-    ExpectRefusal("numcast convert in out --to mxfp4", 1, cause);
+    ExpectRefusal("numcast convert " + index_ + " out --to mxfp4 --include a", 1, cause);
   }
   Write(index_, R"({"model_type": "gpt2"})");
   ExpectRefusal("numcast info in", 1, "no weight_map");
   Write(index_, Bytes("ff fe 7b 00 7d 00"));
   ExpectRefusal("numcast info in", 1, "UTF-8");
+}
+
+TEST_F(Shards, LosesNoShardThatTheIndexOmits) {
+  Write("in/model-00003-of-00003.safetensors", Safetensors({Floats("c", "1", {4})}));
+  Write("in/adapter.safetensors", Safetensors({Floats("d", "1", {5})}));
+  Write("in/model-00001-of-00009.safetensors", first_);
+  Write("in/consolidated.safetensors", Safetensors({Floats("renamed", "1", {1})}));
+  Write("in/model.fp16.safetensors", Safetensors({Floats("variant", "1", {1})}));
+  EXPECT_THAT(Shell("numcast convert in out/ --to bf16").err,
+              AllOf(HasSubstr("consolidated.safetensors is left out"),
+                    HasSubstr("00009.safetensors is left out")));
+  EXPECT_EQ(Output("ls out"),
+            "adapter.safetensors\nmodel-00003-of-00003.safetensors\n"
+            "model.safetensors.index.json\none.safetensors\ntwo.safetensors\n");
+  EXPECT_EQ(Read("out/model-00003-of-00003.safetensors"), Safetensors({Halves("c", "1", {4})}));
+  EXPECT_EQ(Read("out/adapter.safetensors"), Safetensors({Halves("d", "1", {5})}));
+  EXPECT_THAT(Read("out/model.safetensors.index.json"),
+              AllOf(HasSubstr(R"("c": "model-00003)"), Not(HasSubstr("adapter"))));
+  EXPECT_THAT(Shell("numcast convert " + index_ + " other --to bf16").err,
+              HasSubstr("adapter.safetensors is left out"));
+}
+
+TEST_F(Shards, KeepsATensorThatTheIndexOmits) {
+  Write("in/two.safetensors", Safetensors({Floats("b", "1", {3}), Floats("extra", "1", {4})}));
+  EXPECT_THAT(Output("numcast info in"), HasSubstr("\nextra f32 [1] 4\n"));
+  Output("numcast convert in out/ --to bf16");
+  EXPECT_EQ(Read("out/two.safetensors"),
+            Safetensors({Halves("b", "1", {3}), Halves("extra", "1", {4})}));
+
+  Write("in/one.safetensors", Safetensors({Floats("a", "1", {3}), Floats("extra", "1", {5})}));
+  ExpectRefusal("numcast convert in out/ --to bf16", 1, "'extra' collides with its duplicate");
+}
+
+TEST_F(Shards, TheIndexDecidesBetweenCopies) {
+  Write("in/one.safetensors", Safetensors({Floats("b", "1", {9}), Floats("a", "1,2", {1, 2})}));
+  EXPECT_THAT(Shell("numcast convert in out/ --to bf16").err, HasSubstr("stale copy of 'b'"));
+  EXPECT_EQ(Read("out/one.safetensors"), first_in_bf16_);
+  EXPECT_EQ(Read("out/two.safetensors"), Safetensors({Halves("b", "1", {3})}));
+}
+
+TEST_F(Shards, InfoListsWhatIsThere) {
+  WriteIndex(R"("a": "one.safetensors", "ghost": "one.safetensors", "b": "two.safetensors")");
+  EXPECT_THAT(Output("numcast info in 2>&1"),
+              AllOf(HasSubstr("\na f32"), HasSubstr("\nb f32"), HasSubstr("lacks 'ghost'")));
+  ExpectRefusal("numcast convert in out/ --to bf16", 1, "lacks 'ghost'");
+
+  const Result result = Shell("rm in/one.safetensors; numcast info in");
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.out, HasSubstr("\nb  "));
+  EXPECT_THAT(result.err, HasSubstr("the shard 'one.safetensors'"));
+}
+
+TEST_F(Shards, FindsAVariantAndFollowsItsPattern) {
+  Write("m/model.fp16-00001-of-00001.safetensors", first_);
+  Write("m/model.safetensors.index.fp16.json",
+        R"({"weight_map": {"a": "model.fp16-00001-of-00001.safetensors"}})");
+  EXPECT_THAT(Output("numcast info m"), HasSubstr("\na f32"));
+  Output("numcast convert m out --to bf16");
+  EXPECT_EQ(Read("out/model.fp16-00001-of-00001.safetensors"), first_in_bf16_);
+  Output("numcast convert in in/model.safetensors.index.bf16.json --to bf16");
+  EXPECT_EQ(Read("in/model.bf16-00001-of-00002.safetensors"), first_in_bf16_);
+  // Beside a variant, the plain weights are the folder's.
+  EXPECT_THAT(Output("numcast info in"), HasSubstr("\na f32"));
+  Write("m/model.safetensors", Safetensors({Floats("plain", "1", {1})}));
+  EXPECT_THAT(Output("numcast info m"), HasSubstr("\nplain f32"));
+}
+
+TEST_F(Shards, AnIndexWithoutShardsHidesNothing) {
+  Output("rm in/*.safetensors");
+  Write("in/model.safetensors", first_);
+  EXPECT_THAT(Output("numcast info in"), HasSubstr("\na f32"));
+  Output("numcast convert in in --to bf16");
+  EXPECT_EQ(Read("in/model.safetensors"), first_in_bf16_);
+}
+
+TEST_F(Shards, RefusesToBreakAnotherShard) {
+  ExpectRefusal("numcast convert in/[ot]*.safetensors --to bf16", 1, "index.json lists 'b'");
+  ExpectRefusal("numcast convert in/one.safetensors in/one.safetensors --to mxfp4 --include a", 1,
+                "index.json lists 'a'");
+  Output("numcast convert in/one.safetensors in/one.safetensors --to bf16");
+
+  Output("mkdir m; cp in/one.safetensors m/m-01-of-02.safetensors");
+  Output("cp in/two.safetensors m/m-02-of-02.safetensors");
+  ExpectRefusal("numcast convert m/* --to bf16", 1, "that shard holds 'b'");
+}
+
+TEST_F(Shards, RefusesToOverwriteAModelsOtherFiles) {
+  Write("in/config.json", R"({"model_type": "gpt2"})");
+  Write("in/tokenizer.json", "{}");
+  Write("in/pytorch_model.bin", "PK");
+  Write("raw", "abcd");
+  for (const char* arguments :
+       {"in in/config.json", "in in/tokenizer.json", "in new/config.json",
+        "in/one.safetensors in/pytorch_model.bin", "raw in/config.json --from u8 --format raw",
+        "raw in/two.safetensors --from u8 --format npy"}) {
+    ExpectRefusal(absl::StrCat("numcast convert --to bf16 ", arguments), 1, "a model's files");
+  }
+}
+
+TEST_F(Shards, RefusesAFolderWhereOldWeightsWouldHideTheNew) {
+  Write("single/model.safetensors", first_);
+  Write("other/unet.safetensors", first_);
+  for (const char* arguments : {"single/ in", "other/ in", "single in/model.safetensors"}) {
+    ExpectRefusal(absl::StrCat("numcast convert --to f16 ", arguments), 1,
+                  "'model.safetensors.index.json', 'one.safetensors' and 'two.safetensors'");
+  }
+  ExpectRefusal("numcast convert in single --to f16", 1, "'model.safetensors'");
+  Output("numcast convert single in/unet.safetensors --to f16; rm in/unet.safetensors");
+
+  // The same checkpoint may replace itself, but not leave an old shard behind.
+  Output("numcast convert in out --to f16 && numcast convert in out --to bf16");
+  Output("rm in/two.safetensors");
+  WriteIndex(R"("a": "one.safetensors")");
+  ExpectRefusal("numcast convert in out --to f16", 1, "'two.safetensors'");
+}
+
+TEST_F(Shards, AShardThatCannotBeReplacedLeavesEveryOldFile) {
+  Output("numcast convert in out --to f16; rm out/two.safetensors; mkdir out/two.safetensors");
+  ExpectRefusal("numcast convert in out --to bf16", 1, "cannot replace out/two.safetensors");
+}
+
+TEST_F(Shards, WritesMoreShardsThanItMayOpen) {
+  std::string weights = R"("a": "one.safetensors", "b": "two.safetensors")";
+  for (int i = 0; i < 50; ++i) {
+    Write(absl::StrCat("in/", i), Safetensors({Floats(absl::StrCat(i), "1", {1})}));
+    absl::StrAppend(&weights, ",\"", i, "\": \"", i, "\"");
+  }
+  WriteIndex(weights);
+  EXPECT_EQ(
+      Output("ulimit -n 24; numcast convert in in --to bf16 >/dev/null; ls -A in | grep -c ."),
+      "53\n");
+  EXPECT_EQ(Read("in/49"), Safetensors({Halves("49", "1", {1})}));
 }
 
 TEST_F(Shards, AFailureInTheLastLeavesNothing) {

@@ -3,6 +3,9 @@ if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+if(NOT TARGET numcast::checkpoint)
+  list(FILTER pages EXCLUDE REGEX "/checkpoints.md$")
+endif()
 list(JOIN pages | joined_pages)
 set(script ${CMAKE_CURRENT_SOURCE_DIR}/ExtractSnippets.cmake)
 add_custom_command(OUTPUT snippets.cc DEPENDS ${pages} ${script} VERBATIM
@@ -10,8 +13,9 @@ add_custom_command(OUTPUT snippets.cc DEPENDS ${pages} ${script} VERBATIM
 
 include(${PROJECT_SOURCE_DIR}/cmake/Dlpack.cmake)
 add_executable(doc_snippets ${CMAKE_CURRENT_BINARY_DIR}/snippets.cc)
-target_link_libraries(doc_snippets PRIVATE numcast::numcast dlpack::dlpack)
+target_link_libraries(doc_snippets PRIVATE numcast::numcast dlpack::dlpack
+  $<TARGET_NAME_IF_EXISTS:numcast::checkpoint>)
 if(NUMCAST_GNU_FLAGS)
   target_compile_options(doc_snippets PRIVATE -O0)  # Each block runs once.
 endif()
-add_test(NAME doc_snippets COMMAND doc_snippets)
+add_test(NAME doc_snippets COMMAND doc_snippets WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -30,7 +30,8 @@ inline void RequireCleanError(const absl::Status& status) {
   const auto message = status.message();
   REQUIRE(absl::IsInvalidArgument(status));
   REQUIRE(!message.empty() && message.size() <= kLongest);
-  REQUIRE(std::all_of(message.begin(), message.end(), [](char c) { return c >= ' ' && c <= '~'; }));
+  REQUIRE(std::none_of(message.begin(), message.end(),
+                       [](unsigned char c) { return c < ' ' || c == 0x7f; }));
 }
 
 // The encoding that a parser gave, or nothing if it refused cleanly.

@@ -3,46 +3,49 @@
 #include <algorithm>
 #include <filesystem>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "cli/checkpoint/block_scheme.h"
-#include "cli/checkpoint/index.h"
-#include "cli/checkpoint/safetensors.h"
+#include "checkpoint/containers/index.h"
+#include "checkpoint/containers/safetensors.h"
+#include "checkpoint/folder.h"
+#include "checkpoint/layouts/tensor.h"
 #include "fuzz/properties.h"
 
-namespace numcast::cli {
+namespace numcast::checkpoint {
 namespace {
 
-// Whether the call succeeded. If not, its message must be one short line.
-template <typename Call>
-bool Succeeds(Call call) {
-  try {
-    call();
-    return true;
-  } catch (const std::runtime_error& error) {
-    const std::string_view message = error.what();
-    REQUIRE(!message.empty() && message.size() < 4000);
-    REQUIRE(std::none_of(message.begin(), message.end(), [](unsigned char c) { return c < ' '; }));
-    return false;
-  }
+// An error's message must be one short line.
+bool Succeeded(const absl::Status& status) {
+  const auto message = status.message();
+  REQUIRE(status.ok() || (!message.empty() && message.size() < 4000));
+  REQUIRE(std::none_of(message.begin(), message.end(), [](unsigned char c) { return c < ' '; }));
+  return status.ok();
 }
+
+struct Parsed {
+  Header header;
+  std::deque<Tensor> tensors;
+};
 
 // The data is only a size: the header's reader has no reason to touch it.
-Source FileOf(const std::string& start, std::uint64_t data_size) {
-  return {"file", start.size() + data_size, [&](std::uint64_t offset, absl::Span<char> bytes) {
-            REQUIRE(offset + bytes.size() <= start.size());
-            start.copy(bytes.data(), bytes.size(), offset);
-          }};
-}
+std::optional<Parsed> Parse(const std::string& start, std::uint64_t data_size) {
+  const Source file = {"file", start.size() + data_size,
+                       [&](std::uint64_t offset, absl::Span<char> bytes) {
+                         REQUIRE(offset + bytes.size() <= start.size());
+                         start.copy(bytes.data(), bytes.size(), offset);
+                         return absl::OkStatus();
+                       }};
+  Header header;
+  const bool is_whole = Succeeded(ReadHeader(file, header));
+  const auto tensors = JoinParts(header, "file");  // Describing joins a damaged header too.
+  if (!Succeeded(tensors.status()) || !is_whole) return std::nullopt;
 
-void RequireTiling(const Header& header, std::uint64_t file_size) {
   std::vector<std::pair<std::uint64_t, std::uint64_t>> ranges;
-  for (const Tensor& tensor : header.tensors) {
+  for (const Tensor& tensor : *tensors) {
     for (const Part& part : PartsOf(tensor)) {
-      ranges.emplace_back(tensor.storage.*part.offset, part.size());
+      ranges.emplace_back(tensor.storage.offsets[part.role], part.size());
     }
   }
   std::sort(ranges.begin(), ranges.end());
@@ -51,51 +54,63 @@ void RequireTiling(const Header& header, std::uint64_t file_size) {
     REQUIRE(offset == end);
     end += size;
   }
-  REQUIRE(end == file_size);
+  REQUIRE(end == file.size);
+  return Parsed{header, *tensors};
 }
 
-void RequireRoundTrip(Header& header) {
-  if (!Succeeds([&] { LayOut(header, "file"); })) return;
+void RequireRoundTrip(Parsed file) {
+  const Metadata metadata = file.header.metadata;
+  if (!Succeeded(SplitIntoParts(file.tensors, file.header, "file")) ||
+      !Succeeded(LayOut(file.header, "file"))) {
+    return;
+  }
+  CopyOffsets(file.header, file.tensors);
   std::string start;
-  WriteHeader(header, [&](std::string_view text) { start += text; });
-  REQUIRE(start.size() == header.data_offset && start.size() % 8 == 0);
-  const Header read = ReadHeader(FileOf(start, header.data_size));
-  RequireTiling(read, start.size() + header.data_size);
-  REQUIRE(read.metadata == header.metadata && read.tensors.size() == header.tensors.size());
-  for (std::size_t i = 0; i < read.tensors.size(); ++i) {
-    const Tensor &got = read.tensors[i], &want = header.tensors[i];
+  REQUIRE(WriteHeader(file.header, [&](std::string_view text) { start += text; }).ok());
+  REQUIRE(start.size() == file.header.data_offset && start.size() % 8 == 0);
+  const std::optional<Parsed> read = Parse(start, file.header.data_size);
+  REQUIRE(read && read->header.metadata == metadata && read->tensors.size() == file.tensors.size());
+  for (std::size_t i = 0; i < file.tensors.size(); ++i) {
+    const Tensor &got = read->tensors[i], &want = file.tensors[i];
     REQUIRE(got.name == want.name && got.shape == want.shape && got.record == want.record);
-    REQUIRE(got.storage.name() == want.storage.name() && got.storage.offset == want.storage.offset);
+    REQUIRE(got.storage.format().name() == want.storage.format().name());
+    REQUIRE(got.storage.offsets == want.storage.offsets);
   }
 }
 
 void CheckFile(const std::string& start, std::uint64_t data_size) {
-  const Source file = FileOf(start, data_size);
-  Header header;
-  if (!Succeeds([&] { header = ReadHeader(file); })) return;
-  RequireTiling(header, file.size);
-  RequireRoundTrip(header);
+  std::optional<Parsed> file = Parse(start, data_size);
+  if (!file) return;
+  RequireRoundTrip(*file);
   const BlockFormat format = kAllBlockFormats[start.size() % kAllBlockFormats.size()];
-  for (Tensor& tensor : header.tensors) {
-    if (CanQuantize(tensor)) StoreAsBlocks(tensor, format, ScaleRule::kFloor);
+  for (Tensor& tensor : file->tensors) {
+    if (tensor.shape.empty() || tensor.count == 0) continue;
+    NumcastLayout().Adopt(tensor, format, ScaleRule::kFloor);
   }
-  RequireRoundTrip(header);
+  RequireRoundTrip(*file);
+}
+
+std::string Written(const Index& index) {
+  std::string text;
+  IndexWriter writer("index", [&](std::string_view piece) { text += piece; });
+  for (const auto& [name, shard] : index.tensors) writer.Add(name, index.shards.at(shard).name);
+  REQUIRE(writer.Finish(index, 0).ok());
+  return text;
 }
 
 void CheckIndex(std::string_view text) {
-  Index index;
-  if (!Succeeds([&] { index = ReadIndex(SourceOf("index", text)); })) return;
-  for (const Index::Shard& shard : index.shards) {
+  const absl::StatusOr<Index> index = ReadIndex(SourceOf("index", text));
+  if (!Succeeded(index.status())) return;
+  for (const Index::Shard& shard : index->shards) {
     const std::string path = (std::filesystem::path("/folder") / shard.name).lexically_normal();
     REQUIRE(path == "/folder/" + shard.name && path.find('\0') == std::string::npos);
+    if (const auto name = ParseWeightsName(shard.name)) {
+      REQUIRE(name->stem.size() + name->variant.size() < shard.name.size());
+    }
   }
-  std::string written;
-  IndexWriter writer("index", [&](std::string_view piece) { written += piece; });
-  for (const auto& [name, shard] : index.tensors) writer.Add(name, index.shards.at(shard).name);
-  writer.Finish(index, 0);
-  const Index read = ReadIndex(SourceOf("index", written));
-  REQUIRE(read.tensors == index.tensors && read.metadata == index.metadata &&
-          read.others == index.others);
+  const std::string written = Written(*index);
+  const absl::StatusOr<Index> read = ReadIndex(SourceOf("index", written));
+  REQUIRE(read.ok() && read->tensors == index->tensors && Written(*read) == written);
 }
 
 // The number before the last "]}". As the data's size, it lets a mutation move the last offset.
@@ -106,17 +121,17 @@ std::uint64_t LastOffset(const std::string& json) {
 }
 
 }  // namespace
-}  // namespace numcast::cli
+}  // namespace numcast::checkpoint
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  namespace cli = numcast::cli;
+  namespace checkpoint = numcast::checkpoint;
   const std::string text(reinterpret_cast<const char*>(data), size);
   std::string length;
-  while (length.size() < cli::kLengthSize) {
+  while (length.size() < checkpoint::kLengthSize) {
     length += static_cast<char>(std::uint64_t{size} >> 8 * length.size());
   }
-  cli::CheckFile(text, 0);
-  cli::CheckFile(length + text, cli::LastOffset(text));
-  cli::CheckIndex(text);
+  checkpoint::CheckFile(text, 0);
+  checkpoint::CheckFile(length + text, checkpoint::LastOffset(text));
+  checkpoint::CheckIndex(text);
   return 0;
 }

@@ -29,7 +29,7 @@ def check_tensor(folder, name, tensor):
     for saved in tensor, tensor.astype(">f4"), np.asfortranarray(tensor):
         np.save(source, saved)
         for target, want in expected.items():
-            summary = numcast("convert", source, result, "--to", target)
+            summary = numcast("convert", source, result, "--to", target, "--allow-loss")
             assert "scalar" not in summary, summary
             got = np.load(result)
             assert (got.dtype, got.shape) == (want.dtype, want.shape), (name, target)

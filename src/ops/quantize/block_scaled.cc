@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_cat.h"
 #include "engine/checks.h"
 #include "engine/chunks.h"
 #include "engine/errors.h"
@@ -64,7 +63,7 @@ absl::Status internal::CheckBlockOptions(BlockFormat format, const BlockOptions&
   if (format != BlockFormat::kNvFp4) {
     if (ToBits(options.tensor_scale) == ToBits(1.0f)) return absl::OkStatus();
     return InvalidArgument(format, " has no tensor scale, so it must be 1, not ",
-                           absl::StrCat(options.tensor_scale));
+                           options.tensor_scale);
   }
   if (options.scale_rule != ScaleRule::kFloor) {
     return InvalidArgument("the scale rule ", options.scale_rule,
@@ -72,7 +71,7 @@ absl::Status internal::CheckBlockOptions(BlockFormat format, const BlockOptions&
   }
   if (IsPositiveFinite(options.tensor_scale)) return absl::OkStatus();
   return InvalidArgument("the tensor scale must be positive and finite, not ",
-                         absl::StrCat(options.tensor_scale));
+                         options.tensor_scale);
 }
 
 absl::Status internal::CheckBlocks(const BlockView& blocks) {

@@ -1,0 +1,174 @@
+// Converts files: safetensors checkpoints, whole or in shards, .npy arrays and raw values. This is
+// what the numcast program does. Link numcast::checkpoint.
+//
+//   checkpoint::ConvertOptions options;
+//   options.to = BlockFormat::kMxFp4;
+//   absl::StatusOr<checkpoint::Report> report = checkpoint::Convert("model", "small/", options);
+//
+// docs/checkpoints.md and docs/program.md have the rules. A message is one line that is safe on a
+// terminal, and spells options as the program does. Nothing is printed, and no signal handler is
+// installed: to get a closed pipe as an error, ignore SIGPIPE.
+#ifndef NUMCAST_CHECKPOINT_H_
+#define NUMCAST_CHECKPOINT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "numcast/block_scaled.h"
+#include "numcast/encoding.h"
+#include "numcast/internal/api.h"
+#include "numcast/loss.h"
+#include "numcast/rounding.h"
+
+namespace numcast::checkpoint {
+
+// A plain type or a block format.
+struct Format {
+  constexpr Format(PrimitiveType plain = {}) : type(plain) {}
+  constexpr Format(BlockFormat format) : type(ElementType(format)), blocks(format) {}
+
+  constexpr std::string_view name() const { return blocks ? Name(*blocks) : Name(type); }
+
+  PrimitiveType type;  // Of the values, or of the blocks' elements.
+  std::optional<BlockFormat> blocks;
+};
+
+enum class Container : std::uint8_t { kRaw, kNpy, kSafetensors };
+
+// A file, an index, a folder, or "-" for standard input.
+struct Input {
+  Input(std::string where = "") : path(std::move(where)) {}
+  Input(const char* where) : path(where) {}
+
+  std::string path;
+  // For raw values. The type also serves for a .npy file of void dtype.
+  std::optional<PrimitiveType> type;
+  std::optional<ByteOrder> order;
+  std::optional<Packing> packing;
+  std::optional<std::uint64_t> count;
+};
+
+struct TensorInfo {
+  std::string name;  // An array has its file's.
+  std::vector<std::int64_t> shape;
+  Format format;
+  std::uint64_t values = 0;
+  std::uint64_t bytes = 0;  // With its scales.
+};
+
+// Why a tensor is copied and not converted.
+enum class Reason : std::uint8_t {
+  kNotChosen,
+  kNotFloat,
+  kAlreadyInFormat,
+  kLowRank,
+  kEmpty,
+  kShortRows,
+  kEmbeddingHeadOrRouter,
+  kKeptWide,
+  kOtherQuantization,
+};
+
+// "of rank below 2" and so on: words that can follow "3 tensors".
+NUMCAST_API std::string_view Name(Reason reason);
+
+struct TensorReport {
+  TensorInfo source;
+  Format to;
+  std::uint64_t bytes_after = 0;
+  std::optional<Reason> left_alone;
+  Loss loss;
+};
+
+struct Report {
+  Container from_container = {}, to_container = {};
+  Encoding from_encoding = PrimitiveType{}, to_encoding = PrimitiveType{};  // Of an array.
+  std::vector<std::string> files;     // Written, or in a dry run to be written.
+  std::vector<TensorReport> tensors;  // Only with `measure` or `dry_run`.
+  std::map<Reason, std::uint64_t> left_alone;
+  // These four are of the converted tensors. The loss is complete only with `measure` or `dry_run`.
+  std::uint64_t converted = 0, values = 0;
+  std::vector<Format> from;
+  Loss loss;
+  std::uint64_t bytes_before = 0, bytes_after = 0;  // Of all tensors, without the headers.
+  bool has_numcast_layout = false;                  // Which no model loader opens.
+  std::vector<std::string> notes;                   // For the user, a line each.
+  double seconds = 0;                               // Until the values were written.
+};
+
+struct ConvertOptions {
+  Format to;
+  Rounding rounding = Rounding::kDefault;
+  std::optional<Overflow> overflow;  // To give one is to accept values that overflow.
+  std::uint64_t seed = 0;
+  std::optional<ScaleRule> scale_rule;
+  bool allow_loss = false;  // Accepts all that is worse than rounding.
+  bool measure = false;     // Reports each tensor, with all that it lost.
+  bool dry_run = false;     // Measures, and writes nothing. The output's path may be empty.
+  std::size_t threads = 0;  // The most to use. 0 is one per core.
+
+  // For checkpoints: shell patterns that match whole names.
+  std::vector<std::string> include, exclude;
+
+  // For an array's output.
+  std::optional<Container> container;
+  std::optional<ByteOrder> order;
+  std::optional<Packing> packing;
+
+  // Both are called only on the thread that called Convert.
+  //
+  // Gets the input's bytes, with a total of 0 if that is unknown, up to 50 times a second and when
+  // a signal interrupts a wait. Returning false cancels.
+  std::function<bool(std::uint64_t done, std::uint64_t total)> progress;
+  // Gets the report when all values are converted and no file is replaced yet, also if their loss
+  // is about to be refused. An error ends the conversion.
+  std::function<absl::Status(const Report&)> review;
+};
+
+// `output` is a file, an index, a folder, or "-" for standard output. After an error its files are
+// as they were; only a pipe, device or descriptor may have had a part of the data.
+//
+//   InvalidArgument     The options or paths contradict each other, or the kind of input.
+//   DataLoss            The input is damaged, or past a limit.
+//   OutOfRange          The values would lose more than rounding.
+//   FailedPrecondition  Nothing is left to convert, another tool quantized the input, the target
+//                       cannot hold a shape or name, or the output would break a checkpoint.
+//   Cancelled           By `progress`.
+//   ResourceExhausted   No memory or disk space. Other errors of the system are NotFound,
+//                       PermissionDenied or Unavailable.
+NUMCAST_API absl::StatusOr<Report> Convert(const Input& input, const std::string& output,
+                                           const ConvertOptions& options);
+
+// One JSON object, in printable ASCII.
+NUMCAST_API std::string ToJson(const Report& report);
+
+struct FileInfo {
+  std::string name;
+  Container container = {};
+  std::vector<std::pair<std::string, std::string>> metadata;
+  std::vector<TensorInfo> tensors;  // None for raw values of unknown count.
+  std::vector<std::string> notes;   // Such as where the file and its index disagree.
+
+  // Of an array.
+  Encoding encoding = PrimitiveType{};
+  bool fortran_order = false;
+  std::uint64_t data_offset = 0;
+};
+
+// Visits each file of the input, and writes nothing. It goes on past damage as far as it can, and
+// then returns the error of the first file that could not be read whole.
+NUMCAST_API absl::Status Describe(const Input& input,
+                                  const std::function<void(const FileInfo&)>& visit);
+
+}  // namespace numcast::checkpoint
+
+#endif  // NUMCAST_CHECKPOINT_H_

@@ -1,0 +1,54 @@
+numcast_require_json()
+find_package(Threads REQUIRED)
+
+# Tests link these objects, since a shared library hides all but the public API.
+add_library(numcast_checkpoint_objects OBJECT
+  checkpoint.cc
+  containers/array_file.cc
+  containers/index.cc
+  containers/json.cc
+  containers/read_header.cc
+  containers/write_header.cc
+  convert.cc
+  convert_array.cc
+  convert_checkpoint.cc
+  describe.cc
+  destination.cc
+  folder.cc
+  io/input_file.cc
+  io/output_file.cc
+  io/paths.cc
+  io/posix_file_system.cc
+  io/replacement.cc
+  io/undo_folder.cc
+  job.cc
+  layouts/numcast_layout.cc
+  layouts/other_tools.cc
+  layouts/tensor.cc
+  plan.cc
+  report_json.cc
+  run.cc
+  selection.cc
+  tally.cc
+  worker.cc)
+numcast_configure_library_part(numcast_checkpoint_objects)
+numcast_precompile_headers(numcast_checkpoint_objects map memory)
+target_compile_definitions(numcast_checkpoint_objects PRIVATE _FILE_OFFSET_BITS=64)
+if(NUMCAST_GNU_FLAGS)
+  # Threads and allocation report by exception. None leaves the library.
+  target_compile_options(numcast_checkpoint_objects PRIVATE -fexceptions)
+endif()
+set(libraries absl::cleanup absl::str_format absl::strings Threads::Threads)
+target_link_libraries(numcast_checkpoint_objects
+  PUBLIC numcast::numcast ${libraries} nlohmann_json::nlohmann_json)
+
+# nlohmann/json is only headers, so an installed copy does not need it.
+add_library(numcast_checkpoint $<TARGET_OBJECTS:numcast_checkpoint_objects>)
+add_library(numcast::checkpoint ALIAS numcast_checkpoint)
+target_link_libraries(numcast_checkpoint PUBLIC numcast::numcast PRIVATE ${libraries})
+set_target_properties(numcast_checkpoint PROPERTIES EXPORT_NAME checkpoint
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+if(BUILD_SHARED_LIBS AND CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
+  target_link_options(numcast_checkpoint PRIVATE
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+endif()

@@ -1,0 +1,161 @@
+#include "checkpoint/checkpoint.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "checkpoint/containers/safetensors.h"
+#include "checkpoint/folder.h"
+#include "checkpoint/io/errors.h"
+#include "checkpoint/io/paths.h"
+#include "checkpoint/name_list.h"
+#include "numcast/npy.h"
+
+namespace numcast::checkpoint {
+namespace {
+
+enum class Kind { kOther, kSafetensors, kIndex };
+
+absl::StatusOr<Kind> KindOf(InputFile& input, const Input& options) {
+  NUMCAST_ASSIGN_OR_RETURN(const auto bytes, input.Peek(0, 64));
+  if (HasNpyMagic(bytes)) return Kind::kOther;
+  if (HasExtension(options.path, ".safetensors")) return Kind::kSafetensors;
+  if (HasExtension(options.path, ".json")) return Kind::kIndex;
+  if (options.type) return Kind::kOther;  // Raw values can start with anything.
+  const std::string start(AsText(bytes));
+  if (StartsAsSafetensors(start)) return Kind::kSafetensors;
+  const absl::string_view text = absl::StripPrefix(start, "\xef\xbb\xbf");
+  const bool is_json = !absl::StrContains(text, '\0') &&
+                       absl::StartsWith(absl::StripLeadingAsciiWhitespace(text), "{");
+  return is_json ? Kind::kIndex : Kind::kOther;
+}
+
+absl::Status ReadHeaderOf(absl::StatusOr<InputFile> input, Contents& contents) {
+  NUMCAST_ASSIGN_OR_RETURN(contents.input, std::move(input));
+  NUMCAST_ASSIGN_OR_RETURN(const Source source, SourceOf(*contents.input));
+  return ReadHeader(source, contents.header);
+}
+
+}  // namespace
+
+absl::StatusOr<bool> IsCheckpoint(InputFile& input, const Input& options) {
+  NUMCAST_ASSIGN_OR_RETURN(const Kind kind, KindOf(input, options));
+  return kind != Kind::kOther;
+}
+
+absl::StatusOr<Header> ReadHeaderAt(const FileSystem& system, const std::string& path) {
+  Contents contents;
+  NUMCAST_RETURN_IF_ERROR(ReadHeaderOf(InputFile::OpenRegular(system, path), contents));
+  return std::move(contents.header);
+}
+
+absl::StatusOr<Checkpoint> Checkpoint::Open(const FileSystem& system, InputFile& input,
+                                            const Input& options, bool takes_folder) {
+  if (options.type || options.order || options.packing || options.count) {
+    return BadRequest("--from, --from-byte-order, --from-packing and --count describe an array, ",
+                      "but ", input.name(), " is a checkpoint");
+  }
+  NUMCAST_ASSIGN_OR_RETURN(const Source source, SourceOf(input));
+  NUMCAST_ASSIGN_OR_RETURN(const Kind kind, KindOf(input, options));
+  Checkpoint checkpoint(system, options.path);
+  if (kind == Kind::kSafetensors) {
+    checkpoint.files_ = {{options.path, NameOf(options.path)}};
+    return checkpoint;
+  }
+  if (options.path == "-") {
+    return BadRequest("an index needs its folder; name the file instead of -");
+  }
+  NUMCAST_ASSIGN_OR_RETURN(checkpoint.index_, ReadIndex(source));
+  for (const Index::Shard& shard : checkpoint.index_->shards) {
+    checkpoint.files_.push_back({Join(FolderOf(options.path), shard.name), shard.name});
+  }
+  checkpoint.AddUnlistedFiles(takes_folder);
+  if (checkpoint.files_.size() > kMaxShards) {
+    return BadInput(options.path, " and its folder are over the limit of ", kMaxShards, " shards");
+  }
+  return checkpoint;
+}
+
+// Loaders that take all of a folder's files would find these, and others load them by name.
+void Checkpoint::AddUnlistedFiles(bool takes_folder) {
+  const std::string folder = FolderOf(path_);
+  const WeightsName model = IndexName(NameOf(path_));
+  for (const WeightsFile& file : ListWeights(*system_, folder, NameOf(path_))) {
+    const WeightsName& name = file.parsed;
+    if (name.kind == WeightsName::kIndex || file.is_listed || name.variant != model.variant ||
+        index_->FindShard(file.name) != nullptr) {
+      continue;
+    }
+    const std::string path = Join(folder, file.name);
+    const bool is_shard = name.kind == WeightsName::kNumbered && name.stem == model.stem;
+    // Mistral's models come with all their weights again, under other names, as "consolidated".
+    if ((!is_shard && name.stem == model.stem) || name.stem == "consolidated" ||
+        HoldsOnlyCopies(path)) {
+      notes_.push_back(Printable(Concat(path, " is left out as another copy of the weights")));
+    } else if (is_shard || takes_folder) {
+      files_.push_back({path, file.name, !is_shard});
+    } else {
+      notes_.push_back(Printable(Concat(path, " is left out, since ", path_, " does not list it")));
+    }
+  }
+}
+
+bool Checkpoint::HoldsOnlyCopies(const std::string& path) const {
+  const absl::StatusOr<Header> header = ReadHeaderAt(*system_, path);
+  return header.ok() && std::all_of(header->entries.begin(), header->entries.end(),
+                                    [&](const Entry& entry) { return index_->Find(entry.name); });
+}
+
+Contents Checkpoint::ReadFile(std::size_t number) const {
+  const Member& file = files_[number];
+  Contents contents;
+  contents.damage = ReadHeaderOf(
+      index_ ? InputFile::OpenRegular(*system_, file.path) : InputFile::Open(*system_, file.path),
+      contents);
+  if (!contents.input && index_) {
+    contents.damage = Error(contents.damage.code(), path_, ": the shard ", Quote(file.name), ": ",
+                            contents.damage.message());
+  }
+  if (index_ && !file.is_apart) ApplyIndex(number, contents);
+  absl::StatusOr<std::deque<Tensor>> tensors = JoinParts(contents.header, file.path);
+  contents.damage.Update(tensors.status());
+  contents.tensors = tensors.ok() ? *std::move(tensors) : TakeAsPlain(contents.header);
+  return contents;
+}
+
+absl::StatusOr<Contents> Checkpoint::ReadWholeFile(std::size_t number) const {
+  Contents contents = ReadFile(number);
+  NUMCAST_RETURN_IF_ERROR(contents.damage);
+  NUMCAST_RETURN_IF_ERROR(contents.missing);
+  return contents;
+}
+
+void Checkpoint::ApplyIndex(std::size_t number, Contents& contents) const {
+  const std::string& file = files_[number].path;
+  std::vector<bool> is_held(index_->tensors.size());
+  NameList stale, missing;
+  const auto is_stale = [&](const Entry& entry) {
+    const std::optional<std::size_t> row = index_->Find(entry.name);
+    if (!row) return false;
+    is_held[*row] = true;
+    if (index_->tensors[*row].second == number) return false;
+    stale.Add(entry.name);
+    return true;
+  };
+  std::deque<Entry>& entries = contents.header.entries;
+  entries.erase(std::remove_if(entries.begin(), entries.end(), is_stale), entries.end());
+  if (stale.size() != 0) {
+    contents.notes.push_back(Printable(Concat(file, " has a stale copy of ", stale.ToString(),
+                                              "; the one that the index names is used")));
+  }
+  if (number >= index_->shards.size()) return;
+  for (const std::size_t row : index_->shards[number].rows) {
+    if (!is_held[row]) missing.Add(index_->tensors[row].first);
+  }
+  if (missing.size() == 0) return;
+  contents.missing = BadInput(file, " lacks ", missing.ToString(), ", which ", path_, " lists");
+}
+
+}  // namespace numcast::checkpoint

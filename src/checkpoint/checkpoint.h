@@ -1,0 +1,75 @@
+// A checkpoint on disk: one safetensors file, or an index and its shards.
+#ifndef NUMCAST_CHECKPOINT_CHECKPOINT_H_
+#define NUMCAST_CHECKPOINT_CHECKPOINT_H_
+
+#include <cstddef>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "checkpoint/containers/index.h"
+#include "checkpoint/io/input_file.h"
+#include "checkpoint/layouts/tensor.h"
+#include "numcast/checkpoint.h"
+
+namespace numcast::checkpoint {
+
+// Judges by the first bytes and by the name.
+absl::StatusOr<bool> IsCheckpoint(InputFile& input, const Input& options);
+
+// What one file holds, as far as it could be read.
+struct Contents {
+  std::optional<InputFile> input;
+  Header header;  // Its entries have become the tensors.
+  std::deque<Tensor> tensors;
+  absl::Status damage;   // Of the file itself.
+  absl::Status missing;  // Names the tensors that the index puts here in vain.
+  std::vector<std::string> notes;
+};
+
+// Only one file's header is in memory at a time.
+class Checkpoint {
+ public:
+  struct Member {
+    std::string path;
+    std::string name;  // From the index's folder.
+    // Weights beside the model, such as an adapter, which its index neither has nor will get.
+    bool is_apart = false;
+  };
+
+  // With `takes_folder`, an index brings the folder's other weights along.
+  static absl::StatusOr<Checkpoint> Open(const FileSystem& system, InputFile& input,
+                                         const Input& options, bool takes_folder);
+
+  const std::string& path() const { return path_; }
+  const std::optional<Index>& index() const { return index_; }
+  const std::vector<Member>& files() const { return files_; }
+  const std::vector<std::string>& notes() const { return notes_; }
+
+  // Leaves out a tensor that the index puts in another shard.
+  Contents ReadFile(std::size_t number) const;
+  // Fails for damage, and for tensors that are missing.
+  absl::StatusOr<Contents> ReadWholeFile(std::size_t number) const;
+
+ private:
+  Checkpoint(const FileSystem& system, std::string path)
+      : system_(&system), path_(std::move(path)) {}
+
+  void AddUnlistedFiles(bool takes_folder);
+  bool HoldsOnlyCopies(const std::string& path) const;
+  void ApplyIndex(std::size_t number, Contents& contents) const;
+
+  const FileSystem* system_;
+  std::string path_;
+  std::optional<Index> index_;
+  std::vector<Member> files_;  // The index's shards come first, in its order.
+  std::vector<std::string> notes_;
+};
+
+// The header of the safetensors file at `path`.
+absl::StatusOr<Header> ReadHeaderAt(const FileSystem& system, const std::string& path);
+
+}  // namespace numcast::checkpoint
+
+#endif  // NUMCAST_CHECKPOINT_CHECKPOINT_H_

@@ -1,0 +1,36 @@
+// Decides what becomes of each tensor in one file of a checkpoint.
+#ifndef NUMCAST_CHECKPOINT_PLAN_H_
+#define NUMCAST_CHECKPOINT_PLAN_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "checkpoint/checkpoint.h"
+#include "checkpoint/job.h"
+#include "checkpoint/selection.h"
+
+namespace numcast::checkpoint {
+
+struct Plan {
+  struct Origin {
+    Storage storage;
+    std::uint64_t bytes;
+    std::optional<Reason> left_alone;
+  };
+
+  Contents file;                // Its header and tensors are now those of the output.
+  std::vector<Origin> origins;  // Of each tensor.
+};
+
+absl::StatusOr<Plan> PlanFile(const Checkpoint& checkpoint, std::size_t number,
+                              const ConvertOptions& options, Selection& selection);
+
+// First one for each tensor that is converted, in order, and then those that copy. They borrow
+// their names from the plan.
+std::vector<Job> JobsOf(const Plan& plan);
+
+}  // namespace numcast::checkpoint
+
+#endif  // NUMCAST_CHECKPOINT_PLAN_H_

@@ -1,0 +1,67 @@
+// Runs a conversion into its destination: nowhere, a pipe or device, or files that replace others.
+#ifndef NUMCAST_CHECKPOINT_RUN_H_
+#define NUMCAST_CHECKPOINT_RUN_H_
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "checkpoint/destination.h"
+#include "checkpoint/io/replacement.h"
+#include "checkpoint/job.h"
+#include "checkpoint/tally.h"
+
+namespace numcast::checkpoint {
+
+// One call of Convert.
+struct Call {
+  FileSystem& system;
+  Progress& progress;
+  const ConvertOptions& options;
+  Input input;  // Its path is a file's.
+  bool input_was_folder = false;
+  std::string output;
+  std::vector<std::string> notes = {};
+  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+};
+
+// Where one pass over the input writes.
+class Outputs {
+ public:
+  explicit Outputs(OutputFile& only) : only_(&only) {}
+  explicit Outputs(Replacement& replacement) : replacement_(&replacement) {}
+
+  absl::StatusOr<OutputFile*> Open(const std::string& path) {
+    return only_ != nullptr ? only_ : replacement_->Add(path);
+  }
+  absl::Status Finish(OutputFile& file);
+
+ private:
+  OutputFile* only_ = nullptr;
+  Replacement* replacement_ = nullptr;
+};
+
+struct Conversion {
+  // Converts all of the input once.
+  std::function<absl::Status(Outputs&, const JobSettings&, Tally&)> pass;
+  // Why the output cannot be a stream, if it cannot.
+  std::string needs_file;
+  // Ends a dry run, once that has shown the plan.
+  absl::Status refusal;
+};
+
+absl::StatusOr<Report> Run(Call& call, const InputFile& input, const Destination& destination,
+                           const Conversion& conversion);
+
+absl::StatusOr<Report> ConvertArray(Call& call, InputFile& input);
+absl::StatusOr<Report> ConvertCheckpoint(Call& call, InputFile& input);
+
+// Convert, on a file system of the caller's. `progress` must run the options' callback.
+absl::StatusOr<Report> ConvertOn(FileSystem& system, Progress& progress, const Input& input,
+                                 const std::string& output, const ConvertOptions& options);
+
+}  // namespace numcast::checkpoint
+
+#endif  // NUMCAST_CHECKPOINT_RUN_H_

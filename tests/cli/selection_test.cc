@@ -1,0 +1,191 @@
+// Which tensors the program converts if the user does not say.
+#include <gmock/gmock.h>
+
+#include <string>
+#include <vector>
+
+#include "program.h"
+
+namespace numcast::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+class Choices : public Checkpoints {
+ protected:
+  static Stored Ones(const std::string& name, const std::string& shape, std::size_t count) {
+    return Floats(name, shape, std::vector<float>(count, 1));
+  }
+
+  // What info says of the output.
+  std::string Listed(const std::string& options) const {
+    Converted("in", options);
+    return Output("numcast info out");
+  }
+
+  const Stored fp8_ = {"l.weight", "F8_E4M3", "1,2", Bytes("7e f6")};  // 448 and -224.
+};
+
+TEST_F(Choices, NarrowTargetsLeaveVectorsAlone) {
+  const Stored variances = Floats("bn.running_var", "2", {500, 1e4});
+  Write("in", Safetensors({variances, Floats("conv.weight", "1,2", {1, 2})}));
+  EXPECT_THAT(Output("numcast convert in out --to f8e4m3fn"),
+              AllOf(HasSubstr("16 B to 10 B"), HasSubstr("left alone: 1 of rank below 2"),
+                    Not(HasSubstr("loaders"))));
+  EXPECT_EQ(Read("out"),
+            Safetensors({variances, {"conv.weight", "F8_E4M3", "1,2", Bytes("38 40")}}));
+  EXPECT_THAT(Listed("--to f16"), HasSubstr("running_var f16"));
+  EXPECT_THAT(Listed("--to f8e5m2 --include '*var'"), HasSubstr("running_var f8e5m2"));
+  EXPECT_THAT(Listed("--to mxfp8 --include '*var'"), HasSubstr("running_var mxfp8e4m3 [2]"));
+  Output("numcast convert out in --to bf16 --include '*'");
+}
+
+TEST_F(Choices, BlockFormatsLeaveEmbeddingsHeadsAndRoutersAlone) {
+  const std::vector<std::string> kept = {"model.embed_tokens.weight",
+                                         "embeddings.word_embeddings.weight",
+                                         "wte.weight",
+                                         "transformer.wpe.weight",
+                                         "shared.weight",
+                                         "pos_embed",
+                                         "lm_head.weight",
+                                         "output.weight",
+                                         "fc.weight",
+                                         "classifier.weight",
+                                         "layers.0.mlp.gate.weight",
+                                         "layers.0.mlp.router.weight",
+                                         "layers.0.mlp.shared_expert_gate.weight"};
+  const std::vector<std::string> converted = {"layers.0.mlp.gate_proj.weight",
+                                              "layers.0.mlp.shared_expert.up_proj.weight",
+                                              "layer.0.attention.output.dense.weight",
+                                              "h.0.mlp.c_fc.weight",
+                                              "blocks.0.mlp.fc.weight",
+                                              "embedding_model.layers.0.q_proj.weight"};
+  std::vector<Stored> entries;
+  for (const auto& names : {kept, converted}) {
+    for (const std::string& name : names) entries.push_back(Ones(name, "1,32", 32));
+  }
+  Write("in", Safetensors(entries));
+  EXPECT_THAT(Output("numcast convert in out --to mxfp4"),
+              HasSubstr("13 of an embedding, head or router. Model loaders cannot open"));
+  const std::string listed = Output("numcast info out");
+  for (const std::string& name : kept) EXPECT_THAT(listed, HasSubstr('\n' + name + " f32"));
+  for (const std::string& name : converted) EXPECT_THAT(listed, HasSubstr('\n' + name + " mxfp4"));
+  EXPECT_THAT(Listed("--to mxfp4 --include '*'"), Not(HasSubstr(" f32")));
+  EXPECT_THAT(Listed("--to f8e4m3fn"), Not(HasSubstr(" f32")));
+}
+
+TEST_F(Choices, BlockFormatsLeaveShortRowsAlone) {
+  const Stored convolution = {"conv.weight", "F16", "16,16,1,1", std::string(512, '<')};
+  Write("in", Safetensors({convolution}));
+  ExpectRefusal("numcast convert in out --to mxfp6e2m3", 1,
+                "1 tensor with rows shorter than a block ('conv.weight'); --include overrides");
+  Write("in", Safetensors({convolution, Halves("short", "1,31", std::vector<float>(31, 1)),
+                           Halves("whole", "1,32", std::vector<float>(32, 1))}));
+  EXPECT_THAT(Listed("--to mxfp6e2m3"),
+              AllOf(HasSubstr("weight f16"), HasSubstr("short bf16"), HasSubstr("whole mxfp6")));
+  EXPECT_THAT(Listed("--to nvfp4"), HasSubstr("short nvfp4"));
+}
+
+TEST_F(Choices, AWideTensorInANarrowModelStaysWide) {
+  std::vector<float> biases(256);
+  for (std::size_t i = 0; i < biases.size(); ++i) biases[i] = 6.82f + static_cast<float>(i) / 1062;
+  const Stored bias = Floats("router.bias", "256", biases);
+  const Stored weight = Halves("w", "2,256", Noise(512));
+  Write("in", Safetensors({bias, weight}));
+  EXPECT_EQ(Converted("in", "--to bf16"), Read("in"));
+  EXPECT_THAT(Listed("--to f16"), AllOf(HasSubstr("bias f32"), HasSubstr("w f16")));
+  EXPECT_THAT(Listed("--to f64"), HasSubstr("bias f64"));
+  EXPECT_THAT(Listed("--to bf16 --include '*'"), HasSubstr("bias bf16"));
+
+  // Quantizing and restoring keeps the distinction, and makes none in a wide model.
+  Write("in", Safetensors({bias, weight, Halves("embed", "2,256", Noise(512))}));
+  Output("numcast convert in in --to mxfp4");
+  EXPECT_THAT(Listed("--to bf16"), HasSubstr("bias f32"));
+  Write("in", Safetensors({bias, Floats("w", "2,256", Noise(512))}));
+  Output("numcast convert in in --to mxfp4");
+  EXPECT_THAT(Listed("--to bf16"), HasSubstr("bias bf16"));
+
+  // The whole checkpoint counts, not each shard.
+  Write("m/a.safetensors", Safetensors({bias}));
+  Write("m/b.safetensors", Safetensors({weight}));
+  Write("m/model.safetensors.index.json",
+        R"({"weight_map": {"router.bias": "a.safetensors", "w": "b.safetensors"}})");
+  Output("numcast convert m m --to f16");
+  EXPECT_EQ(Read("m/a.safetensors"), Safetensors({bias}));
+}
+
+TEST_F(Choices, RefusesTheQuantizedWeightsOfOtherTools) {
+  const auto bytes = [](const char* name, const char* dtype = "U8") {
+    return Stored{name, dtype, "1,4", std::string(dtype[1] == '3' ? 16 : 4, 'w')};
+  };
+  const auto scale = [](const char* name) { return Floats(name, "1,1", {1e-4f}); };
+  for (std::vector<Stored> entries : std::vector<std::vector<Stored>>{
+           {fp8_, scale("l.weight_scale")},
+           {fp8_, scale("l.scale_weight")},
+           {fp8_, scale("l.weight_scale_inv")},
+           {fp8_, scale("l.scale")},
+           {bytes("l.up_proj", "F8_E4M3"), scale("l.up_proj_scale_inv")},
+           {{"l.weight", "BF16", "2,1", Bytes("77 3f 87 25")},
+            bytes("l.weight.quant_state.bitsandbytes__nf4")},
+           {bytes("l.down_proj_blocks"), bytes("l.down_proj_scales")},
+           {bytes("l.qweight", "I32"), scale("l.scales")},
+           {bytes("l.weight", "U32"), scale("l.scales"), scale("l.biases")},
+           {bytes("l.weight", "I8"), scale("l.SCB")},
+       }) {
+    entries.push_back({"norm", "F16", "1", Bytes("00 3c")});
+    Write("in", Safetensors(entries));
+    for (const char* target : {"bf16", "f16 --allow-loss", "f8e4m3fn", "mxfp4"}) {
+      ExpectRefusal(absl::StrCat("numcast convert in out --to ", target), 1,
+                    "quantized by another tool: its weights and scales include 'l.");
+    }
+    EXPECT_THAT(Listed("--to bf16 --exclude 'l.*'"), HasSubstr("norm bf16"));
+  }
+}
+
+TEST_F(Choices, TakesPlainModelsWithSimilarNames) {
+  Write("in", Safetensors({fp8_, Ones("logit_scale", "", 1), Ones("norm.scale", "1", 1),
+                           Ones("norm.weight", "1", 1), Ones("b.layer_scale", "1", 1)}));
+  EXPECT_THAT(Listed("--to bf16"), HasSubstr("6 values, 12 B"));
+}
+
+TEST_F(Choices, FindsAScaleInAnotherShard) {
+  Write("m/a.safetensors", Safetensors({fp8_}));
+  Write("m/b.safetensors", Safetensors({Floats("l.weight_scale_inv", "1,1", {0.5})}));
+  Write("m/model.safetensors.index.json",
+        R"({"weight_map": {"l.weight": "a.safetensors", "l.weight_scale_inv": "b.safetensors"}})");
+  ExpectRefusal("numcast convert m out --to bf16", 1, "another tool");
+  ExpectRefusal("numcast convert m/a.safetensors out --to bf16", 1, "another tool");
+  EXPECT_THAT(Shell("numcast convert m/a.safetensors out --to bf16 --include l.weight").err,
+              HasSubstr("takes 'l.weight' for plain floats"));
+  EXPECT_EQ(Read("out"), Safetensors({Halves("l.weight", "1,2", {448, -224})}));
+}
+
+TEST_F(Choices, BelievesTheConfig) {
+  Write("m/model.safetensors", Safetensors({fp8_}));
+  for (const char* config :
+       {R"({"quantization_config": {"quant_method": "fp8"}})",
+        "\xef\xbb\xbf{\"limit\": [-Infinity, NaN],\r\n"
+        R"("text_config": {"quantization_config": {"x": {}, "quant_method": "fp8"}}})"}) {
+    Write("m/config.json", config);
+    ExpectRefusal("numcast convert m out --to bf16", 1,
+                  "quantization_config with the method 'fp8'");
+  }
+  Write("m/config.json", "{");
+  ExpectRefusal("numcast convert m out --to bf16", 1, "config.json is not valid JSON");
+  Output("numcast convert m out --to bf16 --include '*'");
+  Write("m/config.json", R"({"quantization_config": null, "a": {"quantization": {}}, "b": 1})");
+  Output("numcast convert m out --to bf16");
+}
+
+TEST_F(Choices, NothingToConvertIsAnError) {
+  Write("in", Safetensors({}));
+  ExpectRefusal("numcast convert in out --to bf16", 1, "in has no tensors");
+  Write("in", Safetensors({{"ids", "I8", "1", "a"}, Ones("w", "1", 1)}));
+  ExpectRefusal("numcast convert in out --to bf16 --exclude w", 1,
+                "1 tensor left out by a pattern ('w') and 1 tensor not of a float type ('ids')");
+}
+
+}  // namespace
+}  // namespace numcast::test
