@@ -2,7 +2,7 @@ add_library(numcast)
 add_library(numcast::numcast ALIAS numcast)
 numcast_configure_library_part(numcast)
 numcast_precompile_headers(numcast)
-target_link_libraries(numcast PUBLIC absl::span absl::status absl::statusor PRIVATE absl::strings)
+target_link_libraries(numcast PUBLIC absl::inlined_vector absl::span absl::status absl::statusor PRIVATE absl::strings)
 set_target_properties(numcast PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} DEFINE_SYMBOL "")
 if(BUILD_SHARED_LIBS AND CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")

@@ -252,6 +252,9 @@ NUMCAST_EXPORT numcast_status numcast_cast_plan_run(const numcast_cast_plan* pla
                                                     const numcast_array* from,
                                                     const numcast_mutable_array* to, uint64_t seed,
                                                     uint64_t first_index);
+// For a row in a hot loop; see CastPlan::RunUnchecked. It checks nothing, not even for null.
+NUMCAST_EXPORT void numcast_cast_plan_run_unchecked(const numcast_cast_plan* plan, const void* from,
+                                                    void* to, size_t count);
 // The text lasts as long as the plan.
 NUMCAST_EXPORT numcast_status numcast_cast_plan_describe(const numcast_cast_plan* plan,
                                                          const char** text);
@@ -283,6 +286,31 @@ typedef struct numcast_mutable_tensor {
 NUMCAST_EXPORT numcast_status numcast_cast_tensor(const numcast_tensor* from,
                                                   const numcast_mutable_tensor* to,
                                                   const numcast_cast_options* options);
+
+// A tensor without its bytes.
+typedef struct numcast_tensor_layout {
+  numcast_encoding encoding;
+  size_t rank;
+  const int64_t* shape;
+  const int64_t* strides;
+  size_t offset;
+} numcast_tensor_layout;
+
+// A strided cast prepared once, as numcast_cast_plan is. It keeps its own copy of the layouts, and
+// a run takes the flat arrays that they index.
+typedef struct numcast_tensor_plan numcast_tensor_plan;
+
+NUMCAST_EXPORT numcast_status numcast_tensor_plan_create(const numcast_tensor_layout* from,
+                                                         const numcast_tensor_layout* to,
+                                                         const numcast_cast_options* options,
+                                                         numcast_tensor_plan** plan);
+NUMCAST_EXPORT numcast_status numcast_tensor_plan_run(const numcast_tensor_plan* plan,
+                                                      const numcast_array* from,
+                                                      const numcast_mutable_array* to,
+                                                      uint64_t seed, uint64_t first_index);
+NUMCAST_EXPORT void numcast_tensor_plan_run_unchecked(const numcast_tensor_plan* plan,
+                                                      const void* from, void* to);
+NUMCAST_EXPORT void numcast_tensor_plan_destroy(numcast_tensor_plan* plan);
 
 // Arithmetic: arithmetic.h
 

@@ -9,6 +9,7 @@
 #ifndef NUMCAST_CAST_H_
 #define NUMCAST_CAST_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 
@@ -38,7 +39,8 @@ struct CastOptions {
 // Returns InvalidArgument, with `to` untouched, for a buffer that is too short, unequal counts, any
 // other overlap, an enum value out of range, a size that overflows, or kWrap with a float or
 // complex target.
-NUMCAST_API absl::Status Cast(ArrayView from, MutableArrayView to, const CastOptions& options = {});
+NUMCAST_API absl::Status Cast(const ArrayView& from, const MutableArrayView& to,
+                              const CastOptions& options = {});
 
 // A cast prepared once, for many runs. It is cheap to copy, and threads can share it.
 class NUMCAST_API CastPlan {
@@ -50,8 +52,17 @@ class NUMCAST_API CastPlan {
 
   // Fails as Cast does, and if a view's encoding is not the plan's. A run that succeeds allocates
   // nothing and takes no lock.
-  absl::Status Run(ArrayView from, MutableArrayView to, std::uint64_t seed = 0,
+  absl::Status Run(const ArrayView& from, const MutableArrayView& to, std::uint64_t seed = 0,
                    std::uint64_t first_index = 0) const;
+
+  // For a row in a hot loop. The caller vouches for what Run checks: both arrays hold `count`
+  // elements, and are apart or the same. The result does not depend on the caller's rounding and
+  // flush modes, but the call may set sticky exception flags, and expects exceptions to be masked.
+  void RunUnchecked(const void* from, void* to, std::size_t count) const;
+
+  // The same with the random stream of kStochastic, for which the other passes 0 and 0.
+  void RunUnchecked(const void* from, void* to, std::size_t count, std::uint64_t seed,
+                    std::uint64_t first_index) const;
 
   // The route, for people: "f32 big-endian to bf16, nearest-even, on avx2: swap bytes, round f32
   // lanes". The wording may change.

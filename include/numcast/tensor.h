@@ -9,15 +9,18 @@
 // array that `bytes` holds. Strides and the offset count elements, also in packed encodings. No
 // strides means dense and row-major.
 //
-// A view borrows its bytes and owns its shape and strides. It is checked by the operation that
+// A view borrows its bytes and owns its shape and strides, without allocating for up to 8
+// dimensions. It is checked by the operation that
 // takes it, not when it is made.
 #ifndef NUMCAST_TENSOR_H_
 #define NUMCAST_TENSOR_H_
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
+#include <memory>
+#include <utility>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -30,6 +33,10 @@
 namespace numcast {
 namespace internal {
 
+struct TensorRoute;
+
+inline constexpr std::size_t kInlineRank = 8;
+
 // An array's span may be longer than its elements.
 template <typename View>
 auto UsedBytes(const View& array) {
@@ -37,6 +44,8 @@ auto UsedBytes(const View& array) {
 }
 
 }  // namespace internal
+
+using TensorSizes = absl::InlinedVector<std::int64_t, internal::kInlineRank>;
 
 struct NUMCAST_API TensorView {
   TensorView(Encoding element_encoding, absl::Span<const std::byte> storage,
@@ -62,8 +71,8 @@ struct NUMCAST_API TensorView {
 
   Encoding encoding;
   absl::Span<const std::byte> bytes;
-  std::vector<std::int64_t> shape;
-  std::vector<std::int64_t> strides;
+  TensorSizes shape;
+  TensorSizes strides;
   std::size_t offset;
 };
 
@@ -90,21 +99,67 @@ struct NUMCAST_API MutableTensorView {
 
   Encoding encoding;
   absl::Span<std::byte> bytes;
-  std::vector<std::int64_t> shape;
-  std::vector<std::int64_t> strides;
+  TensorSizes shape;
+  TensorSizes strides;
   std::size_t offset;
 };
 
 // Gives each element the bits that the flat Cast would. For kStochastic, an element's index is its
 // row-major position in the shape, whatever the strides. Strides may be negative, and in `from`
-// zero. `to` may be the same elements as `from` if they take equally many bits.
+// zero. `to` may be the same elements as `from` if they take equally many bits. A dense side
+// may have any shape of the other's count: elements then pair up in row-major order.
 //
-// Returns InvalidArgument, with `to` untouched, for unequal shapes, a shape that ElementCount
+// Returns InvalidArgument, with `to` untouched, for other unequal shapes, a shape that ElementCount
 // refuses, strides that leave a buffer, a target that overlaps itself or the source, a packed
 // target that shares a byte with elements outside it, and options that the flat Cast refuses.
 // docs/tensors.md has the exact rules.
 NUMCAST_API absl::Status Cast(const TensorView& from, const MutableTensorView& to,
                               const CastOptions& options = {});
+
+// A view without its bytes.
+struct TensorLayout {
+  TensorLayout(Encoding element_encoding, absl::Span<const std::int64_t> sizes,
+               absl::Span<const std::int64_t> steps = {}, std::size_t first = 0)
+      : encoding(element_encoding),
+        shape(sizes.begin(), sizes.end()),
+        strides(steps.begin(), steps.end()),
+        offset(first) {}
+
+  Encoding encoding;
+  TensorSizes shape;
+  TensorSizes strides;
+  std::size_t offset;
+};
+
+// A strided cast prepared once for a pair of layouts. It is cheap to copy, and threads can share
+// it. A run that succeeds allocates nothing and takes no lock.
+class NUMCAST_API TensorCastPlan {
+ public:
+  // Fails as Cast does, for all that does not depend on the buffers.
+  static absl::StatusOr<TensorCastPlan> Create(const TensorLayout& from, const TensorLayout& to,
+                                               Rounding rounding = Rounding::kDefault,
+                                               Overflow overflow = Overflow::kDefault);
+
+  // Copying stands in for moving, so that no plan is ever empty.
+  TensorCastPlan(const TensorCastPlan&) = default;
+  TensorCastPlan& operator=(const TensorCastPlan&) = default;
+
+  // Takes the flat arrays that the layouts index. Fails, with `to` untouched, if one has another
+  // encoding than its layout, is too short for it, or overlaps the other as Cast forbids.
+  absl::Status Run(ArrayView from, MutableArrayView to, std::uint64_t seed = 0,
+                   std::uint64_t first_index = 0) const;
+
+  // Takes the starts of those arrays. The caller vouches for what Run checks, and the call treats
+  // the floating-point state as CastPlan::RunUnchecked does.
+  void RunUnchecked(const void* from, void* to, std::uint64_t seed = 0,
+                    std::uint64_t first_index = 0) const;
+
+ private:
+  explicit TensorCastPlan(std::shared_ptr<const internal::TensorRoute> route)
+      : route_(std::move(route)) {}
+
+  std::shared_ptr<const internal::TensorRoute> route_;
+};
 
 }  // namespace numcast
 

@@ -34,6 +34,12 @@ absl::Status CheckCastOptions(PrimitiveType target, const CastOptions& options) 
                          "; use default or saturate");
 }
 
+absl::Status CheckRespelled(std::string_view role, Encoding given, Encoding planned) {
+  NUMCAST_RETURN_IF_ERROR(CheckEncoding(role, given));
+  if (given == planned) return absl::OkStatus();
+  return InvalidArgument("the ", role, " is ", given, ", but the plan is for ", planned);
+}
+
 absl::Status CheckView(std::string_view role, const ArrayView& view) {
   NUMCAST_RETURN_IF_ERROR(CheckEncoding(role, view.encoding));
   const std::optional<std::size_t> size = ByteSize(view.encoding, view.count);

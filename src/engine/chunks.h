@@ -26,11 +26,6 @@ constexpr std::size_t RoundUp(std::size_t count, std::size_t unit) {
   return (count + unit - 1) / unit * unit;
 }
 
-// The fewest elements of this size that are whole batches and fill whole cache lines.
-constexpr std::size_t BatchElements(std::size_t bits) {
-  return bits >= 8 ? kBatchValues : 8 * kLineBytes / (bits & (0 - bits));
-}
-
 // The cast between an array and its lanes. Between equal encodings it keeps every bit, also the
 // unused ones of a value that has a byte to itself.
 class ChunkCast {

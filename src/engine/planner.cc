@@ -1,7 +1,9 @@
 // Chooses the steps of a route. Every step before the one that rounds in the requested mode is
 // exact or rounds to odd with bits to spare, so the result is as if rounded once.
 #include <algorithm>
+#include <iterator>
 #include <new>
+#include <utility>
 
 #include "engine/binade_tables.h"
 #include "engine/route.h"
@@ -23,6 +25,55 @@ int LaneIndex(Type type) { return WidthIndex(BitWidth(type)); }
 
 int Precision(Type type) { return IsFloat(type) ? MantissaBits(type) + 1 : BitWidth(type); }
 
+// How each type that has a loader fills f32 lanes. Both ways are exact where f32 holds its values.
+struct Loader {
+  Type type;
+  F32Source in_processor_mode, to_odd;
+};
+constexpr Loader kLoaders[] = {
+    {Type::kF16, F32Source::kF16, F32Source::kF16},
+    {Type::kBF16, F32Source::kBF16, F32Source::kBF16},
+    {Type::kF32, F32Source::kF32, F32Source::kF32},
+    {Type::kF64, F32Source::kF64, F32Source::kF64ToOdd},
+    {Type::kS8, F32Source::kS8, F32Source::kS8},
+    {Type::kU8, F32Source::kU8, F32Source::kU8},
+    {Type::kS16, F32Source::kS16, F32Source::kS16},
+    {Type::kU16, F32Source::kU16, F32Source::kU16},
+    {Type::kS32, F32Source::kS32, F32Source::kS32ToOdd},
+    {Type::kU32, F32Source::kU32, F32Source::kU32ToOdd},
+    {Type::kS64, F32Source::kS64, F32Source::kS64ToOdd},
+    {Type::kU64, F32Source::kU64, F32Source::kU64ToOdd},
+};
+
+// std::size(kLoaders) if there is none. A narrow integer with its high bits clear is a u8.
+constexpr std::size_t LoaderOf(Type type) {
+  if (IsUnsignedInteger(type) && BitWidth(type) < 8) type = Type::kU8;
+  std::size_t row = 0;
+  while (row < std::size(kLoaders) && kLoaders[row].type != type) ++row;
+  return row;
+}
+
+// Whether the kernels can cast to and from a real type.
+constexpr bool HasKernels(Type type) {
+  const Format format = FormatOf(type);
+  if (format.bits > 8) return LoaderOf(type) < std::size(kLoaders);
+  if (format.bits < 8 && !Contains(kPackedBits, format.bits)) return false;
+  if (!format.is_float()) return true;
+  // A small float is widened through bf16, and a value on its way to one is rounded to odd there.
+  constexpr Format kBF16 = FormatOf(Type::kBF16);
+  if (format.max_exponent() > kBF16.max_exponent()) return false;
+  if (!format.has_zero()) return format.bias == kBF16.bias;
+  return format.min_exponent() - format.mantissa_bits - 2 >= kBF16.min_exponent() &&
+         Contains(kF32Sinks, {SinkResult::kSmallFloat, false, kAnyRule, format.mantissa_bits});
+}
+
+template <std::size_t... kIndex>
+constexpr bool AllHaveKernels(std::index_sequence<kIndex...>) {
+  return (HasKernels(PartType(kAllPrimitiveTypes[kIndex])) && ...);
+}
+static_assert(AllHaveKernels(std::make_index_sequence<kAllPrimitiveTypes.size()>()),
+              "a type has no vector kernels; see docs/extending.md");
+
 class Planner {
  public:
   explicit Planner(Route& route)
@@ -42,7 +93,7 @@ class Planner {
     const Encoding from = route_.from;
     const Encoding to = route_.to;
     route_.parameters = ParametersFor(type_, target_, route_.rounding, route_.overflow);
-    route_.widest_bytes = (route_.from_bits + 7) / 8;
+    NoteWidth(route_.from_bits);
 
     if (IsPacked(from)) Add("unpack", PackingKernel(layout_.unpack, from), 8);
     if (from.order != ByteOrder::kNative) SwapBytes(type_);
@@ -63,23 +114,42 @@ class Planner {
     if (to.order != ByteOrder::kNative) SwapBytes(target_);
     if (IsPacked(to)) Add("pack", PackingKernel(layout_.pack, to), 8);
     route_.copies = route_.step_count == 0;
+    ChooseBatch();
     return !out_of_memory_;
   }
 
  private:
-  static CastKernel PackingKernel(const CastKernel (&kernels)[4][2], Encoding encoding) {
-    return kernels[BitWidth(encoding.type) / 2][encoding.packing == Packing::kHighFirst];
+  static CastKernel PackingKernel(const PackingKernels& kernels, Encoding encoding) {
+    return kernels[IndexOf(kPackedBits, BitWidth(encoding.type))]
+                  [encoding.packing == Packing::kHighFirst];
+  }
+
+  void NoteWidth(std::size_t element_bits) {
+    while (std::size_t{8} << route_.widest_log2 < element_bits) ++route_.widest_log2;
   }
 
   void Add(const char* name, CastKernel kernel, int result_bits) {
+    Add(name, KernelPair{kernel}, result_bits);
+  }
+
+  void Add(const char* name, KernelPair kernel, int result_bits) {
     route_.steps[route_.step_count++] = {kernel, name, parts_};
-    route_.widest_bytes =
-        std::max(route_.widest_bytes, parts_ * static_cast<std::size_t>(result_bits) / 8);
+    NoteWidth(parts_ * static_cast<std::size_t>(result_bits));
+    has_bytes_ = has_bytes_ || result_bits == 8;
   }
 
   void AddUsingFloatUnit(const char* name, CastKernel kernel, int result_bits) {
-    route_.uses_float_unit = true;
+    route_.float_use = FloatUse::kMode;
     Add(name, kernel, result_bits);
+  }
+
+  void ChooseBatch() {
+    const bool has_bytes = has_bytes_ || route_.from_bits <= 8;
+    route_.batch = std::max(kHalfBatchValues, has_bytes ? layout_.vector_bytes : 0);
+    if (route_.step_count == 1 && route_.steps[0].values_per_element == 1 &&
+        route_.random_values_per_element == 0) {
+      route_.longest_call = kLongestRow;
+    }
   }
 
   // The build of a kernel that has one for stochastic rounding and one for the other modes.
@@ -195,43 +265,35 @@ class Planner {
 
   // Exact if FitsF32. Otherwise it rounds to odd, or in the processor's mode.
   F32Source SourceOf(bool to_odd) const {
-    const bool sign = HasSign(type_);
-    if (type_ == Type::kF32) return kFromF32;
-    if (type_ == Type::kF16) return kFromF16;
-    if (type_ == Type::kBF16) return kFromBF16;
-    if (type_ == Type::kF64) {
-      if (!to_odd) return kFromF64;
-      const bool tiny_matters =
-          route_.rounding == Rounding::kToOdd || !FormatOf(target_).has_zero();
-      return tiny_matters ? kFromF64ToOddNeverZero : kFromF64ToOdd;
-    }
-    if (BitWidth(type_) <= 8) return sign ? kFromS8 : kFromU8;
-    if (BitWidth(type_) == 16) return sign ? kFromS16 : kFromU16;
-    if (BitWidth(type_) == 64 && to_odd) return sign ? kFromS64ToOdd : kFromU64ToOdd;
-    if (BitWidth(type_) == 64) return sign ? kFromS64 : kFromU64;
-    if (to_odd) return sign ? kFromS32ToOdd : kFromU32ToOdd;
-    return sign ? kFromS32 : kFromU32;
+    const Loader& loader = kLoaders[LoaderOf(type_)];
+    if (!to_odd) return loader.in_processor_mode;
+    const bool tiny_matters = route_.rounding == Rounding::kToOdd || !FormatOf(target_).has_zero();
+    return type_ == Type::kF64 && tiny_matters ? F32Source::kF64ToOddNeverZero : loader.to_odd;
+  }
+
+  bool HasKernel(F32Source source, const F32Sink& sink) const {
+    return floats_.Find(source, sink).run != nullptr;
   }
 
   // One fused kernel if there is one, else two with f32 between them.
-  void ThroughF32(F32Source source, F32Sink sink, int result_bits) {
-    if (source == kFromF32 && sink == kToF32) return;
-    if (floats_.fused[source][sink] == nullptr) {
-      ThroughF32(source, kToF32, 32);
-      source = kFromF32;
+  void ThroughF32(F32Source source, const F32Sink& sink, int result_bits) {
+    if (source == F32Source::kF32 && sink == F32Sink{SinkResult::kF32}) return;
+    if (!HasKernel(source, sink)) {
+      ThroughF32(source, {SinkResult::kF32}, 32);
+      source = F32Source::kF32;
     }
-    const char* name = sink <= kToSaturatedF32 ? "convert to f32"
-                       : sink == kToF64        ? "convert to f64"
-                                               : "round f32 lanes";
-    const bool integer_only = sink >= kToBF16 && (source == kFromF32 || source == kFromBF16);
-    route_.uses_float_unit = route_.uses_float_unit || !integer_only;
-    Add(name, floats_.fused[source][sink], result_bits);
+    const char* name = sink.result == SinkResult::kF32   ? "convert to f32"
+                       : sink.result == SinkResult::kF64 ? "convert to f64"
+                                                         : "round f32 lanes";
+    const FusedKernel kernel = floats_.Find(source, sink);
+    route_.float_use = Both(route_.float_use, kernel.float_use);
+    Add(name, kernel, result_bits);
   }
 
   // Exact, except that 64-bit integers round to odd.
   void WidenToF64() {
     if (FitsF32()) {
-      ThroughF32(SourceOf(false), kToF64, 64);
+      ThroughF32(SourceOf(false), {SinkResult::kF64}, 64);
     } else if (type_ != Type::kF64) {
       const auto& kernels =
           BitWidth(type_) == 32 ? general_.int32_to_f64 : general_.int64_to_odd_f64;
@@ -245,7 +307,7 @@ class Planner {
     if (in_f64) {
       WidenToF64();
     } else {
-      ThroughF32(SourceOf(true), kToF32, 32);
+      ThroughF32(SourceOf(true), {SinkResult::kF32}, 32);
     }
     const int lane_bits = in_f64 ? 64 : 32;
     Add(in_f64 ? "round f64 lanes by rule" : "round f32 lanes by rule", kernels[in_f64][Rule()],
@@ -258,10 +320,10 @@ class Planner {
     const bool in_f64 = type_ == Type::kF64 || bits == 64;
     if (hardware_mode_ && route_.overflow != Overflow::kWrap) {
       const bool sign = HasSign(target_);
-      F32Sink sink = sign ? kToS32 : kToU32;
-      if (bits == 16) sink = kToInt16;
-      if (bits <= 8) sink = kToByte;
-      if (!in_f64) return ThroughF32(SourceOf(false), sink, LaneBits(target_));
+      SinkResult result = sign ? SinkResult::kS32 : SinkResult::kU32;
+      if (bits == 16) result = SinkResult::kInt16;
+      if (bits <= 8) result = SinkResult::kByte;
+      if (!in_f64) return ThroughF32(SourceOf(false), {result}, LaneBits(target_));
       const int lane_bits = bits < 32 || target_ == Type::kS32 ? 32 : 64;
       WidenToF64();
       AddUsingFloatUnit("round f64 lanes",
@@ -287,14 +349,14 @@ class Planner {
     }
     if (target_ == Type::kF32) {
       if (!FitsF32() && !hardware_mode_) return RoundByRule(general_.to_float, true);
-      return ThroughF32(SourceOf(false), SaturatesInfinity() ? kToSaturatedF32 : kToF32, 32);
+      return ThroughF32(SourceOf(false), {SinkResult::kF32, SaturatesInfinity()}, 32);
     }
     ToNarrowFloat();
   }
 
   // False if there is no such kernel for the back end or the target.
   bool RoundByBinade() {
-    if (lookups_.round_f32 == nullptr) return false;
+    if (lookups_.round_f32.run == nullptr) return false;
     route_.binades.reset(new (std::nothrow) BinadeTables);
     if (route_.binades == nullptr ||
         !FillBinadeTables(target_, route_.rounding, route_.overflow, *route_.binades)) {
@@ -302,7 +364,7 @@ class Planner {
     }
     route_.parameters.binades = route_.binades.get();
     const bool from_bf16 = type_ == Type::kBF16;
-    if (!from_bf16) ThroughF32(SourceOf(true), kToF32, 32);
+    if (!from_bf16) ThroughF32(SourceOf(true), {SinkResult::kF32}, 32);
     Add("round through tables", from_bf16 ? lookups_.round_bf16 : lookups_.round_f32, 8);
     return true;
   }
@@ -316,15 +378,18 @@ class Planner {
       return route_.rounding == Rounding::kNearestEven ? kNearestEvenRule : Rule();
     };
     if (target_ == Type::kBF16 && !in_f64) {
-      const int sink = (SaturatesInfinity() ? kToSaturatedBF16 : kToBF16) + int{rule()};
-      return ThroughF32(SourceOf(true), static_cast<F32Sink>(sink), 16);
+      return ThroughF32(SourceOf(true), {SinkResult::kBF16, SaturatesInfinity(), rule()}, 16);
     }
-    if (target_ == Type::kF16 && hardware_mode_ && floats_.fused[kFromF32][kToF16] != nullptr) {
-      return ThroughF32(SourceOf(true), saturates_ ? kToSaturatedF16 : kToF16, 16);
+    if (target_ == Type::kF16 && hardware_mode_) {
+      const F32Sink modeless = {SinkResult::kF16, saturates_, rule()};
+      const F32Sink in_mode = {SinkResult::kF16, saturates_, kAnyRule};
+      if (HasKernel(SourceOf(true), modeless)) return ThroughF32(SourceOf(true), modeless, 16);
+      if (HasKernel(F32Source::kF32, in_mode)) return ThroughF32(SourceOf(true), in_mode, 16);
     }
     if (BitWidth(target_) <= 8 && !stochastic_) {
       if (RoundByBinade()) return;
-      return ThroughF32(SourceOf(true), SmallFloatSink(MantissaBits(target_), rule()), 8);
+      return ThroughF32(SourceOf(true),
+                        {SinkResult::kSmallFloat, false, rule(), MantissaBits(target_)}, 8);
     }
     RoundByRule(general_.to_float, in_f64);
   }
@@ -340,6 +405,7 @@ class Planner {
   const bool stochastic_;
   const bool hardware_mode_;
   const bool saturates_;
+  bool has_bytes_ = false;  // Whether some step writes byte lanes.
   bool out_of_memory_ = false;
 };
 

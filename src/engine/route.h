@@ -11,7 +11,9 @@
 #include "kernels/cast/layout_kernels.h"
 #include "numcast/encoding.h"
 #include "numcast/rounding.h"
+#include "platform/float_environment.h"
 #include "platform/isa.h"
+#include "platform/tuning.h"
 
 namespace numcast::internal {
 
@@ -29,8 +31,16 @@ inline std::size_t ElementsBeforeLine(const std::byte* start, std::size_t bits,
   return gap_bits % (bits * granule) == 0 ? gap_bits / bits : 0;
 }
 
+// The fewest elements of this size that are whole batches and fill whole cache lines.
+constexpr std::size_t BatchElements(std::size_t bits) {
+  return bits >= 8 ? kBatchValues : 8 * kLineBytes / (bits & (0 - bits));
+}
+
+// Beyond this many elements it pays to align the arrays, and to ask whether to stream.
+inline constexpr std::size_t kLongestRow = 4096;
+
 struct Step {
-  CastKernel kernel;
+  KernelPair kernel;
   const char* name;
   std::size_t values_per_element;  // 2 while both parts of a complex number are in flight.
 };
@@ -39,21 +49,34 @@ struct Route {
   // Swap, take real parts, widen, round, narrow, saturate, add imaginary parts, swap.
   static constexpr std::size_t kMaxSteps = 8;
 
+  // Whether the first step's kernel does the whole of such a cast.
+  bool is_one_call(std::size_t count) const {
+    return count - 1 < longest_call && (count & (batch - 1)) == 0;
+  }
+  // How many elements fit a buffer of this size at every point on the way.
+  std::size_t chunk_of(std::size_t bytes) const { return bytes >> widest_log2; }
+  // What the steps need unless float_use is kNone.
+  Rounding processor_mode() const {
+    return IsHardwareMode(rounding) ? rounding : Rounding::kTowardZero;
+  }
+
   Isa isa;
   Encoding from;  // Both are canonical.
   Encoding to;
   Rounding rounding;  // Never kDefault.
   Overflow overflow;
 
+  FloatUse float_use = FloatUse::kNone;
+  bool copies = false;  // The bytes stay as they are.
+  int widest_log2 = 0;  // Of an element's bytes, at any point on the way.
   std::size_t from_bits = 0;
   std::size_t to_bits = 0;
-  bool copies = false;                     // The bytes stay as they are.
-  const LayoutKernels* kernels = nullptr;  // Null on the scalar back end, which has no steps.
+  std::size_t batch = kBatchValues;  // Every step takes any multiple of this power of two.
+  std::size_t longest_call = 0;
   Step steps[kMaxSteps] = {};
   std::size_t step_count = 0;
-  std::size_t widest_bytes = 1;               // Of an element, at any point on the way.
+  const LayoutKernels* kernels = nullptr;     // Null on the scalar back end, which has no steps.
   std::size_t random_values_per_element = 0;  // 0 unless a step rounds stochastically.
-  bool uses_float_unit = false;
   CastParameters parameters = {};
   std::unique_ptr<LookupTable> table = nullptr;
   std::unique_ptr<BinadeTables> binades = nullptr;
@@ -62,8 +85,8 @@ struct Route {
 // Fills in what follows from the first five members, which are valid. False if memory ran out.
 bool PlanRoute(Route& route);
 
-// The route for valid arguments. It is planned at first use and kept, and a later call neither
-// locks nor allocates. Null if memory ran out.
+// The route is planned at first use and kept, and a later call neither locks nor allocates. Null if
+// an enum is out of range, for kWrap with a float target, and if memory ran out.
 const Route* FindRoute(Isa isa, Encoding from, Encoding to, Rounding rounding, Overflow overflow);
 absl::Status NoMemoryForRoute();
 
@@ -92,13 +115,30 @@ struct RandomStream {
   std::uint64_t first_index = 0;
 };
 
-// Converts `count` elements. The caller has checked the buffers.
-void RunRoute(const Route& route, const std::byte* in, std::byte* out, std::size_t count,
-              RandomStream random = {});
+// These two are the parts of RunRoute that are not inline.
+void RunRouteInMode(const Route& route, const std::byte* in, std::byte* out, std::size_t count,
+                    RandomStream random);
+void RunRouteInItsEnvironment(const Route& route, const std::byte* in, std::byte* out,
+                              std::size_t count, std::size_t lookahead, RandomStream random);
 
-// Whether a result of this size is written past the cache. That depends on the CPU; tests set it.
-bool IsWorthStreaming(std::size_t bytes);
-NUMCAST_EXPORT void SetStreamingThreshold(std::size_t bytes);
+// RunRoute for a caller that sees to what the route's float_use asks for. A row that has no
+// neighbour in memory is better off with a `lookahead` of 0.
+NUMCAST_ALWAYS_INLINE void RunRow(const Route& route, const std::byte* in, std::byte* out,
+                                  std::size_t count, RandomStream random, std::size_t lookahead) {
+  if (!route.is_one_call(count)) return RunRouteInMode(route, in, out, count, random);
+  route.steps[0].kernel.run(in, out, count, route.parameters, nullptr, lookahead);
+}
+
+// Converts `count` elements, and leaves the floating-point mode and flags as they were. The caller
+// has checked the buffers.
+NUMCAST_ALWAYS_INLINE void RunRoute(const Route& route, const std::byte* in, std::byte* out,
+                                    std::size_t count, RandomStream random = {},
+                                    std::size_t lookahead = tuning.prefetch_distance) {
+  if (route.float_use == FloatUse::kNone) {
+    return RunRow(route, in, out, count, random, lookahead);
+  }
+  RunRouteInItsEnvironment(route, in, out, count, lookahead, random);
+}
 
 // The same as RunRoute, one element at a time through the scalar layer.
 void RunScalar(const Route& route, const std::byte* in, std::byte* out, std::size_t count,

@@ -1,59 +1,64 @@
-// Keeps each route that was ever asked for, in a hash table whose chains only grow at their heads.
-#include <atomic>
-#include <cstdint>
+#include "engine/route_cache.h"
+
 #include <memory>
 #include <new>
 
-#include "engine/route.h"
-#include "numcast/scalar/convert.h"
-
 namespace numcast::internal {
+
+std::atomic<const CachedRoute*> route_buckets[kRouteBuckets];
+
 namespace {
 
-struct Entry {
-  Route route;
-  std::uint64_t key;
-  const Entry* next;
+#if defined(__ELF__) && defined(__GNUC__)
+// Routes are freed when the library is unloaded, but not when the process exits, since other
+// threads may still be casting then. The two differ in their order: exit() destroys static objects
+// before it calls a library's destructor functions, and dlclose() after.
+bool is_exiting = false;
+
+struct ExitWatch {
+  ~ExitWatch() { is_exiting = true; }
 };
 
-constexpr int kBucketBits = 12;
-std::atomic<const Entry*> buckets[1 << kBucketBits];
+void WatchForExit() { static const ExitWatch watch; }
 
-template <typename... Enums>
-std::uint64_t BytesOf(Enums... values) {
-  std::uint64_t bytes = 0;
-  ((bytes = bytes << 8 | static_cast<std::uint8_t>(values)), ...);
-  return bytes;
+__attribute__((destructor)) void FreeRoutesAtUnload() {
+  if (is_exiting) return;
+  for (std::atomic<const CachedRoute*>& bucket : route_buckets) {
+    if (bucket.load() == nullptr) continue;
+    for (const CachedRoute* entry = bucket.exchange(nullptr); entry != nullptr;) {
+      const CachedRoute* next = entry->next;
+      delete entry;
+      entry = next;
+    }
+  }
 }
+#else
+void WatchForExit() {}
+#endif
 
 }  // namespace
 
-absl::Status NoMemoryForRoute() {
-  return absl::ResourceExhaustedError("no memory for the plan of a cast");
-}
-
 const Route* FindRoute(Isa isa, Encoding from, Encoding to, Rounding rounding, Overflow overflow) {
-  // The arguments as given, so that a hit costs no look at the types. The back end shares a byte
-  // with the byte order.
-  const std::uint64_t key = BytesOf(from.type, to.type, from.order, from.packing, to.order,
-                                    to.packing, rounding, overflow) |
-                            std::uint64_t{static_cast<std::uint8_t>(isa)} << 28;
-  constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-  std::atomic<const Entry*>& bucket =
-      buckets[(key ^ key >> 32) * kGoldenRatio >> (64 - kBucketBits)];
-  const Entry* head = bucket.load(std::memory_order_acquire);
-  for (const Entry* entry = head; entry != nullptr; entry = entry->next) {
-    if (entry->key == key) return &entry->route;
-  }
+  const std::uint64_t key = RouteKey(isa, from, to, rounding, overflow);
+  if (const Route* route = CachedRouteOf(key); route != nullptr) return route;
+  const bool valid = IsValid(from) && IsValid(to) && IsValid(rounding) && IsValid(overflow) &&
+                     (overflow != Overflow::kWrap || !IsFloat(PartType(to.type)));
+  if (!valid) return nullptr;
+  if (rounding == Rounding::kDefault) rounding = kEncodingKeys.DefaultRounding(to);
 
-  if (rounding == Rounding::kDefault) rounding = ResolveRounding(PartFormat(to.type), rounding);
-  std::unique_ptr<Entry> entry(new (std::nothrow) Entry{
-      {isa, Canonical(from), Canonical(to), rounding, overflow}, key, head});
+  WatchForExit();
+  std::atomic<const CachedRoute*>& bucket = BucketOf(key);
+  std::unique_ptr<CachedRoute> entry(new (std::nothrow) CachedRoute{
+      key, bucket.load(), {isa, Canonical(from), Canonical(to), rounding, overflow}});
   if (entry == nullptr || !PlanRoute(entry->route)) return nullptr;
   // Threads that race may each add the same route, which is harmless.
   while (!bucket.compare_exchange_weak(entry->next, entry.get(), std::memory_order_acq_rel)) {
   }
   return &entry.release()->route;
+}
+
+absl::Status NoMemoryForRoute() {
+  return absl::ResourceExhaustedError("no memory for the plan of a cast");
 }
 
 }  // namespace numcast::internal

@@ -1,7 +1,7 @@
-// Runs a route's steps: chunk by chunk through buffers that stay in the first-level cache, with a
-// padded copy for the elements that do not fill a batch.
+// Runs a route's steps. Kernels take whole batches, so the elements after the last one are cast
+// again with those before them or, where that cannot be, through a padded copy. Between two steps
+// the values pass through buffers that stay in the first-level cache.
 #include <algorithm>
-#include <atomic>
 #include <cstdint>
 #include <cstring>
 
@@ -9,6 +9,7 @@
 #include "engine/element_access.h"
 #include "engine/route.h"
 #include "platform/float_environment.h"
+#include "platform/tuning.h"
 
 namespace numcast::internal {
 namespace {
@@ -18,19 +19,6 @@ constexpr std::size_t kWidestElement = 16;
 static_assert(kStepBytes % (kBatchValues * kWidestElement) == 0);
 // Reading and streaming overlap only if they take short turns.
 constexpr std::size_t kBurstBytes = 512;
-// From this many elements on, it pays to spend one padded batch on aligning the rest.
-constexpr std::size_t kAlignFrom = 4096;
-
-// Streaming stores save reading the target. One AMD core gains from that once the result has no
-// chance of staying in the cache; one Intel server core loses up to 40%.
-std::atomic<std::size_t>& StreamingThreshold() {
-#if defined(NUMCAST_BUILT_AVX2)
-  static std::atomic<std::size_t> bytes(__builtin_cpu_is("amd") ? std::size_t{32} << 20 : SIZE_MAX);
-#else
-  static std::atomic<std::size_t> bytes(SIZE_MAX);
-#endif
-  return bytes;
-}
 
 struct Scratch {
   alignas(kLineBytes) std::byte buffers[2][kStepBytes];
@@ -41,90 +29,115 @@ struct Scratch {
   std::byte* Result(const Route& route) { return buffers[(route.step_count - 1) % 2]; }
 };
 
-NUMCAST_ALWAYS_INLINE void RunSteps(const Route& route, const std::byte* in, std::byte* out,
-                                    std::size_t count, RandomStream random, Scratch& scratch) {
-  const std::uint16_t* bits = nullptr;
-  if (const std::size_t values = route.random_values_per_element; values != 0) {
-    bits = route.kernels->fill_random(random.seed, random.first_index * values, count * values,
-                                      scratch.random_bits);
+// The part of a cast that is still to do.
+class Runner {
+ public:
+  Runner(const Route& route, const std::byte* in, std::byte* out, std::size_t count,
+         RandomStream random)
+      : route_(route), in_(in), out_(out), count_(count), random_(random) {}
+
+  NUMCAST_ALWAYS_INLINE void Run() {
+    if (count_ < route_.batch) return RunPadded(count_);
+    if (count_ > kLongestRow) RunLongStart();
+    const bool needs_scratch = route_.step_count > 1 || route_.random_values_per_element != 0;
+    const std::size_t chunk = needs_scratch ? route_.chunk_of(kStepBytes) : SIZE_MAX;
+    while (const std::size_t now = std::min(chunk, count_ & ~(route_.batch - 1))) {
+      RunSteps(in_, out_, now, random_.first_index);
+      Advance(now);
+    }
+    if (count_ == 0) return;
+    const std::size_t back = route_.batch - count_;
+    if (!CanRepeat(back)) return RunPadded(count_);
+    RunSteps(in_ - back * route_.from_bits / 8, out_ - back * route_.to_bits / 8, route_.batch,
+             random_.first_index - back);
   }
-  for (std::size_t i = 0; i < route.step_count; ++i) {
-    const Step& step = route.steps[i];
-    std::byte* result = i + 1 == route.step_count ? out : scratch.buffers[i % 2];
-    step.kernel(in, result, count * step.values_per_element, route.parameters, bits);
-    in = result;
+
+ private:
+  // Whether this many elements can be cast twice. They fill whole bytes, and are not overwritten.
+  bool CanRepeat(std::size_t count) const { return in_ != out_ && FillsBytes(count); }
+  bool FillsBytes(std::size_t count) const {
+    return (count * route_.from_bits | count * route_.to_bits) % 8 == 0;
   }
-}
 
-// For up to a chunk of elements. The padding is whatever the stack held; its results are dropped.
-NUMCAST_ALWAYS_INLINE void RunPadded(const Route& route, const std::byte* in, std::byte* out,
-                                     std::size_t count, RandomStream random, Scratch& scratch) {
-  route.kernels->copy_to_padded(in, (count * route.from_bits + 7) / 8, scratch.buffers[1]);
-  RunSteps(route, scratch.buffers[1], scratch.Result(route), count, random, scratch);
-  route.kernels->copy_from_padded(scratch.Result(route), (count * route.to_bits + 7) / 8, out);
-}
+  // `count` fills whole bytes.
+  void Advance(std::size_t count) {
+    in_ += BytesBefore(count, route_.from_bits);
+    out_ += BytesBefore(count, route_.to_bits);
+    random_.first_index += count;
+    count_ -= count;
+  }
 
-// How many elements of `bits` lie before the next cache line, or 0 if the cast cannot split there.
-std::size_t ElementsToLine(const Route& route, const std::byte* start, std::size_t bits) {
-  const std::size_t gap_bits = (0 - reinterpret_cast<std::uintptr_t>(start)) % kLineBytes * 8;
-  const std::size_t count = gap_bits / bits;
-  const bool whole_bytes = count * route.from_bits % 8 == 0 && count * route.to_bits % 8 == 0;
-  return bits >= 8 && gap_bits % bits == 0 && whole_bytes ? count : 0;
-}
-
-ABSL_ATTRIBUTE_NOINLINE void RunLong(const Route& route, const std::byte* in, std::byte* out,
-                                     std::size_t count, RandomStream random, Scratch& scratch) {
-  const auto advance = [&](std::size_t done) {
-    in += done / 8 * route.from_bits + done % 8 * route.from_bits / 8;
-    out += done / 8 * route.to_bits + done % 8 * route.to_bits / 8;
-    random.first_index += done;
-    count -= done;
-  };
-  const std::size_t chunk = kStepBytes / route.widest_bytes;
-
-  if (count >= kAlignFrom) {
-    const bool streams =
-        route.to_bits >= 8 && in != out && IsWorthStreaming(count * (route.to_bits / 8));
-    const std::size_t head = streams || route.to_bits >= route.from_bits
-                                 ? ElementsToLine(route, out, route.to_bits)
-                                 : ElementsToLine(route, in, route.from_bits);
-    RunPadded(route, in, out, head, random, scratch);
-    advance(head);
-    if (streams && reinterpret_cast<std::uintptr_t>(out) % kLineBytes == 0) {
-      const std::size_t burst = std::max(kBatchValues, kBurstBytes / route.widest_bytes);
-      while (count >= burst) {
-        RunSteps(route, in, scratch.Result(route), burst, random, scratch);
-        route.kernels->stream(scratch.Result(route), out, burst * route.to_bits / 8);
-        advance(burst);
-      }
-      route.kernels->stream_fence();
+  // With `streams`, the last step writes past the cache.
+  NUMCAST_ALWAYS_INLINE void RunSteps(const std::byte* in, std::byte* out, std::size_t count,
+                                      std::uint64_t index, bool streams = false) {
+    const std::uint16_t* bits = nullptr;
+    if (const std::size_t values = route_.random_values_per_element; values != 0) {
+      bits = route_.kernels->fill_random(random_.seed, index * values, count * values,
+                                         scratch_.random_bits);
+    }
+    for (std::size_t i = 0; i < route_.step_count; ++i) {
+      const Step& step = route_.steps[i];
+      const bool is_last = i + 1 == route_.step_count;
+      std::byte* result = is_last ? out : scratch_.buffers[i % 2];
+      const CastKernel kernel = is_last && streams ? step.kernel.run_streaming : step.kernel.run;
+      kernel(in, result, count * step.values_per_element, route_.parameters, bits,
+             tuning.prefetch_distance);
+      in = result;
     }
   }
 
-  const bool needs_scratch = route.step_count > 1 || route.random_values_per_element != 0;
-  while (count >= kBatchValues) {
-    const std::size_t whole = count - count % kBatchValues;
-    const std::size_t now = needs_scratch ? std::min(chunk, whole) : whole;
-    RunSteps(route, in, out, now, random, scratch);
-    advance(now);
+  // For up to a chunk. The padding is whatever the stack held; its results are dropped.
+  void RunPadded(std::size_t count) {
+    std::byte* const result = scratch_.Result(route_);
+    route_.kernels->copy_to_padded(in_, (count * route_.from_bits + 7) / 8, scratch_.buffers[1]);
+    RunSteps(scratch_.buffers[1], result, count, random_.first_index);
+    route_.kernels->copy_from_padded(result, (count * route_.to_bits + 7) / 8, out_);
   }
-  if (count != 0) RunPadded(route, in, out, count, random, scratch);
-}
 
-NUMCAST_ALWAYS_INLINE void RunKernels(const Route& route, const std::byte* in, std::byte* out,
-                                      std::size_t count, RandomStream random) {
-  Scratch scratch;
-  if (count < kBatchValues) {
-    RunPadded(route, in, out, count, random, scratch);
-  } else {
-    RunLong(route, in, out, count, random, scratch);
+  // Aligns the wider side to a cache line, and streams a result that the cache could not keep.
+  ABSL_ATTRIBUTE_NOINLINE void RunLongStart() {
+    const bool streams =
+        in_ != out_ && BytesBefore(count_, route_.to_bits) >= tuning.streaming_threshold;
+    const bool of_output = streams || route_.to_bits >= route_.from_bits;
+    const std::size_t head = of_output ? ElementsBeforeLine(out_, route_.to_bits, 1)
+                                       : ElementsBeforeLine(in_, route_.from_bits, 1);
+    if (head != 0 && head <= route_.chunk_of(kStepBytes) && FillsBytes(head)) {
+      RunPadded(head);
+      Advance(head);
+    }
+    if (streams && reinterpret_cast<std::uintptr_t>(out_) % kLineBytes == 0) Stream();
   }
-}
+
+  void Stream() {
+    const std::size_t whole_lines = BatchElements(route_.to_bits);
+    const std::size_t burst = std::max(whole_lines, route_.chunk_of(kBurstBytes));
+    if (burst > route_.chunk_of(kStepBytes)) return;
+    const bool has_kernel = route_.steps[route_.step_count - 1].kernel.run_streaming != nullptr;
+    if (has_kernel && route_.step_count == 1 && route_.random_values_per_element == 0) {
+      const std::size_t count = count_ - count_ % whole_lines;
+      RunSteps(in_, out_, count, random_.first_index, /*streams=*/true);
+      Advance(count);
+    }
+    for (; count_ >= burst; Advance(burst)) {
+      std::byte* const result = has_kernel ? out_ : scratch_.Result(route_);
+      RunSteps(in_, result, burst, random_.first_index, has_kernel);
+      if (!has_kernel) route_.kernels->stream(result, out_, burst * route_.to_bits / 8);
+    }
+    route_.kernels->stream_fence();
+  }
+
+  const Route& route_;
+  const std::byte* in_;
+  std::byte* out_;
+  std::size_t count_;
+  RandomStream random_;
+  Scratch scratch_;
+};
 
 // glibc's memcpy of this much is slower on Zen 4 than a loop of plain stores.
 void Copy(const Route& route, const std::byte* in, std::byte* out, std::size_t size) {
   std::size_t done = 0;
-  if (route.kernels != nullptr && size >= kLineBytes && IsWorthStreaming(size)) {
+  if (route.kernels != nullptr && size >= kLineBytes && size >= tuning.streaming_threshold) {
     const std::size_t head = (0 - reinterpret_cast<std::uintptr_t>(out)) % kLineBytes;
     const std::size_t lines = (size - head) / kLineBytes * kLineBytes;
     std::memcpy(out, in, head);
@@ -137,29 +150,23 @@ void Copy(const Route& route, const std::byte* in, std::byte* out, std::size_t s
 
 }  // namespace
 
-bool IsWorthStreaming(std::size_t bytes) {
-  return bytes >= StreamingThreshold().load(std::memory_order_relaxed);
-}
-
-void SetStreamingThreshold(std::size_t bytes) {
-  StreamingThreshold().store(bytes, std::memory_order_relaxed);
-}
-
-void RunRoute(const Route& route, const std::byte* in, std::byte* out, std::size_t count,
-              RandomStream random) {
+void RunRouteInMode(const Route& route, const std::byte* in, std::byte* out, std::size_t count,
+                    RandomStream random) {
   if (count == 0) return;
-  if (route.uses_float_unit) {
-    const FloatEnvironment environment(IsHardwareMode(route.rounding) ? route.rounding
-                                                                      : Rounding::kTowardZero);
-    RunKernels(route, in, out, count, random);
-  } else if (route.step_count != 0) {
-    RunKernels(route, in, out, count, random);
+  if (route.step_count != 0) {
+    Runner(route, in, out, count, random).Run();
   } else if (!route.copies) {
     RunScalar(route, in, out, count, random);
   } else if (in != out) {
-    Copy(route, in, out, ByteSize(route.to, count).value_or(0));
+    Copy(route, in, out, BytesBefore(count, route.to_bits));
   }
   if (route.to_bits < 8) ClearSpareBits(out, count, route.to_bits, route.to.packing);
+}
+
+void RunRouteInItsEnvironment(const Route& route, const std::byte* in, std::byte* out,
+                              std::size_t count, std::size_t lookahead, RandomStream random) {
+  const FloatEnvironment environment(route.processor_mode());
+  RunRow(route, in, out, count, random, lookahead);
 }
 
 }  // namespace numcast::internal

@@ -23,8 +23,8 @@ target_sources(numcast PRIVATE
   quantize/scalar_values.cc
   reduce/folds.cc
   reduce/reduction.cc
+  tensor/gather.cc
   tensor/layout.cc
   tensor/loop_nest.cc
-  tensor/gather.cc
+  tensor/strided_cast.cc
   tensor/tensor_cast.cc)
-target_link_libraries(numcast PRIVATE absl::inlined_vector)

@@ -1,1 +1,1 @@
-target_sources(numcast PRIVATE isa.cc)
+target_sources(numcast PRIVATE isa.cc tuning.cc)

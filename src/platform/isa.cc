@@ -15,6 +15,7 @@
 #include "absl/strings/string_view.h"
 #include "engine/errors.h"
 #include "numcast/backend.h"
+#include "platform/tuning.h"
 
 namespace numcast {
 namespace internal {
@@ -27,11 +28,13 @@ Backend BackendOf(Isa isa) { return static_cast<Backend>(std::min(isa, Isa::kAvx
 
 Tuning DetectTuning() {
 #if defined(NUMCAST_BUILT_AVX2)
-  if (__builtin_cpu_is("intel")) return {2048, true};  // Measured on Skylake-SP.
-  // Running ahead disturbs Zen 4's own prefetcher, and costs it up to a third.
-  if (__builtin_cpu_supports("avx512f")) return {0, false};
-#endif
+  const Vendor vendor = __builtin_cpu_is("intel") ? Vendor::kIntel
+                        : __builtin_cpu_is("amd") ? Vendor::kAmd
+                                                  : Vendor::kOther;
+  return TuningFor(vendor, __builtin_cpu_supports("avx512f"));
+#else
   return {};
+#endif
 }
 
 // The features are those that cmake/Kernels.cmake enables.
@@ -77,14 +80,11 @@ std::optional<Isa> ReadCap() {
   return std::nullopt;
 }
 
-std::atomic<Isa>& Active() {
-  static std::atomic<Isa> active(std::min(BestIsa(), ReadCap().value_or(BestIsa())));
-  return active;
-}
+constexpr auto kUnknown = static_cast<Isa>(0xff);
 
 }  // namespace
 
-Tuning tuning;
+std::atomic<Isa> active_isa_if_known(kUnknown);
 
 Isa BestIsa() {
   static const Isa best = [] {
@@ -95,9 +95,15 @@ Isa BestIsa() {
   return best;
 }
 
-Isa ActiveIsa() { return Active().load(std::memory_order_relaxed); }
+// Whoever sees the Isa also sees the tuning.
+Isa ActiveIsa() {
+  Isa isa = active_isa_if_known.load(std::memory_order_acquire);
+  if (isa != kUnknown) return isa;
+  const Isa capped = std::min(BestIsa(), ReadCap().value_or(BestIsa()));
+  return active_isa_if_known.compare_exchange_strong(isa, capped) ? capped : isa;
+}
 
-void SetActiveIsa(Isa isa) { Active().store(isa, std::memory_order_relaxed); }
+void SetActiveIsa(Isa isa) { active_isa_if_known.store(std::min(isa, BestIsa())); }
 
 const char* BackendName(Isa isa) { return kBackendNames[static_cast<int>(BackendOf(isa))]; }
 

@@ -8,7 +8,7 @@
 #ifndef NUMCAST_PLATFORM_ISA_H_
 #define NUMCAST_PLATFORM_ISA_H_
 
-#include <cstddef>
+#include <atomic>
 #include <cstdint>
 #include <type_traits>
 
@@ -22,16 +22,11 @@ enum class Isa : std::uint8_t { kScalar, kPortable, kAvx2, kAvx512, kAvx512Vbmi 
 NUMCAST_EXPORT Isa BestIsa();
 NUMCAST_EXPORT Isa ActiveIsa();
 
+// ActiveIsa without its call, for a look-up: before the first use this holds no Isa's value.
+extern std::atomic<Isa> active_isa_if_known;
+
 // For tests and benchmarks. `isa` is at most BestIsa(). Plans that exist keep their kernels.
 NUMCAST_EXPORT void SetActiveIsa(Isa isa);
-
-// What kernels do differently on CPUs that run the same instructions. No result depends on it.
-struct Tuning {
-  std::size_t prefetch_distance = 512;  // In bytes, or 0 for none. This suits Zen 3.
-  bool has_slow_divider = false;
-};
-// Set by the first call of BestIsa or ActiveIsa.
-extern Tuning tuning;
 
 // A family that is also built with VBMI says so with `static constexpr bool kUsesVbmi = true`.
 template <typename Family, typename = void>

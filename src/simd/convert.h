@@ -11,6 +11,10 @@ namespace numcast::simd {
 namespace {
 
 inline constexpr bool kHasHalfConversions = NUMCAST_VECTOR_BITS > 128 || kNeon;
+// On x86 no mode affects widening an f16, or narrowing to nearest-even. AVX-512 can also keep those
+// from raising exceptions.
+inline constexpr bool kHasModelessHalfConversions = NUMCAST_VECTOR_BITS > 128;
+inline constexpr bool kHalfConversionsRaiseNothing = NUMCAST_VECTOR_BITS == 512;
 inline constexpr bool kHasInt64Conversions = NUMCAST_VECTOR_BITS == 512;
 
 using HalfOfFloats = Vec<float, kLanes<double>>;
@@ -42,20 +46,31 @@ NUMCAST_ALWAYS_INLINE auto IsNumber(V v) {
 template <typename Codes>
 NUMCAST_ALWAYS_INLINE Vec<float> F16ToF32([[maybe_unused]] Codes codes) {
   static_assert(kHasHalfConversions && sizeof(Codes) == kVectorBytes / 2);
-#if NUMCAST_VECTOR_BITS > 128
-  return NUMCAST_X86(cvtph_ps)(Raw(codes));
+#if NUMCAST_VECTOR_BITS == 512
+  // The intrinsic lets a compiler drop the {sae}.
+  Vec<float> floats;
+  asm("vcvtph2ps %{sae%}, %1, %0" : "=v"(floats) : "v"(Raw(codes)));
+  return floats;
+#elif NUMCAST_VECTOR_BITS == 256
+  return _mm256_cvtph_ps(Raw(codes));
 #elif defined(NUMCAST_NEON)
   return vcvt_f32_f16(vreinterpret_f16_u16(As<u16>(codes)));
 #else
   return Vec<float>{};
 #endif
 }
-template <typename V>
+// kToNearest needs kHasModelessHalfConversions.
+template <bool kToNearest = false, typename V>
 NUMCAST_ALWAYS_INLINE Vec<u16, kLanes<float>> F32ToF16([[maybe_unused]] V v) {
   static_assert(kHasHalfConversions && sizeof(V) == kVectorBytes);
 #if NUMCAST_VECTOR_BITS == 512
-  return As<u16>(_mm512_maskz_cvtps_ph(0xffff, v, _MM_FROUND_CUR_DIRECTION));
+  if (!kToNearest) return As<u16>(_mm512_maskz_cvtps_ph(0xffff, v, _MM_FROUND_CUR_DIRECTION));
+  // GCC has no intrinsic that gives the {sae}.
+  Vec<u16, kLanes<float>> codes;
+  asm("vcvtps2ph $0, %{sae%}, %1, %0" : "=v"(codes) : "v"(v));
+  return codes;
 #elif NUMCAST_VECTOR_BITS == 256
+  if (kToNearest) return As<u16>(_mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
   return As<u16>(_mm256_cvtps_ph(v, _MM_FROUND_CUR_DIRECTION));
 #elif defined(NUMCAST_NEON)
   return vreinterpret_u16_f16(vcvt_f16_f32(v));

@@ -2,6 +2,7 @@
 #ifndef NUMCAST_SIMD_MEMORY_H_
 #define NUMCAST_SIMD_MEMORY_H_
 
+#include "platform/tuning.h"
 #include "simd/vector.h"
 
 namespace numcast::simd {
@@ -10,8 +11,8 @@ namespace {
 // Asks for the cache lines that a forward loop reaches soon after the kBytes at `at`. Some
 // processors' own prefetchers stop at each page. An address past a buffer's end is harmless.
 template <std::size_t kBytes = kVectorBytes>
-NUMCAST_ALWAYS_INLINE void PrefetchAhead(const std::byte* at) {
-  const std::size_t distance = internal::tuning.prefetch_distance;
+NUMCAST_ALWAYS_INLINE void PrefetchAhead(
+    const std::byte* at, std::size_t distance = internal::tuning.prefetch_distance) {
   if (distance == 0) return;
   const auto ahead = reinterpret_cast<std::uintptr_t>(at) + distance;
 #pragma GCC unroll 16

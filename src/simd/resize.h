@@ -245,6 +245,19 @@ NUMCAST_ALWAYS_INLINE Vec<To> LoadWidened(const void* base, std::size_t index = 
   }
 }
 
+// A full vector of 16-bit values, each shifted to the top of a 32-bit lane.
+NUMCAST_ALWAYS_INLINE Vec<u32> LoadIntoHighHalves(const void* base, std::size_t index) {
+#if NUMCAST_VECTOR_BITS == 256
+  // The load itself copies the values to both groups, which leaves one instruction and not two.
+  const auto both = _mm256_broadcastsi128_si256(Raw(Load<u16, 8>(base, index)));
+  constexpr Vec<u32> kOrder = {0x0100ffff, 0x0302ffff, 0x0504ffff, 0x0706ffff,
+                               0x0908ffff, 0x0b0affff, 0x0d0cffff, 0x0f0effff};
+  return As<u32>(_mm256_shuffle_epi8(both, Raw(kOrder)));
+#else
+  return LoadWidened<u32, u16>(base, index) << 16;
+#endif
+}
+
 }  // namespace
 }  // namespace numcast::simd
 

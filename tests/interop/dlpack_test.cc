@@ -54,7 +54,7 @@ class Dlpack : public testing::Test {
   static void ExpectHolds(const AnyTensor& tensor, const Sizes& shape, const Floats& values) {
     const absl::StatusOr<TensorView> view = ViewOfDlpack(tensor);
     ASSERT_TRUE(IsOk(view));
-    ASSERT_EQ(view->shape, shape);
+    ASSERT_THAT(view->shape, testing::ElementsAreArray(shape));
     Floats read(values.size());
     EXPECT_TRUE(IsOk(Cast(*view, {T::kF32, MutableArrayView(read).bytes, shape})));
     EXPECT_EQ(read, values);

@@ -5,8 +5,8 @@
 #include <deque>
 #include <functional>
 
-#include "engine/route.h"
 #include "numcast/numcast.h"
+#include "platform/tuning.h"
 #include "robustness/random.h"
 #include "support/choices.h"
 #include "support/environment.h"

@@ -62,7 +62,7 @@ void ApplyUniformShift(const std::byte* in, const std::byte*, const std::byte*, 
                        std::size_t count, const void* opaque) {
   const auto shift = *static_cast<const internal::UniformShift*>(opaque);
   const std::size_t size = count / 8 * shift.storage_bits;
-  ForEachStep<1, 1, kVectorBytes>(in, out, size, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+  ForEachStep<1, 1, kVectorBytes>({in, out, size}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
     const Vec<u64> words = Load<u64>(in + i);
     const Vec<u64> signs = words & shift.signs;
     // By 3, the sign of a byte fills in (1000'0000 - 0001'0000) * 2 = 1110'0000.

@@ -24,7 +24,7 @@ void CountInLanes(const std::byte* in, const std::byte*, const std::byte*, std::
   const auto& parameters = *static_cast<const BitParameters*>(opaque);
   const std::size_t size = count / 8 * parameters.storage_bits;
   const Vec<Lane> mask = As<Lane>(Splat<u8>(kBits < 8 ? parameters.bytes.mask : 0xff));
-  ForEachStep<1, 1, kVectorBytes>(in, out, size, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+  ForEachStep<1, 1, kVectorBytes>({in, out, size}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
     Store(Counted<kWhat, kBits>(Load<Lane>(in + i)) & mask, out + i);
   });
 }
@@ -34,7 +34,7 @@ void CountIntoBytes(const std::byte* in, const std::byte*, const std::byte*, std
                     std::size_t count, const void*) {
   using Lane = LaneFor<kBits>;
   ForEachStep<sizeof(Lane), 1, kLanes<u8>>(
-      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+      {in, out, count}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
         const auto counts = [&](std::size_t vector) NUMCAST_INLINE_LAMBDA {
           return Counted<kWhat, kBits>(Load<Lane>(in, i + vector * kLanes<Lane>));
         };

@@ -11,6 +11,8 @@ namespace numcast::internal {
 
 // Kernels work on whole batches of this many values; their callers pad the tail.
 inline constexpr std::size_t kBatchValues = 64;
+// Most cast kernels can also stop halfway, which suits a runtime's shortest rows.
+inline constexpr std::size_t kHalfBatchValues = kBatchValues / 2;
 
 // In the pairs, [0] is for positive values and [1] for negative ones.
 struct FloatTarget {
@@ -71,14 +73,33 @@ struct CastParameters {
   const BinadeTables* binades;
 };
 
-// A kernel may go on to the next multiple of kBatchValues after `count`. `in` may equal `out` if
-// their values are equally wide.
-// `random` has 16 bits for each value if the rounding is stochastic.
+// A kernel may go on to the next multiple of kHalfBatchValues after `count`, or of as many values
+// as fill a vector on its narrower side if those are more. `in` may equal `out` if their values are
+// equally wide. `random` has 16 bits for each value if the rounding is stochastic. The kernel
+// prefetches `lookahead` bytes ahead in both arrays, unless that is 0.
 using CastKernel = void (*)(const std::byte* in, std::byte* out, std::size_t count,
-                            const CastParameters& parameters, const std::uint16_t* random);
+                            const CastParameters& parameters, const std::uint16_t* random,
+                            std::size_t lookahead);
+
+// A kernel and, for a hot one, its build with stores that bypass the cache.
+struct KernelPair {
+  CastKernel run = nullptr;
+  CastKernel run_streaming = nullptr;
+};
+
+// What a kernel has to do with the processor's floating-point state.
+enum class FloatUse : std::uint8_t {
+  kNone,
+  kFlags,  // It may raise exceptions, but no mode changes its results.
+  kMode,   // It needs a FloatEnvironment.
+};
+
+constexpr FloatUse Both(FloatUse a, FloatUse b) {
+  return a == FloatUse::kNone || b == FloatUse::kMode ? b : a;
+}
 
 // The builds of a kernel that rounds in integer lanes. kAnyRule takes every deterministic mode, and
-// kNearestEven is the same with less work.
+// kNearestEvenRule is the same with less work.
 enum RuleKind : std::uint8_t { kNearestEvenRule, kAnyRule, kStochasticRule, kRuleKinds };
 
 // Tables of kernels are indexed by the lane's width: 0 for 8 bits, up to 3 for 64.

@@ -10,36 +10,29 @@
 namespace numcast::simd {
 namespace {
 
-using namespace internal;  // For the enumerators of the sources and sinks.
+using namespace internal;  // For the rows of the sources and sinks.
 
-template <F32Source kSource, F32Sink kSink>
+// A bf16 NaN may stay signalling, unless kQuiet.
+template <F32Source kSource, bool kQuiet>
 NUMCAST_ALWAYS_INLINE Vec<u32> LoadSource(const std::byte* in, std::size_t i) {
-  if constexpr (kSource == kFromF32) return LoadF32(in, i);
-  if constexpr (kSource == kFromF16) return LoadF16(in, i);
-  // The other sinks make a NaN quiet themselves.
-  if constexpr (kSource == kFromBF16)
-    return kSink <= kToSaturatedF32 ? LoadQuietBF16(in, i) : LoadBF16(in, i);
-  if constexpr (kSource == kFromS8) return LoadInteger<u32, s8>(in, i);
-  if constexpr (kSource == kFromU8) return LoadInteger<u32, u8>(in, i);
-  if constexpr (kSource == kFromS16) return LoadInteger<u32, s16>(in, i);
-  if constexpr (kSource == kFromU16) return LoadInteger<u32, u16>(in, i);
-  if constexpr (kSource == kFromS32ToOdd) return LoadIntegerToOdd<s32>(in, i);
-  if constexpr (kSource == kFromU32ToOdd) return LoadIntegerToOdd<u32>(in, i);
-  if constexpr (kSource == kFromF64ToOdd) return LoadF64ToOdd<false>(in, i);
-  if constexpr (kSource == kFromF64ToOddNeverZero) return LoadF64ToOdd(in, i);
-  if constexpr (kSource == kFromS64ToOdd) return LoadInt64AsF32<s64, true>(in, i);
-  if constexpr (kSource == kFromU64ToOdd) return LoadInt64AsF32<u64, true>(in, i);
-  if constexpr (kSource == kFromS32) return LoadInteger<u32, s32>(in, i);
-  if constexpr (kSource == kFromU32) return LoadInteger<u32, u32>(in, i);
-  if constexpr (kSource == kFromS64) return LoadInt64AsF32<s64>(in, i);
-  if constexpr (kSource == kFromU64) return LoadInt64AsF32<u64>(in, i);
-  if constexpr (kSource == kFromF64) return LoadF64AsF32(in, i);
-}
-
-constexpr std::size_t SourceBytes(F32Source source) {
-  if (source == kFromS8 || source == kFromU8) return 1;
-  if ((source >= kFromS64ToOdd && source < kFromS32) || source >= kFromS64) return 8;
-  return source == kFromF32 || source >= kFromS32ToOdd ? 4 : 2;
+  if constexpr (kSource == F32Source::kF32) return LoadF32(in, i);
+  if constexpr (kSource == F32Source::kF16) return LoadF16(in, i);
+  if constexpr (kSource == F32Source::kBF16) return kQuiet ? LoadQuietBF16(in, i) : LoadBF16(in, i);
+  if constexpr (kSource == F32Source::kS8) return LoadInteger<u32, s8>(in, i);
+  if constexpr (kSource == F32Source::kU8) return LoadInteger<u32, u8>(in, i);
+  if constexpr (kSource == F32Source::kS16) return LoadInteger<u32, s16>(in, i);
+  if constexpr (kSource == F32Source::kU16) return LoadInteger<u32, u16>(in, i);
+  if constexpr (kSource == F32Source::kS32ToOdd) return LoadIntegerToOdd<s32>(in, i);
+  if constexpr (kSource == F32Source::kU32ToOdd) return LoadIntegerToOdd<u32>(in, i);
+  if constexpr (kSource == F32Source::kF64ToOdd) return LoadF64ToOdd<false>(in, i);
+  if constexpr (kSource == F32Source::kF64ToOddNeverZero) return LoadF64ToOdd(in, i);
+  if constexpr (kSource == F32Source::kS64ToOdd) return LoadInt64AsF32<s64, true>(in, i);
+  if constexpr (kSource == F32Source::kU64ToOdd) return LoadInt64AsF32<u64, true>(in, i);
+  if constexpr (kSource == F32Source::kS32) return LoadInteger<u32, s32>(in, i);
+  if constexpr (kSource == F32Source::kU32) return LoadInteger<u32, u32>(in, i);
+  if constexpr (kSource == F32Source::kS64) return LoadInt64AsF32<s64>(in, i);
+  if constexpr (kSource == F32Source::kU64) return LoadInt64AsF32<u64>(in, i);
+  if constexpr (kSource == F32Source::kF64) return LoadF64AsF32(in, i);
 }
 
 // Clamps to the finite range of kType. A NaN stays.
@@ -50,99 +43,191 @@ NUMCAST_ALWAYS_INLINE Vec<float> Saturated(Vec<u32> codes) {
   return MaxOfFloats(-max, MinOfFloats(max, As<float>(codes)));
 }
 
-template <F32Source kSource, F32Sink kSink>
-void Fused(const std::byte* in, std::byte* out, std::size_t count,
-           [[maybe_unused]] const CastParameters& parameters, [[maybe_unused]] const u16* random) {
-  const auto load = [in](std::size_t i, std::size_t vector = 0) NUMCAST_INLINE_LAMBDA {
-    return LoadSource<kSource, kSink>(in, i + vector * kLanes<u32>);
-  };
-  constexpr std::size_t kIn = SourceBytes(kSource);
-
-  if constexpr (kSink == kToF32) {
-    ForEachStep<kIn, 4, kLanes<u32>>(
-        in, out, count, [=](std::size_t i) NUMCAST_INLINE_LAMBDA { Store(load(i), out, i); });
-  } else if constexpr (kSink == kToSaturatedF32) {
-    ForEachStep<kIn, 4, kLanes<u32>>(in, out, count, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
-      Store(Saturated<PrimitiveType::kF32>(load(i)), out, i);
-    });
-  } else if constexpr (kSink == kToF64) {
-    ForEachStep<kIn, 8, kLanes<u32>>(in, out, count, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
-      const Vec<float> values = As<float>(load(i));
-      Store(F32ToF64(HalfOf<0>(values)), out, i);
-      Store(F32ToF64(HalfOf<1>(values)), out, i + kLanes<double>);
-    });
-  } else if constexpr (kSink <= kToSaturatedF16) {
-    const auto encode = [](Vec<u32> codes) NUMCAST_INLINE_LAMBDA {
-      return F32ToF16(kSink == kToF16 ? As<float>(codes) : Saturated<PrimitiveType::kF16>(codes));
+// A shift does it, but for NaNs. One test finds those of half a batch.
+template <Stores kStores>
+NUMCAST_ALWAYS_INLINE void WidenBF16(const Arrays arrays) {
+  constexpr std::size_t kStep = kHalfBatchValues;
+  const std::byte* const in = arrays.in;
+  std::byte* const out = arrays.out;
+  Vec<s16> limit = Splat<s16>(LaneFormat<u16>::kInfinity);
+  ForEachStep<2, 4, kStep, kStores>(arrays, [&](std::size_t first) NUMCAST_INLINE_LAMBDA {
+    const auto magnitudes = [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+      return AsSigned(Load<u16>(in, first + i) & LaneFormat<u16>::kMagnitudeMask);
     };
-    ForEachStep<kIn, 2, kLanes<u16>>(in, out, count, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
-      Store(Concatenate(encode(load(i)), encode(load(i, 1))), out, i);
-    });
-  } else if constexpr (kSink == kToByte) {
-    const ShortIntegerEncoder encode(parameters);
-    ForEachStep<kIn, 1, kLanes<u8>>(in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
-      Store(encode(load(i), load(i, 1), load(i, 2), load(i, 3)), out, i);
-    });
-  } else if constexpr (kSink == kToInt16) {
-    const ShortIntegerEncoder encode(parameters);
-    ForEachStep<kIn, 2, kLanes<u16>>(in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
-      Store(encode(load(i), load(i, 1)), out, i);
-    });
-  } else if constexpr (kSink <= kToU32) {
-    const HardwareIntegerEncoder<std::conditional_t<kSink == kToU32, u32, s32>> encode(parameters);
-    ForEachStep<kIn, 4, kLanes<u32>>(in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
-      Store(encode(load(i)), out, i);
-    });
-  } else if constexpr (kSink < kToSmallFloat) {
-    constexpr auto kRule = static_cast<RuleKind>((kSink - kToBF16) % kRuleKinds);
-    const BF16Encoder<kRule, kSink >= kToSaturatedBF16> encode(parameters);
-    ForEachStep<kIn, 2, kLanes<u16>>(in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
-      Store(encode(load(i), load(i, 1), RandomAt<kRule>(random, i)), out, i);
-    });
-  } else {
-    constexpr int kIndex = kSink - kToSmallFloat;
-    const SmallFloatEncoder<kIndex / 2 + 1, static_cast<RuleKind>(kIndex % 2)> encode(parameters);
-    ForEachStep<kIn, 1, kLanes<u8>>(in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
-      if constexpr (kSource == kFromBF16) {
-        Store(FromPackOrder(encode(Load<u16>(in, i), Load<u16>(in, i + kLanes<u16>))), out, i);
-      } else {
-        Store(encode(load(i), load(i, 1), load(i, 2), load(i, 3)), out, i);
+    Vec<s16> largest = magnitudes(0);
+#pragma GCC unroll 4
+    for (std::size_t i = kLanes<u16>; i < kStep; i += kLanes<u16>)
+      largest = Max(largest, magnitudes(i));
+    if (__builtin_expect(AnyGreater(largest, limit), 0)) {
+      // Scattered NaNs would defeat branch prediction, so from now on the test always passes.
+      limit = Splat<s16>(-1);
+#pragma GCC unroll 4
+      for (std::size_t i = first; i < first + kStep; i += kLanes<u16>) {
+        const Vec<u16> codes = MakeQuietBF16(ToPackOrder(Load<u16>(in, i)));
+        Put<kStores>(Join<0>(Vec<u16>{}, codes), out, i);
+        Put<kStores>(Join<1>(Vec<u16>{}, codes), out, i + kLanes<u32>);
       }
-    });
-  }
+      return;
+    }
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < kStep; i += kLanes<u32>) {
+      Put<kStores>(LoadBF16(in, first + i), out, first + i);
+    }
+  });
 }
 
-constexpr bool IsBuilt(F32Source source, F32Sink sink) {
-  if ((sink == kToF16 || sink == kToSaturatedF16) && !kHasHalfConversions) return false;
-  if (sink == kToF32) return source != kFromF32;
-  if (source == kFromF32) return true;
-  if (sink == kToSaturatedF32) return source <= kFromBF16 || source == kFromF64;
-  if (source >= kFromF64ToOddNeverZero) return false;
-  if (sink == kToF16) return source != kFromF16;
-  if (sink == kToBF16) return source != kFromBF16;
-  if (sink == kToF64) return source < kFromS32ToOdd;
-  if (sink == kToSaturatedF16) return source == kFromBF16;
-  if (sink >= kToByte && sink <= kToS32) return source <= kFromBF16;
-  return source == kFromBF16 && sink >= kToSmallFloat;
-}
+template <std::size_t kSourceRow, std::size_t kSinkRow, Stores kStores>
+void Fused(const std::byte* in, std::byte* out, std::size_t count,
+           [[maybe_unused]] const CastParameters& parameters, [[maybe_unused]] const u16* random,
+           std::size_t lookahead) {
+  constexpr F32Source kSource = kF32Sources[kSourceRow].source;
+  constexpr std::size_t kIn = kF32Sources[kSourceRow].bytes;
+  constexpr SinkResult kResult = kF32Sinks[kSinkRow].result;
+  constexpr bool kSaturates = kF32Sinks[kSinkRow].saturates;
+  constexpr RuleKind kRule = kF32Sinks[kSinkRow].rule;
+  // The sinks that round make a NaN quiet themselves.
+  const auto load = [in](std::size_t i, std::size_t vector = 0) NUMCAST_INLINE_LAMBDA {
+    return LoadSource<kSource, kResult == SinkResult::kF32>(in, i + vector * kLanes<u32>);
+  };
 
-template <std::size_t kIndex>
-constexpr CastKernel KernelAt() {
-  constexpr auto kSource = static_cast<F32Source>(kIndex / kF32Sinks);
-  constexpr auto kSink = static_cast<F32Sink>(kIndex % kF32Sinks);
-  if constexpr (IsBuilt(kSource, kSink)) {
-    return Fused<kSource, kSink>;
+  if constexpr (kSource == F32Source::kBF16 && kResult == SinkResult::kF32 && !kSaturates) {
+    WidenBF16<kStores>({in, out, count, lookahead});
+  } else if constexpr (kResult == SinkResult::kF32) {
+    MapSteps<kIn, u32, kStores>(
+        {in, out, count, lookahead}, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
+          return kSaturates ? As<u32>(Saturated<PrimitiveType::kF32>(load(i))) : load(i);
+        });
+  } else if constexpr (kResult == SinkResult::kF64) {
+    ForEachStep<kIn, 8, kLanes<u32>>({in, out, count, lookahead},
+                                     [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
+                                       const Vec<float> values = As<float>(load(i));
+                                       Store(F32ToF64(HalfOf<0>(values)), out, i);
+                                       Store(F32ToF64(HalfOf<1>(values)), out, i + kLanes<double>);
+                                     });
+  } else if constexpr (kResult == SinkResult::kF16) {
+    const auto encode = [](Vec<u32> codes) NUMCAST_INLINE_LAMBDA {
+      return F32ToF16<kRule == kNearestEvenRule>(kSaturates ? Saturated<PrimitiveType::kF16>(codes)
+                                                            : As<float>(codes));
+    };
+    MapSteps<kIn, u16, kStores>({in, out, count, lookahead},
+                                [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
+                                  return Concatenate(encode(load(i)), encode(load(i, 1)));
+                                });
+  } else if constexpr (kResult == SinkResult::kBF16) {
+    const BF16Encoder<kRule, kSaturates> encode(parameters);
+    MapSteps<kIn, u16, kStores>({in, out, count, lookahead},
+                                [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+                                  return encode(load(i), load(i, 1), RandomAt<kRule>(random, i));
+                                });
+  } else if constexpr (kResult == SinkResult::kSmallFloat) {
+    const SmallFloatEncoder<kF32Sinks[kSinkRow].mantissa_bits, kRule> encode(parameters);
+    MapSteps<kIn, u8, kStores>(
+        {in, out, count, lookahead}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+          if constexpr (kSource == F32Source::kBF16) {
+            return FromPackOrder(encode(Load<u16>(in, i), Load<u16>(in, i + kLanes<u16>)));
+          } else {
+            return encode(load(i), load(i, 1), load(i, 2), load(i, 3));
+          }
+        });
+  } else if constexpr (kResult == SinkResult::kByte) {
+    const ShortIntegerEncoder encode(parameters);
+    MapSteps<kIn, u8, kStores>({in, out, count, lookahead},
+                               [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+                                 return encode(load(i), load(i, 1), load(i, 2), load(i, 3));
+                               });
+  } else if constexpr (kResult == SinkResult::kInt16) {
+    const ShortIntegerEncoder encode(parameters);
+    MapSteps<kIn, u16, kStores>({in, out, count, lookahead},
+                                [&](std::size_t i)
+                                    NUMCAST_INLINE_LAMBDA { return encode(load(i), load(i, 1)); });
   } else {
-    return nullptr;
+    static_assert(kResult == SinkResult::kS32 || kResult == SinkResult::kU32);
+    const HardwareIntegerEncoder<std::conditional_t<kResult == SinkResult::kU32, u32, s32>> encode(
+        parameters);
+    MapSteps<kIn, u32, kStores>({in, out, count, lookahead},
+                                [&](std::size_t i)
+                                    NUMCAST_INLINE_LAMBDA { return encode(load(i)); });
   }
+}
+
+constexpr Fusions FusionOf(const F32Sink& sink) {
+  switch (sink.result) {
+    case SinkResult::kF32:
+      return kWithSaturatedF32;
+    case SinkResult::kF64:
+      return kWithF64;
+    case SinkResult::kF16:
+      if (sink.rule != kAnyRule) return kWithTheRest;
+      return sink.saturates ? kWithSaturatedF16 : kWithF16;
+    case SinkResult::kBF16:
+      return sink.rule == kNearestEvenRule && !sink.saturates ? kWithBF16 : kWithTheRest;
+    case SinkResult::kSmallFloat:
+      return kWithSmallFloats;
+    case SinkResult::kByte:
+    case SinkResult::kInt16:
+    case SinkResult::kS32:
+      return kWithIntegers;
+    case SinkResult::kU32:
+      break;
+  }
+  return kWithTheRest;
+}
+
+constexpr bool IsBuilt(const F32SourceRow& row, const F32Sink& sink) {
+  if (sink == F32Sink{SinkResult::kF32}) return row.source != F32Source::kF32;
+  if (sink.result == SinkResult::kF16 &&
+      !(sink.rule == kAnyRule ? kHasHalfConversions : kHasModelessHalfConversions)) {
+    return false;
+  }
+  return (row.fusions & FusionOf(sink)) != 0;
+}
+
+constexpr FloatUse kHalfUse = kHalfConversionsRaiseNothing  ? FloatUse::kNone
+                              : kHasModelessHalfConversions ? FloatUse::kFlags
+                                                            : FloatUse::kMode;
+
+constexpr FloatUse UseOf(const F32SourceRow& row) {
+  if (row.source == F32Source::kF32 || row.source == F32Source::kBF16) return FloatUse::kNone;
+  if (row.source == F32Source::kF16) return kHalfUse;
+  // x86 converts a short integer exactly. A compiler's own sequence could give -0 in some modes.
+  return row.bytes <= 2 && kVectorBytes > 16 ? FloatUse::kNone : FloatUse::kMode;
+}
+
+constexpr FloatUse UseOf(const F32Sink& sink) {
+  if (sink == F32Sink{SinkResult::kF16, false, kNearestEvenRule}) return kHalfUse;
+  const bool integer_only = sink == F32Sink{SinkResult::kF32} || sink.result == SinkResult::kBF16 ||
+                            sink.result == SinkResult::kSmallFloat;
+  return integer_only ? FloatUse::kNone : FloatUse::kMode;
+}
+
+constexpr bool Streams(F32Source source, const F32Sink& sink) {
+  bool found = false;
+  for (const StreamedPair& pair : kStreamedPairs) {
+    found = found || (pair.source == source && pair.sink == sink);
+  }
+  return found && kBuildsStreamingKernels;
+}
+
+template <std::size_t kSource, std::size_t kSink>
+constexpr FusedKernel KernelAt() {
+  FusedKernel kernel;
+  if constexpr (IsBuilt(kF32Sources[kSource], kF32Sinks[kSink])) {
+    kernel.run = Fused<kSource, kSink, Stores::kCached>;
+    kernel.float_use = Both(UseOf(kF32Sources[kSource]), UseOf(kF32Sinks[kSink]));
+    if constexpr (Streams(kF32Sources[kSource].source, kF32Sinks[kSink])) {
+      kernel.run_streaming = Fused<kSource, kSink, Stores::kStreamed>;
+    }
+  }
+  return kernel;
 }
 
 template <std::size_t... kIndex>
 constexpr FloatKernels MakeKernels(std::index_sequence<kIndex...>) {
+  constexpr std::size_t kSinks = std::size(kF32Sinks);
   FloatKernels kernels{};
-  constexpr CastKernel kAll[] = {KernelAt<kIndex>()...};
+  constexpr FusedKernel kAll[] = {KernelAt<kIndex / kSinks, kIndex % kSinks>()...};
   for (std::size_t i = 0; i < sizeof...(kIndex); ++i) {
-    kernels.fused[i / kF32Sinks][i % kF32Sinks] = kAll[i];
+    kernels.fused[i / kSinks][i % kSinks] = kAll[i];
   }
   return kernels;
 }
@@ -155,7 +240,7 @@ namespace numcast::internal {
 template <>
 const FloatKernels& FloatKernels::For<simd::kIsa>() {
   static constexpr FloatKernels kKernels =
-      simd::MakeKernels(std::make_index_sequence<std::size_t{kF32Sources} * kF32Sinks>());
+      simd::MakeKernels(std::make_index_sequence<std::size(kF32Sources) * std::size(kF32Sinks)>());
   return kKernels;
 }
 

@@ -14,13 +14,19 @@ NUMCAST_ALWAYS_INLINE Vec<u32> MakeQuiet(Vec<u32> codes) {
   return IsNumber(As<float>(codes)) ? codes : codes | LaneFormat<u32>::kQuietBit;
 }
 
+NUMCAST_ALWAYS_INLINE Vec<u16> MakeQuietBF16(Vec<u16> codes) {
+  using Format = LaneFormat<u16>;
+  const auto is_nan = AsSigned(codes & Format::kMagnitudeMask) > s16{Format::kInfinity};
+  return codes | (AsUnsigned(is_nan) & Format::kQuietBit);
+}
+
 NUMCAST_ALWAYS_INLINE Vec<u32> LoadF32(const std::byte* in, std::size_t index) {
   return Load<u32>(in, index);
 }
 
 // A signalling NaN stays one.
 NUMCAST_ALWAYS_INLINE Vec<u32> LoadBF16(const std::byte* in, std::size_t index) {
-  return LoadWidened<u32, u16>(in, index) << 16;
+  return LoadIntoHighHalves(in, index);
 }
 
 NUMCAST_ALWAYS_INLINE Vec<u32> LoadQuietBF16(const std::byte* in, std::size_t index) {

@@ -39,27 +39,29 @@ class Int64Encoder {
 
 template <typename Lane, typename Encoder, RuleKind kRule = kAnyRule>
 void Encode(const std::byte* in, std::byte* out, std::size_t count,
-            const CastParameters& parameters, const u16* random) {
+            const CastParameters& parameters, const u16* random, std::size_t lookahead) {
   const Encoder encode(parameters);
   ForEachStep<sizeof(Lane), sizeof(Lane), kLanes<Lane>>(
-      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+      {in, out, count, lookahead}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
         Store(encode(Load<Lane>(in, i), RandomAt<kRule>(random, i)), out, i);
       });
 }
 
 template <std::size_t kInBytes, Vec<u64> (*kLoad)(const std::byte*, std::size_t)>
 void ToF64(const std::byte* in, std::byte* out, std::size_t count, const CastParameters&,
-           const u16*) {
-  ForEachStep<kInBytes, 8, kLanes<u64>>(
-      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA { Store(kLoad(in, i), out, i); });
+           const u16*, std::size_t lookahead) {
+  ForEachStep<kInBytes, 8, kLanes<u64>>({in, out, count, lookahead},
+                                        [&](std::size_t i)
+                                            NUMCAST_INLINE_LAMBDA { Store(kLoad(in, i), out, i); });
 }
 
 void F64ToS32(const std::byte* in, std::byte* out, std::size_t count,
-              const CastParameters& parameters, const u16*) {
+              const CastParameters& parameters, const u16*, std::size_t lookahead) {
   const HardwareIntegerEncoder<s64> encode(parameters);
-  ForEachStep<8, 4, kLanes<s32>>(in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
-    Store(encode.ToS32(Load<double>(in, i), Load<double>(in, i + kLanes<double>)), out, i);
-  });
+  ForEachStep<8, 4, kLanes<s32>>(
+      {in, out, count, lookahead}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+        Store(encode.ToS32(Load<double>(in, i), Load<double>(in, i + kLanes<double>)), out, i);
+      });
 }
 
 template <std::size_t kSide, RuleKind kRule>

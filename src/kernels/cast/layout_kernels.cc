@@ -15,7 +15,7 @@ using internal::WidthIndex;
 
 template <int kBits, bool kHighFirst>
 void UnpackBits(const std::byte* in, std::byte* out, std::size_t count, const CastParameters&,
-                const u16*) {
+                const u16*, std::size_t) {
   for (std::size_t i = 0; i < count; i += kLanes<u8>) {
     Store(LoadPacked<kBits, kHighFirst>(in, i), out, i);
   }
@@ -23,7 +23,7 @@ void UnpackBits(const std::byte* in, std::byte* out, std::size_t count, const Ca
 
 template <int kBits, bool kHighFirst>
 void PackBits(const std::byte* in, std::byte* out, std::size_t count, const CastParameters&,
-              const u16*) {
+              const u16*, std::size_t) {
   for (std::size_t i = 0; i < count; i += kLanes<u8>) {
     StorePacked<kBits, kHighFirst>(Load<u8>(in, i), out, i);
   }
@@ -31,22 +31,22 @@ void PackBits(const std::byte* in, std::byte* out, std::size_t count, const Cast
 
 template <typename Lane>
 void SwapBytes(const std::byte* in, std::byte* out, std::size_t count, const CastParameters&,
-               const u16*) {
+               const u16*, std::size_t lookahead) {
   ForEachStep<sizeof(Lane), sizeof(Lane), kLanes<Lane>>(
-      in, out, count,
+      {in, out, count, lookahead},
       [&](std::size_t i) NUMCAST_INLINE_LAMBDA { Store(ByteSwap(Load<Lane>(in, i)), out, i); });
 }
 
 template <typename From, typename To, bool kClamps>
 void ResizeInteger(const std::byte* in, std::byte* out, std::size_t count,
-                   const CastParameters& parameters, const u16*) {
+                   const CastParameters& parameters, const u16*, std::size_t lookahead) {
   using Wide = UnsignedOfSize<(sizeof(From) > sizeof(To) ? sizeof(From) : sizeof(To))>;
   using Lane = std::conditional_t<std::is_signed_v<From>, Signed<Wide>, Wide>;
   const Vec<Lane> min = Splat<Lane>(parameters.integer_target.min);
   const Vec<Lane> max = Splat<Lane>(parameters.integer_target.max);
   const Vec<To> mask = Splat<To>(sizeof(To) == 1 ? parameters.integer_target.mask : ~u64{0});
   ForEachStep<sizeof(From), sizeof(To), kLanes<To>>(
-      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+      {in, out, count, lookahead}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
         const auto load = [&](std::size_t vector) NUMCAST_INLINE_LAMBDA {
           const Vec<Lane> v = LoadWidened<Lane, From>(in, i + vector * kLanes<Lane>);
           return AsUnsigned(kClamps ? Min(std::is_signed_v<From> ? Max(v, min) : v, max) : v);
@@ -57,10 +57,10 @@ void ResizeInteger(const std::byte* in, std::byte* out, std::size_t count,
 
 template <typename Lane>
 void ToPred(const std::byte* in, std::byte* out, std::size_t count,
-            const CastParameters& parameters, const u16*) {
+            const CastParameters& parameters, const u16*, std::size_t lookahead) {
   const Vec<Lane> mask = Splat<Lane>(parameters.nonzero_mask);
   ForEachStep<sizeof(Lane), 1, kLanes<u8>>(
-      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+      {in, out, count, lookahead}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
         const auto load = [&](std::size_t vector) NUMCAST_INLINE_LAMBDA {
           return (Load<Lane>(in, i + vector * kLanes<Lane>) & mask) != 0 ? Splat<Lane>(1)
                                                                          : Vec<Lane>{};
@@ -71,11 +71,11 @@ void ToPred(const std::byte* in, std::byte* out, std::size_t count,
 
 template <typename Lane>
 void SaturateInfinity(const std::byte* in, std::byte* out, std::size_t count,
-                      const CastParameters& parameters, const u16*) {
+                      const CastParameters& parameters, const u16*, std::size_t lookahead) {
   const Vec<Lane> magnitude = Splat<Lane>(parameters.float_target.sign_bit - 1);
   const Vec<Lane> infinity = Splat<Lane>(parameters.float_target.infinity_magnitude + 1);
   ForEachStep<sizeof(Lane), sizeof(Lane), kLanes<Lane>>(
-      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+      {in, out, count, lookahead}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
         const Vec<Lane> codes = Load<Lane>(in, i);
         Store((codes & magnitude) == infinity ? codes - 1 : codes, out, i);
       });
@@ -83,9 +83,9 @@ void SaturateInfinity(const std::byte* in, std::byte* out, std::size_t count,
 
 template <typename Lane>
 void TakeRealParts(const std::byte* in, std::byte* out, std::size_t count, const CastParameters&,
-                   const u16*) {
+                   const u16*, std::size_t lookahead) {
   ForEachStep<2 * sizeof(Lane), sizeof(Lane), kLanes<Lane>>(
-      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+      {in, out, count, lookahead}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
         const Vec<Lane> a = Load<Lane>(in, 2 * i);
         const Vec<Lane> b = Load<Lane>(in, 2 * i + kLanes<Lane>);
         if constexpr (sizeof(Lane) == 2 && !kBigEndian) {
@@ -98,9 +98,9 @@ void TakeRealParts(const std::byte* in, std::byte* out, std::size_t count, const
 
 template <typename Lane>
 void AddImaginaryParts(const std::byte* in, std::byte* out, std::size_t count,
-                       const CastParameters&, const u16*) {
+                       const CastParameters&, const u16*, std::size_t lookahead) {
   ForEachStep<sizeof(Lane), 2 * sizeof(Lane), kLanes<Lane>>(
-      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+      {in, out, count, lookahead}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
         const Vec<Lane> real = ToPackOrder(Load<Lane>(in, i));
         Store(Shuffle<Alternating<Lane, 0>>(real, Vec<Lane>{}), out, 2 * i);
         Store(Shuffle<Alternating<Lane, 1>>(real, Vec<Lane>{}), out, 2 * i + kLanes<Lane>);
@@ -134,12 +134,14 @@ void Stream(const std::byte* in, std::byte* out, std::size_t size) {
   for (std::size_t i = 0; i < size; i += kVectorBytes) StoreStreaming(Load<u8>(in, i), out + i);
 }
 
-template <int kBits>
+template <std::size_t kRow = 0>
 constexpr void AddPacking(LayoutKernels& kernels) {
-  kernels.unpack[kBits / 2][0] = UnpackBits<kBits, false>;
-  kernels.unpack[kBits / 2][1] = UnpackBits<kBits, true>;
-  kernels.pack[kBits / 2][0] = PackBits<kBits, false>;
-  kernels.pack[kBits / 2][1] = PackBits<kBits, true>;
+  constexpr int kBits = internal::kPackedBits[kRow];
+  kernels.unpack[kRow][0] = UnpackBits<kBits, false>;
+  kernels.unpack[kRow][1] = UnpackBits<kBits, true>;
+  kernels.pack[kRow][0] = PackBits<kBits, false>;
+  kernels.pack[kRow][1] = PackBits<kBits, true>;
+  if constexpr (kRow + 1 < std::size(internal::kPackedBits)) AddPacking<kRow + 1>(kernels);
 }
 
 template <typename From, typename To>
@@ -171,10 +173,8 @@ template <typename... Lanes>
 constexpr LayoutKernels MakeKernels() {
   LayoutKernels kernels{};
   (AddWidth<Lanes, Lanes...>(kernels), ...);
-  AddPacking<1>(kernels);
-  AddPacking<2>(kernels);
-  AddPacking<4>(kernels);
-  AddPacking<6>(kernels);
+  AddPacking(kernels);
+  kernels.vector_bytes = kVectorBytes;
   kernels.fill_random = FillRandom;
   kernels.stream = Stream;
   kernels.stream_fence = StreamFence;

@@ -4,17 +4,25 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 
 #include "kernels/cast/cast_kernel.h"
 #include "platform/isa.h"
 
 namespace numcast::internal {
 
+// The widths of the values that can share bytes.
+inline constexpr int kPackedBits[] = {1, 2, 4, 6};
+// By that row, and by whether the stream starts at the highest bit.
+using PackingKernels = CastKernel[std::size(kPackedBits)][2];
+
 struct LayoutKernels {
-  // Between a stream of 1, 2, 4 or 6 bits a value and one value a byte: [bits / 2][high first].
+  std::size_t vector_bytes;
+
+  // Between a stream of bits and one value a byte.
   // Packing ignores a byte's high bits. Like swap_bytes, these read no parameter.
-  CastKernel unpack[4][2];
-  CastKernel pack[4][2];
+  PackingKernels unpack;
+  PackingKernels pack;
   CastKernel swap_bytes[4];
 
   // [source is signed][source][target][clamps]. Byte results are masked to the target's width.

@@ -11,22 +11,36 @@ using internal::kSignSymmetric;
 using internal::LookupTable;
 using internal::TableShape;
 
-// For 32-bit results the words are in pack order.
-template <typename Out>
-NUMCAST_ALWAYS_INLINE void StoreWords(Vec<u16> words, std::byte* out, std::size_t index) {
-  if constexpr (sizeof(Out) == 2) {
-    Store(words, out, index);
-  } else {
-    Store(Join<0>(Vec<u16>{}, words), out, index);
-    Store(Join<1>(Vec<u16>{}, words), out, index + kLanes<u32>);
+constexpr int IndexBits(TableShape shape) {
+  switch (shape) {
+    case internal::kRepeatsAfter16:
+      return 4;
+    case internal::kRepeatsAfter64:
+      return 6;
+    case kSignSymmetric:
+      return 7;
+    default:
+      return 8;
   }
 }
 
-template <typename Out, TableShape kShape>
+// For 32-bit results the words are in pack order.
+template <typename Out, Stores kStores>
+NUMCAST_ALWAYS_INLINE void StoreWords(Vec<u16> words, std::byte* out, std::size_t index) {
+  if constexpr (sizeof(Out) == 2) {
+    Put<kStores>(words, out, index);
+  } else {
+    Put<kStores>(Join<0>(Vec<u16>{}, words), out, index);
+    Put<kStores>(Join<1>(Vec<u16>{}, words), out, index + kLanes<u32>);
+  }
+}
+
+template <typename Out, TableShape kShape, Stores kStores>
 void Lookup(const std::byte* in, std::byte* out, std::size_t count,
-            const internal::CastParameters& parameters, const u16*) {
+            const internal::CastParameters& parameters, const u16*,
+            [[maybe_unused]] std::size_t lookahead) {
   const LookupTable& table = *parameters.table;
-  constexpr int kIndexBits = kShape == internal::kRepeatsAfter16 ? 4 : 5 + kShape;
+  constexpr int kIndexBits = IndexBits(kShape);
   constexpr int kSignBit = kShape == kSignSymmetric ? 0x80 : 0;
   if constexpr (!kHasByteTables) {
 #pragma GCC unroll 8
@@ -37,92 +51,109 @@ void Lookup(const std::byte* in, std::byte* out, std::size_t count,
     }
   } else if constexpr (kHasWordTables && sizeof(Out) > 1 && kIndexBits > 4) {
     const WordTable<kIndexBits> find(table.words);
-    ForEachStep<1, sizeof(Out), kLanes<u16>>(
-        in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+    ForEachStep<1, sizeof(Out), kLanes<u16>, kStores>(
+        {in, out, count, lookahead}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
           const Vec<u16> codes = ToPackOrder<sizeof(Out) / 2>(LoadWidened<u16, s8>(in, i));
-          StoreWords<Out>(find(codes) ^ (codes & Splat<u16>(kSignBit << 8)), out, i);
+          StoreWords<Out, kStores>(find(codes) ^ (codes & Splat<u16>(kSignBit << 8)), out, i);
         });
   } else {
     const ByteTable<kIndexBits> find_low(table.bytes[0]);
     const ByteTable<kIndexBits> find_high(table.bytes[sizeof(Out) > 1]);
-    ForEachStep<1, sizeof(Out), kLanes<u8>>(
-        in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+    ForEachStep<1, sizeof(Out), kLanes<u8>, kStores>(
+        {in, out, count, lookahead}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
           const Vec<u8> codes = ToPackOrder<sizeof(Out)>(Load<u8>(in, i));
           const Vec<u8> high = find_high(codes) ^ (codes & Splat<u8>(kSignBit));
           if constexpr (sizeof(Out) == 1) {
-            Store(high, out, i);
+            Put<kStores>(high, out, i);
           } else {
             const Vec<u8> low = find_low(codes);
-            StoreWords<Out>(Join<0>(low, high), out, i);
-            StoreWords<Out>(Join<1>(low, high), out, i + kLanes<u16>);
+            StoreWords<Out, kStores>(Join<0>(low, high), out, i);
+            StoreWords<Out, kStores>(Join<1>(low, high), out, i + kLanes<u16>);
           }
         });
   }
 }
 
 // Two shuffles, where AVX2 takes 16 for a table of 128 words.
-template <typename Out, typename Row = ByteTable<4>>
+template <typename Out, Stores kStores, typename Row = ByteTable<4>>
 void FollowLine(const std::byte* in, std::byte* out, std::size_t count,
-                const internal::CastParameters& parameters, const u16*) {
+                const internal::CastParameters& parameters, const u16*, std::size_t lookahead) {
   const internal::TableLine line = parameters.table->line;
   const Row find_low(line.corrections[0]), find_high(line.corrections[1]);
   const Vec<u16> mask = Splat<u16>(0x8000 | 0x7f << line.shift);
-  ForEachStep<1, sizeof(Out), kLanes<u8>>(in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
-    const Vec<u8> codes = ToPackOrder<sizeof(Out)>(Load<u8>(in, i));
-    const Vec<u8> index = (codes + line.top_misses) & 0x7f;
-    const Vec<u8> low = find_low.OrZero(index), high = find_high.OrZero(index);
-    const auto on_line = [&](Vec<u16> in_top_byte) NUMCAST_INLINE_LAMBDA {
-      return (AsUnsigned(AsSigned(in_top_byte) >> (8 - line.shift)) & mask) + line.base;
-    };
-    StoreWords<Out>(on_line(Join<0>(Vec<u8>{}, codes)) + Join<0>(low, high), out, i);
-    StoreWords<Out>(on_line(Join<1>(Vec<u8>{}, codes)) + Join<1>(low, high), out, i + kLanes<u16>);
-  });
+  ForEachStep<1, sizeof(Out), kLanes<u8>, kStores>(
+      {in, out, count, lookahead}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+        const Vec<u8> codes = ToPackOrder<sizeof(Out)>(Load<u8>(in, i));
+        const Vec<u8> index = (codes + line.top_misses) & 0x7f;
+        const Vec<u8> low = find_low.OrZero(index), high = find_high.OrZero(index);
+        const auto on_line = [&](Vec<u16> in_top_byte) NUMCAST_INLINE_LAMBDA {
+          return (AsUnsigned(AsSigned(in_top_byte) >> (8 - line.shift)) & mask) + line.base;
+        };
+        StoreWords<Out, kStores>(on_line(Join<0>(Vec<u8>{}, codes)) + Join<0>(low, high), out, i);
+        StoreWords<Out, kStores>(on_line(Join<1>(Vec<u8>{}, codes)) + Join<1>(low, high), out,
+                                 i + kLanes<u16>);
+      });
 }
 
-template <typename In, typename Encoder = BinadeEncoder<>>
+template <typename In, Stores kStores, typename Encoder = BinadeEncoder<>>
 void RoundByBinade(const std::byte* in, std::byte* out, std::size_t count,
-                   const internal::CastParameters& parameters, const u16*) {
+                   const internal::CastParameters& parameters, const u16*, std::size_t lookahead) {
   const Encoder encode(*parameters.binades);
-  ForEachStep<sizeof(In), 1, kLanes<u8>>(in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
-    const auto load = [&](std::size_t vector)
-                          NUMCAST_INLINE_LAMBDA { return Load<In>(in, i + vector * kLanes<In>); };
-    if constexpr (sizeof(In) == 2) {
-      Store(encode(load(0), load(1)), out, i);
-    } else {
-      Store(encode(load(0), load(1), load(2), load(3)), out, i);
-    }
-  });
+  ForEachStep<sizeof(In), 1, kLanes<u8>, kStores>(
+      {in, out, count, lookahead}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+        const auto load = [&](std::size_t vector) NUMCAST_INLINE_LAMBDA {
+          return Load<In>(in, i + vector * kLanes<In>);
+        };
+        if constexpr (sizeof(In) == 2) {
+          Put<kStores>(encode(load(0), load(1)), out, i);
+        } else {
+          Put<kStores>(encode(load(0), load(1), load(2), load(3)), out, i);
+        }
+      });
 }
 
 template <typename In>
-constexpr internal::CastKernel RoundingKernelFor() {
+constexpr internal::KernelPair RoundingKernelsFor() {
   if constexpr (kIsa == Isa::kAvx512Vbmi) {
-    return RoundByBinade<In>;
+    return {RoundByBinade<In, Stores::kCached>, RoundByBinade<In, Stores::kStreamed>};
   } else {
+    return {};
+  }
+}
+
+template <typename Out, TableShape kShape, Stores kStores>
+constexpr internal::CastKernel KernelFor() {
+  // Widening is bound by its stores. Only tables of fnuz types and integers have no regular shape.
+  constexpr bool kWorthStreaming =
+      kBuildsStreamingKernels && sizeof(Out) > 1 && kShape != internal::kAnyTable;
+  if constexpr (kStores == Stores::kStreamed && !kWorthStreaming) {
     return nullptr;
+  } else if constexpr (!kHasByteTables) {
+    return Lookup<Out, internal::kAnyTable, kStores>;  // A plain loop needs one build only.
+  } else if constexpr (kShape != internal::kNearlyLinear) {
+    return Lookup<Out, kShape, kStores>;
+  } else if constexpr (kIsa == Isa::kAvx2 && sizeof(Out) > 1) {
+    return FollowLine<Out, kStores>;
+  } else {
+    return Lookup<Out, kSignSymmetric, kStores>;
   }
 }
 
 template <typename Out, TableShape kShape>
-constexpr internal::CastKernel KernelFor() {
-  if constexpr (!kHasByteTables) {
-    return Lookup<Out, internal::kAnyTable>;  // A plain loop needs one build only.
-  } else if constexpr (kShape != internal::kNearlyLinear) {
-    return Lookup<Out, kShape>;
-  } else if constexpr (kIsa == Isa::kAvx2 && sizeof(Out) > 1) {
-    return FollowLine<Out>;
-  } else {
-    return Lookup<Out, kSignSymmetric>;
-  }
+constexpr void AddLookup(internal::LookupKernels& kernels) {
+  kernels.lookup[internal::WidthIndex(kWidth<Out>)][kShape] = {
+      KernelFor<Out, kShape, Stores::kCached>(), KernelFor<Out, kShape, Stores::kStreamed>()};
 }
 
 template <TableShape... kShapes>
 constexpr internal::LookupKernels MakeKernels() {
-  return {{{KernelFor<u8, kShapes>()...},
-           {KernelFor<u16, kShapes>()...},
-           {KernelFor<u32, kShapes>()...}},
-          RoundingKernelFor<u16>(),
-          RoundingKernelFor<u32>()};
+  internal::LookupKernels kernels{};
+  ((AddLookup<u8, kShapes>(kernels), AddLookup<u16, kShapes>(kernels),
+    AddLookup<u32, kShapes>(kernels)),
+   ...);
+  kernels.round_bf16 = RoundingKernelsFor<u16>();
+  kernels.round_f32 = RoundingKernelsFor<u32>();
+  return kernels;
 }
 
 }  // namespace

@@ -23,9 +23,9 @@ struct LookupKernels {
   static constexpr bool kUsesVbmi = true;
 
   // By WidthIndex of the result. A 32-bit result has the table's word in its high half.
-  CastKernel lookup[3][kTableShapes];
+  KernelPair lookup[3][kTableShapes];
   // Through BinadeTables. Null without VBMI, where arithmetic is faster.
-  CastKernel round_bf16, round_f32;
+  KernelPair round_bf16, round_f32;
 
   template <Isa kIsa>
   static const LookupKernels& For();

@@ -30,7 +30,7 @@ template <bool kHasZeroPoints, typename Step>
 NUMCAST_ALWAYS_INLINE void ForEachVector(const LinearOperands operands, std::byte* out,
                                          const Step& step) {
   ForEachStep<4, 4, kLanes<u32>>(
-      operands.in, out, operands.count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+      {operands.in, out, operands.count}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
         const std::size_t at = i & operands.scale_mask;
         step(i, Load<float>(operands.in, i), Load<float>(operands.scales, at),
              kHasZeroPoints ? Load<float>(operands.zero_points, at) : Vec<float>{});

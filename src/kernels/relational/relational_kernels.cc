@@ -18,7 +18,7 @@ NUMCAST_ALWAYS_INLINE void WriteTruths(const Test& test, internal::Truth truth, 
   const Vec<u8> yes = Splat<u8>(truth.yes);
   const Vec<u8> no = Splat<u8>(truth.no);
   ForEachStep<sizeof(Lane), 1, kLanes<u8>>(
-      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+      {in, out, count}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
         if constexpr (sizeof(Lane) == 1) {
           Store(test(i) ? yes : no, out, i);
         } else {

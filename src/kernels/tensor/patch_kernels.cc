@@ -187,6 +187,30 @@ bool MoveAny(int element_size, const Patch& patch, Sides<kGather> sides) {
   }
 }
 
+// The last turn of a row may overlap the one before it.
+template <Index kTurn>
+void CopyRowsBy(const internal::Rows rows, Index size) {
+  const auto copy = [](const std::byte* in, std::byte* out) NUMCAST_INLINE_LAMBDA {
+    Vec<u8> vectors[kTurn / kVectorBytes];
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < kTurn / kVectorBytes; ++i)
+      vectors[i] = Load<u8>(in, i * kVectorBytes);
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < kTurn / kVectorBytes; ++i) Store(vectors[i], out, i * kVectorBytes);
+  };
+  const Index last = size - kTurn;
+  for (Index r = 0; r < rows.count; ++r) {
+    const std::byte* in = rows.in + r * rows.in_step;
+    std::byte* out = rows.out + r * rows.out_step;
+    for (Index i = 0; i < last; i += kTurn) copy(in + i, out + i);
+    copy(in + last, out + last);
+  }
+}
+
+void CopyRows(const internal::Rows& rows, Index size) {
+  (size < 128 ? CopyRowsBy<64> : CopyRowsBy<128>)(rows, size);
+}
+
 bool Gather(int element_size, const Patch& patch, const std::byte* tensor, std::byte* scratch) {
   return MoveAny<true>(element_size, patch, {tensor, scratch});
 }
@@ -201,7 +225,7 @@ namespace numcast::internal {
 
 template <>
 const PatchKernels& PatchKernels::For<simd::kIsa>() {
-  static constexpr PatchKernels kKernels = {simd::Gather, simd::Scatter};
+  static constexpr PatchKernels kKernels = {simd::Gather, simd::Scatter, simd::CopyRows};
   return kKernels;
 }
 

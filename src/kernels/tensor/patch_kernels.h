@@ -18,7 +18,15 @@ struct Patch {
   std::ptrdiff_t pitch;
 };
 
-// Each returns false, having done nothing, for a patch that it has no vector code for.
+// Rows of one length, a fixed number of bytes apart on each side.
+struct Rows {
+  const std::byte* in;
+  std::byte* out;
+  std::ptrdiff_t in_step, out_step;
+  std::ptrdiff_t count;
+};
+
+// Gather and scatter return false, having done nothing, for a patch that it has no vector code for.
 // `element_size` is in bytes.
 struct PatchKernels {
   template <Isa kIsa>
@@ -27,6 +35,8 @@ struct PatchKernels {
   bool (*gather)(int element_size, const Patch& patch, const std::byte* tensor, std::byte* scratch);
   bool (*scatter)(int element_size, const Patch& patch, const std::byte* scratch,
                   std::byte* tensor);
+  // For rows of `size` bytes, at least 64, that are apart or in their own place.
+  void (*copy_rows)(const Rows& rows, std::ptrdiff_t size);
 };
 
 }  // namespace numcast::internal

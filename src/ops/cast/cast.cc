@@ -5,7 +5,7 @@
 #include "absl/base/optimization.h"
 #include "engine/checks.h"
 #include "engine/errors.h"
-#include "engine/route.h"
+#include "engine/route_cache.h"
 
 namespace numcast {
 namespace {
@@ -13,16 +13,10 @@ namespace {
 using internal::InvalidArgument;
 using internal::Route;
 
-// Each check has a quick test for the calls that pass, and a slow twin that finds the words.
-bool AreValid(Encoding from, Encoding to, Rounding rounding, Overflow overflow) {
-  const auto valid = [](Encoding encoding) {
-    return static_cast<std::size_t>(encoding.type) - 1 < kAllPrimitiveTypes.size() &&
-           IsValid(encoding.order) && IsValid(encoding.packing);
-  };
-  return valid(from) && valid(to) && IsValid(rounding) && IsValid(overflow) &&
-         (overflow != Overflow::kWrap || !IsFloat(PartType(to.type)));
-}
+// What lies after a caller's short row is not ours to fetch.
+constexpr std::size_t kRowLookahead = 0;
 
+// Each check has a quick test for the calls that pass, and a slow twin that finds the words.
 ABSL_ATTRIBUTE_NOINLINE absl::Status WhyNoRoute(Encoding from, Encoding to, Rounding rounding,
                                                 Overflow overflow) {
   NUMCAST_RETURN_IF_ERROR(internal::CheckEncoding("source", from));
@@ -31,12 +25,7 @@ ABSL_ATTRIBUTE_NOINLINE absl::Status WhyNoRoute(Encoding from, Encoding to, Roun
   return internal::NoMemoryForRoute();
 }
 
-const Route* RouteOrNull(Encoding from, Encoding to, Rounding rounding, Overflow overflow) {
-  if (!AreValid(from, to, rounding, overflow)) return nullptr;
-  return internal::FindRoute(internal::ActiveIsa(), from, to, rounding, overflow);
-}
-
-ABSL_ATTRIBUTE_NOINLINE absl::Status CheckViews(const ArrayView& from, const ArrayView& to) {
+absl::Status CheckViews(const ArrayView& from, const ArrayView& to) {
   NUMCAST_RETURN_IF_ERROR(internal::CheckView("source", from));
   NUMCAST_RETURN_IF_ERROR(internal::CheckView("target", to));
   if (from.count != to.count) {
@@ -46,61 +35,77 @@ ABSL_ATTRIBUTE_NOINLINE absl::Status CheckViews(const ArrayView& from, const Arr
   return internal::CheckOverlap("the source", from, "the target", to);
 }
 
-absl::Status CheckAndRun(const Route& route, const ArrayView& from, const MutableArrayView& to,
-                         internal::RandomStream random) {
-  const std::byte* in = from.bytes.data();
-  std::byte* out = to.bytes.data();
+// False for some views that are fine, such as empty ones and those of a cast in place.
+NUMCAST_ALWAYS_INLINE bool ArePlainlyFine(const Route& route, const ArrayView& from,
+                                          const MutableArrayView& to) {
+  const auto in = reinterpret_cast<std::uintptr_t>(from.bytes.data());
+  const auto out = reinterpret_cast<std::uintptr_t>(to.bytes.data());
   const std::size_t count = from.count;
   const std::size_t in_size = (count * route.from_bits + 7) / 8;
   const std::size_t out_size = (count * route.to_bits + 7) / 8;
-  const bool plainly_fine = count < std::numeric_limits<std::size_t>::max() / 128 &&
-                            count == to.count && in_size <= from.bytes.size() &&
-                            out_size <= to.bytes.size() && in != nullptr && out != nullptr &&
-                            !internal::Overlap(in, in_size, out, out_size);
-  if (ABSL_PREDICT_FALSE(!plainly_fine)) NUMCAST_RETURN_IF_ERROR(CheckViews(from, to));
-  internal::RunRoute(route, in, out, count, random);
+  return count < std::numeric_limits<std::size_t>::max() / 128 && count == to.count &&
+         in_size <= from.bytes.size() && out_size <= to.bytes.size() && in != 0 && out != 0 &&
+         in - out >= out_size && out - in >= in_size;
+}
+
+absl::Status CheckAndRun(const Route& route, const ArrayView& from, const MutableArrayView& to,
+                         internal::RandomStream random) {
+  if (!ArePlainlyFine(route, from, to)) NUMCAST_RETURN_IF_ERROR(CheckViews(from, to));
+  internal::RunRoute(route, from.bytes.data(), to.bytes.data(), from.count, random, kRowLookahead);
   return absl::OkStatus();
 }
 
-// Cheaper than ==, and true for the usual spelling of a canonical encoding.
-bool IsPlainly(Encoding given, Encoding planned) {
-  return given.type == planned.type && given.order == planned.order &&
-         given.packing == planned.packing;
-}
-
-ABSL_ATTRIBUTE_NOINLINE absl::Status CheckPlanned(std::string_view role, Encoding given,
-                                                  Encoding planned) {
-  NUMCAST_RETURN_IF_ERROR(internal::CheckEncoding(role, given));
-  if (given == planned) return absl::OkStatus();
-  return InvalidArgument("the ", role, " is ", given, ", but the plan is for ", planned);
-}
-
-}  // namespace
-
-absl::Status Cast(ArrayView from, MutableArrayView to, const CastOptions& options) {
-  const Route* route = RouteOrNull(from.encoding, to.encoding, options.rounding, options.overflow);
+ABSL_ATTRIBUTE_NOINLINE absl::Status PlanAndRun(const ArrayView& from, const MutableArrayView& to,
+                                                const CastOptions& options) {
+  const Route* route = internal::FindRoute(internal::ActiveIsa(), from.encoding, to.encoding,
+                                           options.rounding, options.overflow);
   if (route == nullptr) {
     return WhyNoRoute(from.encoding, to.encoding, options.rounding, options.overflow);
   }
   return CheckAndRun(*route, from, to, {options.seed, options.first_index});
 }
 
+}  // namespace
+
+absl::Status Cast(const ArrayView& from, const MutableArrayView& to, const CastOptions& options) {
+  const Route* route = internal::CachedRouteOf(
+      internal::RouteKey(internal::active_isa_if_known.load(std::memory_order_relaxed),
+                         from.encoding, to.encoding, options.rounding, options.overflow));
+  if (ABSL_PREDICT_FALSE(route == nullptr || !ArePlainlyFine(*route, from, to))) {
+    return PlanAndRun(from, to, options);
+  }
+  internal::RunRoute(*route, from.bytes.data(), to.bytes.data(), from.count,
+                     {options.seed, options.first_index}, kRowLookahead);
+  return absl::OkStatus();
+}
+
 absl::StatusOr<CastPlan> CastPlan::Create(Encoding from, Encoding to, Rounding rounding,
                                           Overflow overflow) {
-  const Route* route = RouteOrNull(from, to, rounding, overflow);
+  const Route* route = internal::FindRoute(internal::ActiveIsa(), from, to, rounding, overflow);
   if (route == nullptr) return WhyNoRoute(from, to, rounding, overflow);
   return CastPlan(route);
 }
 
-absl::Status CastPlan::Run(ArrayView from, MutableArrayView to, std::uint64_t seed,
+absl::Status CastPlan::Run(const ArrayView& from, const MutableArrayView& to, std::uint64_t seed,
                            std::uint64_t first_index) const {
-  if (!IsPlainly(from.encoding, route_->from)) {
-    NUMCAST_RETURN_IF_ERROR(CheckPlanned("source", from.encoding, route_->from));
-  }
-  if (!IsPlainly(to.encoding, route_->to)) {
-    NUMCAST_RETURN_IF_ERROR(CheckPlanned("target", to.encoding, route_->to));
-  }
+  NUMCAST_RETURN_IF_ERROR(internal::CheckPlannedEncoding("source", from.encoding, route_->from));
+  NUMCAST_RETURN_IF_ERROR(internal::CheckPlannedEncoding("target", to.encoding, route_->to));
   return CheckAndRun(*route_, from, to, {seed, first_index});
+}
+
+void CastPlan::RunUnchecked(const void* from, void* to, std::size_t count) const {
+  const auto* in = static_cast<const std::byte*>(from);
+  auto* out = static_cast<std::byte*>(to);
+  if (route_->float_use != internal::FloatUse::kMode) {
+    return RunRow(*route_, in, out, count, {}, kRowLookahead);
+  }
+  RunRouteInItsEnvironment(*route_, in, out, count, kRowLookahead, {});
+}
+
+void CastPlan::RunUnchecked(const void* from, void* to, std::size_t count, std::uint64_t seed,
+                            std::uint64_t first_index) const {
+  RunRoute(*route_, static_cast<const std::byte*>(from), static_cast<std::byte*>(to), count,
+           {seed, first_index}, kRowLookahead);
 }
 
 std::string CastPlan::Describe() const {

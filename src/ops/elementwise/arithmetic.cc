@@ -11,6 +11,7 @@
 #include "ops/elementwise/call.h"
 #include "ops/elementwise/scalar_arithmetic.h"
 #include "platform/float_environment.h"
+#include "platform/tuning.h"
 
 namespace numcast {
 namespace internal {

@@ -5,6 +5,7 @@
 #include "engine/element_access.h"
 #include "engine/errors.h"
 #include "ops/elementwise/call.h"
+#include "platform/tuning.h"
 
 namespace numcast::internal {
 namespace {
@@ -102,7 +103,7 @@ class Runner {
     const auto in_place = [this](const Operand& in) { return in.data() == out_.bytes.data(); };
     const bool streams = writer_.copies() &&
                          std::none_of(inputs_, inputs_ + input_count_, in_place) &&
-                         IsWorthStreaming(BytesBefore(out_.count, writer_.to_bits()));
+                         BytesBefore(out_.count, writer_.to_bits()) >= tuning.streaming_threshold;
     return streams ? VectorKernels<LayoutKernels>(ActiveIsa()) : nullptr;
   }
 

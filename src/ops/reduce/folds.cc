@@ -6,6 +6,7 @@
 #include "engine/chunks.h"
 #include "engine/errors.h"
 #include "kernels/reduce/reduction_kernels.h"
+#include "kernels/rows.h"
 #include "ops/elementwise/codes.h"
 #include "platform/float_environment.h"
 
@@ -26,6 +27,11 @@ void VisitRange(ChunkReader& reader, std::size_t first, std::size_t end, const V
     if (!visit(reader.Read(first, count, count), count)) return;
   }
 }
+
+// In the order of ReductionKernels::logic.
+constexpr Fold kLogicFolds[] = {Fold::kAnd, Fold::kOr, Fold::kXor};
+// These follow from a sum, and the others from an extreme.
+constexpr Fold kCountingFolds[] = {Fold::kXor, Fold::kSum, Fold::kSetBits};
 
 // One fold in progress. Whole batches go through a kernel, and the rest through the scalar layer.
 class Folder {
@@ -49,8 +55,7 @@ class Folder {
     const std::size_t size = count / 8 * static_cast<std::size_t>(StorageBits(lanes_));
     const bool pred_bytes = bytes_.ceiling == 1;
     if (IsLogic() && !pred_bytes) {
-      const int which = static_cast<int>(fold_) - static_cast<int>(Fold::kAnd);
-      return TakeWord(kernels.logic[which](data, size));
+      return TakeWord(kernels.logic[IndexOf(kLogicFolds, fold_)](data, size));
     }
     if (!pred_bytes && (fold_ == Fold::kSetBits || (fold_ == Fold::kSum && format_.bits == 1))) {
       const std::uint64_t ones =
@@ -63,7 +68,7 @@ class Folder {
     const int places = IsPacked(lanes_) ? 8 / format_.bits : 1;
     for (int place = 0; place < places; ++place) {
       const int shift = place * format_.bits;
-      if (fold_ >= Fold::kXor) {
+      if (Contains(kCountingFolds, fold_)) {
         TakeSum(pass, shift, count / static_cast<std::size_t>(places));
       } else {
         TakeExtreme(pass, shift);
@@ -79,7 +84,7 @@ class Folder {
     int width;
   };
 
-  bool IsLogic() const { return fold_ >= Fold::kAnd && fold_ <= Fold::kXor; }
+  bool IsLogic() const { return Contains(kLogicFolds, fold_); }
 
   Encoding LanesFor(Encoding encoding) const {
     if (IsLogic() || fold_ == Fold::kSetBits) return encoding;

@@ -26,7 +26,8 @@ absl::Status CheckOperand(Fold fold, const ArrayView& x) {
   if (fold == Fold::kSum || IsInteger(type) || type == PrimitiveType::kPred) {
     return absl::OkStatus();
   }
-  if (fold > Fold::kMaxMagnitude) return InvalidArgument("it takes integers and pred");
+  const bool is_extreme = fold == Fold::kMin || fold == Fold::kMax || fold == Fold::kMaxMagnitude;
+  if (!is_extreme) return InvalidArgument("it takes integers and pred");
   return IsFloat(type) ? absl::OkStatus() : InvalidArgument("it takes floats, integers and pred");
 }
 

@@ -64,8 +64,8 @@ void ForEachPiece(int element_size, const Patch& patch, const std::byte* tensor,
 
 }  // namespace
 
-void Gather(Encoding encoding, const Patch& patch, const std::byte* tensor, std::int64_t first,
-            std::byte* scratch) {
+void Gather(Isa isa, Encoding encoding, const Patch& patch, const std::byte* tensor,
+            std::int64_t first, std::byte* scratch) {
   if (IsPacked(encoding)) {
     ForEachElement(patch, [=, values = ElementAccess(encoding)](auto in_tensor, auto in_scratch) {
       scratch[in_scratch] =
@@ -75,7 +75,7 @@ void Gather(Encoding encoding, const Patch& patch, const std::byte* tensor, std:
   }
   const int element_size = StorageBits(encoding) / 8;
   tensor += first * element_size;
-  const PatchKernels* kernels = VectorKernels<PatchKernels>(ActiveIsa());
+  const PatchKernels* kernels = VectorKernels<PatchKernels>(isa);
   if (kernels != nullptr && kernels->gather(element_size, patch, tensor, scratch)) return;
   ForEachPiece(
       element_size, patch, tensor, [=](auto in_tensor, auto in_scratch, std::ptrdiff_t size) {
@@ -83,8 +83,8 @@ void Gather(Encoding encoding, const Patch& patch, const std::byte* tensor, std:
       });
 }
 
-void Scatter(Encoding encoding, const Patch& patch, const std::byte* scratch, std::byte* tensor,
-             std::int64_t first) {
+void Scatter(Isa isa, Encoding encoding, const Patch& patch, const std::byte* scratch,
+             std::byte* tensor, std::int64_t first) {
   if (IsPacked(encoding)) {
     ForEachElement(patch, [=, values = ElementAccess(encoding)](auto in_tensor, auto in_scratch) {
       values.Write(tensor, static_cast<std::size_t>(first + in_tensor),
@@ -94,7 +94,7 @@ void Scatter(Encoding encoding, const Patch& patch, const std::byte* scratch, st
   }
   const int element_size = StorageBits(encoding) / 8;
   tensor += first * element_size;
-  const PatchKernels* kernels = VectorKernels<PatchKernels>(ActiveIsa());
+  const PatchKernels* kernels = VectorKernels<PatchKernels>(isa);
   if (kernels != nullptr && kernels->scatter(element_size, patch, scratch, tensor)) return;
   ForEachPiece(
       element_size, patch, tensor, [=](auto in_tensor, auto in_scratch, std::ptrdiff_t size) {

@@ -16,10 +16,10 @@ constexpr Encoding ScratchEncoding(Encoding encoding) {
 }
 
 // The patch starts at element `first` of `tensor`. Scatter leaves every other bit as it is.
-void Gather(Encoding encoding, const Patch& patch, const std::byte* tensor, std::int64_t first,
-            std::byte* scratch);
-void Scatter(Encoding encoding, const Patch& patch, const std::byte* scratch, std::byte* tensor,
-             std::int64_t first);
+void Gather(Isa isa, Encoding encoding, const Patch& patch, const std::byte* tensor,
+            std::int64_t first, std::byte* scratch);
+void Scatter(Isa isa, Encoding encoding, const Patch& patch, const std::byte* scratch,
+             std::byte* tensor, std::int64_t first);
 
 }  // namespace numcast::internal
 

@@ -14,8 +14,6 @@ namespace numcast {
 namespace internal {
 namespace {
 
-using Sizes = absl::Span<const std::int64_t>;
-
 // Positions are at most this, so that sums and differences of a few of them cannot overflow, and
 // each fits a ptrdiff_t.
 constexpr std::int64_t kFarthest = std::min<std::int64_t>(INT64_MAX / 256, PTRDIFF_MAX);
@@ -26,85 +24,94 @@ std::string Describe(Sizes shape, Sizes strides) {
       strides.empty() ? "" : Concat(" with strides [", absl::StrJoin(strides, ", "), "]"));
 }
 
-// The layout relative to element (0, 0, ...), with no buffer.
-absl::StatusOr<Layout> Measure(Encoding encoding, Sizes shape, Sizes strides) {
-  NUMCAST_ASSIGN_OR_RETURN(const std::size_t count, ElementCount(encoding, shape));
+// Below this, a product of two numbers needs no check. That spares short casts the divisions.
+constexpr std::int64_t kSmall = std::int64_t{1} << (sizeof(std::ptrdiff_t) == 8 ? 24 : 13);
+
+// Sets the count and the bits.
+absl::Status Count(Layout& layout) {
+  layout.bits = StorageBits(layout.encoding);
+  bool plainly_fine = layout.bits != 0 && IsValid(layout.encoding.order) &&
+                      IsValid(layout.encoding.packing) && layout.shape.size() <= kMaxRank;
+  layout.count = 1;
+  for (const std::int64_t size : layout.shape) {
+    plainly_fine = plainly_fine && size >= 0 && size < kSmall && layout.count < kSmall;
+    if (plainly_fine) layout.count *= size;
+  }
+  if (plainly_fine) return absl::OkStatus();
+  NUMCAST_ASSIGN_OR_RETURN(const std::size_t count, ElementCount(layout.encoding, layout.shape));
+  layout.count = static_cast<std::int64_t>(count);
+  return absl::OkStatus();
+}
+
+// Measures from element (0, 0, ...).
+absl::Status MeasureFromFirst(Layout& layout) {
+  NUMCAST_RETURN_IF_ERROR(Count(layout));
+  const Sizes shape = layout.shape;
+  const Sizes strides = layout.given_strides;
   if (!strides.empty() && strides.size() != shape.size()) {
     return InvalidArgument("there are ", strides.size(), " strides for ", shape.size(),
                            " dimensions");
   }
-  Layout layout{encoding, nullptr, shape, static_cast<std::int64_t>(count)};
-  if (count == 0) return layout;
+  if (layout.count == 0) return absl::OkStatus();
   std::int64_t dense_stride = 1;
+  std::int64_t lowest = 0, highest = 0;
   for (std::size_t i = shape.size(); i-- > 0; dense_stride *= shape[i]) {
+    layout.stride_of[i] = 0;
     if (shape[i] == 1) continue;
     const std::int64_t stride = strides.empty() ? dense_stride : strides[i];
-    const std::int64_t most = (kFarthest - (layout.highest - layout.lowest)) / (shape[i] - 1);
+    const std::int64_t room = kFarthest - (highest - lowest);
+    const std::int64_t most =
+        shape[i] <= kSmall && stride <= kSmall && stride >= -kSmall && room >= kSmall * kSmall
+            ? kSmall
+            : room / (shape[i] - 1);
     if (stride > most || stride < -most) {
       return InvalidArgument(Describe(shape, strides), " spans a size that overflows");
     }
-    layout.strides[i] = stride;
-    (stride < 0 ? layout.lowest : layout.highest) += stride * (shape[i] - 1);
+    layout.stride_of[i] = stride;
+    layout.is_dense = layout.is_dense && stride == dense_stride;
+    (stride < 0 ? lowest : highest) += stride * (shape[i] - 1);
   }
-  return layout;
+  layout.lowest = lowest;
+  layout.highest = highest;
+  return absl::OkStatus();
 }
 
 // The bytes that hold the first `elements`, rounded down or up.
 std::int64_t BytesBelow(const Layout& layout, std::int64_t elements) {
-  return elements * StorageBits(layout.encoding) / 8;
+  return elements * layout.bits / 8;
 }
 std::int64_t BytesAbove(const Layout& layout, std::int64_t elements) {
-  return (elements * StorageBits(layout.encoding) + 7) / 8;
+  return (elements * layout.bits + 7) / 8;
 }
 
-template <typename View>
-absl::StatusOr<Layout> CheckBounds(std::string_view role, const View& view) {
-  absl::StatusOr<Layout> layout = Measure(view.encoding, view.shape, view.strides);
-  if (!layout.ok()) return InvalidArgument(role, ": ", std::string(layout.status().message()));
-  if (layout->count == 0) return layout;
-  if (view.bytes.data() == nullptr) return InvalidArgument(role, ": the buffer is null");
-  const auto leaves = [&](const auto&... where) {
-    return InvalidArgument(role, ": ", Describe(view.shape, view.strides), " at offset ",
-                           view.offset, " leaves the buffer: ", where...);
-  };
-  if (view.offset > static_cast<std::uint64_t>(kFarthest - layout->highest)) {
-    return leaves("the offset overflows");
-  }
-  layout->data = view.bytes.data();
-  layout->offset = static_cast<std::int64_t>(view.offset);
-  layout->lowest += layout->offset;
-  layout->highest += layout->offset;
-  if (layout->lowest < 0) return leaves("it reaches element ", layout->lowest);
-  const auto needed = static_cast<std::uint64_t>(BytesAbove(*layout, layout->highest + 1));
-  if (needed > view.bytes.size()) {
-    return leaves("it needs ", needed, " bytes of ", view.encoding, ", and there are ",
-                  view.bytes.size());
-  }
-  return layout;
+template <typename... Where>
+ABSL_ATTRIBUTE_COLD absl::Status LeavesBuffer(std::string_view role, const Layout& layout,
+                                              const Where&... where) {
+  return InvalidArgument(role, ": ", Describe(layout.shape, layout.given_strides), " at offset ",
+                         layout.given_offset, " leaves the buffer: ", where...);
 }
 
 // The bytes from a layout's lowest element to its highest.
-absl::Span<const std::byte> Extent(const Layout& layout) {
+absl::Span<const std::byte> Extent(const Layout& layout, const std::byte* array) {
   const std::int64_t start = BytesBelow(layout, layout.lowest);
-  return {layout.data + start,
-          static_cast<std::size_t>(BytesAbove(layout, layout.highest + 1) - start)};
+  return {array + start, static_cast<std::size_t>(BytesAbove(layout, layout.highest + 1) - start)};
 }
 
 // Modulo `period` bytes, the layout lies within this many bytes from the start of its extent.
 std::int64_t WidthModulo(const Layout& layout, std::int64_t period) {
   std::int64_t width = BytesBelow(layout, 1);
   for (std::size_t i = 0; i < layout.shape.size(); ++i) {
-    const std::int64_t step = BytesBelow(layout, std::abs(layout.strides[i]));
+    const std::int64_t step = BytesBelow(layout, std::abs(layout.stride_of[i]));
     if (step % period != 0) width += step * (layout.shape[i] - 1);
   }
   return width;
 }
 
 // Whether the two take turns in memory, as the left and right halves of a matrix do.
-bool AreInterleaved(const Layout& a, const Layout& b) {
-  if (IsPacked(a.encoding) || IsPacked(b.encoding)) return false;
-  const std::int64_t distance = Extent(b).data() - Extent(a).data();
-  return std::any_of(b.strides.begin(), b.strides.end(), [&](std::int64_t stride) {
+// `distance` leads from the extent of a to that of b.
+bool AreInterleaved(const Layout& a, const Layout& b, std::int64_t distance) {
+  if (a.bits < 8 || b.bits < 8) return false;
+  return std::any_of(b.strides().begin(), b.strides().end(), [&](std::int64_t stride) {
     const std::int64_t period = BytesBelow(b, std::abs(stride));
     if (period == 0) return false;
     const std::int64_t phase = (distance % period + period) % period;
@@ -112,32 +119,21 @@ bool AreInterleaved(const Layout& a, const Layout& b) {
   });
 }
 
-absl::Status CheckApart(const Layout& from, const Layout& to, bool dense) {
-  const absl::Span<const std::byte> in = Extent(from);
-  const absl::Span<const std::byte> out = Extent(to);
-  if (!Overlap(in.data(), in.size(), out.data(), out.size()) || AreInterleaved(from, to)) {
-    return absl::OkStatus();
+// For a dense layout, and a shape of its count.
+void Reshape(Layout& layout, Sizes shape) {
+  layout.shape = shape;
+  layout.given_strides = {};
+  if (layout.count == 0) return;
+  std::int64_t stride = 1;
+  for (std::size_t i = shape.size(); i-- > 0; stride *= shape[i]) {
+    layout.stride_of[i] = shape[i] == 1 ? 0 : stride;
   }
-  if (in.data() != out.data() || from.strides != to.strides ||
-      StorageBits(from.encoding) != StorageBits(to.encoding) || !from.IsWholeBytes(from.lowest)) {
-    return InvalidArgument("the target (", to.encoding, ") overlaps the source (", from.encoding,
-                           ") at byte offset ", out.data() - in.data(),
-                           "; working in place needs the same start and strides, and equally wide "
-                           "elements");
-  }
-  // A change of packing moves values within their byte, onto ones that a patch has not read yet.
-  if (IsPacked(to.encoding) && Canonical(from.encoding).packing != Canonical(to.encoding).packing &&
-      !dense) {
-    return InvalidArgument(
-        "the target overlaps the source; changing the packing in place needs "
-        "dense, row-major views");
-  }
-  return absl::OkStatus();
 }
 
 template <typename View, typename Byte>
 absl::StatusOr<View> ViewAround(Encoding encoding, Byte* first, Sizes shape, Sizes strides) {
-  NUMCAST_ASSIGN_OR_RETURN(const Layout layout, Measure(encoding, shape, strides));
+  Layout layout(encoding, shape, strides, 0);
+  NUMCAST_RETURN_IF_ERROR(MeasureFromFirst(layout));
   if (layout.count == 0) return View(encoding, {}, shape, strides);
   if (first == nullptr) return InvalidArgument("the data of ", layout.count, " elements is null");
   std::int64_t offset = -layout.lowest;
@@ -154,21 +150,50 @@ absl::StatusOr<View> ViewAround(Encoding encoding, Byte* first, Sizes shape, Siz
 
 }  // namespace
 
-absl::StatusOr<Layout> CheckLayout(std::string_view role, const TensorView& view) {
-  return CheckBounds(role, view);
+absl::Status Measure(std::string_view role, Layout& layout) {
+  if (const absl::Status status = MeasureFromFirst(layout); !status.ok()) {
+    return InvalidArgument(role, ": ", std::string(status.message()));
+  }
+  if (layout.count == 0) return absl::OkStatus();
+  if (layout.given_offset > static_cast<std::uint64_t>(kFarthest - layout.highest)) {
+    return LeavesBuffer(role, layout, "the offset overflows");
+  }
+  layout.offset = static_cast<std::int64_t>(layout.given_offset);
+  layout.lowest += layout.offset;
+  layout.highest += layout.offset;
+  if (layout.lowest < 0) return LeavesBuffer(role, layout, "it reaches element ", layout.lowest);
+  return absl::OkStatus();
 }
 
-absl::StatusOr<Layout> CheckLayout(std::string_view role, const MutableTensorView& view) {
-  return CheckBounds(role, view);
+absl::Status CheckBuffer(std::string_view role, const Layout& layout,
+                         absl::Span<const std::byte> buffer) {
+  if (layout.count == 0) return absl::OkStatus();
+  if (buffer.data() == nullptr) return InvalidArgument(role, ": the buffer is null");
+  const auto needed = static_cast<std::uint64_t>(BytesAbove(layout, layout.highest + 1));
+  if (needed <= buffer.size()) return absl::OkStatus();
+  return LeavesBuffer(role, layout, "it needs ", needed, " bytes of ", layout.encoding,
+                      ", and there are ", buffer.size());
 }
 
-absl::Status CheckTarget(const Layout& from, const Layout& to) {
-  absl::InlinedVector<std::pair<std::int64_t, std::int64_t>, 6> steps;
-  bool row_major = true;
+absl::Status MatchShapes(Layout& from, Layout& to) {
+  if (from.count == to.count && to.is_dense) {
+    Reshape(to, from.shape);
+  } else if (from.count == to.count && from.is_dense) {
+    Reshape(from, to.shape);
+  } else if (from.shape != to.shape) {
+    return InvalidArgument(
+        "the source has shape [", absl::StrJoin(from.shape, ", "), "], but the target has [",
+        absl::StrJoin(to.shape, ", "), "]",
+        from.count == to.count ? "; shapes may differ only if one side is dense" : "");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckWritable(const Layout& to) {
+  if (to.is_dense && to.bits >= 8) return absl::OkStatus();
+  absl::InlinedVector<std::pair<std::int64_t, std::int64_t>, kInlineRank> steps;
   for (std::size_t i = to.shape.size(); i-- > 0;) {
-    if (to.shape[i] == 1) continue;
-    row_major = row_major && to.strides[i] > (steps.empty() ? 0 : steps.back().first);
-    steps.emplace_back(std::abs(to.strides[i]), to.shape[i]);
+    if (to.shape[i] != 1) steps.emplace_back(std::abs(to.stride_of[i]), to.shape[i]);
   }
   std::sort(steps.begin(), steps.end());
 
@@ -177,7 +202,7 @@ absl::Status CheckTarget(const Layout& from, const Layout& to) {
   bool whole_bytes = to.IsWholeBytes(to.lowest);
   for (const auto& [stride, size] : steps) {
     if (stride < span) {
-      return InvalidArgument("target: ", Describe(to.shape, {to.strides.data(), to.shape.size()}),
+      return InvalidArgument("target: ", Describe(to.shape, to.strides()),
                              " overlaps itself: stride ", stride, " steps into a span of ", span,
                              " elements");
     }
@@ -189,11 +214,36 @@ absl::Status CheckTarget(const Layout& from, const Layout& to) {
     span += stride * (size - 1);
   }
   if (!whole_bytes) {
-    return InvalidArgument("target: ", Describe(to.shape, {to.strides.data(), to.shape.size()}),
-                           " at offset ", to.offset, " shares bytes of packed ", to.encoding.type,
+    return InvalidArgument("target: ", Describe(to.shape, to.strides()), " at offset ", to.offset,
+                           " shares bytes of packed ", to.encoding.type,
                            " with elements outside it; use whole bytes, or one value per byte");
   }
-  return CheckApart(from, to, row_major && run == to.count);
+  return absl::OkStatus();
+}
+
+absl::Status CheckApart(const Layout& from, const std::byte* source, const Layout& to,
+                        const std::byte* target) {
+  const absl::Span<const std::byte> in = Extent(from, source);
+  const absl::Span<const std::byte> out = Extent(to, target);
+  if (!Overlap(in.data(), in.size(), out.data(), out.size()) ||
+      AreInterleaved(from, to, out.data() - in.data())) {
+    return absl::OkStatus();
+  }
+  if (in.data() != out.data() || from.strides() != to.strides() || from.bits != to.bits ||
+      !from.IsWholeBytes(from.lowest)) {
+    return InvalidArgument("the target (", to.encoding, ") overlaps the source (", from.encoding,
+                           ") at byte offset ", out.data() - in.data(),
+                           "; working in place needs the same start and strides, and equally wide "
+                           "elements");
+  }
+  // A change of packing moves values within their byte, onto ones that a patch has not read yet.
+  if (to.bits < 8 && Canonical(from.encoding).packing != Canonical(to.encoding).packing &&
+      !to.is_dense) {
+    return InvalidArgument(
+        "the target overlaps the source; changing the packing in place needs "
+        "dense, row-major views");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace internal

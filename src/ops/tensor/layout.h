@@ -1,43 +1,63 @@
-// Where a view's elements lie, and the checks on that.
+// Where a tensor's elements lie, and the checks on that. `role` names the tensor in a message.
 #ifndef NUMCAST_OPS_TENSOR_LAYOUT_H_
 #define NUMCAST_OPS_TENSOR_LAYOUT_H_
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
+#include "engine/checks.h"
 #include "numcast/tensor.h"
 
 namespace numcast::internal {
 
-// A checked view. Positions count elements from `data`.
+using Sizes = absl::Span<const std::int64_t>;
+
+// Positions count elements from the start of the array. It points into what it is made from.
 struct Layout {
+  Layout(Encoding element_encoding, Sizes sizes, Sizes steps, std::size_t first)
+      : encoding(element_encoding), shape(sizes), given_strides(steps), given_offset(first) {}
+  template <typename View>
+  explicit Layout(const View& view)
+      : Layout(view.encoding, view.shape, view.strides, view.offset) {}
+
+  // Whether a byte starts after this many elements.
+  bool IsWholeBytes(std::int64_t elements) const { return elements % 8 * bits % 8 == 0; }
+  Sizes strides() const { return {stride_of, shape.size()}; }
+
   Encoding encoding;
-  const std::byte* data;
-  absl::Span<const std::int64_t> shape;
+  Sizes shape;
+  Sizes given_strides;
+  std::size_t given_offset;
+
+  // Measure fills in the rest, but only the first two if there are no elements.
+  std::int64_t bits = 0;  // That an element takes.
   std::int64_t count = 0;
-  // The rest is set only if there are elements.
-  std::array<std::int64_t, kMaxRank> strides = {};  // 0 where the size is 1.
   std::int64_t offset = 0;
   std::int64_t lowest = 0;
   std::int64_t highest = 0;
-
-  // Whether a byte starts after this many elements.
-  bool IsWholeBytes(std::int64_t elements) const {
-    return elements % 8 * StorageBits(encoding) % 8 == 0;
-  }
+  bool is_dense = true;              // Row-major, without gaps.
+  std::int64_t stride_of[kMaxRank];  // 0 where the size is 1. Zeroing it would slow a short cast.
 };
 
-// Checks that the view's elements lie in its buffer. The result points into `view`.
-absl::StatusOr<Layout> CheckLayout(std::string_view role, const TensorView& view);
-absl::StatusOr<Layout> CheckLayout(std::string_view role, const MutableTensorView& view);
+// Checks all that needs no buffer.
+absl::Status Measure(std::string_view role, Layout& layout);
 
-// For layouts of one shape that have elements: each element of `to` can be written without harm to
-// another, to the source or to what lies between them.
-absl::Status CheckTarget(const Layout& from, const Layout& to);
+// The rest is for measured layouts.
+absl::Status CheckBuffer(std::string_view role, const Layout& layout,
+                         absl::Span<const std::byte> buffer);
+
+// Gives a dense side the other's shape, if the counts are equal.
+absl::Status MatchShapes(Layout& from, Layout& to);
+
+// For a target that has elements: each can be written without harm to another, or to what lies
+// between them.
+absl::Status CheckWritable(const Layout& to);
+
+// For layouts of one shape, in buffers that hold them: no element is written before it is read.
+absl::Status CheckApart(const Layout& from, const std::byte* source, const Layout& to,
+                        const std::byte* target);
 
 }  // namespace numcast::internal
 

@@ -24,24 +24,27 @@ Loops MergedLoops(const Layout& from, const Layout& to, bool indexed, Position& 
   std::int64_t index_step = indexed ? 1 : 0;
   for (std::size_t i = to.shape.size(); i-- > 0; index_step *= to.shape[i]) {
     if (to.shape[i] == 1) continue;
-    Loop loop{to.shape[i], {from.strides[i], to.strides[i], index_step}};
+    Loop loop{to.shape[i], {from.stride_of[i], to.stride_of[i], index_step}};
     if (loop.step.to < 0 && !indexed) {
       start = start.Plus(loop.size - 1, loop.step);
       loop.step = Position{}.Plus(-1, loop.step);
     }
     loops.push_back(loop);
   }
-  std::sort(loops.begin(), loops.end(),
-            [](const Loop& a, const Loop& b) { return std::abs(a.step.to) < std::abs(b.step.to); });
-  Loops merged;
-  for (const Loop& loop : loops) {
-    if (!merged.empty() && Continues(merged.back(), loop)) {
-      merged.back().size *= loop.size;
+  const auto is_faster = [](const Loop& a, const Loop& b) {
+    return std::abs(a.step.to) < std::abs(b.step.to);
+  };
+  if (!to.is_dense) std::sort(loops.begin(), loops.end(), is_faster);
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < loops.size(); ++i) {
+    if (kept != 0 && Continues(loops[kept - 1], loops[i])) {
+      loops[kept - 1].size *= loops[i].size;
     } else {
-      merged.push_back(loop);
+      loops[kept++] = loops[i];
     }
   }
-  return merged;
+  while (loops.size() > kept) loops.pop_back();
+  return loops;
 }
 
 // The loop with the source's shortest step. A broadcast counts only if the target runs along it.

@@ -30,7 +30,7 @@ struct LoopNest {
   Position start;
   Loop columns;
   Loop rows;
-  absl::InlinedVector<Loop, 6> outer;  // The fastest first.
+  absl::InlinedVector<Loop, kInlineRank> outer;  // The fastest first.
 };
 
 // Merges the dimensions that are contiguous in both tensors, and picks the plane in which both are

@@ -9,8 +9,8 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "engine/route.h"
 #include "numcast/cast.h"
+#include "platform/tuning.h"
 #include "support/choices.h"
 #include "support/environment.h"
 #include "support/matchers.h"

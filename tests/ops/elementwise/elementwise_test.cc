@@ -9,11 +9,11 @@
 #include <string>
 #include <vector>
 
-#include "engine/route.h"
 #include "numcast/bitwise.h"
 #include "numcast/relational.h"
 #include "ops/elementwise/reference.h"
 #include "ops/elementwise/scalar_calls.h"
+#include "platform/tuning.h"
 #include "support/environment.h"
 #include "support/matchers.h"
 

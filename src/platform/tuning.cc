@@ -1,0 +1,43 @@
+#include "platform/tuning.h"
+
+#include "platform/isa.h"
+
+namespace numcast::internal {
+namespace {
+
+constexpr std::size_t kNever = SIZE_MAX;
+constexpr std::size_t kAmdLastLevelCache = std::size_t{32} << 20;
+
+struct Row {
+  Vendor vendor;
+  bool needs_avx512;
+  Tuning tuning;
+};
+
+// The first row that fits counts.
+constexpr Row kRows[] = {
+    // Skylake-SP. One core loses up to 40% with streaming stores.
+    {Vendor::kIntel, false, {2048, kNever, true}},
+    // Zen 4. Running ahead disturbs its own prefetcher, and costs it up to a third.
+    {Vendor::kAmd, true, {0, kAmdLastLevelCache, false}},
+    // Zen 3. A shorter distance starves the kernels that have much arithmetic.
+    {Vendor::kAmd, false, {2048, kAmdLastLevelCache, false}},
+};
+
+}  // namespace
+
+Tuning tuning;
+
+Tuning TuningFor(Vendor vendor, bool has_avx512) {
+  for (const Row& row : kRows) {
+    if (row.vendor == vendor && (has_avx512 || !row.needs_avx512)) return row.tuning;
+  }
+  return {};
+}
+
+void SetStreamingThreshold(std::size_t bytes) {
+  BestIsa();  // Its first call would overwrite the setting.
+  tuning.streaming_threshold = bytes;
+}
+
+}  // namespace numcast::internal

@@ -1,0 +1,33 @@
+// What numcast does differently on CPUs that run the same instructions. No result depends on it.
+#ifndef NUMCAST_PLATFORM_TUNING_H_
+#define NUMCAST_PLATFORM_TUNING_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "numcast/macros.h"
+
+namespace numcast::internal {
+
+struct Tuning {
+  // How many bytes ahead a loop asks for its cache lines, or 0 for not at all.
+  std::size_t prefetch_distance = 512;
+  // A result of this many bytes or more is written past the cache, which saves reading it first.
+  std::size_t streaming_threshold = SIZE_MAX;
+  // Whether some quotients are better estimated and corrected while the divider does the others.
+  bool has_slow_divider = false;
+};
+
+enum class Vendor : std::uint8_t { kOther, kIntel, kAmd };
+
+Tuning TuningFor(Vendor vendor, bool has_avx512);
+
+// This CPU's, from the first call of BestIsa or ActiveIsa on.
+extern Tuning tuning;
+
+// For tests, while no other thread uses the library.
+NUMCAST_EXPORT void SetStreamingThreshold(std::size_t bytes);
+
+}  // namespace numcast::internal
+
+#endif  // NUMCAST_PLATFORM_TUNING_H_
