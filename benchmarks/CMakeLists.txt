@@ -16,14 +16,40 @@ include(${PROJECT_SOURCE_DIR}/cmake/Dlpack.cmake)
 target_sources(numcast_bridge PRIVATE bridge/dlpack_bridge.cc bridge/interop_bridge.cc)
 target_link_libraries(numcast_bridge PRIVATE dlpack::dlpack)
 
-target_sources(numcast_bridge PRIVATE bridge/move_bridge.cc)
-target_include_directories(numcast_bridge PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+add_library(numcast_moves STATIC)
+set_target_properties(numcast_moves PROPERTIES LINKER_LANGUAGE CXX)
+target_include_directories(numcast_moves PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 foreach(isa IN LISTS NUMCAST_ISAS)
   if(NOT isa STREQUAL "avx512vbmi")
-    numcast_add_isa_objects(numcast_bridge ${isa})
-    target_sources(numcast_bridge_${isa} PRIVATE move_kernels.cc)
+    numcast_add_isa_objects(numcast_moves ${isa})
+    target_sources(numcast_moves_${isa} PRIVATE move_kernels.cc)
   endif()
 endforeach()
+get_target_property(built_isas numcast_moves COMPILE_DEFINITIONS)
+target_compile_definitions(numcast_moves INTERFACE ${built_isas})
+
+target_sources(numcast_bridge PRIVATE bridge/move_bridge.cc)
+target_link_libraries(numcast_bridge PRIVATE numcast_moves)
+target_link_libraries(numcast_moves PUBLIC numcast::numcast)
+
+add_executable(long_arrays long_arrays.cc)
+numcast_enable_warnings(long_arrays)
+target_link_libraries(long_arrays PRIVATE numcast_moves)
+
+# scripts/compare builds ggml in this folder.
+set(NUMCAST_GGML_DIR "" CACHE PATH "Holds ggml's source in ggml/, and a build of it in build/")
+if(NUMCAST_GGML_DIR)
+  add_library(numcast_ggml INTERFACE)
+  target_include_directories(numcast_ggml SYSTEM INTERFACE ${NUMCAST_GGML_DIR}/ggml/include
+    ${NUMCAST_GGML_DIR}/ggml/src ${NUMCAST_GGML_DIR}/ggml/src/ggml-cpu)
+  target_link_libraries(numcast_ggml INTERFACE
+    ${NUMCAST_GGML_DIR}/build/src/libggml-cpu.so ${NUMCAST_GGML_DIR}/build/src/libggml-base.so)
+  target_compile_options(numcast_ggml INTERFACE -O3 -march=native -falign-loops=64)
+
+  add_executable(short_rows short_rows.cc)
+  numcast_enable_warnings(short_rows)
+  target_link_libraries(short_rows PRIVATE numcast::numcast numcast_ggml)
+endif()
 
 numcast_add_benchmark(cast cast_benchmark.cc)
 numcast_add_benchmark(arithmetic arithmetic_benchmark.cc)

@@ -3,45 +3,18 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
-#include <random>
 #include <string>
-#include <vector>
 
+#include "arrays.h"
 #include "numcast/numcast.h"
 
 namespace numcast {
 namespace {
 
+using timing::Array;
 using Type = PrimitiveType;
 constexpr std::int64_t kInCache = 64 << 10;
 constexpr std::int64_t kPastCache = 32 << 20;
-
-class Array {
- public:
-  Array(Encoding encoding, std::size_t count)
-      : lines_(ByteSize(encoding, count).value_or(0) / sizeof(Line) + 1),
-        view_(encoding, {lines_.data()->bytes, lines_.size() * sizeof(Line)}, count) {}
-  const MutableArrayView& view() const { return view_; }
-
- private:
-  struct alignas(64) Line {
-    std::byte bytes[64];
-  };
-  std::vector<Line> lines_;
-  MutableArrayView view_;
-};
-
-// Normally distributed values, times `scale`.
-void Fill(const MutableArrayView& view, double scale) {
-  std::mt19937 random(1);
-  std::normal_distribution<double> normal(0, scale);
-  std::vector<double> values(std::min<std::size_t>(view.count, 4096));
-  for (double& value : values) value = normal(random);
-  for (std::size_t start = 0; start < view.count; start += values.size()) {
-    Cast(values, *view.Slice(start, values.size())).IgnoreError();
-  }
-}
 
 struct Case {
   Encoding from, to;
@@ -52,7 +25,7 @@ struct Case {
 void Time(benchmark::State& state, const Case& c, bool planned) {
   const auto count = static_cast<std::size_t>(state.range(0));
   const Array from(c.from, count), to(c.to, count);
-  Fill(from.view(), c.scale);
+  from.Fill(c.scale);
   const CastPlan plan = *CastPlan::Create(c.from, c.to, c.options.rounding, c.options.overflow);
   for ([[maybe_unused]] auto iteration : state) {
     const absl::Status status =
@@ -72,14 +45,9 @@ benchmark::internal::Benchmark* Add(const std::string& group, const Case& c, boo
 }
 
 void AddAll() {
-  const Case hot[] = {
-      {Type::kF32, Type::kBF16},      {Type::kBF16, Type::kF32},     {Type::kF32, Type::kF16},
-      {Type::kF16, Type::kF32},       {Type::kF32, Type::kS8},       {Type::kS8, Type::kF32},
-      {Type::kF64, Type::kF32},       {Type::kF64, Type::kBF16},     {Type::kS64, Type::kF32},
-      {Type::kBF16, Type::kF16},      {Type::kF32, Type::kF8E4M3FN}, {Type::kF32, Type::kF8E5M2},
-      {Type::kBF16, Type::kF8E4M3FN}, {Type::kF8E4M3FN, Type::kF32}, {Type::kF8E4M3FN, Type::kBF16},
-      {Type::kF32, Type::kF4E2M1FN},  {Type::kF4E2M1FN, Type::kBF16}};
-  for (const Case& c : hot) Add("hot", c)->Arg(kInCache)->Arg(kPastCache);
+  for (const auto& [from, to] : timing::kHotPairs) {
+    Add("hot", {from, to})->Arg(kInCache)->Arg(kPastCache);
+  }
 
   for (const Type to : {Type::kBF16, Type::kF16, Type::kF8E4M3FN, Type::kS8}) {
     for (int mode = 1; IsValid(static_cast<Rounding>(mode)); ++mode) {
