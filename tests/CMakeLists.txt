@@ -28,8 +28,12 @@ function(numcast_add_test name)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 
+add_test(NAME rooms COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/CheckRooms.cmake)
+
 add_subdirectory(scalar)
 add_subdirectory(kernel_code)
+add_subdirectory(engine)
 add_subdirectory(ops/cast)
 add_subdirectory(ops/tensor)
 add_subdirectory(ops/elementwise)

@@ -126,6 +126,28 @@ TEST(CApi, CastsArraysAndTensors) {
   EXPECT_TRUE(Fails(numcast_cast_tensor(&from, &to, nullptr), "a shape is a null pointer"));
 }
 
+TEST(CApi, RunsPlansUnchecked) {
+  CArray<float> floats(NUMCAST_TYPE_F32, {1, 2, 3, 4});
+  CArray<std::uint8_t> codes(NUMCAST_TYPE_U8, Bytes(4));
+  numcast_cast_plan* row = nullptr;
+  Call(numcast_cast_plan_create, &floats.in.encoding, &codes.out.encoding, nullptr, &row);
+  numcast_cast_plan_run_unchecked(row, floats.in.data, codes.out.data, 3);
+  numcast_cast_plan_destroy(row);
+  EXPECT_EQ(codes.values, Bytes({1, 2, 3, 0}));
+
+  const std::int64_t square[] = {2, 2}, strides[] = {1, 2}, flat[] = {4};
+  const numcast_tensor_layout from = {floats.in.encoding, 2, square, strides, 0};
+  const numcast_tensor_layout to = {codes.out.encoding, 1, flat, nullptr, 0};
+  numcast_tensor_plan* plan = nullptr;
+  Call(numcast_tensor_plan_create, &from, &to, nullptr, &plan);
+  Call(numcast_tensor_plan_run, plan, &floats.in, &codes.out, 0U, 0U);
+  EXPECT_EQ(codes.values, Bytes({1, 3, 2, 4}));
+  floats.values[1] = 7;
+  numcast_tensor_plan_run_unchecked(plan, floats.in.data, codes.out.data);
+  EXPECT_EQ(codes.values, Bytes({1, 3, 7, 4}));
+  numcast_tensor_plan_destroy(plan);
+}
+
 TEST(CApi, RunsPlansWithTheSeedAndIndexOfACast) {
   CArray<float> halves(NUMCAST_TYPE_F32, Floats(64, 0.5f));
   CArray<std::uint8_t> cast(NUMCAST_TYPE_U8, Bytes(64)), run(NUMCAST_TYPE_U8, Bytes(64));

@@ -173,7 +173,8 @@ void Check(Choices choices) {
   const absl::StatusOr<std::size_t> count = ElementCount(to.encoding, to.shape);
   Bytes expected = noise;
   if (status.ok()) {
-    REQUIRE(count.ok() && from.shape == to.shape && *count <= 8 * to.bytes.size());
+    REQUIRE(count.ok() && ElementCount(from.encoding, from.shape) == count &&
+            *count <= 8 * to.bytes.size());
     REQUIRE(around.ok() && Positions(*around, *count).has_value());
     TensorView old_from = from;
     old_from.bytes = {noise.data(), from.bytes.size()};
@@ -183,7 +184,8 @@ void Check(Choices choices) {
     RequireCleanError(status);
     // Any source that lies in its buffer can be cast to a dense target elsewhere.
     const bool plain_target = !shared && to.strides.empty() && to.offset == 0 && count.ok() &&
-                              ByteSize(to.encoding, *count) <= kSide && to.shape == shape;
+                              ByteSize(to.encoding, *count) <= kSide &&
+                              absl::MakeConstSpan(to.shape) == shape;
     if (plain_target && IsValid(from.encoding) && from.strides.size() <= shape.size()) {
       REQUIRE(!Positions(from, *count));
     }

@@ -29,14 +29,18 @@ constexpr std::int64_t kSmall = std::int64_t{1} << (sizeof(std::ptrdiff_t) == 8 
 
 // Sets the count and the bits.
 absl::Status Count(Layout& layout) {
-  layout.bits = StorageBits(layout.encoding);
-  bool plainly_fine = layout.bits != 0 && IsValid(layout.encoding.order) &&
-                      IsValid(layout.encoding.packing) && layout.shape.size() <= kMaxRank;
-  layout.count = 1;
+  const Encoding& encoding = layout.encoding;
+  const int width = BitWidth(encoding.type);
+  layout.bits = width < 8 ? StorageBits(encoding) : width;
+  bool plainly_fine = width != 0 && IsValid(encoding.order) && IsValid(encoding.packing) &&
+                      layout.shape.size() <= kMaxRank;
+  std::uint64_t product = 1, largest = 0;
   for (const std::int64_t size : layout.shape) {
-    plainly_fine = plainly_fine && size >= 0 && size < kSmall && layout.count < kSmall;
-    if (plainly_fine) layout.count *= size;
+    largest |= product | static_cast<std::uint64_t>(size);
+    product *= static_cast<std::uint64_t>(size);
   }
+  plainly_fine = plainly_fine && largest < kSmall;
+  layout.count = static_cast<std::int64_t>(product);
   if (plainly_fine) return absl::OkStatus();
   NUMCAST_ASSIGN_OR_RETURN(const std::size_t count, ElementCount(layout.encoding, layout.shape));
   layout.count = static_cast<std::int64_t>(count);

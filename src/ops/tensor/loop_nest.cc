@@ -19,8 +19,7 @@ bool Continues(const Loop& inner, const Loop& outer) {
 }
 
 // The dimensions in the target's order, the fastest first. Moves `start` to where they begin.
-Loops MergedLoops(const Layout& from, const Layout& to, bool indexed, Position& start) {
-  Loops loops;
+void MergeLoops(const Layout& from, const Layout& to, bool indexed, Position& start, Loops& loops) {
   std::int64_t index_step = indexed ? 1 : 0;
   for (std::size_t i = to.shape.size(); i-- > 0; index_step *= to.shape[i]) {
     if (to.shape[i] == 1) continue;
@@ -44,7 +43,6 @@ Loops MergedLoops(const Layout& from, const Layout& to, bool indexed, Position& 
     }
   }
   while (loops.size() > kept) loops.pop_back();
-  return loops;
 }
 
 // The loop with the source's shortest step. A broadcast counts only if the target runs along it.
@@ -68,9 +66,11 @@ bool CastsAlongSource(Encoding from, Encoding to) {
 LoopNest PlanLoops(const Layout& from, const Layout& to, bool indexed) {
   LoopNest nest;
   nest.start = {from.offset, to.offset, 0};
-  const Loops loops = MergedLoops(from, to, indexed, nest.start);
+  Loops& loops = nest.outer;
+  MergeLoops(from, to, indexed, nest.start, loops);
   if (loops.size() < 2) {
     nest.columns = loops.empty() ? Loop{1, {1, 1, 1}} : loops[0];
+    loops.clear();
     return nest;
   }
 
@@ -93,9 +93,12 @@ LoopNest PlanLoops(const Layout& from, const Layout& to, bool indexed) {
 
   nest.columns = loops[columns];
   nest.rows = loops[rows];
+  std::size_t kept = 0;
   for (std::size_t i = 0; i < loops.size(); ++i) {
-    if (i != columns && i != rows) nest.outer.push_back(loops[i]);
+    if (i != columns && i != rows) loops[kept++] = loops[i];
   }
+  loops.pop_back();
+  loops.pop_back();
   return nest;
 }
 

@@ -64,6 +64,11 @@ absl::Status Cast(const TensorView& from, const MutableTensorView& to, const Cas
   }
   NUMCAST_RETURN_IF_ERROR(CheckWritable(target));
   NUMCAST_RETURN_IF_ERROR(CheckApart(source, from.bytes.data(), target, to.bytes.data()));
+  if (source.is_dense && target.is_dense && source.offset == 0 && target.offset == 0) {
+    const auto count = static_cast<std::size_t>(target.count);
+    return Cast(ArrayView(from.encoding, from.bytes, count),
+                MutableArrayView(to.encoding, to.bytes, count), options);
+  }
 
   const internal::StridedCast cast(source, target, options.rounding, options.overflow);
   if (cast.route == nullptr) return internal::WhyNoRoute(cast, options.rounding, options.overflow);

@@ -15,6 +15,7 @@
 
 #include "numcast/backend.h"
 #include "numcast/cast.h"
+#include "numcast/tensor.h"
 #include "platform/isa.h"
 #include "support/choices.h"
 #include "support/environment.h"
@@ -192,6 +193,23 @@ TEST(CastPlan, RunAllocatesNothing) {
     }
   });
   EXPECT_GT(allocations, at_start) << "the counter is not connected";
+}
+
+TEST(TensorCast, AllocatesNothingForEightDimensions) {
+  const std::vector<float> in(512);
+  std::vector<Float16> out(512);
+  const std::int64_t shape[] = {2, 2, 2, 2, 2, 2, 2, 2};
+  const std::int64_t forward[] = {256, 64, 32, 16, 8, 4, 2, 1};
+  const std::int64_t backward[] = {1, 2, 4, 8, 16, 32, 64, 128};
+  const auto plan =
+      TensorCastPlan::Create({Type::kF32, shape, backward}, {Type::kF16, shape, forward});
+  ASSERT_TRUE(IsOk(plan));
+  const std::size_t before = allocations;
+  const bool ok =
+      Cast(TensorView(in, shape, backward), MutableTensorView(out, shape, forward)).ok() &&
+      plan->Run(in, out).ok();
+  EXPECT_EQ(allocations, before);
+  EXPECT_TRUE(ok);
 }
 
 TEST(CastPlan, NoVectorBackEndConvertsOneAtATime) {

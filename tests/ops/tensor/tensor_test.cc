@@ -104,6 +104,16 @@ void ExpectCast(Encoding from, Encoding to, const Sizes& shape, const Placement&
         MutableTensorView(to, out, shape, target.strides, static_cast<std::size_t>(target.offset)),
         options)));
     EXPECT_EQ(std::mismatch(out.begin(), out.end(), expected.begin()).first, out.end());
+
+    const absl::StatusOr<TensorCastPlan> plan = TensorCastPlan::Create(
+        {from, shape, source.strides, static_cast<std::size_t>(source.offset)},
+        {to, shape, target.strides, static_cast<std::size_t>(target.offset)}, options.rounding,
+        options.overflow);
+    ASSERT_TRUE(IsOk(plan));
+    std::fill(out.begin(), out.end(), kUntouched);
+    const test::HostileFloatMode mode;
+    plan->RunUnchecked(in.data(), out.data(), options.seed, options.first_index);
+    EXPECT_EQ(std::mismatch(out.begin(), out.end(), expected.begin()).first, out.end());
   });
 }
 
@@ -127,6 +137,50 @@ constexpr std::pair<Encoding, Encoding> kPairs[] = {
     {T::kS2, Packed(T::kF6E2M3FN, Packing::kHighFirst)},
     {T::kU8, Packed(T::kU1, Packing::kHighFirst)},
 };
+
+TEST(TensorCast, PermutesRowsOfEveryLengthNearABatch) {
+  const std::pair<Encoding, Encoding> pairs[] = {
+      {T::kF32, T::kF16}, {T::kF32, T::kF32}, {T::kU8, T::kU8}, {T::kF64, T::kF8E5M2}};
+  for (const auto& [from, to] : pairs) {
+    for (const std::int64_t row : {31, 32, 33, 63, 64, 65, 127, 128, 129, 513}) {
+      ExpectCast(from, to, {2, 3, 2, row}, {{row, 2 * row, 7 * row, 1}},
+                 {{6 * row, 2 * row, row, 1}});
+    }
+  }
+}
+
+TEST(TensorCast, ADenseSideTakesAnyShapeOfItsCount) {
+  const std::vector<float> six = {1, 2, 3, 4, 5, 6};
+  std::vector<std::int8_t> out(6);
+  ASSERT_TRUE(IsOk(Cast(TensorView(six, {3, 2}, {1, 3}), MutableTensorView(out, {6}))));
+  EXPECT_EQ(out, (std::vector<std::int8_t>{1, 4, 2, 5, 3, 6}));
+  ASSERT_TRUE(IsOk(Cast(TensorView(six, {1, 6}, {6, 1}), MutableTensorView(out, {3, 2}, {1, 3}))));
+  EXPECT_EQ(out, (std::vector<std::int8_t>{1, 3, 5, 2, 4, 6}));
+  EXPECT_TRUE(
+      IsInvalid(Cast(TensorView(six, {3, 2}, {1, 3}), MutableTensorView(out, {2, 3}, {1, 2})),
+                "only if one side is dense"));
+  EXPECT_TRUE(IsInvalid(Cast(TensorView(six, {6}), MutableTensorView(out, {5})), "has [5]"));
+}
+
+TEST(TensorCastPlan, RunChecksTheArrays) {
+  const std::vector<float> six = {1, 2, 3, 4, 5, 6}, five(5);
+  std::vector<std::int32_t> out(6, 9);
+  const TensorCastPlan plan = *TensorCastPlan::Create({T::kF32, {3, 2}, {1, 3}}, {T::kS32, {6}});
+  EXPECT_TRUE(IsInvalid(plan.Run(five, out), "it needs 24 bytes of f32, and there are 20"));
+  EXPECT_TRUE(IsInvalid(plan.Run(out, out), "the source is s32, but the plan is for f32"));
+  EXPECT_TRUE(IsInvalid(plan.Run({T::kF32, ArrayView(out).bytes, 6}, out), "overlaps the source"));
+  EXPECT_EQ(out, std::vector<std::int32_t>(6, 9));
+  ASSERT_TRUE(IsOk(plan.Run(six, out)));
+  EXPECT_EQ(out, (std::vector<std::int32_t>{1, 4, 2, 5, 3, 6}));
+
+  EXPECT_TRUE(IsInvalid(TensorCastPlan::Create({T::kF32, {2}}, {T::kS32, {2}, {0}}), "itself"));
+  EXPECT_TRUE(
+      IsInvalid(TensorCastPlan::Create({T::kF32, {2}, {-1}}, {T::kS32, {2}}), "element -1"));
+  EXPECT_TRUE(IsInvalid(
+      TensorCastPlan::Create({T::kF32, {2}}, {T::kF16, {2}}, Rounding::kUp, Overflow::kWrap),
+      "wrap"));
+  TensorCastPlan::Create({T::kF32, {0, 3}}, {T::kS32, {0}})->RunUnchecked(nullptr, nullptr);
+}
 
 TEST(TensorCast, TransposesASmallMatrix) {
   const Bytes in = Hex("01 02 03 04 05 06");
