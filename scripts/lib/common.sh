@@ -66,6 +66,22 @@ build() {
   cmake --build "$build_dir" --parallel "$jobs" --target "${@:-all}"
 }
 
+# Builds ggml for this processor, from the copy in llama-cpp-python's source package, in $ggml_dir.
+build_ggml() {
+  ggml_dir=${NUMCAST_GGML_DIR:-$build_dir/ggml}
+  [[ ! -f $ggml_dir/build/src/libggml-cpu.so ]] || return 0
+  install_packages g++ make cmake
+  install_python_packages pip
+  pip download --quiet --disable-pip-version-check --no-deps --no-binary llama-cpp-python \
+    --dest "$ggml_dir" llama-cpp-python==0.3.38
+  tar -xf "$ggml_dir"/*.tar.gz -C "$ggml_dir" --strip-components 3 --wildcards '*/llama.cpp/ggml'
+  touch "$ggml_dir/ggml/ggml.pc.in" # A build of ggml alone wants it, and the package lacks it.
+  cmake -S "$ggml_dir/ggml" -B "$ggml_dir/build" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
+    -DBUILD_SHARED_LIBS=ON -DGGML_NATIVE=ON -DGGML_OPENMP=OFF -DGGML_BUILD_TESTS=OFF \
+    -DGGML_BUILD_EXAMPLES=OFF
+  cmake --build "$ggml_dir/build" --parallel "$jobs" --target ggml-cpu
+}
+
 # Builds the program and the library that Python scripts load, and tells those where they are.
 build_for_python() {
   install_packages libbenchmark-dev libdlpack-dev

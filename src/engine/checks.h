@@ -22,13 +22,16 @@ absl::Status CheckOverflow(Overflow overflow);
 // The options are valid, and suit the target.
 absl::Status CheckCastOptions(PrimitiveType target, const CastOptions& options);
 
+// Much cheaper than ==, which it implies.
+inline bool IsSpelledAlike(const Encoding& a, const Encoding& b) {
+  return a.type == b.type && a.order == b.order && a.packing == b.packing;
+}
+
 // A view has the layout that a plan was made for, in any spelling.
 absl::Status CheckRespelled(std::string_view role, Encoding given, Encoding planned);
 inline absl::Status CheckPlannedEncoding(std::string_view role, const Encoding& given,
                                          const Encoding& planned) {
-  const bool same_spelling = given.type == planned.type && given.order == planned.order &&
-                             given.packing == planned.packing;
-  return same_spelling ? absl::OkStatus() : CheckRespelled(role, given, planned);
+  return IsSpelledAlike(given, planned) ? absl::OkStatus() : CheckRespelled(role, given, planned);
 }
 
 // The encoding is valid, and the buffer holds `count` elements.

@@ -2,9 +2,8 @@
 
 namespace numcast::internal {
 
-absl::Status ChunkCast::Plan(Encoding from, Encoding to, Rounding rounding, Overflow overflow) {
-  from_bits_ = to_bits_ = static_cast<std::size_t>(StorageBits(from));
-  if (from == to && overflow != Overflow::kSaturate) return absl::OkStatus();
+absl::Status ChunkCast::PlanRoute(Encoding from, Encoding to, Rounding rounding,
+                                  Overflow overflow) {
   to_bits_ = static_cast<std::size_t>(StorageBits(to));
   route_ = FindRoute(ActiveIsa(), from, to, rounding, overflow);
   if (route_ == nullptr) return NoMemoryForRoute();

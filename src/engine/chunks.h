@@ -14,6 +14,7 @@
 #include <cstring>
 
 #include "absl/status/status.h"
+#include "engine/checks.h"
 #include "engine/route.h"
 #include "numcast/array_view.h"
 
@@ -36,7 +37,13 @@ class ChunkCast {
   std::size_t to_bits() const { return to_bits_; }
 
  protected:
-  absl::Status Plan(Encoding from, Encoding to, Rounding rounding, Overflow overflow);
+  absl::Status Plan(const Encoding& from, const Encoding& to, Rounding rounding,
+                    Overflow overflow) {
+    from_bits_ = to_bits_ = static_cast<std::size_t>(StorageBits(from));
+    if (overflow != Overflow::kSaturate && (IsSpelledAlike(from, to) || from == to))
+      return absl::OkStatus();
+    return PlanRoute(from, to, rounding, overflow);
+  }
 
   void Run(const std::byte* in, std::byte* out, std::size_t count, RandomStream random = {}) const {
     if (copies()) {
@@ -50,6 +57,8 @@ class ChunkCast {
   static constexpr std::size_t kSpareBytes = 8 * 16;
 
  private:
+  absl::Status PlanRoute(Encoding from, Encoding to, Rounding rounding, Overflow overflow);
+
   const Route* route_ = nullptr;
   std::size_t from_bits_ = 0;
   std::size_t to_bits_ = 0;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
-#include <iterator>
 #include <optional>
 
 #if defined(NUMCAST_BUILT_AVX2)
@@ -13,18 +12,20 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/string_view.h"
-#include "engine/errors.h"
-#include "numcast/backend.h"
 #include "platform/tuning.h"
 
-namespace numcast {
-namespace internal {
+namespace numcast::internal {
 namespace {
 
-constexpr char kCapVariable[] = "NUMCAST_ISA";
-constexpr const char* kBackendNames[] = {"scalar", "portable", "avx2", "avx512"};
-
-Backend BackendOf(Isa isa) { return static_cast<Backend>(std::min(isa, Isa::kAvx512)); }
+// The builds that each back end's name stands for.
+struct BackendRow {
+  const char* name;
+  Isa plainest, best;
+};
+constexpr BackendRow kBackends[] = {{"scalar", Isa::kScalar, Isa::kScalar},
+                                    {"portable", Isa::kPortable, Isa::kPortable},
+                                    {"avx2", Isa::kAvx2, Isa::kAvx2},
+                                    {"avx512", Isa::kAvx512, Isa::kAvx512Vbmi}};
 
 Tuning DetectTuning() {
 #if defined(NUMCAST_BUILT_AVX2)
@@ -67,19 +68,6 @@ Isa DetectIsa() {
 #endif
 }
 
-// Nothing if the variable holds no back end's name.
-std::optional<Isa> ReadCap() {
-  const absl::string_view text =
-      absl::StripAsciiWhitespace(absl::NullSafeStringView(std::getenv(kCapVariable)));
-  if (text.empty()) return Isa::kAvx512Vbmi;
-  for (std::size_t i = 0; i < std::size(kBackendNames); ++i) {
-    if (!absl::EqualsIgnoreCase(text, kBackendNames[i])) continue;
-    const auto cap = static_cast<Isa>(i);
-    return cap == Isa::kAvx512 ? Isa::kAvx512Vbmi : cap;
-  }
-  return std::nullopt;
-}
-
 constexpr auto kUnknown = static_cast<Isa>(0xff);
 
 }  // namespace
@@ -105,24 +93,21 @@ Isa ActiveIsa() {
 
 void SetActiveIsa(Isa isa) { active_isa_if_known.store(std::min(isa, BestIsa())); }
 
-const char* BackendName(Isa isa) { return kBackendNames[static_cast<int>(BackendOf(isa))]; }
-
-}  // namespace internal
-
-std::string_view Name(Backend backend) {
-  return backend <= Backend::kAvx512 ? internal::kBackendNames[static_cast<int>(backend)]
-                                     : "invalid";
+std::optional<Isa> ReadCap() {
+  const absl::string_view text =
+      absl::StripAsciiWhitespace(absl::NullSafeStringView(std::getenv(kCapVariable)));
+  if (text.empty()) return BestIsa();
+  for (const BackendRow& row : kBackends) {
+    if (absl::EqualsIgnoreCase(text, row.name)) return row.best;
+  }
+  return std::nullopt;
 }
 
-Backend BestBackend() { return internal::BackendOf(internal::BestIsa()); }
-
-Backend ActiveBackend() { return internal::BackendOf(internal::ActiveIsa()); }
-
-absl::Status CheckBackendCap() {
-  if (internal::ReadCap()) return absl::OkStatus();
-  return internal::InvalidArgument(internal::kCapVariable, " is ",
-                                   internal::Quote(std::getenv(internal::kCapVariable)),
-                                   "; use scalar, portable, avx2 or avx512");
+const char* BackendName(Isa isa) {
+  for (const BackendRow& row : kBackends) {
+    if (isa == row.plainest || isa == row.best) return row.name;
+  }
+  return "invalid";
 }
 
-}  // namespace numcast
+}  // namespace numcast::internal

@@ -10,13 +10,15 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <type_traits>
 
 #include "numcast/macros.h"
 
 namespace numcast::internal {
 
-// The back ends, with avx512 split by whether the CPU has VBMI, BITALG and VPOPCNTDQ.
+// The back ends, with avx512 split by whether the CPU has VBMI, BITALG and VPOPCNTDQ. A CPU that
+// runs one also runs those before it.
 enum class Isa : std::uint8_t { kScalar, kPortable, kAvx2, kAvx512, kAvx512Vbmi };
 
 NUMCAST_EXPORT Isa BestIsa();
@@ -24,6 +26,10 @@ NUMCAST_EXPORT Isa ActiveIsa();
 
 // ActiveIsa without its call, for a look-up: before the first use this holds no Isa's value.
 extern std::atomic<Isa> active_isa_if_known;
+
+// The best Isa that the environment allows. Nothing if the variable holds no back end's name.
+inline constexpr char kCapVariable[] = "NUMCAST_ISA";
+std::optional<Isa> ReadCap();
 
 // For tests and benchmarks. `isa` is at most BestIsa(). Plans that exist keep their kernels.
 NUMCAST_EXPORT void SetActiveIsa(Isa isa);

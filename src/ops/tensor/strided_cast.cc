@@ -15,7 +15,7 @@ namespace {
 // A transposition needs large patches, to touch several cache lines in a row on both sides. With a
 // flat cast's own buffers, this is what 32 KiB of stack allow. Other patches are smaller, to stay
 // in the first-level cache.
-constexpr std::int64_t kScratchBytes = 22 << 10;
+constexpr std::int64_t kScratchBytes = 20 << 10;
 constexpr std::int64_t kSmallPatchBytes = 8 << 10;
 constexpr std::int64_t kTransposedRunBytes = 128;
 // Tensors this small are likely in the second-level cache, where prefetching only costs time.

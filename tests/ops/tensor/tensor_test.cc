@@ -367,7 +367,7 @@ TEST(TensorCast, RefusesBadViewsAndWritesNothing) {
       {{T::kF32, in, {2, -3}}, "negative"},
       {{T::kF32, in, {2, 3}, {1}}, "1 strides for 2 dimensions"},
       {{T::kF32, in, Sizes(65, 1)}, "65 dimensions"},
-      {{T::kF32, in, {3, 2}}, "[3, 2], but the target has [2, 3]"},
+      {{T::kF32, in, {2, 2}}, "[2, 2], but the target has [2, 3]"},
       {{T::kF32, {}, {2, 3}}, "null"},
       {{T{99}, in, {2, 3}}, "source: 99 is not a valid PrimitiveType"},
       {{T::kF32, out, {2, 3}, {1, 2}}, "overlaps the source"},
