@@ -1,4 +1,4 @@
-"""What rounding modes, unusual data, a foreign byte order and short arrays cost."""
+"""What rounding modes, unusual data and a foreign byte order cost."""
 
 import functools
 import sys
@@ -73,21 +73,3 @@ def compare_variants(pairs: Sequence[Sequence[str]]) -> None:
             ns = timing.ns_per_element(make, count)
             ratios.update({name: f"{time / ns['default']:.2f}" for name, time in ns.items()})
         timing.print_row([f"{source} to {target}", *(ratios.get(name, "") for name in columns)])
-
-
-def compare_small_arrays() -> None:
-    repeats = 10_000
-    timing.print_header("16 elements", "ns a call", "In elements of a long f32 to bf16 cast")
-    long = Case.ordinary("f32", "bf16", timing.IN_CACHE).numcast()
-    for target in ("bf16", "f16", "f8e4m3fn"):
-        case = Case.ordinary("f32", target, 16)
-        views = case.source.view(), case.target.view()
-        calls = {
-            name: bridge.bind("BridgeRepeatCast", *views, planned, repeats)
-            for planned, name in enumerate(("Cast", "CastPlan::Run"))
-        }
-        seconds = timing.best_seconds({"long": long, "overhead": case.numcast(), **calls}, 20)
-        element = (seconds["long"] - seconds["overhead"]) / timing.IN_CACHE
-        for name in calls:
-            call = seconds[name] / repeats
-            timing.print_row([f"`{name}`, f32 to {target}", call * 1e9, round(call / element)])

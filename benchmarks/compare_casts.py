@@ -1,6 +1,6 @@
 """Times casts beside their peers and a plain move, and counts wrongly rounded results.
 
-Arguments choose sections (cache, memory, exactness, variants, small, pairs) and pairs such as
+Arguments choose sections (cache, memory, exactness, variants, pairs) and pairs such as
 f32:bf16. "draw" also redraws the pictures in docs/images/.
 """
 
@@ -116,7 +116,6 @@ def main(arguments: list[str]) -> None:
         "memory": lambda: compare_past_cache(pairs),
         "exactness": lambda: count_wrong_results(rounded),
         "variants": lambda: cast_variants.compare_variants(pairs),
-        "small": cast_variants.compare_small_arrays,
         "pairs": lambda: cast_all_pairs.compare(draw),
     }
     unknown = {part for word in chosen for part in word.split(":")} - DTYPES.keys()

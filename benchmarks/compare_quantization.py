@@ -130,7 +130,7 @@ def linear_calls(axis: int | None, block_size: int, count: int) -> Calls:
         expected = target.copy()
         target.fill(0)
         calls[operator] = bridge.bind(f"Bridge{operator}", view(source), how, view(target))
-        calls[f"peer {operator}"] = peer
+        calls[f"ONNX Runtime {operator}"] = peer
         if not np.array_equal(target, expected):
             sys.exit(f"ONNX Runtime and numcast disagree on {operator}")
     return calls
@@ -144,7 +144,7 @@ def compare_linear() -> None:
     for name, layout in granularities.items():
         ns = timing.ns_per_element(functools.partial(linear_calls, *layout), timing.IN_CACHE)
         for operator in ("QuantizeLinear", "DequantizeLinear"):
-            ours, theirs = ns[operator], ns[f"peer {operator}"]
+            ours, theirs = ns[operator], ns[f"ONNX Runtime {operator}"]
             timing.print_row([f"{operator} per {name}", ours, theirs, theirs / ours])
 
 

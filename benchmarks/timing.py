@@ -10,6 +10,8 @@ import numpy.typing as npt
 
 IN_CACHE = 64 << 10
 PAST_CACHE = 32 << 20
+# Users of these pay for Python on every call, which says nothing of their kernels.
+PYTHON_PEERS = ("NumPy", "PyTorch", "XLA", "ONNX Runtime", "NumKong")
 Call = Callable[[], object]
 Calls = Mapping[str, Call]
 
@@ -53,18 +55,19 @@ def time_pass(make_calls: Callable[[int], Calls], count: int, rounds: int = 5) -
 
 
 def best_of(passes: Sequence[Pass], count: int) -> dict[str, float]:
-    """In ns an element. The best difference would favour a pass whose overhead was slow."""
-    return {
-        name: (min(p.whole[name] for p in passes) - min(p.overhead[name] for p in passes))
-        * (1e9 / (count - 64))
-        for name in passes[0].whole
-    }
+    """In ns an element. Native code is timed whole, and a Python peer less its overhead."""
+    times = {}
+    for name in passes[0].whole:
+        # The best difference would favour a pass whose overhead was slow.
+        overhead = min(p.overhead[name] for p in passes) if name.startswith(PYTHON_PEERS) else 0.0
+        times[name] = (min(p.whole[name] for p in passes) - overhead) * 1e9 / count
+    return times
 
 
 def ns_per_element(
     make_calls: Callable[[int], Calls], count: int, rounds: int = 5
 ) -> dict[str, float]:
-    """Times make_calls(count), less the overhead that the same calls have on 64 elements."""
+    """Times make_calls(count), as best_of does."""
     return best_of([time_pass(make_calls, count, rounds)], count)
 
 

@@ -27,16 +27,6 @@ NUMCAST_ALWAYS_INLINE bool AnyAbove(Vec<u16> v, u16 limit) {
 #endif
 }
 
-NUMCAST_ALWAYS_INLINE bool AnyGreater(Vec<s16> a, Vec<s16> b) {
-#if NUMCAST_VECTOR_BITS == 512
-  return _mm512_cmpgt_epi16_mask(Raw(a), Raw(b)) != 0;
-#elif defined(NUMCAST_X86)
-  return NUMCAST_X86(movemask_epi8)(Raw(a > b)) != 0;
-#else
-  return AnyBitSet(a > b);
-#endif
-}
-
 // Cuts a and b into runs of kRun lanes, and alternates between their even (0) or odd (1) runs.
 template <typename T, std::size_t kRun, std::size_t kParity>
 struct AlternatingRuns {

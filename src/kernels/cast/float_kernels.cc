@@ -43,37 +43,31 @@ NUMCAST_ALWAYS_INLINE Vec<float> Saturated(Vec<u32> codes) {
   return MaxOfFloats(-max, MinOfFloats(max, As<float>(codes)));
 }
 
-// A shift does it, but for NaNs. One test finds those of half a batch.
+// A shift does it, but for NaNs. So a stretch is only shifted, and done again if it held one. From
+// then on the careful way is taken at once.
 template <Stores kStores>
 NUMCAST_ALWAYS_INLINE void WidenBF16(const Arrays arrays) {
-  constexpr std::size_t kStep = kHalfBatchValues;
-  const std::byte* const in = arrays.in;
-  std::byte* const out = arrays.out;
-  Vec<s16> limit = Splat<s16>(LaneFormat<u16>::kInfinity);
-  ForEachStep<2, 4, kStep, kStores>(arrays, [&](std::size_t first) NUMCAST_INLINE_LAMBDA {
-    const auto magnitudes = [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
-      return AsSigned(Load<u16>(in, first + i) & LaneFormat<u16>::kMagnitudeMask);
-    };
-    Vec<s16> largest = magnitudes(0);
-#pragma GCC unroll 4
-    for (std::size_t i = kLanes<u16>; i < kStep; i += kLanes<u16>)
-      largest = Max(largest, magnitudes(i));
-    if (__builtin_expect(AnyGreater(largest, limit), 0)) {
-      // Scattered NaNs would defeat branch prediction, so from now on the test always passes.
-      limit = Splat<s16>(-1);
-#pragma GCC unroll 4
-      for (std::size_t i = first; i < first + kStep; i += kLanes<u16>) {
-        const Vec<u16> codes = MakeQuietBF16(ToPackOrder(Load<u16>(in, i)));
-        Put<kStores>(Join<0>(Vec<u16>{}, codes), out, i);
-        Put<kStores>(Join<1>(Vec<u16>{}, codes), out, i + kLanes<u32>);
-      }
-      return;
-    }
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < kStep; i += kLanes<u32>) {
-      Put<kStores>(LoadBF16(in, first + i), out, first + i);
-    }
-  });
+  using Format = LaneFormat<u16>;
+  constexpr std::size_t kStretch = 1024;
+  const auto part = [&](std::size_t first, std::size_t count) NUMCAST_INLINE_LAMBDA {
+    return Arrays{arrays.in + 2 * first, arrays.out + 4 * first, count, arrays.lookahead};
+  };
+  for (std::size_t first = 0; first < arrays.count; first += kStretch) {
+    const Arrays stretch = part(first, Min(kStretch, arrays.count - first));
+    Vec<s16> largest{};
+    ForEachStep<2, 4, kLanes<u16>, kStores>(stretch, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+      largest = Max(largest, AsSigned(Load<u16>(stretch.in, i) & Format::kMagnitudeMask));
+      Put<kStores>(LoadBF16(stretch.in, i), stretch.out, i);
+      Put<kStores>(LoadBF16(stretch.in, i + kLanes<u32>), stretch.out, i + kLanes<u32>);
+    });
+    if (__builtin_expect(!AnyAbove(AsUnsigned(largest), Format::kInfinity), 1)) continue;
+    const Arrays rest = part(first, arrays.count - first);
+    return ForEachStep<2, 4, kLanes<u16>, kStores>(rest, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+      const Vec<u16> codes = MakeQuietBF16(ToPackOrder(Load<u16>(rest.in, i)));
+      Put<kStores>(Join<0>(Vec<u16>{}, codes), rest.out, i);
+      Put<kStores>(Join<1>(Vec<u16>{}, codes), rest.out, i + kLanes<u32>);
+    });
+  }
 }
 
 template <std::size_t kSourceRow, std::size_t kSinkRow, Stores kStores>

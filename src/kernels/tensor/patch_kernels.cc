@@ -189,7 +189,8 @@ bool MoveAny(int element_size, const Patch& patch, Sides<kGather> sides) {
 
 // The last turn of a row may overlap the one before it.
 template <Index kTurn>
-void CopyRowsBy(const internal::Rows rows, Index size) {
+NUMCAST_ALWAYS_INLINE void CopyRowsBy(const internal::Rows& given, Index size) {
+  const internal::Rows rows = given;  // A store of bytes could change `given`.
   const auto copy = [](const std::byte* in, std::byte* out) NUMCAST_INLINE_LAMBDA {
     Vec<u8> vectors[kTurn / kVectorBytes];
 #pragma GCC unroll 8
@@ -208,7 +209,9 @@ void CopyRowsBy(const internal::Rows rows, Index size) {
 }
 
 void CopyRows(const internal::Rows& rows, Index size) {
-  (size < 128 ? CopyRowsBy<64> : CopyRowsBy<128>)(rows, size);
+  if (size < 128) return CopyRowsBy<64>(rows, size);
+  if (size < 256 || kVectorBytes == 16) return CopyRowsBy<128>(rows, size);
+  CopyRowsBy<256>(rows, size);
 }
 
 bool Gather(int element_size, const Patch& patch, const std::byte* tensor, std::byte* scratch) {

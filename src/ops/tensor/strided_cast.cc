@@ -82,14 +82,24 @@ class Walk {
   void RunDirectly() const {
     const Side& from = cast_.from;
     const Side& to = cast_.to;
+    Rows rows = {nullptr, nullptr, from.BytesBefore(from.row_step), to.BytesBefore(to.row_step),
+                 static_cast<std::ptrdiff_t>(nest_.rows.size)};
+    const auto rows_at = [&](Position start) -> const Rows& {
+      rows.in = source_ + from.BytesBefore(start.from);
+      rows.out = target_ + to.BytesBefore(start.to);
+      return rows;
+    };
+    const Route& route = *cast_.route;
+    const std::ptrdiff_t size = to.BytesBefore(nest_.columns.size);
+    if (route.copies && route.kernels != nullptr && route.to_bits >= 8 && size >= kCacheLine &&
+        size <= kLongestCopiedRow) {
+      const auto copy_rows = VectorKernels<PatchKernels>(route.isa)->copy_rows;
+      return ForEachPlane([&](Position start) { copy_rows(rows_at(start), size); });
+    }
     // The next plane is one turn of the fastest outer loop on.
     const Position next = nest_.outer.empty() ? Position{} : nest_.outer[0].step;
-    ForEachPlane([&](Position start) {
-      CastRows({source_ + from.BytesBefore(start.from), target_ + to.BytesBefore(start.to),
-                from.BytesBefore(from.row_step), to.BytesBefore(to.row_step),
-                static_cast<std::ptrdiff_t>(nest_.rows.size)},
-               nest_.columns.size, start.index, next);
-    });
+    ForEachPlane(
+        [&](Position start) { CastRows(rows_at(start), nest_.columns.size, start.index, next); });
   }
 
   ABSL_ATTRIBUTE_NOINLINE void RunThroughScratch() const {
@@ -141,11 +151,7 @@ class Walk {
   void CastRows(const Rows& rows, std::int64_t columns, std::int64_t index, Position next) const {
     const Route& route = *cast_.route;
     const auto length = static_cast<std::size_t>(columns);
-    const std::ptrdiff_t size = cast_.to.BytesBefore(columns);
-    if (route.copies && route.kernels != nullptr && route.to_bits >= 8 && size >= kCacheLine &&
-        size <= kLongestCopiedRow) {
-      VectorKernels<PatchKernels>(route.isa)->copy_rows(rows, size);
-    } else if (route.is_one_call(length)) {
+    if (route.is_one_call(length)) {
       const std::size_t lookahead =
           cast_.prefetches && rows.count == 1 ? tuning.prefetch_distance : 0;
       const CastKernel kernel = route.steps[0].kernel.run;
