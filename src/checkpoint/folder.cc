@@ -103,7 +103,15 @@ std::string FolderAt(const FileSystem& system, const std::string& path) {
 
 absl::StatusOr<std::string> FindInput(const FileSystem& system, const std::string& path) {
   if (path == "-" || system.Find(path).kind != FileStatus::kFolder) return path;
-  NUMCAST_RETURN_IF_ERROR(Cannot("list", path, system.List(path).status()));
+  NUMCAST_ASSIGN_OR_RETURN(const auto names, Cannot("list", path, system.List(path)));
+  // Numbered shards are parts, so one other name needs no reading of indexes.
+  std::vector<std::string> wholes;
+  for (const std::string& name : names) {
+    const std::optional<WeightsName> parsed = ParseWeightsName(name);
+    if (parsed && parsed->kind != WeightsName::kNumbered) wholes.push_back(name);
+  }
+  if (wholes.size() == 1 && HasExtension(wholes[0], ".json")) return Join(path, wholes[0]);
+
   std::vector<WeightsFile> files = ListWeights(system, path);
   const auto prefer = [&](auto is_better) {
     if (std::none_of(files.begin(), files.end(), is_better)) return;

@@ -3,7 +3,6 @@
 #include <ostream>
 
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "cli/commands.h"
 #include "cli/table.h"
 #include "numcast/backend.h"
@@ -78,6 +77,7 @@ std::string WhatWasConverted(const ConvertCommand& command, const Report& report
   std::uint64_t tensors = report.converted;
   for (const auto& [reason, count] : report.left_alone) tensors += count;
   std::vector<std::string> types;
+  types.reserve(report.from.size());
   for (const checkpoint::Format& format : report.from) types.emplace_back(format.name());
   std::sort(types.begin(), types.end());
   return Concat(values, " in ", report.converted, " of ", Counted(tensors, "tensor"), ", ",
@@ -108,11 +108,11 @@ std::string ClosingLine(const ConvertCommand& command, const Report& report) {
              FormatBytes(report.bytes_before), " to ", FormatBytes(report.bytes_after), ", ",
              ActiveBackend(), ", ",
              FormatBytes(static_cast<double>(report.bytes_before) / report.seconds), "/s");
-  std::vector<std::string> reasons;
+  const char* separator = "; left alone: ";
   for (const auto& [reason, count] : report.left_alone) {
-    reasons.push_back(Concat(count, " ", reason));
+    line += Concat(separator, count, " ", reason);
+    separator = "; ";
   }
-  if (!reasons.empty()) line += Concat("; left alone: ", absl::StrJoin(reasons, "; "));
   if (report.has_numcast_layout) {
     line += ". Model loaders cannot open numcast's layout until it is converted back.";
   }

@@ -30,7 +30,7 @@ class Replacement {
   // what that leads to. Add an index first: the first file is missing while the others change.
   absl::StatusOr<OutputFile*> Add(const std::string& path);
   // Call it for each file, once that is written.
-  absl::Status Finish(OutputFile& file);
+  absl::Status Finish(OutputFile& output);
 
   // After an error every old file is in its place. `notes` hears of what could not be cleared away.
   absl::Status Commit(std::vector<std::string>& notes);
