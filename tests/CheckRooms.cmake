@@ -11,7 +11,7 @@ set(ops platform/ kernels/ engine/)
 set(interop engine/checks.h engine/errors.h)
 set(checkpoint engine/errors.h)
 set(c_api engine/errors.h)
-set(cli engine/errors.h)
+set(cli "")
 # The folders of src/ops/ may also include these of their siblings.
 set(ops_reduce ops/elementwise/)
 set(ops_loss ops/quantize/)
