@@ -9,13 +9,20 @@ target_link_libraries(numcast_test_support PUBLIC
 numcast_precompile_headers(numcast_test_support gmock/gmock.h random)
 
 set(NUMCAST_TEST_OPTIMIZATION -O1 CACHE STRING "For test code, which runs faster than it compiles")
+set(test_optimization "")
+if(NUMCAST_GNU_FLAGS)
+  set(test_optimization $<$<NOT:$<CONFIG:Debug>>:${NUMCAST_TEST_OPTIMIZATION}>)
+  # The tests spend their time here.
+  set_source_files_properties(support/oracle.cc PROPERTIES
+    COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2> SKIP_PRECOMPILE_HEADERS ON)
+endif()
+# A precompiled header needs the flags of the files that use it.
+target_compile_options(numcast_test_support PRIVATE ${test_optimization})
 
 function(numcast_configure_test_program target)
   numcast_enable_warnings(${target})
   target_link_libraries(${target} PRIVATE numcast_test_support)
-  if(NUMCAST_GNU_FLAGS)
-    target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:${NUMCAST_TEST_OPTIMIZATION}>)
-  endif()
+  target_compile_options(${target} PRIVATE ${test_optimization})
   if(NUMCAST_PRECOMPILE_HEADERS)
     target_precompile_headers(${target} REUSE_FROM numcast_test_support)
   endif()
