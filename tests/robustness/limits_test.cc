@@ -21,7 +21,7 @@ using Sizes = std::vector<std::int64_t>;
 
 class Limits : public testing::Test {
  protected:
-  static constexpr std::size_t kCap = 256'000'000;
+  [[maybe_unused]] static constexpr std::size_t kCap = 256'000'000;
   static constexpr std::size_t kHugeBytes = 130'000'000;
 
   Limits() {
