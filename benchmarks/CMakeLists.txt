@@ -55,3 +55,11 @@ numcast_add_benchmark(cast cast_benchmark.cc)
 numcast_add_benchmark(arithmetic arithmetic_benchmark.cc)
 target_sources(numcast_bridge PRIVATE bridge/bitwise_bridge.cc)
 target_sources(numcast_bridge PRIVATE bridge/scaled_bridge.cc)
+
+# Built as a runtime builds its own kernels.
+if(NUMCAST_GNU_FLAGS AND NOT CMAKE_CROSSCOMPILING)
+  add_executable(single_values single_values.cc)
+  numcast_enable_warnings(single_values)
+  target_compile_options(single_values PRIVATE -O3 -march=native)
+  target_link_libraries(single_values PRIVATE numcast::core)
+endif()

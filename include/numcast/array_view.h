@@ -3,6 +3,7 @@
 //   std::vector<float> floats(n);
 //   ArrayView typed = floats;
 //   ArrayView raw({PrimitiveType::kBF16, ByteOrder::kBig}, bytes, n);
+//   ArrayView row = ArrayView::FromPointer(PrimitiveType::kF16, pointer, n);
 //
 // The bytes need no alignment, and may be more than the count needs; the rest is never touched. A
 // view is checked by the operation that takes it, not when it is made.
@@ -28,7 +29,7 @@ template <typename Container>
 using ElementOf = std::remove_pointer_t<decltype(std::data(std::declval<Container&>()))>;
 
 template <typename Element>
-inline constexpr Encoding kEncodingOf = Canonical({kPrimitiveTypeOf<Element>, ByteOrder::kNative,
+inline constexpr Encoding kEncodingOf = Canonical({StoredType<Element>(), ByteOrder::kNative,
                                                    Packing::kOnePerByte});
 
 }  // namespace internal
@@ -46,6 +47,12 @@ struct NUMCAST_API ArrayView {
                   {reinterpret_cast<const std::byte*>(std::data(values)),
                    std::size(values) * sizeof(Element)},
                   std::size(values)) {}
+
+  // `count` elements at `data`, for which the caller vouches.
+  static ArrayView FromPointer(Encoding encoding, const void* data, std::size_t count) {
+    const std::size_t size = ByteSize(encoding, count).value_or(0);
+    return {encoding, {static_cast<const std::byte*>(data), size}, count};
+  }
 
   // The `length` elements from `offset` on. Fails unless they lie in the view, start on a byte
   // boundary, and end on one or at the view's end, so slices that do not overlap share no byte.
@@ -70,6 +77,11 @@ struct NUMCAST_API MutableArrayView {
             internal::kEncodingOf<Element>,
             {reinterpret_cast<std::byte*>(std::data(values)), std::size(values) * sizeof(Element)},
             std::size(values)) {}
+
+  static MutableArrayView FromPointer(Encoding encoding, void* data, std::size_t count) {
+    const std::size_t size = ByteSize(encoding, count).value_or(0);
+    return {encoding, {static_cast<std::byte*>(data), size}, count};
+  }
 
   operator ArrayView() const { return {encoding, bytes, count}; }
 

@@ -111,6 +111,11 @@ NUMCAST_EXPORT int32_t numcast_type_count(void);
 NUMCAST_EXPORT numcast_status numcast_type_from_name(const char* name, numcast_type* type);
 NUMCAST_EXPORT numcast_status numcast_get_type_info(numcast_type type, numcast_type_info* info);
 
+// scalar/lossless.h. The common type is 0 if there is none.
+NUMCAST_EXPORT numcast_status numcast_keeps_every_value(numcast_type from, numcast_type to,
+                                                     int32_t* result);
+NUMCAST_EXPORT numcast_status numcast_common_type(numcast_type a, numcast_type b, numcast_type* type);
+
 // Arrays: encoding.h and array_view.h
 
 // The library reports the host's order as NATIVE.
@@ -336,6 +341,11 @@ NUMCAST_EXPORT numcast_status numcast_sqrt(const numcast_array* x, const numcast
 NUMCAST_EXPORT numcast_status numcast_reciprocal(const numcast_array* x,
                                                  const numcast_mutable_array* out,
                                                  numcast_rounding rounding);
+
+// reduce_precision.h
+NUMCAST_EXPORT numcast_status numcast_reduce_precision(const numcast_array* x,
+                                                    const numcast_mutable_array* out,
+                                                    int32_t exponent_bits, int32_t mantissa_bits);
 
 // Bitwise operations: bitwise.h
 

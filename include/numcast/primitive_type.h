@@ -107,6 +107,12 @@ struct Format {
     return max_code() + 1 + (has_infinity() ? (mantissa_mask() + 1) / 2 : 0);
   }
 
+  // The code has no bits set above the format's width.
+  NUMCAST_SCALAR bool is_nan(std::uint64_t code) const {
+    if (specials == Specials::kNanIsNegativeZero) return code == sign_bit();
+    return (code & magnitude_mask()) > max_code() + (has_infinity() ? 1 : 0);
+  }
+
   // The exponents of the smallest normal value and of the largest value.
   NUMCAST_SCALAR int min_exponent() const { return (has_zero() ? 1 : 0) - bias; }
   NUMCAST_SCALAR int max_exponent() const {

@@ -2,6 +2,7 @@
 #include "c_api/arguments.h"
 #include "numcast/arithmetic.h"
 #include "numcast/bitwise.h"
+#include "numcast/reduce_precision.h"
 #include "numcast/reduction.h"
 #include "numcast/relational.h"
 
@@ -79,6 +80,15 @@ numcast_status numcast_sqrt(In x, Out out, numcast_rounding rounding) {
 }
 numcast_status numcast_reciprocal(In x, Out out, numcast_rounding rounding) {
   return Unary(Reciprocal, x, out, rounding);
+}
+numcast_status numcast_reduce_precision(In x, Out out, int32_t exponent_bits,
+                                        int32_t mantissa_bits) {
+  const auto reduce = [&](ArrayView operand, MutableArrayView result) {
+    return ReducePrecision(operand, result, exponent_bits, mantissa_bits);
+  };
+  return Call([&](Arguments& in) {
+    return in.Then(reduce, in.Array("the operand", x), in.Array("out", out));
+  });
 }
 
 // Bitwise operations

@@ -7,6 +7,7 @@
 #include "numcast/backend.h"
 #include "numcast/buffer_format.h"
 #include "numcast/numpy_descriptor.h"
+#include "numcast/scalar/lossless.h"
 #include "numcast/version.h"
 
 namespace numcast::c_api {
@@ -84,6 +85,23 @@ numcast_status numcast_type_from_name(const char* name, numcast_type* type) {
 numcast_status numcast_get_type_info(numcast_type type, numcast_type_info* info) {
   return Call([&](Arguments& in) {
     return in.Store("info", info, InfoOf, in.Enum<PrimitiveType>("type", type));
+  });
+}
+
+numcast_status numcast_keeps_every_value(numcast_type from, numcast_type to, int32_t* result) {
+  return Call([&](Arguments& in) {
+    return in.Store("result", result, KeepsEveryValue, in.Enum<PrimitiveType>("from", from),
+                    in.Enum<PrimitiveType>("to", to));
+  });
+}
+
+numcast_status numcast_common_type(numcast_type a, numcast_type b, numcast_type* type) {
+  const auto number = [](PrimitiveType first, PrimitiveType second) {
+    return static_cast<numcast_type>(CommonType(first, second).value_or(PrimitiveType{}));
+  };
+  return Call([&](Arguments& in) {
+    return in.Store("type", type, number, in.Enum<PrimitiveType>("a", a),
+                    in.Enum<PrimitiveType>("b", b));
   });
 }
 

@@ -1,5 +1,6 @@
 numcast_add_kernels(
   arithmetic/arithmetic_kernels.cc
+  arithmetic/precision_kernels.cc
   bits/bitwise_kernels.cc
   cast/float_kernels.cc
   cast/general_kernels.cc

@@ -3,6 +3,7 @@ target_sources(numcast PRIVATE
   elementwise/arithmetic.cc
   elementwise/bitwise.cc
   elementwise/check.cc
+  elementwise/reduce_precision.cc
   elementwise/relational.cc
   elementwise/run.cc
   elementwise/scalar_arithmetic.cc

@@ -71,6 +71,19 @@ TEST(CApi, DescribesTheLibraryAndItsTypes) {
   EXPECT_EQ(size, 6U);
 }
 
+TEST(CApi, KnowsWhichCastsLoseNothing) {
+  std::int32_t answer = -1;
+  Call(numcast_keeps_every_value, NUMCAST_TYPE_U8, NUMCAST_TYPE_BF16, &answer);
+  EXPECT_EQ(answer, 1);
+  Call(numcast_keeps_every_value, NUMCAST_TYPE_BF16, NUMCAST_TYPE_U8, &answer);
+  EXPECT_EQ(answer, 0);
+  Call(numcast_common_type, NUMCAST_TYPE_F16, NUMCAST_TYPE_BF16, &answer);
+  EXPECT_EQ(answer, NUMCAST_TYPE_F32);
+  Call(numcast_common_type, NUMCAST_TYPE_S64, NUMCAST_TYPE_U64, &answer);
+  EXPECT_EQ(answer, 0);
+  EXPECT_TRUE(Fails(numcast_common_type(NUMCAST_TYPE_F16, 0, &answer), "b: 0"));
+}
+
 TEST(CApi, ParsesAndFormatsDescriptors) {
   numcast_encoding encoding = {};
   char text[NUMCAST_DESCRIPTOR_CAPACITY] = "";
@@ -189,6 +202,12 @@ TEST(CApi, DoesArithmetic) {
             0x1.000002p0f);
   EXPECT_EQ(result(numcast_sqrt, NUMCAST_ROUNDING_UP, three), 0x1.bb67b0p0f);
   EXPECT_EQ(result(numcast_reciprocal, 0, three), 0x1.555556p-2f);
+}
+
+TEST(CApi, ReducesPrecision) {
+  CArray<float> x(NUMCAST_TYPE_F32, {1.3f, 300, 0.01f}), out(NUMCAST_TYPE_F32, {0, 0, 0});
+  Call(numcast_reduce_precision, &x.in, &out.out, 4, 2);
+  EXPECT_EQ(out.values, (Floats{1.25f, INFINITY, 0}));
 }
 
 TEST(CApi, WorksOnBits) {

@@ -37,7 +37,10 @@ NUMCAST_HOST_DEVICE static std::uint64_t ExerciseValueType(Rounding mode, const 
                                    b.bits(),
                                    ToBits(static_cast<double>(a)),
                                    ToBits(Convert<std::int64_t>(b, mode)),
+                                   ToBits(Convert<float>(b)),
+                                   ToBits(ReducePrecision(source, 5, static_cast<int>(x.c % 24))),
                                    a < b,
+                                   a < source,
                                    a == std::numeric_limits<T>::max()};
   std::uint64_t mixed = 0;
   for (const std::uint64_t result : results) mixed = mixed * 1000003 + result;
@@ -70,6 +73,7 @@ NUMCAST_HOST_DEVICE static std::uint64_t Answer(const Query& query) {
            ExerciseBitOperations<float>(x) << 3;
   }
   return ExerciseValueType<BFloat16>(query.mode, x) ^
+         ExerciseValueType<Float16>(query.mode, x) << 3 ^
          ExerciseValueType<Float8E4M3FN>(query.mode, x) << 1 ^
          ExerciseValueType<Int4>(query.mode, x) << 2;
 }

@@ -93,6 +93,17 @@ void Arithmetic(Digest& digest) {
   }
 }
 
+void ReducedPrecision(Digest& digest) {
+  for (const Encoding encoding : Encodings()) {
+    Array x(encoding, kMany), out(encoding, kMany);
+    for (const int exponent_bits : {1, 4, 5, 8}) {
+      for (const int mantissa_bits : {0, 1, 7, 10, 30}) {
+        Record(digest, ReducePrecision(x, out, exponent_bits, mantissa_bits), out);
+      }
+    }
+  }
+}
+
 void Bitwise(Digest& digest) {
   for (const Encoding encoding : Encodings()) {
     Array a(encoding, kMany, 1), b(encoding, kMany, 2), out(encoding, kMany);
@@ -316,6 +327,7 @@ std::vector<Family> Families() {
       {"casts", Casts, {37422, 0x7fdb9ab1eeb57e53}},
       {"tensors", Tensors, {198, 0x660d7979d7a00451}},
       {"arithmetic", Arithmetic, {528, 0x833b986a08ed019b}},
+      {"precision", ReducedPrecision, {0, 0}},
       {"bitwise", Bitwise, {824, 0x63a4db312de16e3f}},
       {"relational", Relational, {2792, 0xc55bd13a27304074}},
       {"reductions", Reductions, {4048, 0x20ba3ba5638b55b2}},

@@ -80,6 +80,9 @@ void CheckConvert() {
 TEST(Convert, AgreesWithTheOracle) {
   CheckConvert<double, BFloat16>();
   CheckConvert<float, Float8E4M3FNUZ>();
+  CheckConvert<float, Float16>();
+  CheckConvert<float, Float8E4M3FN>();
+  CheckConvert<BFloat16, float>();
   CheckConvert<std::int64_t, float>();
   CheckConvert<Float16, Int4>();
   CheckConvert<Float8E8M0FNU, double>();
@@ -142,6 +145,7 @@ void CheckOrderAndHash() {
 
 TEST(Values, CompareAndHashAsTheirDoublesDo) {
   CheckOrderAndHash<Float8E5M2>();
+  CheckOrderAndHash<Float8E4M3FN>();
   CheckOrderAndHash<Float8E4M3FNUZ>();
   CheckOrderAndHash<Float8E8M0FNU>();
   CheckOrderAndHash<Float4E2M1FN>();
@@ -150,6 +154,51 @@ TEST(Values, CompareAndHashAsTheirDoublesDo) {
   const std::unordered_set<Float16, absl::Hash<Float16>> set = {Float16(0.0), Float16(-0.0),
                                                                 Float16(1)};
   EXPECT_EQ(set.size(), 2u);
+}
+
+template <typename T, typename Number>
+bool ComparesAsDoubles(T a, Number b) {
+  const auto x = static_cast<double>(a), y = static_cast<double>(b);
+  return (a == b) == (x == y) && (a != b) == (x != y) && (a < b) == (x < y) &&
+         (a <= b) == (x <= y) && (a > b) == (x > y) && (a >= b) == (x >= y) &&
+         (b == a) == (y == x) && (b < a) == (y < x) && (b >= a) == (y >= x);
+}
+
+template <typename T>
+void CheckBesideBuiltInNumbers() {
+  for (const std::uint64_t code : HardInputs(kPrimitiveTypeOf<T>, Type::kF32)) {
+    const T a = FromBits<T>(code);
+    const auto x = static_cast<double>(a);
+    for (const double y : {x, -x, std::nextafter(x, 1e300), std::nextafter(x, -1e300), 1e300,
+                           double{NAN}, double{INFINITY}}) {
+      ASSERT_TRUE(ComparesAsDoubles(a, y) && ComparesAsDoubles(a, Convert<float>(y)))
+          << a << ' ' << y;
+    }
+    for (const int step : {-1, 0, 1}) {
+      ASSERT_TRUE(ComparesAsDoubles(a, std::int64_t{Convert<int>(a)} + step)) << a;
+    }
+    if constexpr (IsFloat(kPrimitiveTypeOf<T>)) {
+      ASSERT_TRUE(isnan(a) == std::isnan(x) && isinf(a) == std::isinf(x) &&
+                  isfinite(a) == std::isfinite(x) && signbit(a) == std::signbit(x) &&
+                  !signbit(abs(a)))
+          << code;
+      ASSERT_TRUE(std::isnan(x) ? isnan(abs(a)) : abs(a) == std::abs(x)) << code;
+    }
+  }
+}
+
+static_assert(Float16(0.1f) != 0.1f && Float16(0.5f) == 0.5 && 0 < Int4(3) &&
+              abs(BFloat16(-2)) == 2);
+static_assert(BFloat16(0x1p62) < (std::int64_t{1} << 62) + 1);
+
+TEST(Values, CompareWithBuiltInNumbersAndHaveTheFunctionsOfCmath) {
+  CheckBesideBuiltInNumbers<Float16>();
+  CheckBesideBuiltInNumbers<BFloat16>();
+  CheckBesideBuiltInNumbers<Float8E4M3FN>();
+  CheckBesideBuiltInNumbers<Float8E4M3FNUZ>();
+  CheckBesideBuiltInNumbers<Float8E8M0FNU>();
+  CheckBesideBuiltInNumbers<Float4E2M1FN>();
+  CheckBesideBuiltInNumbers<Int4>();
 }
 
 TEST(Values, Print) {

@@ -13,46 +13,41 @@
 
 namespace numcast {
 
-// Two Float16s. std::complex is specified for the built-in floats only.
-class Complex32 {
+// Two Values. std::complex is specified for the built-in floats only.
+template <PrimitiveType kPart>
+class ComplexValue {
  public:
-  using value_type = Float16;
+  using value_type = Value<kPart>;
 
-  Complex32() = default;
-  constexpr Complex32(Float16 real, Float16 imag) : real_(real), imag_(imag) {}
+  ComplexValue() = default;
+  constexpr ComplexValue(value_type real, value_type imag) : real_(real), imag_(imag) {}
 
-  constexpr Float16 real() const { return real_; }
-  constexpr Float16 imag() const { return imag_; }
+  constexpr value_type real() const { return real_; }
+  constexpr value_type imag() const { return imag_; }
 
-  friend constexpr bool operator==(Complex32 a, Complex32 b) {
+  friend constexpr bool operator==(ComplexValue a, ComplexValue b) {
     return a.real_ == b.real_ && a.imag_ == b.imag_;
   }
-  friend constexpr bool operator!=(Complex32 a, Complex32 b) { return !(a == b); }
+  friend constexpr bool operator!=(ComplexValue a, ComplexValue b) { return !(a == b); }
 
  private:
-  Float16 real_;
-  Float16 imag_;
+  value_type real_;
+  value_type imag_;
 };
 
-namespace internal {
+using Complex32 = ComplexValue<PrimitiveType::kF16>;
+
 template <>
-struct TypeOf<Complex32> {
-  static constexpr PrimitiveType kValue = PrimitiveType::kC32;
-};
+struct PrimitiveTypeOf<Complex32> : TypeConstant<PrimitiveType::kC32> {};
 template <>
-struct TypeOf<std::complex<float>> {
-  static constexpr PrimitiveType kValue = PrimitiveType::kC64;
-};
+struct PrimitiveTypeOf<std::complex<float>> : TypeConstant<PrimitiveType::kC64> {};
 template <>
-struct TypeOf<std::complex<double>> {
-  static constexpr PrimitiveType kValue = PrimitiveType::kC128;
-};
-}  // namespace internal
+struct PrimitiveTypeOf<std::complex<double>> : TypeConstant<PrimitiveType::kC128> {};
 
 // Part by part. A real target takes the real part, except that bool is true if either part is.
-template <
-    typename To, typename From,
-    std::enable_if_t<IsComplex(kPrimitiveTypeOf<To>) || IsComplex(kPrimitiveTypeOf<From>), int> = 0>
+template <typename To, typename From,
+          std::enable_if_t<IsComplex(kPrimitiveTypeOf<To>) || IsComplex(kPrimitiveTypeOf<From>),
+                           int> = NUMCAST_USES_F16C>
 constexpr To Convert(From from, Rounding rounding = Rounding::kDefault,
                      Overflow overflow = Overflow::kDefault) {
   if constexpr (std::is_same_v<To, bool>) {

@@ -4,12 +4,17 @@
 //   Convert<Float8E4M3FN>(1e6f, Rounding::kUp, Overflow::kSaturate);  // 448
 //
 // Nothing here fails. kStochastic, and kWrap with a float target, act as kDefault.
+//
+// To nearest-even among f32, bf16, f16, f8e4m3fn and f8e5m2, the code has no branch, so a loop over
+// it can vectorize. Where the caller compiles for F16C, f16 uses those instructions, which set the
+// exception flags.
 #ifndef NUMCAST_SCALAR_CONVERT_H_
 #define NUMCAST_SCALAR_CONVERT_H_
 
 #include <cstdint>
 #include <type_traits>
 
+#include "numcast/internal/fast_conversions.h"
 #include "numcast/macros.h"
 #include "numcast/primitive_type.h"
 #include "numcast/rounding.h"
@@ -49,14 +54,50 @@ NUMCAST_SCALAR To ConvertByRule(From from, const RoundingRule& rule, Overflow ov
   return FromBits<To>(ConvertCode(kFrom, kTo, kSameType, ToBits(from), rule, overflow));
 }
 
+NUMCAST_SCALAR bool HasFastConversions(PrimitiveType type) {
+  using T = PrimitiveType;
+  return type == T::kF32 || type == T::kBF16 || type == T::kF16 || type == T::kF8E4M3FN ||
+         type == T::kF8E5M2;
+}
+
+// The step to f32 is exact, so a pair of narrow types is also rounded once.
+template <PrimitiveType kFrom, PrimitiveType kTo, typename Code>
+NUMCAST_C_INLINE std::uint32_t ConvertThroughF32(Code code, [[maybe_unused]] bool saturate) {
+  using T = PrimitiveType;
+  std::uint32_t wide = code;
+  if constexpr (kFrom == T::kBF16) wide = numcast_internal_bf16_to_f32(code);
+  if constexpr (kFrom == T::kF16) wide = numcast_internal_f16_to_f32(code);
+  if constexpr (kFrom == T::kF8E4M3FN) wide = numcast_internal_f8e4m3fn_to_f32(code);
+  if constexpr (kFrom == T::kF8E5M2) wide = numcast_internal_f8e5m2_to_f32(code);
+  std::uint32_t result = wide;
+  if constexpr (kTo == T::kBF16) result = numcast_internal_f32_to_bf16(wide, saturate);
+  if constexpr (kTo == T::kF16) result = numcast_internal_f32_to_f16(wide, saturate);
+  if constexpr (kTo == T::kF8E4M3FN) result = numcast_internal_f32_to_f8e4m3fn(wide, saturate);
+  if constexpr (kTo == T::kF8E5M2) result = numcast_internal_f32_to_f8e5m2(wide, saturate);
+  if constexpr (kTo == T::kF32) result -= saturate && wide << 1 == 0xff000000 ? 1 : 0;  // Infinity.
+  return result;
+}
+
 }  // namespace internal
 
-template <typename To, typename From, std::enable_if_t<kIsReal<To> && kIsReal<From>, int> = 0>
+// The last template argument gives the build with F16C a symbol of its own, so that the linker
+// cannot hand it to code that was compiled for an older CPU.
+template <typename To, typename From,
+          std::enable_if_t<kIsReal<To> && kIsReal<From>, int> = NUMCAST_USES_F16C>
 NUMCAST_SCALAR To Convert(From from, Rounding rounding = Rounding::kDefault,
                           Overflow overflow = Overflow::kDefault) {
-  constexpr internal::Format kTo = internal::FormatOf(kPrimitiveTypeOf<To>);
-  return internal::ConvertByRule<To>(
-      from, internal::RuleFor(internal::ResolveRounding(kTo, rounding)), overflow);
+  constexpr PrimitiveType kFrom = kPrimitiveTypeOf<From>, kTo = kPrimitiveTypeOf<To>;
+  constexpr internal::Format kFormat = internal::FormatOf(kTo);
+  const Rounding mode = internal::ResolveRounding(kFormat, rounding);
+  if constexpr (kFrom != kTo && internal::HasFastConversions(kFrom) &&
+                internal::HasFastConversions(kTo)) {
+    if (!__builtin_is_constant_evaluated() &&
+        (mode == Rounding::kNearestEven || kTo == PrimitiveType::kF32)) {
+      return FromBits<To>(
+          internal::ConvertThroughF32<kFrom, kTo>(ToBits(from), overflow == Overflow::kSaturate));
+    }
+  }
+  return internal::ConvertByRule<To>(from, internal::RuleFor(mode), overflow);
 }
 
 // Rounds away from zero with the probability of the dropped fraction, if the low 16 of

@@ -48,7 +48,7 @@ NUMCAST_SCALAR std::uint64_t FoldCode(Fold fold, const Format& format, std::uint
   if (fold == Fold::kXor) return result ^ code;
   if (fold == Fold::kSum) return result + extended;
   if (fold == Fold::kSetBits) return result + static_cast<std::uint64_t>(PopulationCount64(code));
-  if (IsNanCode(format, result) || IsNanCode(format, code)) return format.nan_code();
+  if (format.is_nan(result) || format.is_nan(code)) return format.nan_code();
   if (fold == Fold::kMaxMagnitude) {
     if ((code & sign) != 0) code = format.is_float() ? code ^ sign : 0 - extended;
     return code > result ? code : result;

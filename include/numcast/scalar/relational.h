@@ -38,10 +38,7 @@ enum Relation : std::uint8_t {
 enum class FloatClass : std::uint8_t { kFinite, kInfinite, kNaN, kNormal, kSignBit };
 
 // The functions of codes take them with no bits set above the format's width.
-NUMCAST_SCALAR bool IsNanCode(const Format& format, std::uint64_t code) {
-  return format.is_float() && UnpackFloat(format, code).category == Category::kNaN;
-}
-
+//
 // An unsigned number that orders as the value does. The two zeros have one rank.
 NUMCAST_SCALAR std::uint64_t RankOf(const Format& format, std::uint64_t code) {
   const std::uint64_t sign = format.sign_bit();
@@ -50,7 +47,7 @@ NUMCAST_SCALAR std::uint64_t RankOf(const Format& format, std::uint64_t code) {
 
 NUMCAST_SCALAR bool CodesRelate(Relation relation, const Format& format, std::uint64_t a,
                                 std::uint64_t b) {
-  if (IsNanCode(format, a) || IsNanCode(format, b)) return (relation & kUnordered) != 0;
+  if (format.is_nan(a) || format.is_nan(b)) return (relation & kUnordered) != 0;
   a = RankOf(format, a);
   b = RankOf(format, b);
   return (relation & (a < b ? kLess : a == b ? kEqual : kGreater)) != 0;

@@ -49,20 +49,46 @@ constexpr PrimitiveType BuiltInType() {
 }
 
 template <typename T>
-struct TypeOf {
-  static constexpr PrimitiveType kValue = BuiltInType<T>();
-};
+inline constexpr bool kIsValue = false;
 template <PrimitiveType kType>
-struct TypeOf<Value<kType>> {
-  static constexpr PrimitiveType kValue = kType;
-};
+inline constexpr bool kIsValue<Value<kType>> = true;
 
 }  // namespace internal
 
-// The type that T stores, or the invalid type 0. T is bool, a fixed-width integer, float, double,
-// a Value, or with scalar/complex.h a complex type.
+// A type as a compile-time value.
+template <PrimitiveType kType>
+using TypeConstant = std::integral_constant<PrimitiveType, kType>;
+
+// Says which type a C++ type stores. It knows bool, the fixed-width integers, float, double, each
+// Value and, with scalar/complex.h, the complex types. One line at global scope, before any use,
+// adds another to Convert, the other scalar functions and the views:
+//
+//   template <>
+//   struct numcast::PrimitiveTypeOf<Eigen::half> : TypeConstant<PrimitiveType::kF16> {};
+//
+// That type must be trivially copyable and hold nothing but the code, in the host's byte order. A
+// code of fewer than 8 bits lies in the low bits of a byte.
 template <typename T>
-inline constexpr PrimitiveType kPrimitiveTypeOf = internal::TypeOf<std::remove_cv_t<T>>::kValue;
+struct PrimitiveTypeOf : TypeConstant<internal::BuiltInType<T>()> {};
+template <PrimitiveType kType>
+struct PrimitiveTypeOf<Value<kType>> : TypeConstant<kType> {};
+
+// The type that T stores, or the invalid type 0.
+template <typename T>
+inline constexpr PrimitiveType kPrimitiveTypeOf = PrimitiveTypeOf<std::remove_cv_t<T>>::value;
+
+namespace internal {
+
+// kPrimitiveTypeOf, for code that reads the bytes of a T.
+template <typename T>
+NUMCAST_SCALAR PrimitiveType StoredType() {
+  static_assert(
+      std::is_trivially_copyable_v<T> && sizeof(T) == (BitWidth(kPrimitiveTypeOf<T>) + 7) / 8,
+      "PrimitiveTypeOf needs a trivially copyable type of the format's size");
+  return kPrimitiveTypeOf<T>;
+}
+
+}  // namespace internal
 
 // Whether T stores one of the real types.
 template <typename T>
@@ -75,12 +101,13 @@ using BitsOf = internal::UnsignedOfWidth<BitWidth(kPrimitiveTypeOf<T>)>;
 // The code of a value. Bits above the type's width are zero.
 template <typename T, std::enable_if_t<kIsReal<T>, int> = 0>
 NUMCAST_SCALAR BitsOf<T> ToBits(T value) {
-  if constexpr (std::is_class_v<T>) {
+  if constexpr (internal::kIsValue<T>) {
     return value.bits();
   } else if constexpr (std::is_integral_v<T>) {
     return static_cast<BitsOf<T>>(value);
   } else {
-    return internal::BitCast<BitsOf<T>>(value);
+    constexpr std::uint64_t kMask = internal::LowBits(BitWidth(internal::StoredType<T>()));
+    return static_cast<BitsOf<T>>(internal::BitCast<BitsOf<T>>(value) & kMask);
   }
 }
 
@@ -88,12 +115,13 @@ NUMCAST_SCALAR BitsOf<T> ToBits(T value) {
 template <typename T, std::enable_if_t<kIsReal<T>, int> = 0>
 NUMCAST_SCALAR T FromBits(std::uint64_t code) {
   const auto bits = static_cast<BitsOf<T>>(code);
-  if constexpr (std::is_class_v<T>) {
+  if constexpr (internal::kIsValue<T>) {
     return T::FromBits(bits);
   } else if constexpr (std::is_integral_v<T>) {
     return static_cast<T>(bits);
   } else {
-    return internal::BitCast<T>(bits);
+    constexpr std::uint64_t kMask = internal::LowBits(BitWidth(internal::StoredType<T>()));
+    return internal::BitCast<T>(static_cast<BitsOf<T>>(bits & kMask));
   }
 }
 

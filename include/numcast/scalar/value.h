@@ -1,22 +1,23 @@
-// Value types for the formats that C++ lacks. They convert only explicitly, compare by value, and
-// have std::numeric_limits. The floats have the arithmetic operators, which round to nearest-even.
-// A type of fewer than 8 bits takes a byte.
+// Value types for the formats that C++ lacks. They convert only explicitly, compare by value, also
+// with built-in numbers, and have std::numeric_limits. The floats have the arithmetic operators,
+// which round to nearest-even. A type of fewer than 8 bits takes a byte.
 //
 //   constexpr BFloat16 third(1.0 / 3);
-//   static_assert(third.bits() == 0x3eab && static_cast<float>(third) > 0.333f);
+//   static_assert(third.bits() == 0x3eab && third > 0.333f && isfinite(third));
 #ifndef NUMCAST_SCALAR_VALUE_H_
 #define NUMCAST_SCALAR_VALUE_H_
 
 #include <cstdint>
 #include <type_traits>
 
+#include "numcast/internal/fast_operators.h"
 #include "numcast/macros.h"
 #include "numcast/primitive_type.h"
 #include "numcast/scalar/arithmetic.h"
 #include "numcast/scalar/convert.h"
 #include "numcast/scalar/limits.h"
+#include "numcast/scalar/relational.h"
 #include "numcast/scalar/traits.h"
-#include "numcast/scalar/unpacked.h"
 
 namespace numcast {
 
@@ -32,10 +33,11 @@ class Value {
   Value() = default;
 
   // Both conversions are Convert with its defaults.
-  template <typename From, std::enable_if_t<kIsReal<From>, int> = 0>
-  NUMCAST_HOST_DEVICE constexpr explicit Value(From from) : Value(Convert<Value>(from)) {}
-  template <typename To, std::enable_if_t<kIsReal<To> && !std::is_class_v<To>, int> = 0>
-  NUMCAST_HOST_DEVICE constexpr explicit operator To() const {
+  template <typename From, std::enable_if_t<kIsReal<From>, int> = NUMCAST_USES_F16C>
+  NUMCAST_SCALAR explicit Value(From from) : Value(Convert<Value>(from)) {}
+  template <typename To,
+            std::enable_if_t<kIsReal<To> && !std::is_class_v<To>, int> = NUMCAST_USES_F16C>
+  NUMCAST_SCALAR explicit operator To() const {
     return Convert<To>(*this);
   }
 
@@ -48,13 +50,13 @@ class Value {
 
   // NaN is unordered, and -0 equals +0.
   friend NUMCAST_SCALAR bool operator==(Value a, Value b) {
-    return Ordered(a, b) && a.Rank() == b.Rank();
+    return Ordered(a, b) & (a.Rank() == b.Rank());
   }
   friend NUMCAST_SCALAR bool operator<(Value a, Value b) {
-    return Ordered(a, b) && a.Rank() < b.Rank();
+    return Ordered(a, b) & (a.Rank() < b.Rank());
   }
   friend NUMCAST_SCALAR bool operator<=(Value a, Value b) {
-    return Ordered(a, b) && a.Rank() <= b.Rank();
+    return Ordered(a, b) & (a.Rank() <= b.Rank());
   }
   friend NUMCAST_SCALAR bool operator!=(Value a, Value b) { return !(a == b); }
   friend NUMCAST_SCALAR bool operator>(Value a, Value b) { return b < a; }
@@ -65,8 +67,8 @@ class Value {
 
   NUMCAST_SCALAR static bool Ordered(Value a, Value b) {
     constexpr internal::Format kFormat = internal::FormatOf(kType);
-    return internal::Unpack(kFormat, a.bits()).category != internal::Category::kNaN &&
-           internal::Unpack(kFormat, b.bits()).category != internal::Category::kNaN;
+    const bool a_is_nan = kFormat.is_nan(a.bits()), b_is_nan = kFormat.is_nan(b.bits());
+    return !(a_is_nan | b_is_nan);
   }
 
   // An integer that orders as the value does.
@@ -80,21 +82,84 @@ class Value {
   Bits bits_;
 };
 
+namespace internal {
+
+// This is long, so the compiler decides whether to inline it.
+template <FloatOp kOp, typename T>
+NUMCAST_HOST_DEVICE constexpr T ComputeToNearest(T a, T b) {
+  return Compute<kOp>(a, b, T{}, Rounding::kNearestEven);
+}
+
+// Not all devices have the double that the fast division takes.
+template <FloatOp kOp, PrimitiveType kType>
+NUMCAST_SCALAR Value<kType> Operate(Value<kType> a, Value<kType> b) {
+  if constexpr (BitWidth(kType) == 16 && !(NUMCAST_DEVICE_CODE && kOp == FloatOp::kDivide)) {
+    if (!__builtin_is_constant_evaluated()) {
+      return FromBits<Value<kType>>(FastOperators<kType>::template Apply<kOp>(a.bits(), b.bits()));
+    }
+  }
+  return ComputeToNearest<kOp>(a, b);
+}
+
+template <typename T>
+inline constexpr bool kIsBuiltInNumber =
+    std::is_arithmetic_v<T>&& kIsReal<T> && !std::is_same_v<T, bool>;
+
+template <typename A, typename B>
+using RequireValueAndNumber =
+    std::enable_if_t<(kIsValue<A> && kIsBuiltInNumber<B>) || (kIsBuiltInNumber<A> && kIsValue<B>),
+                     int>;
+
+// Every Value is an even float, so a number that is rounded to odd stays on its side of it.
+template <typename A, typename B>
+NUMCAST_SCALAR bool RelateAsFloats(Relation relation, A a, B b) {
+  return Relate(relation, Convert<float>(a, Rounding::kToOdd), Convert<float>(b, Rounding::kToOdd));
+}
+
+}  // namespace internal
+
+// A Value and a built-in number compare exactly: Float16(0.1f) != 0.1f.
+template <typename A, typename B, internal::RequireValueAndNumber<A, B> = NUMCAST_USES_F16C>
+NUMCAST_SCALAR bool operator==(A a, B b) {
+  return internal::RelateAsFloats(internal::kEqual, a, b);
+}
+template <typename A, typename B, internal::RequireValueAndNumber<A, B> = NUMCAST_USES_F16C>
+NUMCAST_SCALAR bool operator!=(A a, B b) {
+  return internal::RelateAsFloats(internal::kNotEqual, a, b);
+}
+template <typename A, typename B, internal::RequireValueAndNumber<A, B> = NUMCAST_USES_F16C>
+NUMCAST_SCALAR bool operator<(A a, B b) {
+  return internal::RelateAsFloats(internal::kLess, a, b);
+}
+template <typename A, typename B, internal::RequireValueAndNumber<A, B> = NUMCAST_USES_F16C>
+NUMCAST_SCALAR bool operator<=(A a, B b) {
+  return internal::RelateAsFloats(internal::kLessEqual, a, b);
+}
+template <typename A, typename B, internal::RequireValueAndNumber<A, B> = NUMCAST_USES_F16C>
+NUMCAST_SCALAR bool operator>(A a, B b) {
+  return internal::RelateAsFloats(internal::kGreater, a, b);
+}
+template <typename A, typename B, internal::RequireValueAndNumber<A, B> = NUMCAST_USES_F16C>
+NUMCAST_SCALAR bool operator>=(A a, B b) {
+  return internal::RelateAsFloats(internal::kGreaterEqual, a, b);
+}
+
+// The results of Add, Subtract, Multiply and Divide. A 16-bit division can set the inexact flag.
 template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
-NUMCAST_HOST_DEVICE constexpr Value<kType> operator+(Value<kType> a, Value<kType> b) {
-  return Add(a, b);
+NUMCAST_SCALAR Value<kType> operator+(Value<kType> a, Value<kType> b) {
+  return internal::Operate<internal::FloatOp::kAdd>(a, b);
 }
 template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
-NUMCAST_HOST_DEVICE constexpr Value<kType> operator-(Value<kType> a, Value<kType> b) {
-  return Subtract(a, b);
+NUMCAST_SCALAR Value<kType> operator-(Value<kType> a, Value<kType> b) {
+  return internal::Operate<internal::FloatOp::kSubtract>(a, b);
 }
 template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
-NUMCAST_HOST_DEVICE constexpr Value<kType> operator*(Value<kType> a, Value<kType> b) {
-  return Multiply(a, b);
+NUMCAST_SCALAR Value<kType> operator*(Value<kType> a, Value<kType> b) {
+  return internal::Operate<internal::FloatOp::kMultiply>(a, b);
 }
 template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
-NUMCAST_HOST_DEVICE constexpr Value<kType> operator/(Value<kType> a, Value<kType> b) {
-  return Divide(a, b);
+NUMCAST_SCALAR Value<kType> operator/(Value<kType> a, Value<kType> b) {
+  return internal::Operate<internal::FloatOp::kDivide>(a, b);
 }
 
 template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
@@ -125,6 +190,28 @@ NUMCAST_SCALAR Value<kType> operator-(Value<kType> x) {
   if (!kFormat.has_sign()) return FromBits<Value<kType>>(kFormat.nan_code());
   if (!kFormat.has_negative_zero() && (x.bits() & kFormat.magnitude_mask()) == 0) return x;
   return FromBits<Value<kType>>(x.bits() ^ kFormat.sign_bit());
+}
+
+// The names of <cmath>, for generic code. A call without `std::` finds them.
+template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
+NUMCAST_SCALAR bool isnan(Value<kType> x) {
+  return IsNaN(x);
+}
+template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
+NUMCAST_SCALAR bool isinf(Value<kType> x) {
+  return IsInf(x);
+}
+template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
+NUMCAST_SCALAR bool isfinite(Value<kType> x) {
+  return IsFinite(x);
+}
+template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
+NUMCAST_SCALAR bool signbit(Value<kType> x) {
+  return SignBit(x);
+}
+template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
+NUMCAST_SCALAR Value<kType> abs(Value<kType> x) {
+  return SignBit(x) ? -x : x;
 }
 
 using Int1 = Value<PrimitiveType::kS1>;

@@ -1,5 +1,6 @@
 add_subdirectory(arithmetic)
 numcast_add_test(elementwise elementwise_test.cc)
+numcast_add_test(reduce_precision reduce_precision_test.cc)
 
 # scripts/check-opencl installs what this one needs.
 find_package(OpenCL QUIET)

@@ -1,0 +1,40 @@
+enable_language(C)
+
+add_library(numcast_fast_paths STATIC comparison.cc)
+numcast_enable_warnings(numcast_fast_paths)
+target_link_libraries(numcast_fast_paths PUBLIC numcast_test_support)
+
+# Compiles a file of loops under the given flags, into the array NAME.
+function(numcast_add_loops name source)
+  add_library(numcast_loops_${name} OBJECT ${source})
+  numcast_enable_warnings(numcast_loops_${name})
+  set_target_properties(numcast_loops_${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+  target_compile_definitions(numcast_loops_${name} PRIVATE NUMCAST_TEST_LOOPS=${name})
+  if(NUMCAST_GNU_FLAGS)
+    target_compile_options(numcast_loops_${name} PRIVATE -pedantic-errors ${ARGN})
+  endif()
+  target_link_libraries(numcast_loops_${name} PRIVATE numcast::core)
+  target_sources(numcast_fast_paths PRIVATE $<TARGET_OBJECTS:numcast_loops_${name}>)
+endfunction()
+
+function(numcast_add_flag_set name)
+  numcast_add_loops(${name}_cc loops.cc ${ARGN})
+  numcast_add_loops(${name}_c c_loops.c ${ARGN})
+endfunction()
+
+numcast_add_loops(general_cc loops.cc -O2)
+target_compile_definitions(numcast_loops_general_cc PRIVATE NUMCAST_TEST_GENERAL)
+numcast_add_flag_set(plain -O2)
+numcast_add_flag_set(fast_math -O3 -ffast-math)
+if(NUMCAST_GNU_FLAGS AND avx2 IN_LIST NUMCAST_ISAS AND NOT APPLE)
+  numcast_add_flag_set(f16c -O3 -mavx2 -mfma -mf16c)
+  numcast_add_flag_set(f16c_fast_math -O3 -mavx2 -mfma -mf16c -ffast-math)
+  target_compile_definitions(numcast_fast_paths PRIVATE NUMCAST_TEST_F16C)
+endif()
+
+numcast_add_test(fast_paths fast_paths_test.cc)
+target_link_libraries(fast_paths_test PRIVATE numcast_fast_paths)
+
+add_executable(values_sweep sweep.cc)
+numcast_enable_warnings(values_sweep)
+target_link_libraries(values_sweep PRIVATE numcast_fast_paths)
