@@ -12,7 +12,7 @@ import timing
 
 _FLOATS = (
     "f8e5m2 f8e4m3 f8e4m3fn f8e4m3b11fnuz f8e5m2fnuz f8e4m3fnuz f8e3m4 f8e8m0fnu "
-    "f6e2m3fn f6e3m2fn f4e2m1fn"
+    "f8e5m3fnu f6e2m3fn f6e3m2fn f4e2m1fn"
 ).split()
 _WIDTHS = (1, 2, 4, 8, 16, 32, 64)
 _NUMPY_NAMES = {
@@ -22,6 +22,7 @@ _NUMPY_NAMES = {
     **{"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64"},
     **{name: f"float{name[1]}_{name[2:]}" for name in _FLOATS},
     **{f"c{bits}": f"complex{bits}" for bits in (32, 64, 128)},
+    "bc32": "bcomplex32",
 }
 DTYPES = {ours: np.dtype(getattr(ml_dtypes, name, name)) for ours, name in _NUMPY_NAMES.items()}
 FP4 = "f4e2m1fn"

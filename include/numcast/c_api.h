@@ -82,7 +82,9 @@ enum {
   NUMCAST_TYPE_F4E2M1FN = 30,
   NUMCAST_TYPE_C32 = 31,
   NUMCAST_TYPE_C64 = 32,
-  NUMCAST_TYPE_C128 = 33
+  NUMCAST_TYPE_C128 = 33,
+  NUMCAST_TYPE_F8E5M3FNU = 34,
+  NUMCAST_TYPE_BC32 = 35
 };
 
 // A flag is 0 or 1. From exponent_bits on, a complex type has the figures of its parts.
@@ -113,8 +115,9 @@ NUMCAST_EXPORT numcast_status numcast_get_type_info(numcast_type type, numcast_t
 
 // scalar/lossless.h. The common type is 0 if there is none.
 NUMCAST_EXPORT numcast_status numcast_keeps_every_value(numcast_type from, numcast_type to,
-                                                     int32_t* result);
-NUMCAST_EXPORT numcast_status numcast_common_type(numcast_type a, numcast_type b, numcast_type* type);
+                                                        int32_t* result);
+NUMCAST_EXPORT numcast_status numcast_common_type(numcast_type a, numcast_type b,
+                                                  numcast_type* type);
 
 // Arrays: encoding.h and array_view.h
 
@@ -344,8 +347,9 @@ NUMCAST_EXPORT numcast_status numcast_reciprocal(const numcast_array* x,
 
 // reduce_precision.h
 NUMCAST_EXPORT numcast_status numcast_reduce_precision(const numcast_array* x,
-                                                    const numcast_mutable_array* out,
-                                                    int32_t exponent_bits, int32_t mantissa_bits);
+                                                       const numcast_mutable_array* out,
+                                                       int32_t exponent_bits,
+                                                       int32_t mantissa_bits);
 
 // Bitwise operations: bitwise.h
 

@@ -36,7 +36,8 @@ struct NUMCAST_API Loss {
   std::uint64_t overflowed = 0;
   std::uint64_t lost_infinities = 0;  // Infinities that became a number or NaN.
   std::uint64_t lost_nans = 0;        // NaNs that became a number.
-  // Other finite values that became NaN: with their block, or as zero or less in f8e8m0fnu.
+  // Other finite values that became NaN: with their block, below zero in a type without a sign, or
+  // as zero in f8e8m0fnu.
   std::uint64_t became_nan = 0;
   std::uint64_t clipped = 0;  // Other values above the largest that their block's scale allows.
 

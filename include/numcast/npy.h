@@ -41,7 +41,8 @@ NUMCAST_API bool HasNpyMagic(absl::Span<const std::byte> bytes);
 NUMCAST_API absl::StatusOr<std::size_t> NpyHeaderSize(absl::Span<const std::byte> bytes);
 
 // `bytes` starts at the start of the file and may run past the header. `descr` and `hint` are read
-// as by ParseNumpyDescriptor, except that `bfloat16` and `complex32` are little-endian on any host.
+// as by ParseNumpyDescriptor, except that `bfloat16`, `complex32` and `bcomplex32` are
+// little-endian on any host.
 //
 // Fails as NpyHeaderSize and ElementCount do, and for a header that is cut short or malformed, or
 // whose dtype is not one number: a structure, an object, a string.
@@ -49,7 +50,7 @@ NUMCAST_API absl::StatusOr<NpyHeader> ParseNpyHeader(absl::Span<const std::byte>
                                                      std::optional<PrimitiveType> hint = {});
 
 // The bytes that np.save puts before the data. A type that NumPy lacks gets its name in ml_dtypes,
-// such as 'bfloat16', or `>V2` and `>c4` for big-endian bf16 and c32.
+// such as 'bfloat16', or `>V2`, `>c4` and `>V4` for big-endian bf16, c32 and bc32.
 //
 // Fails as ElementCount does, and for a packed encoding.
 NUMCAST_API absl::StatusOr<std::vector<std::byte>> FormatNpyHeader(const NpyHeader& header);

@@ -52,6 +52,8 @@ enum class PrimitiveType : std::uint8_t {
   kC32 = 31,
   kC64 = 32,
   kC128 = 33,
+  kF8E5M3FNU = 34,
+  kBC32 = 35,
 };
 
 namespace internal {
@@ -159,10 +161,12 @@ NUMCAST_HOST_DEVICE constexpr Format FormatOf(PrimitiveType type) {
     case T::kF8E4M3FNUZ:    return {"f8e4m3fnuz",    kFloat,  8,  4,  3,    8, S::kNanIsNegativeZero};
     case T::kF8E3M4:        return {"f8e3m4",        kFloat,  8,  3,  4,    3, S::kIeee};
     case T::kF8E8M0FNU:     return {"f8e8m0fnu",     kFloat,  8,  8,  0,  127, S::kNanIsAllOnes};
+    case T::kF8E5M3FNU:     return {"f8e5m3fnu",     kFloat,  8,  5,  3,   15, S::kNanIsAllOnes};
     case T::kF6E2M3FN:      return {"f6e2m3fn",      kFloat,  6,  2,  3,    1, S::kNone};
     case T::kF6E3M2FN:      return {"f6e3m2fn",      kFloat,  6,  3,  2,    3, S::kNone};
     case T::kF4E2M1FN:      return {"f4e2m1fn",      kFloat,  4,  2,  1,    1, S::kNone};
     case T::kC32:  return ComplexOf("c32",  32,  T::kF16);
+    case T::kBC32: return ComplexOf("bc32", 32,  T::kBF16);
     case T::kC64:  return ComplexOf("c64",  64,  T::kF32);
     case T::kC128: return ComplexOf("c128", 128, T::kF64);
   }

@@ -57,7 +57,8 @@ configure() {
 
 # Configures $build_dir with the tests, the examples and the benchmarks.
 configure_everything() {
-  install_packages libgtest-dev libgmock-dev libmpfr-dev libbenchmark-dev libdlpack-dev python3-numpy
+  install_packages libgtest-dev libgmock-dev libmpfr-dev libbenchmark-dev libdlpack-dev python3-numpy \
+    libeigen3-dev
   configure -DBUILD_TESTING=ON -DNUMCAST_BUILD_EXAMPLES=ON -DNUMCAST_BUILD_BENCHMARKS=ON "$@"
 }
 

@@ -110,7 +110,7 @@ class Explanation {
     const int wrong_side = mode == Rounding::kUp ? -1 : 1;
     if (value && Compare(*value, exact) != wrong_side) return Row(label, code);
     // Past the range. Without a sign, the least value is above every negative number.
-    if (mode == Rounding::kUp && !value) return Row(label, MinPositiveBits(type_));
+    if (mode == Rounding::kUp && !value) return Row(label, LowestBits(type_));
     if (HasInfinity(type_)) return Row(label, Round(mode, Overflow::kDefault));
     return {label, "none"};
   }

@@ -267,7 +267,7 @@ class Planner {
   F32Source SourceOf(bool to_odd) const {
     const Loader& loader = kLoaders[LoaderOf(type_)];
     if (!to_odd) return loader.in_processor_mode;
-    const bool tiny_matters = route_.rounding == Rounding::kToOdd || !FormatOf(target_).has_zero();
+    const bool tiny_matters = route_.rounding == Rounding::kToOdd || !HasSign(target_);
     return type_ == Type::kF64 && tiny_matters ? F32Source::kF64ToOddNeverZero : loader.to_odd;
   }
 
@@ -374,6 +374,8 @@ class Planner {
     // A stochastic result depends on 16 bits of the fraction, which rounding to odd would not keep.
     const bool in_f64 = stochastic_ && !FitsF32();
     if (!FormatOf(target_).has_zero()) return RoundByRule(general_.to_power_of_two, in_f64);
+    // The kernels and tables for small floats have 7 bits for a magnitude.
+    if (!HasSign(target_)) return RoundByRule(general_.to_unsigned_float, in_f64);
     const auto rule = [this] {
       return route_.rounding == Rounding::kNearestEven ? kNearestEvenRule : Rule();
     };

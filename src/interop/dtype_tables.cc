@@ -21,7 +21,7 @@ constexpr int CodeAndBits(int type_code, int bits) { return type_code | bits << 
 
 // A framework without codes lists only the names that map: the error for any other quotes it.
 
-// xla/xla_data.proto in jaxlib 0.10.2.
+// xla/xla_data.proto in jaxlib 0.12.2.
 constexpr DtypeRow kXla[] = {
     {"PRIMITIVE_TYPE_INVALID", 0},
     {"PRED", 1, T::kPred},
@@ -60,6 +60,7 @@ constexpr DtypeRow kXla[] = {
     {"BUFFER", 34},
     {"F6E3M2FN", 35, T::kF6E3M2FN},
     {"F6E2M3FN", 36, T::kF6E2M3FN},
+    {"F8E5M3FNU", 37, T::kF8E5M3FNU},
 };
 
 // pjrt_c_api.h, API 0.114.
@@ -247,10 +248,9 @@ constexpr DtypeRow kTorch[] = {
     {"Int7", 43},
     {"Float8_e8m0fnu", 44, T::kF8E8M0FNU},
     {"Float4_e2m1fn_x2", 45, T::kF4E2M1FN, kCanonical, kLowFirst, 2},
-    {"BComplex32", 46},
-    {"Undefined", 47},
-    // Undefined follows the last type, so it had this code up to 2.14.
-    {"Float8_e5m3fnu", 47},
+    {"BComplex32", 46, T::kBC32},
+    {"Float8_e5m3fnu", 47, T::kF8E5M3FNU},
+    {"Undefined", 48},  // It follows the last type, so it had the code 47 up to 2.14.
     {"torch.uint8", 0, T::kU8, kAlias},
     {"torch.int8", 1, T::kS8, kAlias},
     {"torch.int16", 2, T::kS16, kAlias},
@@ -294,6 +294,8 @@ constexpr DtypeRow kTorch[] = {
     {"torch.int4", 40, T::kS4, kAlias},
     {"torch.float8_e8m0fnu", 44, T::kF8E8M0FNU, kAlias},
     {"torch.float4_e2m1fn_x2", 45, T::kF4E2M1FN, kAlias, kLowFirst, 2},
+    {"torch.bcomplex32", 46, T::kBC32, kAlias},
+    {"torch.float8_e5m3fnu", 47, T::kF8E5M3FNU, kAlias},
 };
 
 // onnx.proto in 1.24.
@@ -329,7 +331,7 @@ constexpr DtypeRow kOnnx[] = {
     {"FLOAT6E3M2", 28, T::kF6E3M2FN},
 };
 
-// dlpack.h 1.3.
+// dlpack.h 1.3, and the kDLBcomplex that was added after it.
 constexpr DtypeRow kDlpack[] = {
     {"kDLInt", CodeAndBits(0, 1), T::kS1},
     {"kDLInt", CodeAndBits(0, 2), T::kS2},
@@ -366,6 +368,7 @@ constexpr DtypeRow kDlpack[] = {
     {"kDLFloat6_e2m3fn", CodeAndBits(15, 6), T::kF6E2M3FN},
     {"kDLFloat6_e3m2fn", CodeAndBits(16, 6), T::kF6E3M2FN},
     {"kDLFloat4_e2m1fn", CodeAndBits(17, 4), T::kF4E2M1FN},
+    {"kDLBcomplex", CodeAndBits(18, 32), T::kBC32},
 };
 
 // safetensors 0.8.
@@ -499,6 +502,8 @@ constexpr DtypeRow kNumpy[] = {
     {"int1", kNoCode, T::kS1},
     {"uint1", kNoCode, T::kU1},
     {"complex32", kNoCode, T::kC32},
+    {"bcomplex32", kNoCode, T::kBC32},
+    {"float8_e5m3fnu", kNoCode, T::kF8E5M3FNU},
 };
 
 // The C data interface.
@@ -525,7 +530,7 @@ constexpr DtypeRow kTensorRt[] = {
     {"kINT4", 9, T::kS4},      {"kFP4", 10, T::kF4E2M1FN}, {"kE8M0", 11, T::kF8E8M0FNU},
 };
 
-// library_types.h 13.0. A complex name gives the width of one part.
+// library_types.h 13.5. A complex name gives the width of one part.
 constexpr DtypeRow kCuda[] = {
     {"CUDA_R_32F", 0, T::kF32},
     {"CUDA_R_64F", 1, T::kF64, kCanonical, kOnePerByte},
@@ -542,7 +547,7 @@ constexpr DtypeRow kCuda[] = {
     {"CUDA_R_32U", 12, T::kU32},
     {"CUDA_C_32U", 13},
     {"CUDA_R_16BF", 14, T::kBF16},
-    {"CUDA_C_16BF", 15},
+    {"CUDA_C_16BF", 15, T::kBC32},
     {"CUDA_R_4I", 16, T::kS4},
     {"CUDA_C_4I", 17},
     {"CUDA_R_4U", 18, T::kU4},
@@ -562,9 +567,10 @@ constexpr DtypeRow kCuda[] = {
     {"CUDA_R_6F_E2M3", 31, T::kF6E2M3FN, kCanonical, kOnePerByte},
     {"CUDA_R_6F_E3M2", 32, T::kF6E3M2FN, kCanonical, kOnePerByte},
     {"CUDA_R_4F_E2M1", 33, T::kF4E2M1FN},
+    {"CUDA_R_8F_UE5M3", 34, T::kF8E5M3FNU},
 };
 
-// dnnl_common_types.h 3.13.
+// dnnl_common_types.h 3.13, and the dnnl_u2 that was added after it.
 constexpr DtypeRow kOneDnn[] = {
     {"dnnl_data_type_undef", 0},
     {"dnnl_f16", 1, T::kF16},
@@ -583,6 +589,7 @@ constexpr DtypeRow kOneDnn[] = {
     {"dnnl_f4_e2m1", 14, T::kF4E2M1FN},
     {"dnnl_f4_e3m0", 15},
     {"dnnl_s64", 16, T::kS64},
+    {"dnnl_u2", 17, T::kU2},
 };
 
 // The built-in types. As in JAX, a signless integer is signed, and i1 is pred.
@@ -620,10 +627,12 @@ constexpr DtypeRow kMlir[] = {
     {"f8E4M3FNUZ", kNoCode, T::kF8E4M3FNUZ},
     {"f8E3M4", kNoCode, T::kF8E3M4},
     {"f8E8M0FNU", kNoCode, T::kF8E8M0FNU},
+    {"f8E5M3FNU", kNoCode, T::kF8E5M3FNU},
     {"f6E2M3FN", kNoCode, T::kF6E2M3FN},
     {"f6E3M2FN", kNoCode, T::kF6E3M2FN},
     {"f4E2M1FN", kNoCode, T::kF4E2M1FN},
     {"complex<f16>", kNoCode, T::kC32},
+    {"complex<bf16>", kNoCode, T::kBC32},
     {"complex<f32>", kNoCode, T::kC64},
     {"complex<f64>", kNoCode, T::kC128},
 };

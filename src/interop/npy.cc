@@ -31,9 +31,12 @@ absl::Status Truncated(std::size_t size, std::size_t needed) {
                          needed);
 }
 
-// A name has no byte order. These two are written as names, so in a file they are little-endian.
-bool IsNamedLittleEndian(PrimitiveType type) {
-  return type == PrimitiveType::kBF16 || type == PrimitiveType::kC32;
+// The wide types that NumPy lacks are written as names. A name has no byte order, so in a file they
+// are little-endian, and otherwise get the descriptor that ml_dtypes writes. Null for other types.
+const char* BigEndianDescrOfNamed(PrimitiveType type) {
+  if (type == PrimitiveType::kBF16) return ">V2";
+  if (type == PrimitiveType::kC32) return ">c4";
+  return type == PrimitiveType::kBC32 ? ">V4" : nullptr;
 }
 
 absl::StatusOr<std::string> DescrOf(Encoding encoding) {
@@ -41,10 +44,8 @@ absl::StatusOr<std::string> DescrOf(Encoding encoding) {
     return InvalidArgument("a .npy file cannot hold packed ", encoding.type,
                            "; use one value per byte");
   }
-  if (IsNamedLittleEndian(encoding.type)) {
-    if (encoding.order == ByteOrder::kBig) {
-      return std::string(encoding.type == PrimitiveType::kBF16 ? ">V2" : ">c4");
-    }
+  if (const char* big_endian = BigEndianDescrOfNamed(encoding.type); big_endian != nullptr) {
+    if (encoding.order == ByteOrder::kBig) return std::string(big_endian);
   } else if (absl::StatusOr<std::string> text = FormatNumpyDescriptor(encoding); text.ok()) {
     return text;
   }
@@ -95,7 +96,7 @@ absl::StatusOr<NpyHeader> ParseNpyHeader(absl::Span<const std::byte> bytes,
       internal::ParseNpyDictionary(AsText(bytes.first(size).subspan(TextOffset(major))),
                                    /*python2=*/major < 3));
   NUMCAST_ASSIGN_OR_RETURN(Encoding encoding, ParseNumpyDescriptor(dictionary.descr, hint));
-  if (IsNamedLittleEndian(encoding.type) &&
+  if (BigEndianDescrOfNamed(encoding.type) != nullptr &&
       DtypeFromName(Framework::kNumpy, dictionary.descr).ok()) {
     encoding.order = ByteOrder::kLittle;
   }

@@ -28,7 +28,7 @@ int ItemSize(PrimitiveType type) { return StorageBits(Unpacked(type)) / 8; }
 std::string KindAndSize(PrimitiveType type) {
   const int size = ItemSize(type);
   if (type == PrimitiveType::kPred) return "b1";
-  if (IsComplex(type)) return Concat('c', size);
+  if (IsComplex(type)) return type == PrimitiveType::kBC32 ? "" : Concat('c', size);
   if (IsInteger(type) && BitWidth(type) >= 8) return Concat(HasSign(type) ? 'i' : 'u', size);
   const bool is_kind_f =
       type == PrimitiveType::kF8E5M2 || (IsFloat(type) && size > 1 && type != PrimitiveType::kBF16);
@@ -103,8 +103,8 @@ absl::StatusOr<Encoding> ParseNumpyDescriptor(std::string_view descriptor,
     if (!hint && body == "V4") {
       // ml_dtypes writes this for bcomplex32, so to suggest c32 alone would lead to wrong values.
       return InvalidArgument("descriptor ", Quote(descriptor),
-                             " fits ml_dtypes' bcomplex32, of two bf16 parts, which numcast lacks, "
-                             "and c32, of two f16 parts; only for f16 parts, name c32 as the hint");
+                             " fits bc32, which is ml_dtypes' bcomplex32, of two bf16 parts, and "
+                             "c32, of two f16 parts; name one as the hint");
     }
     if (!hint) {
       return InvalidArgument("descriptor ", Quote(descriptor),

@@ -75,6 +75,7 @@ TEST_F(Program, ExplainRoundsTheTypedNumberOnce) {
            {"-3 --to u8", "below none\nabove 0 "},
            {"465 --to e4m3fn", "above none\n\nnearest-even (default) nan "},
            {"-inf --to e4m3fn --overflow saturate", "(default) -448 0xfe "},
+           {"-1 --to e5m3", "below none\nabove 0 +1 0x00 00000 000"},
            {"0x1.8p1 --to e8m0", "below 2 -1 0x80 10000000\nabove 4 "},
        }) {
     EXPECT_THAT(Output(std::string("numcast explain ") + arguments), HasSubstr(row));

@@ -156,7 +156,9 @@ TEST_F(Dlpack, RefusesBadTensors) {
 }
 
 TEST_F(Dlpack, DescribesEveryType) {
+  EXPECT_TRUE(IsInvalid(DlpackTypeOf(T::kF8E5M3FNU), "dlpack has no type for f8e5m3fnu"));
   for (const T type : kAllPrimitiveTypes) {
+    if (type == T::kF8E5M3FNU) continue;
     for (const Encoding encoding :
          {Encoding(type), {type, ByteOrder::kNative, Packing::kOnePerByte}}) {
       std::uint64_t flags = kPadded;

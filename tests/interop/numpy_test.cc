@@ -47,7 +47,7 @@ TEST(NumpyDescriptor, AgreesWithNumpy) {
   std::map<std::string, Encoding> extensions = {
       {"<V2", {T::kBF16, kLittle}}, {">V2", {T::kBF16, kBig}}, {"int1", Unpacked(T::kS1)},
       {"uint1", Unpacked(T::kU1)},  {"complex32", T::kC32},    {"<c4", {T::kC32, kLittle}},
-      {">c4", {T::kC32, kBig}}};
+      {">c4", {T::kC32, kBig}},     {"bcomplex32", T::kBC32}};
   for (const std::string prefix : {"", "=", "|", "<", ">"}) {
     extensions.emplace(prefix + "f1", T::kF8E5M2);
     extensions.emplace(prefix + "c4", T::kC32);
@@ -74,6 +74,7 @@ TEST(NumpyDescriptor, VoidTakesItsTypeFromTheHint) {
   EXPECT_EQ(ParseNumpyDescriptor("<V1", T::kF8E4M3FN).value(), T::kF8E4M3FN);
   EXPECT_EQ(ParseNumpyDescriptor("|V1", T::kS4).value(), Unpacked(T::kS4));
   EXPECT_EQ(ParseNumpyDescriptor(">V4", T::kC32).value(), Encoding(T::kC32, kBig));
+  EXPECT_EQ(ParseNumpyDescriptor("<V4", T::kBC32).value(), Encoding(T::kBC32, kLittle));
   EXPECT_EQ(ParseNumpyDescriptor("f4", T::kBF16).value(), T::kF32);
   EXPECT_TRUE(IsInvalid(ParseNumpyDescriptor("|V1", T::kBF16), "the hint bf16 has 2-byte"));
   EXPECT_TRUE(IsInvalid(ParseNumpyDescriptor("|V1", T{77}), "77"));
@@ -149,7 +150,8 @@ TEST(Formatting, WritesWhatXlaWrites) {
                 Encoding(type, order));
     }
   }
-  for (const Encoding encoding : {Encoding(T::kC32), {T::kPred, kLittle, Packing::kLowFirst}}) {
+  for (const Encoding encoding :
+       {Encoding(T::kC32), {T::kBC32}, {T::kF8E5M3FNU}, {T::kPred, kLittle, Packing::kLowFirst}}) {
     EXPECT_TRUE(IsInvalid(FormatNumpyDescriptor(encoding), std::string(Name(encoding.type))));
     EXPECT_TRUE(IsInvalid(FormatBufferFormat(encoding), std::string(Name(encoding.type))));
   }
@@ -192,6 +194,9 @@ TEST(Npy, WritesNumpysBytes) {
   expect({{T::kBF16, kBig}, false, {3}}, Dictionary("'>V2'", "(3,)"), 128);
   expect({{T::kC32, kLittle}, false, {3}}, Dictionary("'complex32'", "(3,)"), 128);
   expect({{T::kC32, kBig}, false, {3}}, Dictionary("'>c4'", "(3,)"), 128);
+  expect({{T::kBC32, kLittle}, false, {3}}, Dictionary("'bcomplex32'", "(3,)"), 128);
+  expect({{T::kBC32, kBig}, false, {3}}, Dictionary("'>V4'", "(3,)"), 128);
+  expect({T::kF8E5M3FNU, false, {3}}, Dictionary("'float8_e5m3fnu'", "(3,)"), 128);
   expect({T::kF8E5M2, false, {3}}, Dictionary("'float8_e5m2'", "(3,)"), 128);
   expect({Unpacked(T::kS4), false, {3}}, Dictionary("'int4'", "(3,)"), 128);
 }
@@ -204,7 +209,9 @@ TEST(Npy, ReadsWhatItWrites) {
         const std::vector<std::byte> bytes = FormatNpyHeader(header).value();
         EXPECT_TRUE(HasNpyMagic(bytes));
         EXPECT_EQ(NpyHeaderSize({bytes.data(), kNpyPrefixSize}).value(), bytes.size());
-        const NpyHeader read = ParseNpyHeader(bytes).value();
+        const bool is_void = type == T::kBC32 && order == kBig;
+        const NpyHeader read =
+            (is_void ? ParseNpyHeader(bytes, type) : ParseNpyHeader(bytes)).value();
         EXPECT_EQ(ToString(read.encoding), ToString(header.encoding));
         EXPECT_EQ(read.fortran_order, header.fortran_order);
         EXPECT_EQ(read.shape, shape);

@@ -36,10 +36,14 @@ void Record(Digest& digest, const absl::StatusOr<T>& result) {
   if (result.ok()) Record(digest, ToBits(*result));
 }
 
-// Every type in both byte orders, or in all three packings.
+// A recorded family keeps to the 33 types of the first release, so that its digest never changes.
+// LaterTypes runs the families on the others.
+std::vector<Type> types(kAllPrimitiveTypes.begin(), kAllPrimitiveTypes.begin() + 33);
+
+// Each of those types in both byte orders, or in all three packings.
 std::vector<Encoding> Encodings() {
   std::vector<Encoding> all;
-  for (const Type type : kAllPrimitiveTypes) {
+  for (const Type type : types) {
     all.emplace_back(type, ByteOrder::kLittle, Packing::kOnePerByte);
     if (BitWidth(type) != 8) all.emplace_back(type, ByteOrder::kBig, Packing::kHighFirst);
     if (BitWidth(type) < 8) all.emplace_back(type, ByteOrder::kLittle, Packing::kLowFirst);
@@ -52,7 +56,7 @@ Encoding WithType(Encoding layout, Type type) { return {type, layout.order, layo
 void Casts(Digest& digest) {
   for (const Encoding from : Encodings()) {
     Array in(from, kFew);
-    for (const Type to : kAllPrimitiveTypes) {
+    for (const Type to : types) {
       Array out(WithType(from, to), kFew);
       for (const Rounding mode : kModes) {
         for (const Overflow overflow : {Overflow::kDefault, Overflow::kSaturate, Overflow::kWrap}) {
@@ -151,7 +155,7 @@ void Reductions(Digest& digest) {
     for (const std::size_t count : {std::size_t{0}, std::size_t{3}, kFew, kMany}) {
       for (const Values values : {Values::kWild, Values::kTame}) {
         Array x(encoding, count, 1, values);
-        for (const Type result : kAllPrimitiveTypes) {
+        for (const Type result : types) {
           Array out(WithType(encoding, result), 1);
           for (const Unary operation : List<Unary>{ReduceMin, ReduceMax, ReduceMaxMagnitude,
                                                    ReduceSum, ReduceAnd, ReduceOr, ReduceXor}) {
@@ -270,10 +274,10 @@ void LossOfBlocks(Digest& digest, BlockFormat format, Encoding encoding, Values 
 void Losses(Digest& digest) {
   std::size_t turn = 0;
   for (const Values values : {Values::kWild, Values::kTame}) {
-    for (const Type type : kAllPrimitiveTypes) {
+    for (const Type type : types) {
       const Encoding from(type, ByteOrder::kBig, Packing::kHighFirst);
       Array in(from, kFew, 0, values);
-      for (const Type to : kAllPrimitiveTypes) {
+      for (const Type to : types) {
         Array out({to, ByteOrder::kLittle}, kFew);
         const CastOptions options = {kModes[++turn % std::size(kModes)]};
         Record(digest, Cast(in, out, options), out);
@@ -287,6 +291,15 @@ void Losses(Digest& digest) {
       }
     }
   }
+}
+
+void LaterTypes(Digest& digest) {
+  std::vector<Type> others = {Type::kF8E5M3FNU, Type::kBC32, Type::kPred, Type::kS4,
+                              Type::kS64,       Type::kBF16, Type::kF32,  Type::kF64,
+                              Type::kF8E5M2,    Type::kC32,  Type::kC128};
+  types.swap(others);
+  for (const auto family : {Casts, Tensors, Relational, Reductions, Blocks, Losses}) family(digest);
+  types.swap(others);
 }
 
 // numcast::core is compiled with the caller's flags, which act on float and double.
@@ -327,13 +340,14 @@ std::vector<Family> Families() {
       {"casts", Casts, {37422, 0x7fdb9ab1eeb57e53}},
       {"tensors", Tensors, {198, 0x660d7979d7a00451}},
       {"arithmetic", Arithmetic, {528, 0x833b986a08ed019b}},
-      {"precision", ReducedPrecision, {0, 0}},
+      {"precision", ReducedPrecision, {220, 0x0b2ea404ca07db5d}},
       {"bitwise", Bitwise, {824, 0x63a4db312de16e3f}},
       {"relational", Relational, {2792, 0xc55bd13a27304074}},
       {"reductions", Reductions, {4048, 0x20ba3ba5638b55b2}},
       {"blocks", Blocks, {8150, 0x61542765677cc69f}},
       {"linear", Linear, {5376, 0x5abe73727f244973}},
       {"loss", Losses, {48328, 0x5cd2de3196518131}},
+      {"new-types", LaterTypes, {15981, 0x68f4b30e682d107b}},
       {"core", Scalars, {375732, 0x2da3e4f965e50e12}},
   };
 }

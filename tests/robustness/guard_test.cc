@@ -316,7 +316,7 @@ TEST_F(GuardPages, LinearQuantization) {
   for (const Type type : kAllPrimitiveTypes) {
     const bool narrow_number =
         IsInteger(type) ? BitWidth(type) <= 16 : IsFloat(type) && BitWidth(type) <= 8;
-    if (type != Type::kS32 && (!narrow_number || type == Type::kF8E8M0FNU)) continue;
+    if (type != Type::kS32 && (!narrow_number || (IsFloat(type) && !HasSign(type)))) continue;
     for (int trial = 0; trial < 60; ++trial) {
       std::size_t sizes[] = {1 + random_.Below(5), random_.OneOf(Counts())};
       if (trial % 5 == 0) std::swap(sizes[0], sizes[1]);

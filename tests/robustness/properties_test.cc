@@ -96,7 +96,7 @@ class Properties : public testing::Test {
         // The elements that have a number for a result, from the least up.
         std::vector<std::size_t> order;
         for (std::size_t i = 0; i < exact.size(); ++i) {
-          if (!std::isnan(exact[i]) && (to != Type::kF8E8M0FNU || exact[i] >= 0))
+          if (!std::isnan(exact[i]) && (!IsFloat(to) || HasSign(to) || exact[i] >= 0))
             order.push_back(i);
         }
         std::sort(order.begin(), order.end(), [&](auto a, auto b) { return exact[a] < exact[b]; });

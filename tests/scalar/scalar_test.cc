@@ -16,10 +16,10 @@ namespace {
 
 using Type = PrimitiveType;
 
-static_assert(kAllPrimitiveTypes.size() == 33);
+static_assert(kAllPrimitiveTypes.size() == 35);
 static_assert(Name(Type::kF8E4M3FN) == "f8e4m3fn" && PrimitiveTypeFromName("c128") == Type::kC128);
 static_assert(!PrimitiveTypeFromName("invalid") && !PrimitiveTypeFromName("F32"));
-static_assert(!IsValid(Type{0}) && !IsValid(Type{34}) && BitWidth(Type{200}) == 0);
+static_assert(!IsValid(Type{0}) && !IsValid(Type{36}) && BitWidth(Type{200}) == 0);
 static_assert(kPrimitiveTypeOf<long long> == Type::kS64 && !IsValid(kPrimitiveTypeOf<char>));
 static_assert(Convert<BFloat16>(0x1.0100000000001p0).bits() == 0x3f81);
 static_assert(Convert<Float8E4M3FN>(1e6f, Rounding::kUp, Overflow::kSaturate).bits() == 0x7e);
@@ -27,6 +27,7 @@ static_assert(Convert<float>(Int4(-3)) == -3.0f && static_cast<int>(UInt4(17)) =
 static_assert(Convert<Float16>(1e9, Rounding::kStochastic, Overflow::kWrap).bits() == 0x7c00);
 static_assert(Convert<std::complex<float>>(Int2(-2)) == std::complex<float>(-2, 0));
 static_assert(Convert<Complex32>(std::complex<double>(1, 2)) == Complex32(Float16(1), Float16(2)));
+static_assert(Convert<BComplex32>(std::complex<double>(1, 1e9)).imag().bits() == 0x4e6e);
 static_assert(Convert<bool>(std::complex<float>(0, 1)) &&
               Convert<int>(std::complex<float>(3, 1)) == 3);
 static_assert(std::is_trivial_v<Float16> && sizeof(Float16) == 2 && sizeof(Int4) == 1);
@@ -43,7 +44,7 @@ TEST(Types, HaveTheirContractedNumbersAndNames) {
   EXPECT_EQ(names,
             "pred s1 s2 s4 s8 s16 s32 s64 u1 u2 u4 u8 u16 u32 u64 f16 bf16 f32 f64 f8e5m2 f8e4m3 "
             "f8e4m3fn f8e4m3b11fnuz f8e5m2fnuz f8e4m3fnuz f8e3m4 f8e8m0fnu f6e2m3fn f6e3m2fn "
-            "f4e2m1fn c32 c64 c128 ");
+            "f4e2m1fn c32 c64 c128 f8e5m3fnu bc32 ");
 }
 
 TEST(Encodings, IgnoreWhatDoesNotApply) {
@@ -94,7 +95,8 @@ void CheckLimits(double max, double min, double least, double epsilon, int digit
   using Limits = std::numeric_limits<T>;
   SCOPED_TRACE(std::string(Name(kPrimitiveTypeOf<T>)));
   EXPECT_EQ(static_cast<double>(Limits::max()), max);
-  EXPECT_EQ(static_cast<double>(Limits::lowest()), Limits::is_signed ? -max : least);
+  EXPECT_EQ(static_cast<double>(Limits::lowest()),
+            Limits::is_signed ? -max : (digits > 1 ? 0 : least));
   EXPECT_EQ(static_cast<double>(Limits::min()), min);
   EXPECT_EQ(static_cast<double>(Limits::denorm_min()), least);
   EXPECT_EQ(static_cast<double>(Limits::epsilon()), epsilon);
@@ -120,6 +122,7 @@ TEST(Values, HaveThePublishedLimits) {
   CheckLimits<Float8E4M3FNUZ>(240, 0x1p-7, 0x1p-10, 0.125, 4);
   CheckLimits<Float8E3M4>(15.5, 0.25, 0x1p-6, 0.0625, 5);
   CheckLimits<Float8E8M0FNU>(0x1p127, 0x1p-127, 0x1p-127, 1, 1);
+  CheckLimits<Float8E5M3FNU>(114688, 0x1p-14, 0x1p-17, 0.125, 4);
   CheckLimits<Float6E2M3FN>(7.5, 1, 0.125, 0.125, 4);
   CheckLimits<Float6E3M2FN>(28, 0.25, 0.0625, 0.25, 3);
   CheckLimits<Float4E2M1FN>(6, 1, 0.5, 0.5, 2);
@@ -148,6 +151,7 @@ TEST(Values, CompareAndHashAsTheirDoublesDo) {
   CheckOrderAndHash<Float8E4M3FN>();
   CheckOrderAndHash<Float8E4M3FNUZ>();
   CheckOrderAndHash<Float8E8M0FNU>();
+  CheckOrderAndHash<Float8E5M3FNU>();
   CheckOrderAndHash<Float4E2M1FN>();
   CheckOrderAndHash<Int4>();
   CheckOrderAndHash<UInt2>();
@@ -197,6 +201,7 @@ TEST(Values, CompareWithBuiltInNumbersAndHaveTheFunctionsOfCmath) {
   CheckBesideBuiltInNumbers<Float8E4M3FN>();
   CheckBesideBuiltInNumbers<Float8E4M3FNUZ>();
   CheckBesideBuiltInNumbers<Float8E8M0FNU>();
+  CheckBesideBuiltInNumbers<Float8E5M3FNU>();
   CheckBesideBuiltInNumbers<Float4E2M1FN>();
   CheckBesideBuiltInNumbers<Int4>();
 }

@@ -107,6 +107,8 @@ TEST(CommonType, BreaksTiesAsDocumented) {
   EXPECT_EQ(CommonType(Type::kF8E4M3FN, Type::kF8E5M2), Type::kF16);
   EXPECT_EQ(CommonType(Type::kF6E2M3FN, Type::kF6E3M2FN), Type::kF8E4M3FN);
   EXPECT_EQ(CommonType(Type::kC32, Type::kS32), Type::kC128);
+  EXPECT_EQ(CommonType(Type::kC32, Type::kBC32), Type::kC64);
+  EXPECT_EQ(CommonType(Type::kF8E5M3FNU, Type::kS2), Type::kBF16);
   EXPECT_EQ(CommonType(Type::kS64, Type::kU64), std::nullopt);
   EXPECT_EQ(CommonType(Type{0}, Type{0}), std::nullopt);
 }

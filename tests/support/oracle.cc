@@ -11,7 +11,8 @@ using u64 = std::uint64_t;
 __extension__ using u128 = unsigned __int128;
 
 // `kind` is p for pred, s or u for integers, and for floats: i (IEEE), n (one NaN a sign), z (NaN
-// in place of -0), f (finite only) or e (exponent only). The codes are from the formats' papers.
+// in place of -0), f (finite only), e (exponent only) or m (no sign, but a mantissa). c marks the
+// place of a complex type. The codes are from the formats' papers.
 struct Spec {
   char kind;
   int bits;
@@ -22,7 +23,9 @@ struct Spec {
 
   bool IsFloat() const { return kind != 'p' && kind != 's' && kind != 'u'; }
   u64 Mask() const { return ~u64{0} >> (64 - bits); }
-  u64 Sign() const { return kind == 'p' || kind == 'u' || kind == 'e' ? 0 : u64{1} << (bits - 1); }
+  u64 Sign() const {
+    return kind == 'p' || kind == 'u' || kind == 'e' || kind == 'm' ? 0 : u64{1} << (bits - 1);
+  }
 };
 
 namespace {
@@ -59,6 +62,10 @@ constexpr Spec kSpecs[] = {
     {'f', 6, 3, 1, 0x1f},
     {'f', 6, 2, 3, 0x1f},
     {'f', 4, 1, 1, 0x7},
+    {'c', 32},
+    {'c', 64},
+    {'c', 128},
+    {'m', 8, 3, 15, 0xfe, 0xff},
 };
 
 const Spec& SpecOf(PrimitiveType type) { return kSpecs[static_cast<int>(type) - 1]; }
@@ -208,7 +215,7 @@ u64 Oracle::FloatResult(Rounding rounding, Overflow overflow, std::uint16_t rand
     return sign | to.nan | payload;
   }
   if (to.kind == 'e' && zero_) return saturate ? 0 : to.nan;
-  if (to.kind == 'e' && negative_) return to.nan;
+  if (to.Sign() == 0 && negative_ && !zero_) return to.nan;
 
   const u64 magnitude = below_ + RoundsAway(rounding, random);
   if (!infinite_ && !huge_ && magnitude <= to.max) {

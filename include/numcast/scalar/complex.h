@@ -1,4 +1,4 @@
-// The C++ types of c32, c64 and c128, and Convert to and from them. Host only.
+// The C++ types of c32, bc32, c64 and c128, and Convert to and from them. Host only.
 #ifndef NUMCAST_SCALAR_COMPLEX_H_
 #define NUMCAST_SCALAR_COMPLEX_H_
 
@@ -36,9 +36,12 @@ class ComplexValue {
 };
 
 using Complex32 = ComplexValue<PrimitiveType::kF16>;
+using BComplex32 = ComplexValue<PrimitiveType::kBF16>;
 
 template <>
 struct PrimitiveTypeOf<Complex32> : TypeConstant<PrimitiveType::kC32> {};
+template <>
+struct PrimitiveTypeOf<BComplex32> : TypeConstant<PrimitiveType::kBC32> {};
 template <>
 struct PrimitiveTypeOf<std::complex<float>> : TypeConstant<PrimitiveType::kC64> {};
 template <>

@@ -94,7 +94,9 @@ NUMCAST_SCALAR std::uint64_t PackFloat(const Format& format, const Unpacked& val
   if (value.category == Category::kZero && !format.has_zero()) {
     return overflow == Overflow::kSaturate ? 0 : format.nan_code();
   }
-  if (value.negative && !format.has_sign()) return format.nan_code();
+  if (value.negative && !format.has_sign() && value.category != Category::kZero) {
+    return format.nan_code();
+  }
 
   std::uint64_t magnitude = 0;
   if (value.category == Category::kInfinity) {

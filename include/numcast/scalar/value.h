@@ -183,12 +183,14 @@ template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
 NUMCAST_SCALAR Value<kType> operator+(Value<kType> x) {
   return x;
 }
-// Flips the sign, of a NaN too. The zero and NaN of a fnuz type stay, and an e8m0 becomes NaN.
+// Flips the sign, of a NaN too. The zero and NaN of a fnuz type stay. In a type without a sign,
+// all but zero becomes NaN.
 template <PrimitiveType kType, internal::RequireFloat<Value<kType>> = 0>
 NUMCAST_SCALAR Value<kType> operator-(Value<kType> x) {
   constexpr internal::Format kFormat = internal::FormatOf(kType);
+  const bool has_no_magnitude = kFormat.has_zero() && (x.bits() & kFormat.magnitude_mask()) == 0;
+  if (!kFormat.has_negative_zero() && has_no_magnitude) return x;
   if (!kFormat.has_sign()) return FromBits<Value<kType>>(kFormat.nan_code());
-  if (!kFormat.has_negative_zero() && (x.bits() & kFormat.magnitude_mask()) == 0) return x;
   return FromBits<Value<kType>>(x.bits() ^ kFormat.sign_bit());
 }
 
@@ -230,6 +232,7 @@ using Float8E5M2FNUZ = Value<PrimitiveType::kF8E5M2FNUZ>;
 using Float8E4M3FNUZ = Value<PrimitiveType::kF8E4M3FNUZ>;
 using Float8E3M4 = Value<PrimitiveType::kF8E3M4>;
 using Float8E8M0FNU = Value<PrimitiveType::kF8E8M0FNU>;
+using Float8E5M3FNU = Value<PrimitiveType::kF8E5M3FNU>;
 using Float6E2M3FN = Value<PrimitiveType::kF6E2M3FN>;
 using Float6E3M2FN = Value<PrimitiveType::kF6E3M2FN>;
 using Float4E2M1FN = Value<PrimitiveType::kF4E2M1FN>;

@@ -22,7 +22,7 @@ void Reduce(const std::byte* in, const std::byte*, const std::byte*, std::byte* 
   const auto least = AsSigned(Splat<Lane>(rule.least));
   const auto greatest = AsSigned(Splat<Lane>(rule.greatest));
   ForEachStep<sizeof(Lane), sizeof(Lane), kLanes<Lane>>(
-      in, out, count, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+      {in, out, count}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
         const Vec<Lane> codes = Load<Lane>(in, i);
         const Vec<Lane> magnitude = codes & magnitude_mask;
         // An odd last place has a mask of -1, so its ties go up.

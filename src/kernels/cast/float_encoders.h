@@ -80,6 +80,25 @@ class FloatEncoder {
   V least_normal_field_, dropped_bits_, payload_mask_;
 };
 
+// The same for a target without a sign, where whatever is below -0 becomes NaN.
+template <typename Lane, RuleKind kRule>
+class UnsignedFloatEncoder {
+ public:
+  NUMCAST_ALWAYS_INLINE explicit UnsignedFloatEncoder(const CastParameters& parameters)
+      : encode_(parameters) {}
+
+  NUMCAST_ALWAYS_INLINE Vec<Lane> operator()(Vec<Lane> codes, const u16* random = nullptr) const {
+    const Vec<Lane> magnitude = codes & LaneFormat<Lane>::kMagnitudeMask;
+    // A mask of all ones, less its sign, is a NaN.
+    const auto is_below_zero = (magnitude != codes) & (magnitude != 0);
+    return encode_((magnitude | As<Lane>(is_below_zero)) & LaneFormat<Lane>::kMagnitudeMask,
+                   random);
+  }
+
+ private:
+  FloatEncoder<Lane, kRule> encode_;
+};
+
 // Rounds f32 or f64 codes to e8m0. The codes stay in their lanes.
 template <typename Lane, RuleKind kRule>
 class PowerOfTwoEncoder {

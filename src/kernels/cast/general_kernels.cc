@@ -69,6 +69,7 @@ constexpr void AddRule(GeneralKernels& kernels) {
   using Lane = std::conditional_t<kSide == 0, u32, u64>;
   using Integer = std::conditional_t<kSide == 0, u64, s64>;
   kernels.to_float[kSide][kRule] = Encode<Lane, FloatEncoder<Lane, kRule>, kRule>;
+  kernels.to_unsigned_float[kSide][kRule] = Encode<Lane, UnsignedFloatEncoder<Lane, kRule>, kRule>;
   kernels.to_power_of_two[kSide][kRule] = Encode<Lane, PowerOfTwoEncoder<Lane, kRule>, kRule>;
   kernels.to_integer[kSide][kRule] = Encode<Lane, IntegerEncoder<Lane, kRule>, kRule>;
   kernels.int64_to_f64_by_rule[kSide][kRule] = Encode<u64, Int64Encoder<Integer, kRule>, kRule>;

@@ -11,6 +11,7 @@ namespace numcast::internal {
 // and 1 for f64 or for signed. The rule is kAnyRule or kStochasticRule.
 struct GeneralKernels {
   CastKernel to_float[2][kRuleKinds];
+  CastKernel to_unsigned_float[2][kRuleKinds];
   CastKernel to_power_of_two[2][kRuleKinds];
   CastKernel to_integer[2][kRuleKinds];
 

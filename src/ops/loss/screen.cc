@@ -134,6 +134,7 @@ Screened ScreenCast(const ArrayView& source, Type target, Rounding rounding) {
   if (!IsFloat(type) && !IsFloat(target)) steps.least = {};
   NUMCAST_ASSIGN_OR_RETURN(const Extent extent, ExtentOf(source, steps.least));
   if (extent.max.category == Category::kZero) return Loss{};
+  if (extent.any_negative && IsFloat(target) && !HasSign(target)) return std::nullopt;
   if (!IsInRange(extent, TargetRange(target, rounding))) return std::nullopt;
   return IfHarmless(steps, source.count, extent.squares);
 }

@@ -70,6 +70,7 @@ TEST(Operators, RoundToNearestEvenInEveryKindOfFormat) {
   ExpectOperatorsMatchDouble<Float8E4M3FN>(1);
   ExpectOperatorsMatchDouble<Float8E5M2FNUZ>(1);
   ExpectOperatorsMatchDouble<Float8E8M0FNU>(1);
+  ExpectOperatorsMatchDouble<Float8E5M3FNU>(1);
   ExpectOperatorsMatchDouble<Float4E2M1FN>(1);
 }
 
