@@ -76,7 +76,8 @@ constexpr bool operator!=(Encoding a, Encoding b) { return !(a == b); }
 
 // Whether several values share a byte.
 constexpr bool IsPacked(Encoding encoding) {
-  return Canonical(encoding).packing >= Packing::kLowFirst;
+  const Packing packing = Canonical(encoding).packing;
+  return packing == Packing::kLowFirst || packing == Packing::kHighFirst;
 }
 
 // The bits that one element takes in an array.

@@ -27,7 +27,11 @@ namespace internal {
 
 // The deterministic mode that `rounding` stands for with this target.
 NUMCAST_SCALAR Rounding ResolveRounding(const Format& to, Rounding rounding) {
-  if (rounding >= Rounding::kNearestEven && rounding <= Rounding::kToOdd) return rounding;
+  if (rounding == Rounding::kNearestEven || rounding == Rounding::kNearestAway ||
+      rounding == Rounding::kTowardZero || rounding == Rounding::kUp ||
+      rounding == Rounding::kDown || rounding == Rounding::kToOdd) {
+    return rounding;
+  }
   return to.is_float() ? Rounding::kNearestEven : Rounding::kTowardZero;
 }
 

@@ -70,10 +70,19 @@ NUMCAST_SCALAR std::uint64_t FoldValues(Fold fold, const T* values, std::size_t 
 }
 
 NUMCAST_SCALAR PrimitiveType MagnitudeType(PrimitiveType type) {
-  constexpr int kToUnsigned =
-      static_cast<int>(PrimitiveType::kU1) - static_cast<int>(PrimitiveType::kS1);
-  return static_cast<PrimitiveType>(static_cast<int>(type) +
-                                    (IsSignedInteger(type) ? kToUnsigned : 0));
+  using T = PrimitiveType;
+  // clang-format off
+  switch (type) {
+    case T::kS1:  return T::kU1;
+    case T::kS2:  return T::kU2;
+    case T::kS4:  return T::kU4;
+    case T::kS8:  return T::kU8;
+    case T::kS16: return T::kU16;
+    case T::kS32: return T::kU32;
+    case T::kS64: return T::kU64;
+    default:      return type;
+  }
+  // clang-format on
 }
 
 template <typename T, bool kIsSigned = IsSignedInteger(kPrimitiveTypeOf<T>)>

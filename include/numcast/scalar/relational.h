@@ -58,7 +58,9 @@ NUMCAST_SCALAR bool CodeIsIn(FloatClass set, const Format& format, std::uint64_t
   if (set == FloatClass::kSignBit) return value.negative;
   if (set == FloatClass::kNaN) return value.category == Category::kNaN;
   if (set == FloatClass::kInfinite) return value.category == Category::kInfinity;
-  if (set == FloatClass::kFinite) return value.category <= Category::kFinite;
+  if (set == FloatClass::kFinite) {
+    return value.category == Category::kZero || value.category == Category::kFinite;
+  }
   return value.category == Category::kFinite && value.exponent >= format.min_exponent();
 }
 

@@ -1,6 +1,7 @@
 #include "numcast/arithmetic.h"
 
 #include <array>
+#include <iterator>
 
 #include "engine/checks.h"
 #include "engine/chunks.h"
@@ -8,6 +9,7 @@
 #include "engine/errors.h"
 #include "engine/route.h"
 #include "kernels/arithmetic/arithmetic_kernels.h"
+#include "kernels/rows.h"
 #include "ops/elementwise/call.h"
 #include "ops/elementwise/scalar_arithmetic.h"
 #include "platform/float_environment.h"
@@ -19,15 +21,17 @@ namespace {
 
 // Working these out would be a quarter of a short call.
 const CastParameters& F16Rounding(Rounding mode) {
+  static constexpr Rounding kModes[] = {Rounding::kNearestEven, Rounding::kNearestAway,
+                                        Rounding::kTowardZero, Rounding::kUp, Rounding::kDown};
   static const auto by_mode = [] {
-    std::array<CastParameters, static_cast<std::size_t>(Rounding::kToOdd)> all = {};
+    std::array<CastParameters, std::size(kModes)> all = {};
     for (std::size_t i = 0; i < all.size(); ++i) {
-      all[i] = ParametersFor(PrimitiveType::kF32, PrimitiveType::kF16, static_cast<Rounding>(i),
-                             Overflow::kDefault);
+      all[i] =
+          ParametersFor(PrimitiveType::kF32, PrimitiveType::kF16, kModes[i], Overflow::kDefault);
     }
     return all;
   }();
-  return by_mode[static_cast<std::size_t>(mode)];
+  return by_mode[IndexOf(kModes, mode)];
 }
 
 // Zen 4's divider beats the estimate. Only Intel has AVX-512 without VBMI, so saying yes there lets
