@@ -31,7 +31,7 @@ __device__ static std::uint64_t CudasAnswer(const Query& query, std::uint64_t ou
                              NUMCAST_IN_MODE(__fmaf, fa, fb, fc), NUMCAST_IN_MODE(__fsqrt, fa),
                              NUMCAST_IN_MODE(__frcp, fa)};
     const float result = results[static_cast<int>(query.op)];
-    return isnan(result) ? 0x7fc00000 : ToBits(result);
+    return ::isnan(result) ? 0x7fc00000 : ToBits(result);
   }
   if (query.topic == Topic::kArithmetic && query.type == T::kF64) {
     const double results[] = {NUMCAST_IN_MODE(__dadd, da, db),    NUMCAST_IN_MODE(__dsub, da, db),
@@ -39,17 +39,18 @@ __device__ static std::uint64_t CudasAnswer(const Query& query, std::uint64_t ou
                               NUMCAST_IN_MODE(__fma, da, db, dc), NUMCAST_IN_MODE(__dsqrt, da),
                               NUMCAST_IN_MODE(__drcp, da)};
     const double result = results[static_cast<int>(query.op)];
-    return isnan(result) ? 0x7ff8000000000000 : ToBits(result);
+    return ::isnan(result) ? 0x7ff8000000000000 : ToBits(result);
   }
 
   const auto converts = [&query](T from, T to) {
     return query.topic == Topic::kConvert && query.type == from && query.target == to;
   };
-  if (converts(T::kF64, T::kF32) && !isnan(da)) return ToBits(NUMCAST_IN_MODE(__double2float, da));
-  if (converts(T::kF32, T::kF16) && !isnan(fa)) {
+  if (converts(T::kF64, T::kF32) && !::isnan(da))
+    return ToBits(NUMCAST_IN_MODE(__double2float, da));
+  if (converts(T::kF32, T::kF16) && !::isnan(fa)) {
     return __half_as_ushort(NUMCAST_IN_MODE(__float2half, fa));
   }
-  if (converts(T::kF32, T::kBF16) && !isnan(fa)) {
+  if (converts(T::kF32, T::kBF16) && !::isnan(fa)) {
     return __bfloat16_as_ushort(NUMCAST_IN_MODE(__float2bfloat16, fa));
   }
   if (converts(T::kF32, T::kS32) && fabsf(fa) < 0x1p31f) {
