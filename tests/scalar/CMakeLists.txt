@@ -10,3 +10,7 @@ else()
 endif()
 
 add_subdirectory(fast_paths)
+
+# Not in that folder, whose C compiler may want another kind of precompiled header.
+numcast_add_test(fast_paths fast_paths/fast_paths_test.cc)
+target_link_libraries(fast_paths_test PRIVATE numcast_fast_paths)

@@ -32,9 +32,6 @@ if(NUMCAST_GNU_FLAGS AND avx2 IN_LIST NUMCAST_ISAS AND NOT APPLE)
   target_compile_definitions(numcast_fast_paths PRIVATE NUMCAST_TEST_F16C)
 endif()
 
-numcast_add_test(fast_paths fast_paths_test.cc)
-target_link_libraries(fast_paths_test PRIVATE numcast_fast_paths)
-
 add_executable(values_sweep sweep.cc)
 numcast_enable_warnings(values_sweep)
 target_link_libraries(values_sweep PRIVATE numcast_fast_paths)
