@@ -85,10 +85,12 @@ Isa BestIsa() {
 
 // Whoever sees the Isa also sees the tuning.
 Isa ActiveIsa() {
-  Isa isa = active_isa_if_known.load(std::memory_order_acquire);
+  const Isa isa = active_isa_if_known.load(std::memory_order_acquire);
   if (isa != kUnknown) return isa;
+  // Threads that race store the same value. Exchanging one byte would need libatomic on RISC-V.
   const Isa capped = std::min(BestIsa(), ReadCap().value_or(BestIsa()));
-  return active_isa_if_known.compare_exchange_strong(isa, capped) ? capped : isa;
+  active_isa_if_known.store(capped, std::memory_order_release);
+  return capped;
 }
 
 void SetActiveIsa(Isa isa) { active_isa_if_known.store(std::min(isa, BestIsa())); }

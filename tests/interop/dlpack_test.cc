@@ -1,4 +1,5 @@
 #include <dlpack/dlpack.h>
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <cstdint>

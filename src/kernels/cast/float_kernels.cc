@@ -100,8 +100,9 @@ void Fused(const std::byte* in, std::byte* out, std::size_t count,
                                      });
   } else if constexpr (kResult == SinkResult::kF16) {
     const auto encode = [](Vec<u32> codes) NUMCAST_INLINE_LAMBDA {
-      return F32ToF16<kRule == kNearestEvenRule>(kSaturates ? Saturated<PrimitiveType::kF16>(codes)
-                                                            : As<float>(codes));
+      const Vec<float> values =
+          kSaturates ? Saturated<PrimitiveType::kF16>(codes) : As<float>(codes);
+      return F32ToF16<kRule == kNearestEvenRule>(values);
     };
     MapSteps<kIn, u16, kStores>({in, out, count, lookahead},
                                 [=](std::size_t i) NUMCAST_INLINE_LAMBDA {

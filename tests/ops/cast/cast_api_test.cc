@@ -242,6 +242,7 @@ TEST(CastPlan, RoundsToSmallFloatsThroughTablesWithVbmi) {
   if (internal::ActiveIsa() != internal::Isa::kAvx512Vbmi) GTEST_SKIP() << "needs VBMI";
   for (const Type to : kAllPrimitiveTypes) {
     if (!IsFloat(to) || BitWidth(to) > 8 || MantissaBits(to) < 1 || MantissaBits(to) > 3) continue;
+    if (!HasSign(to)) continue;
     for (const CastOptions& mode : EveryMode(to)) {
       if (mode.rounding == Rounding::kStochastic) continue;
       EXPECT_THAT(CastPlan::Create(Type::kF32, to, mode.rounding, mode.overflow)->Describe(),

@@ -65,9 +65,9 @@ TEST(StochasticCast, AnySplitGivesTheSpecifiedBitsAcrossAChangeOfKey) {
   const std::vector<float> values(kCount, FromBits<float>(kMidpoint));
   for (const std::uint64_t change : {std::uint64_t{1} << 33, std::uint64_t{0}}) {
     const std::uint64_t start = change - 333;
-    std::vector<std::uint64_t> codes;
+    std::vector<std::uint64_t> codes(kCount);
     for (std::size_t i = 0; i < kCount; ++i) {
-      codes.push_back((kMidpoint + SpecifiedRandomBits(kSeed, start + i)) >> 16);
+      codes[i] = (kMidpoint + SpecifiedRandomBits(kSeed, start + i)) >> 16;
     }
     const std::vector<std::byte> expected = Encode(Type::kBF16, codes);
     ForEachBackend([&] {

@@ -294,7 +294,7 @@ TEST(TensorCast, EmptyTensorsNeedNoMemory) {
 }
 
 TEST(TensorCast, WorksInOneBuffer) {
-  const auto cast = [](const char* before, auto make_from, auto make_to) {
+  const auto cast = [](const char* before, const auto& make_from, const auto& make_to) {
     Bytes bytes = Hex(before);
     EXPECT_TRUE(IsOk(Cast(make_from(absl::MakeSpan(bytes)), make_to(absl::MakeSpan(bytes)),
                           {Rounding::kDefault, Overflow::kSaturate})));
