@@ -7,6 +7,8 @@
 //   MutableArrayView elements(PrimitiveType::kF4E2M1FN, absl::MakeSpan(packed), weights.size());
 //   absl::Status status = QuantizeBlocks(BlockFormat::kMxFp4, weights, elements, scales);
 //
+// quantize.h has these formats among many more.
+//
 // No value is an error; docs/quantization.md says what each one becomes. The results do not depend
 // on the CPU or on the caller's floating-point mode. Threads may share the work by slicing it at
 // blocks whose first element starts a byte.
@@ -26,6 +28,7 @@
 #include "numcast/internal/api.h"
 #include "numcast/primitive_type.h"
 #include "numcast/rounding.h"
+#include "numcast/scheme.h"
 
 namespace numcast {
 
@@ -39,53 +42,40 @@ enum class BlockFormat : std::uint8_t {
   kNvFp4,
 };
 
-// How an MX block's scale follows from its largest magnitude, amax. The element type's largest
-// value is max, and emax is that value's exponent.
-enum class ScaleRule : std::uint8_t {
-  kFloor,  // 2^(floor(log2 amax) - emax), as OCP recommends. It can clip amax.
-  kEven,   // kFloor, after rounding amax to the element's precision with ties going up.
-  kCeil,   // 2^(ceil(log2 amax) - emax).
-  kRceil,  // 2^ceil(log2(amax / max)): the least scale that clips nothing.
-};
-
 inline constexpr std::array kAllBlockFormats = {BlockFormat::kMxFp8E4M3, BlockFormat::kMxFp8E5M2,
                                                 BlockFormat::kMxFp6E2M3, BlockFormat::kMxFp6E3M2,
                                                 BlockFormat::kMxFp4,     BlockFormat::kMxInt8,
                                                 BlockFormat::kNvFp4};
-inline constexpr std::array kAllScaleRules = {ScaleRule::kFloor, ScaleRule::kEven, ScaleRule::kCeil,
-                                              ScaleRule::kRceil};
 
 constexpr bool IsValid(BlockFormat format) { return format <= BlockFormat::kNvFp4; }
-constexpr bool IsValid(ScaleRule rule) { return rule <= ScaleRule::kRceil; }
 
 namespace internal {
 
-struct BlockLayout {
-  std::string_view name = "invalid";
-  PrimitiveType element = PrimitiveType{};
-  PrimitiveType scale = PrimitiveType{};
-  std::size_t size = 0;
-};
+// By the number of the BlockFormat.
+inline constexpr std::string_view kBlockFormatNames[] = {
+    "mxfp8e4m3", "mxfp8e5m2", "mxfp6e2m3", "mxfp6e3m2", "mxfp4", "mxint8", "nvfp4"};
 
-constexpr BlockLayout LayoutOf(BlockFormat format) {
-  using T = PrimitiveType;
-  constexpr BlockLayout kLayouts[] = {{"mxfp8e4m3", T::kF8E4M3FN, T::kF8E8M0FNU, 32},
-                                      {"mxfp8e5m2", T::kF8E5M2, T::kF8E8M0FNU, 32},
-                                      {"mxfp6e2m3", T::kF6E2M3FN, T::kF8E8M0FNU, 32},
-                                      {"mxfp6e3m2", T::kF6E3M2FN, T::kF8E8M0FNU, 32},
-                                      {"mxfp4", T::kF4E2M1FN, T::kF8E8M0FNU, 32},
-                                      {"mxint8", T::kS8, T::kF8E8M0FNU, 32},
-                                      {"nvfp4", T::kF4E2M1FN, T::kF8E4M3FN, 16}};
-  return IsValid(format) ? kLayouts[static_cast<int>(format)] : BlockLayout{};
-}
+inline constexpr auto kBlockSchemes = [] {
+  std::array<Scheme, kAllBlockFormats.size()> schemes = {};
+  for (std::size_t i = 0; i < schemes.size(); ++i) {
+    schemes[i] = SchemeFromName(kBlockFormatNames[i]).value_or(Scheme{});
+  }
+  return schemes;
+}();
+
+inline constexpr Scheme kInvalidBlockScheme = {PrimitiveType{}, {1, 0}, PrimitiveType{}};
 
 }  // namespace internal
 
-// "mxfp8e4m3", "mxfp4", "rceil" and so on; "invalid" outside the enum.
-constexpr std::string_view Name(BlockFormat format) { return internal::LayoutOf(format).name; }
-constexpr std::string_view Name(ScaleRule rule) {
-  constexpr std::string_view kNames[] = {"floor", "even", "ceil", "rceil"};
-  return IsValid(rule) ? kNames[static_cast<int>(rule)] : "invalid";
+// "mxfp8e4m3", "mxfp4" and so on; "invalid" outside the enum.
+constexpr std::string_view Name(BlockFormat format) {
+  return IsValid(format) ? internal::kBlockFormatNames[static_cast<int>(format)] : "invalid";
+}
+
+// The scheme of that name, for the operations of quantize.h.
+constexpr const Scheme& SchemeOf(BlockFormat format) {
+  return IsValid(format) ? internal::kBlockSchemes[static_cast<std::size_t>(format)]
+                         : internal::kInvalidBlockScheme;
 }
 
 // The inverse of Name. Only that exact spelling is accepted.
@@ -98,10 +88,10 @@ constexpr std::optional<BlockFormat> BlockFormatFromName(std::string_view name) 
 
 // Outside the enum, the types are invalid and the size is 0.
 constexpr PrimitiveType ElementType(BlockFormat format) {
-  return internal::LayoutOf(format).element;
+  return SchemeOf(format).element;
 }
-constexpr PrimitiveType ScaleType(BlockFormat format) { return internal::LayoutOf(format).scale; }
-constexpr std::size_t BlockSize(BlockFormat format) { return internal::LayoutOf(format).size; }
+constexpr PrimitiveType ScaleType(BlockFormat format) { return SchemeOf(format).scale; }
+constexpr std::size_t BlockSize(BlockFormat format) { return SchemeOf(format).tile.columns; }
 
 // How many scales `count` values have, in rows of `row_length`. 0 means one row.
 constexpr std::size_t ScaleCount(BlockFormat format, std::size_t count,
@@ -112,7 +102,7 @@ constexpr std::size_t ScaleCount(BlockFormat format, std::size_t count,
 }
 
 struct BlockOptions {
-  // For the MX formats. NVFP4 has one rule, and needs this left as it is.
+  // For NVFP4 the default stands for kNearest, and the only other rule is kSearch.
   ScaleRule scale_rule = ScaleRule::kFloor;
   // Of the elements. The default is nearest-even, for MXINT8 too.
   Rounding rounding = Rounding::kDefault;
@@ -120,7 +110,7 @@ struct BlockOptions {
   // that all values are one row.
   std::size_t row_length = 0;
   // NVFP4's second scale: a value is element * scale * tensor_scale. It is positive and finite, and
-  // 1 for the MX formats.
+  // 1 for the MX formats. With 1, NVFP4 loses values far from 1: take NvFp4TensorScale's.
   float tensor_scale = 1;
   // For kStochastic, as in CastOptions.
   std::uint64_t seed = 0;

@@ -19,6 +19,7 @@
 #include "numcast/scalar/relational.h"
 #include "numcast/scalar/traits.h"
 #include "numcast/scalar/value.h"
+#include "numcast/scheme.h"
 #include "numcast/version.h"
 
 #endif  // NUMCAST_CORE_H_

@@ -17,6 +17,7 @@
 #include "numcast/npy.h"
 #include "numcast/numpy_descriptor.h"
 #include "numcast/onnx_cast.h"
+#include "numcast/quantize.h"
 #include "numcast/reduce_precision.h"
 #include "numcast/reduction.h"
 #include "numcast/relational.h"

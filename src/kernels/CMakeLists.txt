@@ -6,7 +6,9 @@ numcast_add_kernels(
   cast/general_kernels.cc
   cast/layout_kernels.cc
   loss/loss_kernels.cc
-  quantize/scaled_kernels.cc
+  quantize/decode_kernels.cc
+  quantize/encode_kernels.cc
+  quantize/scale_kernels.cc
   reduce/reduction_kernels.cc
   relational/relational_kernels.cc
   tensor/patch_kernels.cc)

@@ -14,14 +14,18 @@ target_sources(numcast PRIVATE
   loss/target_range.cc
   quantize/block_reader.cc
   quantize/block_scaled.cc
-  quantize/blocks_scalar.cc
-  quantize/blocks_vector.cc
-  quantize/dequantize.cc
+  quantize/codec_path.cc
+  quantize/decode.cc
+  quantize/encode.cc
+  quantize/general_path.cc
   quantize/ggml_blocks.cc
   quantize/linear_quantization.cc
-  quantize/linear_scalar.cc
-  quantize/linear_vector.cc
-  quantize/scalar_values.cc
+  quantize/quantize.cc
+  quantize/quantizer.cc
+  quantize/readers.cc
+  quantize/scalar_path.cc
+  quantize/scales.cc
+  quantize/scheme_checks.cc
   reduce/folds.cc
   reduce/reduction.cc
   tensor/gather.cc

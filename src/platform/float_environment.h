@@ -21,6 +21,19 @@ constexpr bool IsHardwareMode(Rounding mode) {
          mode == Rounding::kDown;
 }
 
+// Whether the processor is known to be as a FloatEnvironment for nearest-even would set it.
+inline bool IsInDefaultFloatMode() {
+#if defined(NUMCAST_TARGET_X86_64)
+  return (_mm_getcsr() & ~unsigned{_MM_EXCEPT_MASK}) == _MM_MASK_MASK;
+#elif defined(NUMCAST_TARGET_AARCH64)
+  std::uint64_t control;
+  asm volatile("mrs %0, fpcr" : "=r"(control) : : "memory");
+  return control == 0;
+#else
+  return false;
+#endif
+}
+
 // While it lives, subnormals are kept, nothing traps, and instructions round in `mode`, or to
 // nearest-even if that is not a hardware mode. Then the caller's mode and flags are back. It does
 // nothing on a processor that has no kernels.

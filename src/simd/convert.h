@@ -42,6 +42,15 @@ NUMCAST_ALWAYS_INLINE auto IsNumber(V v) {
   return v == v;  // NOLINT(misc-redundant-expression): false for NaN.
 }
 
+// Whether neither is NaN.
+NUMCAST_ALWAYS_INLINE Vec<s32> AreNumbers(Vec<float> a, Vec<float> b) {
+#if NUMCAST_VECTOR_BITS == 256
+  return As<s32>(_mm256_cmp_ps(a, b, _CMP_ORD_Q));
+#else
+  return IsNumber(a) & IsNumber(b);
+#endif
+}
+
 // These two exist only with kHasHalfConversions. The half vectors hold f16 codes.
 template <typename Codes>
 NUMCAST_ALWAYS_INLINE Vec<float> F16ToF32([[maybe_unused]] Codes codes) {
@@ -182,7 +191,15 @@ NUMCAST_ALWAYS_INLINE Vec<To> RoundToInteger(V v) {
   return As<To>((rounded ^ negative) - negative);
 }
 
-// The same for doubles whose results fit s32, which is much less work on AVX2.
+// The same, but NaN and a lane that does not fit give the lowest s32.
+NUMCAST_ALWAYS_INLINE Vec<s32> RoundOrLowest(Vec<float> v) {
+#if !defined(NUMCAST_X86)
+  v = (v < 0x1p31f) & (v > -0x1p31f) ? v : Splat<float>(-0x1p31f);
+#endif
+  return RoundToInteger<s32>(v);
+}
+
+// RoundToInteger for doubles whose results fit s32, which is much less work on AVX2.
 NUMCAST_ALWAYS_INLINE Vec<s64> RoundSmallToS64(Vec<double> v) {
 #if NUMCAST_VECTOR_BITS == 256
   return As<s64>(_mm256_cvtepi32_epi64(_mm256_cvtpd_epi32(v)));

@@ -22,6 +22,58 @@ NUMCAST_ALWAYS_INLINE Vec<u8> PackNibbles(Vec<u8> a, Vec<u8> b) {
 #endif
 }
 
+// A vector's worth of nibbles, each in the low bits of a lane. The other bits are anything.
+NUMCAST_ALWAYS_INLINE Vec<s32> LoadNibbles(const std::byte* in, bool high_first) {
+  const s32 flip = high_first ? 4 : 0;
+#if NUMCAST_VECTOR_BITS > 128
+  UnsignedOfSize<kLanes<u32> / 2> nibbles;
+  __builtin_memcpy(&nibbles, in, sizeof(nibbles));
+#endif
+#if NUMCAST_VECTOR_BITS == 512
+  const Vec<u32> byte_of_lane = {0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7};
+  const Vec<s32> shifts = {0, 4, 0, 4, 0, 4, 0, 4, 0, 4, 0, 4, 0, 4, 0, 4};
+  return As<s32>(_mm512_shuffle_epi8(Raw(Splat<u64>(nibbles)), Raw(byte_of_lane))) >>
+         (shifts ^ flip);
+#elif NUMCAST_VECTOR_BITS == 256
+  return Splat<s32>(nibbles) >> (Vec<s32>{0, 4, 8, 12, 16, 20, 24, 28} ^ flip);
+#else
+  const s32 a = static_cast<u8>(in[0]);
+  const s32 b = static_cast<u8>(in[1]);
+  return Vec<s32>{a >> flip, a >> (4 - flip), b >> flip, b >> (4 - flip)};
+#endif
+}
+
+// Maps the low 4 bits of each lane to any float.
+class SixteenFloats {
+ public:
+  static constexpr bool kInRegisters = NUMCAST_VECTOR_BITS > 128;
+
+  NUMCAST_ALWAYS_INLINE explicit SixteenFloats(const float* entries) {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < kParts; ++i) parts_[i] = Load<float>(entries, i * kLanes<float>);
+  }
+
+  NUMCAST_ALWAYS_INLINE Vec<float> operator()(Vec<s32> index) const {
+#if NUMCAST_VECTOR_BITS == 512
+    return _mm512_permutexvar_ps(Raw(index), parts_[0]);
+#elif NUMCAST_VECTOR_BITS == 256
+    return _mm256_blendv_ps(_mm256_permutevar8x32_ps(parts_[0], Raw(index)),
+                            _mm256_permutevar8x32_ps(parts_[1], Raw(index)),
+                            As<float>(AsUnsigned(index) << 28));
+#else
+    const auto at = [&](int lane) NUMCAST_INLINE_LAMBDA {
+      return Load<float, 1>(parts_, static_cast<std::size_t>(index[lane] & 15))[0];
+    };
+    return Vec<float>{at(0), at(1), at(2), at(3)};
+#endif
+  }
+
+ private:
+  static constexpr std::size_t kParts = 16 / kLanes<float>;
+
+  Vec<float> parts_[kParts];
+};
+
 class NibbleTable {
  public:
   // The entries are map(values), of 16 f32 codes whose last 8 are the first 8 negated. `map` takes

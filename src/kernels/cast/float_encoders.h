@@ -172,6 +172,12 @@ class BF16Encoder {
   mutable bool wary_ = false;
 };
 
+// The magnitudes of bf16 codes, and numbers that have their signs.
+struct SignedSizes {
+  Vec<u16> sizes;
+  Vec<s16> signs;
+};
+
 // Rounds bf16 codes, exact or rounded to odd, to a float of 8 bits or fewer that has 1 to 4 bits
 // of mantissa. It needs no variable shift, and does most of its work in byte lanes.
 template <int kMantissaBits, RuleKind kRule>
@@ -202,11 +208,10 @@ class SmallFloatEncoder {
 
   // Divides finite codes by powers of two on the way. To divide by 2^e, give origin() with e added
   // to its exponent, which must stay that of a normal bf16.
-  NUMCAST_ALWAYS_INLINE Vec<u8> Scaled(Vec<u16> a, Vec<u16> a_origin, Vec<u16> b,
+  NUMCAST_ALWAYS_INLINE Vec<u8> Scaled(SignedSizes a, Vec<u16> a_origin, SignedSizes b,
                                        Vec<u16> b_origin) const {
-    return Round(ToFixedPoint(a & Source::kMagnitudeMask, a_origin),
-                 ToFixedPoint(b & Source::kMagnitudeMask, b_origin),
-                 As<u8>(PackSaturated(AsSigned(a), AsSigned(b))), Vec<u8>{});
+    return Round(ToFixedPoint(a.sizes, a_origin), ToFixedPoint(b.sizes, b_origin),
+ As<u8>(PackSaturated(a.signs, b.signs)), Vec<u8>{});
   }
   NUMCAST_ALWAYS_INLINE Vec<u16> origin() const { return origin_; }
 

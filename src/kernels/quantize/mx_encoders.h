@@ -1,4 +1,4 @@
-// The fused kernels that quantize MX floats to nearest-even; scaled_kernels.h describes each. They
+// The fused kernels that quantize MX floats to nearest-even; encode_kernels.h describes each. They
 // never multiply: a block's scale moves the point from which the encoder counts binades.
 #ifndef NUMCAST_KERNELS_QUANTIZE_MX_ENCODERS_H_
 #define NUMCAST_KERNELS_QUANTIZE_MX_ENCODERS_H_
@@ -6,8 +6,8 @@
 #include "kernels/cast/bit_packing.h"
 #include "kernels/cast/float_encoders.h"
 #include "kernels/cast/float_loaders.h"
-#include "kernels/quantize/block_quantizers.h"
-#include "kernels/quantize/scaled_kernels.h"
+#include "kernels/quantize/encode_kernels.h"
+#include "kernels/quantize/value_lanes.h"
 #include "simd/nibbles.h"
 #include "simd/reduce.h"
 #include "simd/simd.h"
@@ -15,34 +15,33 @@
 namespace numcast::simd {
 namespace {
 
-using internal::kChunkValues;
-using BF16 = LaneFormat<u16>;
+using internal::kMxBlockValues;
+using internal::kMxChunkValues;
 
-template <PrimitiveType kSource>
-bool ScanMx(const std::byte* in, const BlockParameters& parameters, std::byte* scales,
+template <ValueLanes kValues>
+bool ScanMx(const std::byte* in, const internal::ScaleParameters& scale, const ElementParameters& element, std::byte* scales,
             internal::MxChunk& chunk) {
-  constexpr std::size_t kBlocks = kChunkValues / kMxBlockValues;
-  constexpr std::size_t kValueBytes = kSource == PrimitiveType::kF32 ? 4 : 2;
+  constexpr std::size_t kBlocks = kMxChunkValues / kMxBlockValues;
   constexpr s16 kBinade = 1 << BF16::kMantissaBits;
   u16 origins[kBlocks];
 #pragma GCC unroll 1
   for (std::size_t first = 0; first < kBlocks; first += kLanes<u16>) {
-    const std::byte* values = in + first * kMxBlockValues * kValueBytes;
+    const std::byte* values = in + first * kMxBlockValues * kValueBytes<kValues>;
     std::byte* narrowed = chunk.codes + first * kMxBlockValues * sizeof(u16);
     const Vec<s16> maxima =
         BlockMaxima<u16, kMxBlockValues>([&](std::size_t i) NUMCAST_INLINE_LAMBDA {
-          if constexpr (kSource == PrimitiveType::kBF16) {
+          if constexpr (kValues == kBF16Values) {
             return Load<u16>(values, i);
           } else {
-            constexpr auto kLoad = kSource == PrimitiveType::kF32 ? LoadF32 : LoadF16<>;
+            constexpr auto kLoad = kValues == kF32Values ? LoadF32 : LoadF16<>;
             const Vec<u16> codes =
                 ToOddBF16(PackHalves(kLoad(values, i), kLoad(values, i + kLanes<u32>)));
             Store(codes, narrowed, i);
             return codes;
           }
         });
-    const Vec<s16> codes = MxScaleCodes(Min(maxima, Splat<s16>(BF16::kInfinity - 1)), parameters);
-    const Vec<s16> origin = Splat<s16>(parameters.origin) + (codes - s16{BF16::kBias}) * kBinade;
+    const Vec<s16> codes = PowerOfTwoCodes(Min(maxima, Splat<s16>(BF16::kInfinity - 1)), scale.increment, scale.max_exponent);
+    const Vec<s16> origin = Splat<s16>(element.origin) + (codes - s16{BF16::kBias}) * kBinade;
     if (AnyBitSet(origin < kBinade || maxima >= s16{BF16::kInfinity} ? maxima : Vec<s16>{})) {
       return false;
     }
@@ -64,10 +63,10 @@ class Fp4Encoder {
  public:
   NUMCAST_ALWAYS_INLINE explicit Fp4Encoder(const CastParameters&) : find_(kCodesLessOne) {}
 
-  NUMCAST_ALWAYS_INLINE Vec<u8> Scaled(Vec<u16> a, Vec<u16> a_origin, Vec<u16> b,
+  NUMCAST_ALWAYS_INLINE Vec<u8> Scaled(SignedSizes a, Vec<u16> a_origin, SignedSizes b,
                                        Vec<u16> b_origin) const {
-    const Vec<u8> quarters = PackSaturatedUnsigned(Quarters(a, a_origin), Quarters(b, b_origin));
-    const Vec<u8> sign = As<u8>(PackSaturated(AsSigned(a), AsSigned(b)) < 0) & 8;
+    const Vec<u8> quarters = PackSaturatedUnsigned(Quarters(a.sizes, a_origin), Quarters(b.sizes, b_origin));
+    const Vec<u8> sign = As<u8>(PackSaturated(a.signs, b.signs) < 0) & 8;
     return find_(Max(quarters, Splat<u8>(5))) + Min(quarters, Splat<u8>(1)) + sign;
   }
 
@@ -81,20 +80,26 @@ class Fp4Encoder {
     constexpr u16 kQuarter = 1 << (BF16::kMantissaBits - 2);
     // The ties that go up, 0.75, 1.75 and 3.5, are those whose mantissa starts with a 1.
     const auto is_upper = As<u16>((codes & u16{2 * kQuarter}) == u16{2 * kQuarter});
-    const Vec<u16> magnitude = (codes & BF16::kMagnitudeMask) - is_upper;
+    const Vec<u16> magnitude = codes - is_upper;
     return AsSigned(SubtractSaturated(magnitude, origin + u16{3 * kQuarter + 1}) / kQuarter);
   }
 
   ByteTable<kIndexBits> find_;
 };
 
+template <int kBits, int kMantissaBits>
+using SmallEncoder = std::conditional_t<kBits == 4 && kHasByteTables, Fp4Encoder<>,
+                                        SmallFloatEncoder<kMantissaBits, kNearestEvenRule>>;
+
+NUMCAST_ALWAYS_INLINE SignedSizes SplitSigns(Vec<u16> codes) {
+  return {codes & BF16::kMagnitudeMask, AsSigned(codes)};
+}
+
 template <int kBits, int kMantissaBits, bool kInPackOrder>
-void EncodeMx(const std::byte* codes, const u32* origins, const BlockParameters& parameters,
+void EncodeMx(const std::byte* codes, const u32* origins, const ElementParameters& element,
               std::byte* elements, std::uintptr_t upcoming) {
   constexpr std::size_t kSources = kInPackOrder ? 4 : 2;
-  using Encoder = std::conditional_t<kBits == 4 && kHasByteTables, Fp4Encoder<>,
-                                     SmallFloatEncoder<kMantissaBits, kNearestEvenRule>>;
-  const Encoder encoder(*parameters.cast);
+  const SmallEncoder<kBits, kMantissaBits> encoder(*element.cast);
   const auto encode = [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
 #pragma GCC unroll 4
     for (std::size_t line = 0; line < kLanes<u8>; line += 16) {
@@ -102,11 +107,11 @@ void EncodeMx(const std::byte* codes, const u32* origins, const BlockParameters&
       __builtin_prefetch(reinterpret_cast<const void*>(upcoming + (i + line) * sizeof(float)));
     }
     const u32* origin = origins + i / kMxBlockValues;
-    return encoder.Scaled(Load<u16>(codes, i), As<u16>(Splat<u32>(origin[0])),
-                          Load<u16>(codes, i + kLanes<u16>),
+    return encoder.Scaled(SplitSigns(Load<u16>(codes, i)), As<u16>(Splat<u32>(origin[0])),
+                          SplitSigns(Load<u16>(codes, i + kLanes<u16>)),
                           As<u16>(Splat<u32>(origin[kLanes<u16> / kMxBlockValues])));
   };
-  for (std::size_t i = 0; i < kChunkValues; i += 2 * kLanes<u8>) {
+  for (std::size_t i = 0; i < kMxChunkValues; i += 2 * kLanes<u8>) {
     const Vec<u8> first = encode(i);
     const Vec<u8> second = encode(i + kLanes<u8>);
     if constexpr (kBits == 4) {

@@ -4,16 +4,17 @@
 
 #include "kernels/cast/float_loaders.h"
 #include "kernels/cast/rounding.h"
+#include "simd/float_math.h"
 #include "simd/simd.h"
 
 namespace numcast::simd {
 namespace {
 
+using BF16 = LaneFormat<u16>;
 using F32 = LaneFormat<u32>;
 
-// The bits that f64's mantissa has below f32's.
-inline constexpr u64 kBeyondF32 =
-    internal::LowBits(LaneFormat<u64>::kMantissaBits - F32::kMantissaBits);
+// Far outside 16 bits, and far from overflowing 32.
+inline constexpr s32 kFarInteger = 1 << 20;
 
 template <typename V>
 NUMCAST_ALWAYS_INLINE V Abs(V v) {
@@ -39,17 +40,16 @@ NUMCAST_ALWAYS_INLINE Vec<float> ProductToOdd(Vec<float> a, Vec<float> b) {
   return As<float>(LoadF64ToOdd(reinterpret_cast<const std::byte*>(exact), 0));
 }
 
-// values / divisor rounded to odd, as far as its top 18 bits and whether more follow, if that is a
-// normal f32. The divisor has at most 28 bits.
-//
-// A quotient either is a number of 18 bits or is 2^-46 of itself away from all of them, which is 64
-// last places of an f64. The product is within 3 places, so dropping 4 bits tells the two apart.
-NUMCAST_ALWAYS_INLINE Vec<float> QuotientByReciprocal(Vec<float> values, Vec<double> reciprocal) {
-  const auto to_odd = [reciprocal](Vec<double> half) NUMCAST_INLINE_LAMBDA {
-    const Vec<u64> codes = As<u64>(half * reciprocal) + 8;
-    return As<double>((codes | ((codes & (kBeyondF32 - 15)) + kBeyondF32)) & ~kBeyondF32);
-  };
-  return F64ToF32(to_odd(Widen<0>(values)), to_odd(Widen<1>(values)));
+// a * b + c, where it does not matter whether the product is rounded.
+NUMCAST_ALWAYS_INLINE Vec<float> MultiplyAdd(Vec<float> a, Vec<float> b, Vec<float> c) {
+  if constexpr (kHasFma) return Fma(a, b, c);
+  return a * b + c;
+}
+
+// Whether a finite number is so far from 1 that a product's error could underflow or overflow.
+NUMCAST_ALWAYS_INLINE auto IsExtreme(Vec<double> v) {
+  const Vec<double> size = Abs(v);
+  return ((size < 0x1p-400) & (size > 0)) | ((size > 0x1p400) & (size <= __DBL_MAX__));
 }
 
 }  // namespace

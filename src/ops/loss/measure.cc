@@ -15,7 +15,6 @@
 #include "ops/quantize/arguments.h"
 #include "ops/quantize/block_reader.h"
 #include "ops/quantize/blocks.h"
-#include "ops/quantize/scalar_values.h"
 #include "platform/float_environment.h"
 
 namespace numcast::internal {
@@ -79,7 +78,7 @@ class BlockSide {
       : reader_(blocks),
         count_(blocks.elements.count),
         max_element_(MaxElement(blocks.format)),
-        tensor_scale_(ToF64(ValueOfCode(Type::kF32, ToBits(blocks.tensor_scale)))) {}
+        tensor_scale_(ToF64(reader_.factor())) {}
 
   absl::Status Open() { return reader_.Open(); }
 
@@ -109,10 +108,6 @@ class BlockSide {
   Unpacked max_element_;
   double tensor_scale_;
 };
-
-bool IsFinite(const Unpacked& value) {
-  return value.category == Category::kZero || value.category == Category::kFinite;
-}
 
 // The counts so far, and the sums as they are before they go into a Loss.
 struct Totals {
@@ -187,7 +182,7 @@ void CompareScalar(const Source& source, const Result& result, const TargetRange
       is_past_scale = IsLarger(from.real, result.LimitAt(i));
     }
     CountKinds(from, y, is_past_scale, range, totals.loss);
-    if (IsFinite(from.real) && IsFinite(y)) {
+    if (IsZeroOrFinite(from.real) && IsZeroOrFinite(y)) {
       error_squares.AddSquare(i, Difference(y, from.real));
       source_squares.AddSquare(i, from.real);
     }

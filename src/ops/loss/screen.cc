@@ -20,7 +20,6 @@
 #include "ops/loss/target_range.h"
 #include "ops/quantize/arguments.h"
 #include "ops/quantize/blocks.h"
-#include "ops/quantize/scalar_values.h"
 
 namespace numcast::internal {
 namespace {
@@ -163,7 +162,8 @@ Screened ScreenQuantized(const ArrayView& source, const BlockView& result,
   const Format scale = FormatOf(ScaleType(format));
   const std::uint64_t least_code = MinPositiveBits(ScaleType(format));
   const std::uint64_t code = LargestScaleCode(result);
-  if (code > scale.max_code()) return std::nullopt;
+  // A scale that was searched for bounds nothing.
+  if (code > scale.max_code() || options.scale_rule == ScaleRule::kSearch) return std::nullopt;
   if (code == scale.max_code() || code <= least_code) {
     NUMCAST_ASSIGN_OR_RETURN(const Extent extent, ExtentOf(source, {}));
     if (extent.max.category == Category::kZero) return Loss{};

@@ -10,13 +10,9 @@
 #include "engine/checks.h"
 #include "engine/errors.h"
 #include "numcast/array_view.h"
+#include "ops/quantize/quantizer.h"
 
 namespace numcast::internal {
-
-// Whether f32 holds every value of a real type.
-constexpr bool FitsF32(PrimitiveType type) {
-  return BitWidth(type) <= 16 || type == PrimitiveType::kF32;
-}
 
 struct Argument {
   std::string_view role;

@@ -1,31 +1,38 @@
 #include "ops/quantize/block_reader.h"
 
-#include <cstring>
-
-#include "ops/quantize/scalar_values.h"
+#include "engine/element_access.h"
+#include "engine/errors.h"
 
 namespace numcast::internal {
 
+BlockReader::BlockReader(const BlockView& blocks)
+    : blocks_(blocks),
+      quantizer_(QuantizerOf(blocks, PrimitiveType::kF32)),
+      matrix_(MatrixOf(quantizer_, blocks, nullptr)) {}
+
 Unpacked BlockReader::QuantumAt(std::size_t index) const {
-  return Quantum(blocks_, std::to_integer<std::uint64_t>(blocks_.scales.bytes[grid_.Block(index)]));
+  const std::size_t block =
+      matrix_.ScaleIndex(index / matrix_.columns, index % matrix_.columns / matrix_.tile_columns);
+  return QuantumOf(quantizer_.rules, std::to_integer<std::uint64_t>(matrix_.scales[block]));
 }
 
 Unpacked BlockReader::ValueAt(std::size_t index) const {
-  return Product(ReadValue(blocks_.elements, index), QuantumAt(index));
+  const std::uint64_t code = ElementAccess(quantizer_.elements).Read(matrix_.elements, index);
+  return Product(ElementOfCode(quantizer_.rules, code), QuantumAt(index));
+}
+
+Unpacked BlockReader::factor() const {
+  return Doubled(quantizer_.rules.tensor_scale, -quantizer_.rules.unit_bits);
 }
 
 absl::Status BlockReader::Open() {
-  kernels_ = VectorKernels<ScaledKernels>(ActiveIsa());
+  NUMCAST_RETURN_IF_ERROR(scales_.OpenScales(quantizer_, matrix_, PrimitiveType::kF32));
   return elements_.Open(blocks_.elements, PrimitiveType::kF32);
 }
 
 BlockReader::Lanes BlockReader::Read(std::size_t first, std::size_t count, std::size_t padded) {
-  kernels_->spread_scales(
-      {blocks_.scales.bytes.data() + grid_.Block(first), ScaleValues(blocks_.format),
-       grid_.block_size(), grid_.row_length(), first % grid_.row_length()},
-      count, scales_);
-  std::memset(scales_ + count * kLaneBytes, 0, (padded - count) * kLaneBytes);
-  return {elements_.Read(first, count, padded), scales_};
+  scales_.Spread({first / matrix_.columns, first % matrix_.columns, count}, spread_);
+  return {elements_.Read(first, count, padded), spread_};
 }
 
 }  // namespace numcast::internal

@@ -6,10 +6,10 @@
 
 #include "absl/status/status.h"
 #include "engine/chunks.h"
-#include "kernels/quantize/scaled_kernels.h"
 #include "numcast/block_scaled.h"
 #include "numcast/scalar/unpacked.h"
 #include "ops/quantize/blocks.h"
+#include "ops/quantize/readers.h"
 
 namespace numcast::internal {
 
@@ -17,14 +17,15 @@ class BlockReader {
  public:
   static constexpr std::size_t kCapacity = kChunkBytes / kLaneBytes;
 
-  // Both are f32. A value is its element times its scale, times the tensor scale.
+  // Both are f32. A value is its element times its scale, times factor().
   struct Lanes {
     const std::byte* elements;
     const std::byte* scales;
   };
 
-  explicit BlockReader(const BlockView& blocks)
-      : blocks_(blocks), grid_(blocks.format, blocks.elements.count, blocks.row_length) {}
+  explicit BlockReader(const BlockView& blocks);
+
+  Unpacked factor() const;
 
   // What an element of 1 stands for at this index, and what the element there does.
   Unpacked QuantumAt(std::size_t index) const;
@@ -36,10 +37,11 @@ class BlockReader {
 
  private:
   ChunkReader elements_;
-  alignas(kLineBytes) std::byte scales_[(kCapacity + kMxBlockValues) * kLaneBytes];
+  alignas(kLineBytes) std::byte spread_[(kCapacity + kBatchValues) * kLaneBytes];
+  TileReader scales_;
   const BlockView& blocks_;
-  BlockGrid grid_;
-  const ScaledKernels* kernels_ = nullptr;
+  Quantizer quantizer_;
+  Matrix matrix_;
 };
 
 }  // namespace numcast::internal

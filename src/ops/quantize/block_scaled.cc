@@ -3,24 +3,18 @@
 #include <algorithm>
 
 #include "engine/checks.h"
-#include "engine/chunks.h"
 #include "engine/errors.h"
+#include "numcast/internal/scale_search.h"
 #include "numcast/scalar/traits.h"
 #include "ops/quantize/arguments.h"
 #include "ops/quantize/blocks.h"
-#include "ops/quantize/scalar_values.h"
-#include "platform/isa.h"
+#include "ops/quantize/scheme_checks.h"
+#include "platform/float_environment.h"
 
 namespace numcast {
 namespace {
 
 using namespace internal;
-
-// By the code, since a comparison of floats would follow the caller's flush-to-zero mode.
-template <typename Float>
-bool IsPositiveFinite(Float value) {
-  return ToBits(value) != 0 && ToBits(value) <= MaxBits(kPrimitiveTypeOf<Float>);
-}
 
 // `counted` is the argument that says how many values there are.
 absl::Status CheckLayout(const Argument& counted, const BlockView& blocks) {
@@ -46,8 +40,16 @@ absl::Status CheckArguments(BlockFormat format, const ArrayView& values, const A
   return CheckApart({"values", values}, {{"elements", elements}, {"scales", scales}});
 }
 
-Isa IsaFor(const ArrayView& values) {
-  return FitsF32(values.encoding.type) ? ActiveIsa() : Isa::kScalar;
+absl::Status DequantizeChecked(const BlockView& blocks, const MutableArrayView& values,
+                               const CastOptions& options) {
+  if (values.count == 0) return absl::OkStatus();
+  Quantizer quantizer = QuantizerOf(blocks, values.encoding);
+  quantizer.value_rounding = options.rounding;
+  quantizer.value_overflow = options.overflow;
+  quantizer.random = {options.seed, options.first_index};
+  quantizer.PrepareToDecode();
+  const FloatEnvironment environment;
+  return DecodeMatrix(quantizer, MatrixOf(quantizer, blocks, values.bytes.data()));
 }
 
 }  // namespace
@@ -60,18 +62,17 @@ absl::Status internal::CheckBlockOptions(BlockFormat format, const BlockOptions&
     return InvalidArgument(static_cast<int>(options.scale_rule), " is not a valid ScaleRule");
   }
   NUMCAST_RETURN_IF_ERROR(CheckRounding(options.rounding));
-  if (format != BlockFormat::kNvFp4) {
-    if (ToBits(options.tensor_scale) == ToBits(1.0f)) return absl::OkStatus();
-    return InvalidArgument(format, " has no tensor scale, so it must be 1, not ",
-                           options.tensor_scale);
+  const Scheme& scheme = SchemeOf(format);
+  const ScaleRule rule = options.scale_rule;
+  if (rule != ScaleRule::kFloor && rule != ScaleRule::kSearch &&
+      (rule == ScaleRule::kNearest) != (scheme.scale_rule == ScaleRule::kNearest)) {
+    return InvalidArgument("the scale rule ", rule, rule == ScaleRule::kNearest ? " is not" : " is",
+                           " for the MX formats; ", format, " takes ", scheme.scale_rule, " or search");
   }
-  if (options.scale_rule != ScaleRule::kFloor) {
-    return InvalidArgument("the scale rule ", options.scale_rule,
-                           " is for the MX formats; nvfp4 has a rule of its own");
-  }
-  if (IsPositiveFinite(options.tensor_scale)) return absl::OkStatus();
-  return InvalidArgument("the tensor scale must be positive and finite, not ",
-                         options.tensor_scale);
+  if (scheme.has_tensor_scale) return CheckTensorScale(options.tensor_scale);
+  if (ToBits(options.tensor_scale) == ToBits(1.0f)) return absl::OkStatus();
+  return InvalidArgument(format, " has no tensor scale, so it must be 1, not ",
+                         absl::StrCat(options.tensor_scale));
 }
 
 absl::Status internal::CheckBlocks(const BlockView& blocks) {
@@ -81,17 +82,48 @@ absl::Status internal::CheckBlocks(const BlockView& blocks) {
   return CheckLayout({"elements", blocks.elements}, blocks);
 }
 
+Unpacked internal::Quantum(const BlockView& blocks, std::uint64_t scale_code) {
+  TileRules rules = RulesOf(SchemeOf(blocks.format), PrimitiveType::kF32);
+  rules.tensor_scale = ValueOfCode(PrimitiveType::kF32, ToBits(blocks.tensor_scale));
+  return QuantumOf(rules, scale_code);
+}
+
+std::uint64_t internal::LargestScaleCode(const BlockView& blocks) {
+  const auto mask = static_cast<std::uint8_t>(FormatOf(ScaleType(blocks.format)).magnitude_mask());
+  std::uint8_t largest = 0;
+  for (const std::byte code : blocks.scales.bytes.first(blocks.scales.count)) {
+    largest = std::max(largest, std::to_integer<std::uint8_t>(code & std::byte{mask}));
+  }
+  return largest;
+}
+
+Quantizer internal::QuantizerOf(const BlockView& blocks, Encoding values, ScaleRule rule) {
+  Scheme scheme = SchemeOf(blocks.format);
+  if (rule != ScaleRule::kFloor) scheme.scale_rule = rule;
+  const Encoding scales = blocks.scales.encoding;
+  return {scheme, values, {blocks.elements.encoding, scales, scales}, blocks.tensor_scale};
+}
+
+Matrix internal::MatrixOf(const Quantizer& quantizer, const BlockView& blocks, const void* values) {
+  const std::size_t count = blocks.elements.count;
+  const std::size_t columns = blocks.row_length != 0 ? blocks.row_length : count;
+  return {quantizer, count == 0 ? MatrixShape{1, 1} : MatrixShape{count / columns, columns}, values,
+          blocks.elements.bytes.data(), blocks.scales.bytes.data(), nullptr};
+}
+
 absl::Status QuantizeBlocks(BlockFormat format, ArrayView values, MutableArrayView elements,
                             MutableArrayView scales, const BlockOptions& options) {
   NUMCAST_RETURN_IF_ERROR(CheckArguments(format, values, elements, scales, options));
   if (values.count == 0) return absl::OkStatus();
-  BlockOptions resolved = options;
-  if (options.rounding == Rounding::kDefault) resolved.rounding = Rounding::kNearestEven;
-  if (const Isa isa = IsaFor(values); isa != Isa::kScalar) {
-    return QuantizeBlocksVector(isa, format, values, elements, scales, resolved);
-  }
-  QuantizeBlocksScalar(format, values, elements, scales, resolved);
-  return absl::OkStatus();
+  const BlockView blocks = {format, elements, scales, options.row_length, options.tensor_scale};
+  Quantizer quantizer = QuantizerOf(blocks, values.encoding, options.scale_rule);
+  // The caller's tensor scale says how far values may go.
+  if (options.scale_rule != ScaleRule::kSearch) quantizer.rules.keeps_finite = PrimitiveType{};
+  if (options.rounding != Rounding::kDefault) quantizer.rounding = options.rounding;
+  quantizer.random = {options.seed, options.first_index};
+  quantizer.PrepareToEncode();
+  const FloatEnvironment environment;
+  return QuantizeMatrix(quantizer, MatrixOf(quantizer, blocks, values.bytes.data()));
 }
 
 absl::Status DequantizeBlocks(BlockFormat format, ArrayView elements, ArrayView scales,
@@ -101,23 +133,41 @@ absl::Status DequantizeBlocks(BlockFormat format, ArrayView elements, ArrayView 
                            values, {});
 }
 
+absl::Status Dequantize(const BlockView& blocks, MutableArrayView values,
+                        const CastOptions& options) {
+  NUMCAST_RETURN_IF_ERROR(CheckBlocks(blocks));
+  NUMCAST_RETURN_IF_ERROR(CheckView("values", values));
+  NUMCAST_RETURN_IF_ERROR(CheckCastOptions(values.encoding.type, options));
+  if (values.count != blocks.elements.count) {
+    return InvalidArgument("values: the count is ", values.count, ", but there are ",
+                           blocks.elements.count, " elements");
+  }
+  NUMCAST_RETURN_IF_ERROR(
+      CheckApart({"values", values}, {{"elements", blocks.elements}, {"scales", blocks.scales}}));
+  return DequantizeChecked(blocks, values, options);
+}
+
+absl::StatusOr<PrimitiveType> ExactValueType(const BlockView& blocks) {
+  NUMCAST_RETURN_IF_ERROR(CheckBlocks(blocks));
+  const std::uint64_t code = std::min(LargestScaleCode(blocks), MaxBits(ScaleType(blocks.format)));
+  const PrimitiveType type = ElementType(blocks.format);
+  // The lowest element is the largest in size.
+  const Unpacked largest = Product(ValueOfCode(type, LowestBits(type)), Quantum(blocks, code));
+  const bool fits = ToBits(blocks.tensor_scale) == ToBits(1.0f) &&
+                    largest.exponent <= FormatOf(PrimitiveType::kF32).max_exponent();
+  return fits ? PrimitiveType::kF32 : PrimitiveType::kF64;
+}
+
 absl::StatusOr<double> MaxFiniteMagnitude(ArrayView values) {
   NUMCAST_RETURN_IF_ERROR(CheckFloats({"values", values}));
-  const Isa isa = IsaFor(values);
-  if (isa == Isa::kScalar) return FromBits<double>(MaxFiniteScalar(values));
-  NUMCAST_ASSIGN_OR_RETURN(const std::uint64_t code, MaxFiniteVector(isa, values));
-  return FromBits<double>(code);
+  const FloatEnvironment environment;
+  return FromBits<double>(CodeOfValue(PrimitiveType::kF64, LargestMagnitude(values)));
 }
 
 float NvFp4TensorScaleFromMax(double max) {
-  if (!IsPositiveFinite(max)) return 1;
-  constexpr PrimitiveType kScale = ScaleType(BlockFormat::kNvFp4);
-  const Unpacked range =
-      Product(MaxElement(BlockFormat::kNvFp4), ValueOfCode(kScale, MaxBits(kScale)));
-  const std::uint64_t code = CodeOfValue(
-      PrimitiveType::kF32, Quotient(ValueOfCode(PrimitiveType::kF64, ToBits(max)), range),
-      RuleFor(Rounding::kNearestEven), Overflow::kSaturate);
-  return FromBits<float>(std::max(code, MinPositiveBits(PrimitiveType::kF32)));
+  const Unpacked amax = ValueOfCode(PrimitiveType::kF64, ToBits(max));
+  if (amax.negative) return 1;
+  return FromBits<float>(TensorScaleCode(RulesOf(SchemeOf(BlockFormat::kNvFp4), PrimitiveType::kF64), amax));
 }
 
 absl::StatusOr<float> NvFp4TensorScale(ArrayView values) {

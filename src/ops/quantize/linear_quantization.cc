@@ -8,7 +8,8 @@
 #include "engine/chunks.h"
 #include "numcast/shape.h"
 #include "ops/quantize/arguments.h"
-#include "ops/quantize/linear.h"
+#include "ops/quantize/quantizer.h"
+#include "platform/float_environment.h"
 
 namespace numcast {
 namespace {
@@ -52,12 +53,26 @@ absl::Status CheckAllZero(const ArrayView& zero_points) {
   return status;
 }
 
+// A tensor as a matrix of tiles. New tiles start after every `slab_rows` rows.
+struct Grid {
+  MatrixShape shape;
+  Tile tile;
+  std::size_t slab_rows = 0;  // 0 if the matrix is one slab.
+};
+
+// A call's checked arguments.
+struct LinearCall {
+  ArrayView values, elements, scales;
+  std::optional<ArrayView> zero_points;  // Only of integers of up to 16 bits.
+  Grid grid;
+};
+
 // For a shape that has elements, and that ElementCount accepts.
 std::size_t SizeOf(absl::Span<const std::int64_t> shape) {
   return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<>());
 }
 
-absl::StatusOr<ScaleGrid> GridOf(const ArrayView& values, std::size_t scales,
+absl::StatusOr<Grid> GridOf(const ArrayView& values, std::size_t scales,
                                  const LinearOptions& options) {
   const std::size_t count = values.count;
   const auto flat = static_cast<std::int64_t>(count);
@@ -68,7 +83,7 @@ absl::StatusOr<ScaleGrid> GridOf(const ArrayView& values, std::size_t scales,
   };
   NUMCAST_ASSIGN_OR_RETURN(const std::size_t size, ElementCount(values.encoding, shape));
   if (size != count) return refuse("has ", size, " values, but the count is ", count);
-  if (scales == 1 && options.block_size == 0) return ScaleGrid{1, count, count, 1};
+  if (scales == 1 && options.block_size == 0) return Grid{{1, count}, {}};
 
   const auto rank = static_cast<int>(shape.size());
   if (options.axis < -rank || options.axis >= rank) return refuse("has no axis ", options.axis);
@@ -76,23 +91,20 @@ absl::StatusOr<ScaleGrid> GridOf(const ArrayView& values, std::size_t scales,
   const auto length = static_cast<std::size_t>(shape[axis]);
   const std::size_t inner = count == 0 ? 0 : SizeOf(shape.subspan(axis + 1));
 
-  ScaleGrid grid = {1, inner, length * inner, length * inner};
-  if (options.block_size == 0) {
-    if (scales != length) {
-      return refuse("needs 1 scale, or ", length, " along axis ", options.axis, ", not ", scales);
-    }
-  } else {
-    const std::size_t needed =
-        count == 0 ? 0 : count / length * ((length - 1) / options.block_size + 1);
-    if (scales != needed) {
-      return refuse("needs ", needed, " scales for blocks of ", options.block_size, " along axis ",
-                    options.axis, ", not ", scales);
-    }
-    grid = {inner, options.block_size, length, count};
+  const std::size_t block = options.block_size;
+  if (block == 0 && scales != length) {
+    return refuse("needs 1 scale, or ", length, " along axis ", options.axis, ", not ", scales);
   }
-  // If no two neighbours share a scale, one long line is quicker to walk.
-  if (grid.period == scales) grid = {scales, count, count, scales};
-  return grid;
+  const std::size_t needed = block == 0 || count == 0 ? 0 : count / length * ((length - 1) / block + 1);
+  if (block != 0 && scales != needed) {
+    return refuse("needs ", needed, " scales for blocks of ", block, " along axis ", options.axis,
+                  ", not ", scales);
+  }
+  if (count == 0) return Grid{};
+  if (block == 0) return Grid{{count / (length * inner), length * inner}, {Tile::kAll, inner}};
+  if (inner == 1) return Grid{{count / length, length}, {1, block}};
+  const std::size_t tile_rows = std::min(block, length);
+  return Grid{{count / inner, inner}, {tile_rows, 1}, length % tile_rows == 0 ? 0 : length};
 }
 
 // The checks that both directions share. One of `in` and `out` is `values`, and the other
@@ -104,7 +116,7 @@ absl::StatusOr<LinearCall> MakeCall(const Argument& in, std::string_view out_rol
                                     const LinearOptions& options) {
   NUMCAST_RETURN_IF_ERROR(CheckOptions(options));
   NUMCAST_RETURN_IF_ERROR(CheckElements(elements, values.count));
-  NUMCAST_ASSIGN_OR_RETURN(const ScaleGrid grid, GridOf(values, scales.count, options));
+  NUMCAST_ASSIGN_OR_RETURN(const Grid grid, GridOf(values, scales.count, options));
   NUMCAST_RETURN_IF_ERROR(CheckApart({out_role, out}, {in, {"scales", scales}}));
   if (zero_points) {
     const Argument argument = {"zero points", *zero_points};
@@ -116,7 +128,29 @@ absl::StatusOr<LinearCall> MakeCall(const Argument& in, std::string_view out_rol
       zero_points.reset();
     }
   }
-  return LinearCall{in.view, out, scales, zero_points, grid};
+  return LinearCall{values, elements, scales, zero_points, grid};
+}
+
+// ONNX uses all of an integer's range, and keeps the NaN quotients of a NaN scale.
+Quantizer QuantizerOf(const LinearCall& call) {
+  Scheme scheme = {call.elements.encoding.type, call.grid.tile, call.scales.encoding.type};
+  scheme.zero_point = call.zero_points ? ZeroPoint::kElement : ZeroPoint::kNone;
+  if (IsSignedInteger(scheme.element)) {
+    const auto max = static_cast<std::int32_t>(MaxBits(scheme.element));
+    scheme.range = {-max - 1, max};
+  }
+  const Encoding zero_points = call.zero_points.value_or(call.elements).encoding;
+  Quantizer quantizer(scheme, call.values.encoding,
+                      {call.elements.encoding, call.scales.encoding, zero_points});
+  quantizer.rules.clears_nan_tiles = false;
+  return quantizer;
+}
+
+Matrix MatrixOf(const Quantizer& quantizer, const LinearCall& call) {
+  Matrix matrix(quantizer, call.grid.shape, call.values.bytes.data(), call.elements.bytes.data(),
+                call.scales.bytes.data(), call.zero_points ? call.zero_points->bytes.data() : nullptr);
+  if (call.grid.slab_rows != 0) matrix.slab_rows = call.grid.slab_rows;
+  return matrix;
 }
 
 }  // namespace
@@ -131,20 +165,15 @@ absl::Status QuantizeLinear(ArrayView values, ArrayView scales,
                                     scales, zero_points, options));
   if (values.count == 0) return absl::OkStatus();
 
-  // Without kSaturate, fp4 and fp6 saturate all the same, and NaN gives them 0 as it does integers.
-  const Type type = elements.encoding.type;
-  const bool saturates = IsInteger(type) || (options.saturate && BitWidth(type) == 8);
-  const QuotientRule rule = {
-      options.precision,
-      options.rounding == Rounding::kDefault ? Rounding::kNearestEven : options.rounding,
-      saturates ? Overflow::kSaturate : Overflow::kDefault,
-      {options.seed, options.first_index}};
-  const bool fits_lanes = options.precision == Type::kF32 ||
-                          (FitsF32(values.encoding.type) && FitsF32(scales.encoding.type));
-  if (const Isa isa = ActiveIsa(); fits_lanes && isa != Isa::kScalar) {
-    return QuantizeLinearVector(isa, call, rule);
-  }
-  QuantizeLinearScalar(call, rule);
+  Quantizer quantizer = QuantizerOf(call);
+  quantizer.rules.precision = options.precision;
+  if (!options.saturate) quantizer.rules.overflow = Overflow::kDefault;
+  if (options.rounding != Rounding::kDefault) quantizer.rounding = options.rounding;
+  quantizer.random = {options.seed, options.first_index};
+  quantizer.PrepareToEncode();
+  const Matrix matrix = MatrixOf(quantizer, call);
+  const FloatEnvironment environment;
+  EncodeRegion(quantizer, matrix, matrix.all());
   return absl::OkStatus();
 }
 
@@ -158,12 +187,12 @@ absl::Status DequantizeLinear(ArrayView elements, ArrayView scales,
                                     scales, zero_points, options));
   if (values.count == 0) return absl::OkStatus();
 
-  const bool fits_lanes = FitsF32(values.encoding.type) && FitsF32(scales.encoding.type);
-  if (const Isa isa = ActiveIsa(); fits_lanes && isa != Isa::kScalar) {
-    return DequantizeLinearVector(isa, call);
-  }
-  DequantizeLinearScalar(call);
-  return absl::OkStatus();
+  Quantizer quantizer = QuantizerOf(call);
+  quantizer.rounds_elements_to_f32 =
+      elements.encoding.type == Type::kS32 && values.encoding.type != Type::kF64;
+  quantizer.PrepareToDecode();
+  const FloatEnvironment environment;
+  return DecodeMatrix(quantizer, MatrixOf(quantizer, call));
 }
 
 }  // namespace numcast

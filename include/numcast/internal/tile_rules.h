@@ -1,0 +1,398 @@
+// A scheme's arithmetic on one tile and one value, in integer code for the host and for kernels.
+// This defines the results of quantizing and dequantizing.
+#ifndef NUMCAST_INTERNAL_TILE_RULES_H_
+#define NUMCAST_INTERNAL_TILE_RULES_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "numcast/internal/bit_cast.h"
+#include "numcast/macros.h"
+#include "numcast/primitive_type.h"
+#include "numcast/rounding.h"
+#include "numcast/scalar/operations.h"
+#include "numcast/scalar/round.h"
+#include "numcast/scalar/unpacked.h"
+#include "numcast/scheme.h"
+
+// These take their formats at run time, so inlining them would gain nothing.
+#define NUMCAST_RULE NUMCAST_HOST_DEVICE constexpr
+
+namespace numcast::internal {
+
+NUMCAST_RULE Unpacked ValueOfCode(PrimitiveType type, std::uint64_t code) {
+  return Unpack(FormatOf(type), code);
+}
+
+// The code of `value` in a real type. An integer is clamped.
+NUMCAST_RULE std::uint64_t CodeOfValue(PrimitiveType type, const Unpacked& value,
+                                       const RoundingRule& rule = RuleFor(Rounding::kNearestEven),
+                                       Overflow overflow = Overflow::kDefault) {
+  const Format format = FormatOf(type);
+  return format.is_float() ? PackFloat(format, value, rule, overflow)
+                           : PackInteger(format, value, rule, /*wrap=*/false);
+}
+
+NUMCAST_RULE Unpacked RoundedTo(PrimitiveType type, const Unpacked& value,
+                                Rounding mode = Rounding::kNearestEven) {
+  return ValueOfCode(type, CodeOfValue(type, value, RuleFor(mode)));
+}
+
+NUMCAST_RULE Unpacked RoundedToF32(const Unpacked& value) {
+  constexpr Format kF32 = FormatOf(PrimitiveType::kF32);
+  return UnpackFloat(kF32,
+                     PackFloat(kF32, value, RuleFor(Rounding::kNearestEven), Overflow::kDefault));
+}
+
+NUMCAST_RULE Unpacked Whole(std::int64_t number) {
+  const auto bits = static_cast<std::uint64_t>(number);
+  return Normalize(number < 0, number < 0 ? 0 - bits : bits, 0);
+}
+
+NUMCAST_RULE Unpacked Negated(Unpacked value) {
+  value.negative = !value.negative;
+  return value;
+}
+
+NUMCAST_RULE Unpacked Absolute(Unpacked value) {
+  value.negative = false;
+  return value;
+}
+
+NUMCAST_RULE Unpacked Doubled(Unpacked value, int times) {
+  value.exponent += value.category == Category::kFinite ? times : 0;
+  return value;
+}
+
+// These three round as the exact result would, for operands of up to 53 bits.
+inline constexpr int kOperandBits = 53;
+NUMCAST_RULE Unpacked Sum(const Unpacked& a, const Unpacked& b) {
+  return UnpackedSum(a, b, Rounding::kNearestEven);
+}
+NUMCAST_RULE Unpacked Product(const Unpacked& a, const Unpacked& b) {
+  return UnpackedProduct(a, b, kOperandBits);
+}
+NUMCAST_RULE Unpacked Quotient(const Unpacked& a, const Unpacked& b) {
+  return UnpackedQuotient(a, b, kOperandBits);
+}
+
+NUMCAST_RULE bool IsZeroOrFinite(const Unpacked& value) {
+  return value.category == Category::kZero || value.category == Category::kFinite;
+}
+
+// False if either is NaN.
+NUMCAST_RULE bool IsBelow(const Unpacked& a, const Unpacked& b) {
+  const Unpacked difference = Sum(a, Negated(b));
+  return difference.negative &&
+         (difference.category == Category::kFinite || difference.category == Category::kInfinity);
+}
+
+// A NaN stays.
+NUMCAST_RULE Unpacked Clamped(const Unpacked& value, const Unpacked& min, const Unpacked& max) {
+  if (IsBelow(value, min)) return min;
+  return IsBelow(max, value) ? max : value;
+}
+
+// What a scheme asks of each tile, with its defaults filled in.
+struct TileRules {
+  NUMCAST_RULE bool has_power_of_two_scales() const { return MantissaBits(scale) == 0; }
+  NUMCAST_RULE bool has_integers() const { return !is_float && !has_codebook; }
+
+  PrimitiveType element = PrimitiveType{};  // As it is stored.
+  bool is_float = false;
+  Unpacked lowest, highest;  // The range of the elements' values.
+  bool is_narrowed = false;  // Whether that is less than the type's.
+  std::int32_t bias = 0;     // What storing adds to an integer element.
+  int unit_bits = 0;
+  bool has_codebook = false;
+  std::uint32_t codebook[kCodebookSize] = {};  // Codes of f32.
+
+  PrimitiveType scale = PrimitiveType{};
+  ScaleRule scale_rule = ScaleRule::kNearest;
+  Unpacked tensor_scale = Whole(1);
+  // Computed scales let no element overflow this type, if it is valid.
+  PrimitiveType keeps_finite = PrimitiveType{};
+
+  ZeroPoint zero_point = ZeroPoint::kNone;
+  PrimitiveType zero_point_type = PrimitiveType{};  // As it is stored.
+  std::int32_t zero_point_bias = 0;
+  // The zero point is added to the quotient, and not to the integer that it rounds to.
+  bool adds_to_quotient = false;
+
+  // The type that the operands and each step of the quotient are rounded to. Invalid for none.
+  PrimitiveType precision = PrimitiveType{};
+  bool by_reciprocal = false;
+  Overflow overflow = Overflow::kDefault;  // Of float elements.
+  bool clears_nan_tiles = true;            // Float elements under a NaN scale are +0.
+};
+
+constexpr PrimitiveType StoredElementType(const Scheme& scheme) {
+  if (!scheme.layout.offset_binary) return scheme.element;
+  for (const PrimitiveType type : kAllPrimitiveTypes) {
+    if (IsUnsignedInteger(type) && BitWidth(type) == BitWidth(scheme.element)) return type;
+  }
+  return scheme.element;
+}
+
+constexpr PrimitiveType StoredZeroPointType(const Scheme& scheme) {
+  if (scheme.zero_point_type != PrimitiveType{}) return scheme.zero_point_type;
+  return scheme.zero_point == ZeroPoint::kOffset ? scheme.scale : StoredElementType(scheme);
+}
+
+// For a scheme that is valid and not ggml's, with a tensor scale of 1.
+constexpr TileRules RulesOf(const Scheme& scheme, PrimitiveType values) {
+  using T = PrimitiveType;
+  const Format format = FormatOf(scheme.element);
+  TileRules rules;
+  rules.element = StoredElementType(scheme);
+  rules.is_float = format.is_float();
+  rules.unit_bits = scheme.unit_bits;
+  rules.highest = Unpack(format, format.max_code());
+  rules.lowest = rules.is_float ? Negated(rules.highest) : Unpack(format, format.sign_bit());
+  if (scheme.range.min != 0 || scheme.range.max != 0) {
+    rules.lowest = Whole(scheme.range.min);
+    rules.highest = Whole(scheme.range.max);
+    rules.is_narrowed = true;
+  } else if (format.kind == Kind::kSigned && scheme.zero_point == ZeroPoint::kNone &&
+             scheme.scale_rule != ScaleRule::kSearch) {
+    rules.lowest = Negated(rules.highest);
+    rules.is_narrowed = true;
+  }
+  if (scheme.layout.offset_binary) rules.bias = static_cast<std::int32_t>(format.sign_bit());
+  if (scheme.codebook != nullptr) {
+    rules.has_codebook = true;
+    for (std::size_t i = 0; i < kCodebookSize; ++i) {
+      rules.codebook[i] = BitCast<std::uint32_t>(scheme.codebook[i]);
+    }
+    rules.lowest = ValueOfCode(T::kF32, rules.codebook[0]);
+    rules.highest = ValueOfCode(T::kF32, rules.codebook[kCodebookSize - 1]);
+  }
+
+  rules.scale = scheme.scale;
+  rules.scale_rule = scheme.scale_rule;
+  const bool is_wide_float = values == T::kF16 || values == T::kBF16 || values == T::kF64;
+  rules.keeps_finite = is_wide_float ? values : T::kF32;
+
+  rules.zero_point = scheme.zero_point;
+  if (scheme.zero_point != ZeroPoint::kNone) {
+    const bool is_offset = scheme.zero_point == ZeroPoint::kOffset;
+    rules.zero_point_type = StoredZeroPointType(scheme);
+    if (scheme.zero_point_type == T{}) rules.zero_point_bias = rules.bias;
+    rules.adds_to_quotient = !is_offset && (rules.is_float || IsFloat(rules.zero_point_type));
+  }
+
+  if (scheme.quotient != QuotientRule::kExact) {
+    rules.precision = T::kF32;
+  } else if (rules.adds_to_quotient || scheme.zero_point == ZeroPoint::kOffset) {
+    rules.precision = T::kF64;
+  }
+  rules.by_reciprocal = scheme.quotient == QuotientRule::kReciprocal;
+  // Without kSaturate, fp4 and fp6 saturate all the same, and NaN gives them 0.
+  rules.overflow = format.has_nan() ? Overflow::kSaturate : Overflow::kDefault;
+  return rules;
+}
+
+// What an element of 1 stands for under a scale. It is exact.
+NUMCAST_RULE Unpacked QuantumOf(const TileRules& rules, std::uint64_t scale_code) {
+  return Doubled(Product(ValueOfCode(rules.scale, scale_code), rules.tensor_scale),
+                 -rules.unit_bits);
+}
+
+NUMCAST_RULE Unpacked ZeroPointOf(const TileRules& rules, std::uint64_t code) {
+  const Unpacked stored = ValueOfCode(rules.zero_point_type, code);
+  return rules.zero_point_bias == 0 ? stored : Sum(stored, Whole(-rules.zero_point_bias));
+}
+
+// No computed scale is less than this: the least positive one, or 2^-126 in a type that goes far
+// below, so that its reciprocal is finite in f32.
+NUMCAST_SCALAR std::uint64_t LeastScaleCode(const Format& scale) {
+  constexpr int kLeastExponent = -126;
+  if (!scale.has_zero()) return 0;
+  if (scale.min_exponent() > kLeastExponent) return 1;
+  return static_cast<std::uint64_t>(scale.bias + kLeastExponent) << scale.mantissa_bits;
+}
+
+// A rule for powers of two as one number: the scale is twice kFloor's if amax's mantissa, in units
+// of 2^-64, exceeds it.
+NUMCAST_RULE std::uint64_t MantissaLimit(const TileRules& rules) {
+  const int mantissa_bits = rules.is_float ? MantissaBits(rules.element) : rules.highest.exponent;
+  if (rules.scale_rule == ScaleRule::kEven) return ~(std::uint64_t{1} << (63 - mantissa_bits));
+  if (rules.scale_rule == ScaleRule::kRceil) return rules.highest.significand << 1;
+  return rules.scale_rule == ScaleRule::kCeil ? 0 : ~std::uint64_t{0};
+}
+
+// A tile's scale and zero point, as they are stored.
+struct TileCodes {
+  std::uint64_t scale = 0;
+  std::uint64_t zero_point = 0;
+};
+
+NUMCAST_RULE std::uint64_t PowerOfTwoScale(const TileRules& rules, const Unpacked& amax) {
+  if (amax.category == Category::kZero) return 0;
+  const int doubles = amax.significand << 1 > MantissaLimit(rules) ? 1 : 0;
+  const int emax = rules.highest.exponent - rules.unit_bits;
+  const int code = amax.exponent + doubles - emax + ExponentBias(rules.scale);
+  const auto max_code = static_cast<int>(MaxBits(rules.scale));
+  return static_cast<std::uint64_t>(code < 0 ? 0 : (code > max_code ? max_code : code));
+}
+
+// The scale with which `steps` elements span `length`.
+NUMCAST_RULE std::uint64_t SpanningScale(const TileRules& rules, const Unpacked& length,
+                                         const Unpacked& steps, Rounding mode) {
+  const std::uint64_t code =
+      CodeOfValue(rules.scale, Quotient(length, Product(steps, rules.tensor_scale)), RuleFor(mode),
+                  Overflow::kSaturate);
+  const std::uint64_t least = LeastScaleCode(FormatOf(rules.scale));
+  return code < least ? least : code;
+}
+
+// The scale, or a smaller one if `steps` times it plus `offset` would overflow.
+NUMCAST_RULE std::uint64_t KeptFinite(const TileRules& rules, std::uint64_t scale,
+                                      const Unpacked& steps, const Unpacked& offset) {
+  if (!IsValid(rules.keeps_finite)) return scale;
+  const Unpacked top = UnpackedMultiplyAdd(steps, QuantumOf(rules, scale), offset, kOperandBits,
+                                           Rounding::kNearestEven);
+  if (IsZeroOrFinite(RoundedTo(rules.keeps_finite, top))) return scale;
+  const Unpacked max = ValueOfCode(rules.keeps_finite, MaxBits(rules.keeps_finite));
+  const Unpacked room = RoundedTo(PrimitiveType::kF64, Sum(max, Negated(offset)), Rounding::kDown);
+  return SpanningScale(rules, room, steps, Rounding::kDown);
+}
+
+// How far the farthest element lies from the zero point.
+NUMCAST_RULE Unpacked LongestSteps(const TileRules& rules, const Unpacked& zero_point) {
+  const Unpacked up = Sum(rules.highest, Negated(zero_point));
+  const Unpacked down = Sum(zero_point, Negated(rules.lowest));
+  return IsBelow(up, down) ? down : up;
+}
+
+// high - low with f32's precision and without its overflow, or 0 if that is negative.
+NUMCAST_RULE Unpacked LengthBetween(const Unpacked& low, const Unpacked& high) {
+  const Unpacked length = Sum(high, Negated(low));
+  if (length.negative) return {};
+  const int excess = length.exponent > 0 ? length.exponent : 0;
+  return Doubled(RoundedToF32(Doubled(length, -excess)), excess);
+}
+
+NUMCAST_RULE TileCodes ChooseWithOffset(const TileRules& rules, const Unpacked& least,
+                                        const Unpacked& greatest) {
+  const PrimitiveType type = rules.zero_point_type;
+  const Unpacked low = Sum(least, Unpacked{});  // -0 becomes +0.
+  std::uint64_t code = CodeOfValue(type, low, RuleFor(Rounding::kNearestEven), Overflow::kSaturate);
+  if (!IsZeroOrFinite(RoundedTo(rules.keeps_finite, ValueOfCode(type, code)))) --code;
+  const Unpacked offset = ValueOfCode(type, code);
+  const std::uint64_t scale = SpanningScale(rules, LengthBetween(offset, greatest), rules.highest,
+                                            Rounding::kNearestEven);
+  return {KeptFinite(rules, scale, rules.highest, offset), code};
+}
+
+// As ONNX's DynamicQuantizeLinear.
+NUMCAST_RULE TileCodes ChooseWithZeroPoint(const TileRules& rules, const Unpacked& least,
+                                           const Unpacked& greatest) {
+  const Unpacked low = least.negative ? least : Unpacked{};
+  const Unpacked high = greatest.negative ? Unpacked{} : greatest;
+  const std::uint64_t scale =
+      SpanningScale(rules, LengthBetween(low, high), Sum(rules.highest, Negated(rules.lowest)),
+                    Rounding::kNearestEven);
+  const Unpacked below_zero = RoundedToF32(Quotient(low, QuantumOf(rules, scale)));
+  const Unpacked zero_point =
+      RoundedTo(PrimitiveType::kS32, Clamped(RoundedToF32(Sum(rules.lowest, Negated(below_zero))),
+                                             rules.lowest, rules.highest));
+  return {KeptFinite(rules, scale, LongestSteps(rules, zero_point), {}),
+          CodeOfValue(rules.zero_point_type, Sum(zero_point, Whole(rules.zero_point_bias)))};
+}
+
+// For a tile with these least and greatest values, one of which is NaN if any value is. Under
+// kSearch it gives the scale that the search starts from.
+NUMCAST_RULE TileCodes ChooseScale(const TileRules& rules, const Unpacked& least,
+                                   const Unpacked& greatest) {
+  if (!IsZeroOrFinite(least) || !IsZeroOrFinite(greatest)) {
+    return {FormatOf(rules.scale).nan_code(), static_cast<std::uint64_t>(rules.zero_point_bias)};
+  }
+  if (rules.zero_point == ZeroPoint::kOffset) return ChooseWithOffset(rules, least, greatest);
+  if (rules.zero_point == ZeroPoint::kElement && !rules.is_float) {
+    return ChooseWithZeroPoint(rules, least, greatest);
+  }
+  const Unpacked amax = Absolute(IsBelow(greatest, Negated(least)) ? least : greatest);
+  if (rules.has_power_of_two_scales()) return {PowerOfTwoScale(rules, amax)};
+  const std::uint64_t scale = SpanningScale(rules, amax, rules.highest, Rounding::kNearestEven);
+  return {KeptFinite(rules, scale, LongestSteps(rules, {}), {})};
+}
+
+// Between entries `index` and `index + 1`, in f32.
+NUMCAST_RULE Unpacked CodebookMidpoint(const TileRules& rules, std::size_t index) {
+  return RoundedToF32(Doubled(Sum(ValueOfCode(PrimitiveType::kF32, rules.codebook[index]),
+                                  ValueOfCode(PrimitiveType::kF32, rules.codebook[index + 1])),
+                              -1));
+}
+
+// The nearest entry. A tie and NaN take the lower one.
+NUMCAST_RULE std::size_t CodebookIndex(const TileRules& rules, const Unpacked& quotient) {
+  std::size_t index = 0;
+  for (std::size_t step = kCodebookSize / 2; step > 0; step /= 2) {
+    if (IsBelow(CodebookMidpoint(rules, index + step - 1), quotient)) index += step;
+  }
+  return index;
+}
+
+NUMCAST_RULE Unpacked InPrecision(const TileRules& rules, const Unpacked& value) {
+  return rules.precision == PrimitiveType{} ? value : RoundedTo(rules.precision, value);
+}
+
+NUMCAST_RULE Unpacked QuotientOf(const TileRules& rules, const Unpacked& value,
+                                 const Unpacked& quantum, const Unpacked& zero_point) {
+  Unpacked dividend = InPrecision(rules, value);
+  if (rules.zero_point == ZeroPoint::kOffset) {
+    dividend = InPrecision(rules, Sum(dividend, Negated(InPrecision(rules, zero_point))));
+  }
+  const Unpacked divisor = InPrecision(rules, quantum);
+  Unpacked quotient = InPrecision(
+      rules, rules.by_reciprocal ? Product(dividend, RoundedToF32(Quotient(Whole(1), divisor)))
+                                 : Quotient(dividend, divisor));
+  if (quotient.category == Category::kNaN && rules.has_integers()) quotient = {};
+  if (!rules.adds_to_quotient) return quotient;
+  const Unpacked addend = InPrecision(rules, zero_point);
+  return addend.category == Category::kZero ? quotient : InPrecision(rules, Sum(quotient, addend));
+}
+
+// The stored code of the element for `value`. The zero point is 0 if the scheme has none.
+NUMCAST_RULE std::uint64_t QuantizeValue(const TileRules& rules, const Unpacked& value,
+                                         const Unpacked& quantum, const Unpacked& zero_point,
+                                         const RoundingRule& rule) {
+  Unpacked element = QuotientOf(rules, value, quantum, zero_point);
+  if (rules.has_codebook) return CodebookIndex(rules, element);
+  if (rules.is_float) {
+    if (rules.clears_nan_tiles && quantum.category == Category::kNaN) return 0;
+    if (rules.is_narrowed) element = Clamped(element, rules.lowest, rules.highest);
+    return CodeOfValue(rules.element, element, rule, rules.overflow);
+  }
+  element = ValueOfCode(PrimitiveType::kS32, CodeOfValue(PrimitiveType::kS32, element, rule));
+  if (rules.zero_point == ZeroPoint::kElement && !rules.adds_to_quotient) {
+    element = Sum(element, RoundedTo(PrimitiveType::kS32, zero_point));
+  }
+  return CodeOfValue(rules.element,
+                     Sum(Clamped(element, rules.lowest, rules.highest), Whole(rules.bias)));
+}
+
+NUMCAST_RULE Unpacked ElementOfCode(const TileRules& rules, std::uint64_t code) {
+  if (rules.has_codebook) {
+    return ValueOfCode(PrimitiveType::kF32, rules.codebook[code % kCodebookSize]);
+  }
+  const Unpacked stored = ValueOfCode(rules.element, code);
+  return rules.bias == 0 ? stored : Sum(stored, Whole(-rules.bias));
+}
+
+// What an element stands for. It rounds as the exact value would, if f64 holds the zero point and
+// the element's difference from it.
+NUMCAST_RULE Unpacked DequantizeValue(const TileRules& rules, const Unpacked& element,
+                                      const Unpacked& quantum, const Unpacked& zero_point) {
+  if (rules.zero_point == ZeroPoint::kOffset) {
+    return UnpackedMultiplyAdd(element, quantum, RoundedTo(PrimitiveType::kF64, zero_point), kOperandBits, Rounding::kNearestEven);
+  }
+  if (zero_point.category == Category::kZero) return Product(element, quantum);
+  const Unpacked steps = Sum(element, Negated(RoundedTo(PrimitiveType::kF64, zero_point)));
+  return Product(RoundedTo(PrimitiveType::kF64, steps), quantum);
+}
+
+}  // namespace numcast::internal
+
+#endif  // NUMCAST_INTERNAL_TILE_RULES_H_

@@ -1,0 +1,157 @@
+// Quantizes a matrix in any scheme of scheme.h, and dequantizes it.
+//
+//   const Scheme scheme = *SchemeFromName("int8-row");
+//   std::vector<float> values(rows * columns), scales(rows);
+//   std::vector<std::int8_t> elements(values.size());
+//   absl::Status status = Quantize(scheme, values, {rows, columns}, {elements, scales});
+//
+// No value is an error; docs/quantization.md says what each one becomes. The results do not depend
+// on the CPU or on the caller's floating-point mode.
+//
+// The checked calls return InvalidArgument, with the outputs untouched, for a scheme or an option
+// that makes no sense, a view of another type or count than QuantizedSizes gives, a buffer that is
+// too short, an output that overlaps another argument, or rows that ggml's blocks do not divide.
+#ifndef NUMCAST_QUANTIZE_H_
+#define NUMCAST_QUANTIZE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "numcast/array_view.h"
+#include "numcast/encoding.h"
+#include "numcast/internal/api.h"
+#include "numcast/rounding.h"
+#include "numcast/scheme.h"
+
+namespace numcast {
+namespace internal {
+struct Quantizer;
+}  // namespace internal
+
+// Of the values, which are row-major. A stride is the distance from one row to the next, in items
+// of its view; 0 means no gap. With a stride each row starts on a byte, the view may have more
+// items than are needed, and the bytes between rows are not touched.
+struct MatrixShape {
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::size_t value_stride = 0;
+  std::size_t element_stride = 0;
+};
+
+struct QuantizeOptions {
+  // These two replace the scheme's own.
+  std::optional<ScaleRule> scale_rule = std::nullopt;
+  std::optional<QuotientRule> quotient = std::nullopt;
+  // Of the quotient to an element. The default is nearest-even, for integers too.
+  Rounding rounding = Rounding::kDefault;
+  // For a scheme that has one: positive and finite. Without it the checked calls compute one, and a
+  // plan cannot be made.
+  std::optional<float> tensor_scale = std::nullopt;
+  // For kStochastic, as in CastOptions. Elements are counted in their own order, without gaps.
+  std::uint64_t seed = 0;
+  std::uint64_t first_index = 0;
+};
+
+// An array that a quantized matrix needs. One that the scheme lacks has a count of 0.
+struct ArraySize {
+  MutableArrayView View(absl::Span<std::byte> storage) const { return {encoding, storage, count}; }
+
+  Encoding encoding = PrimitiveType::kU8;
+  std::size_t count = 0;
+  std::size_t bytes = 0;
+};
+
+struct QuantizedSize {
+  ArraySize elements, scales, zero_points;
+  // Of the matrix of scales, without any padding.
+  std::size_t scale_rows = 0;
+  std::size_t scale_columns = 0;
+};
+
+NUMCAST_EXPORT absl::StatusOr<QuantizedSize> QuantizedSizes(const Scheme& scheme,
+                                                            const MatrixShape& shape);
+
+// The parts of a quantized matrix. An array that the scheme lacks is left out, or empty. Views may
+// have any byte order, and any packing unless the scheme names one.
+struct QuantizedView {
+  ArrayView elements;
+  std::optional<ArrayView> scales = std::nullopt;
+  std::optional<ArrayView> zero_points = std::nullopt;
+  std::optional<float> tensor_scale = std::nullopt;
+};
+
+struct MutableQuantizedView {
+  MutableArrayView elements;
+  std::optional<MutableArrayView> scales = std::nullopt;
+  std::optional<MutableArrayView> zero_points = std::nullopt;
+  // Gets the tensor scale. It may be null if the options give one, or the scheme has none.
+  float* tensor_scale = nullptr;
+};
+
+// Computes the scales and the elements. `values` has any real type.
+NUMCAST_EXPORT absl::Status Quantize(const Scheme& scheme, const ArrayView& values,
+                                     const MatrixShape& shape, const MutableQuantizedView& out,
+                                     const QuantizeOptions& options = {});
+
+// The same in steps. The tensor scale is 1 if no value is finite and other than zero, and the other
+// two calls need it in their options.
+NUMCAST_EXPORT absl::StatusOr<float> ComputeTensorScale(const Scheme& scheme,
+                                                        const ArrayView& values,
+                                                        const MatrixShape& shape,
+                                                        const QuantizeOptions& options = {});
+NUMCAST_EXPORT absl::Status ComputeScales(const Scheme& scheme, const ArrayView& values,
+                                          const MatrixShape& shape, const MutableArrayView& scales,
+                                          const std::optional<MutableArrayView>& zero_points = {},
+                                          const QuantizeOptions& options = {});
+// Given scales have any float type, and given zero points any real type, whatever the scheme says.
+// Zero points that are given to a scheme without any are of the kind ZeroPoint::kElement.
+NUMCAST_EXPORT absl::Status Quantize(const Scheme& scheme, const ArrayView& values,
+                                     const MatrixShape& shape, const ArrayView& scales,
+                                     const std::optional<ArrayView>& zero_points,
+                                     const MutableArrayView& elements,
+                                     const QuantizeOptions& options = {});
+
+// Stores what each element stands for, rounded once to nearest-even in any real type. Scales and
+// zero points count as given ones.
+NUMCAST_EXPORT absl::Status Dequantize(const Scheme& scheme, const QuantizedView& in,
+                                       const MatrixShape& shape, const MutableArrayView& values);
+
+// A scheme prepared once, for many calls. Threads can share it. A call that succeeds allocates
+// nothing and takes no lock.
+class NUMCAST_EXPORT QuantizePlan {
+ public:
+  static absl::StatusOr<QuantizePlan> Create(const Scheme& scheme, Encoding values,
+                                             const QuantizeOptions& options = {});
+
+  // As the functions above, but each view has the encoding that the plan was made for.
+  absl::Status Quantize(const ArrayView& values, const MatrixShape& shape,
+                        const MutableQuantizedView& out) const;
+  absl::Status Dequantize(const QuantizedView& in, const MatrixShape& shape,
+                          const MutableArrayView& values) const;
+
+  // For a hot loop, on a matrix without gaps. The caller vouches for what the others check, and a
+  // scheme with its scales inside needs only `elements`. As with CastPlan::RunUnchecked, a call may
+  // set sticky exception flags, and expects exceptions to be masked.
+  void QuantizeUnchecked(const void* values, std::size_t rows, std::size_t columns, void* elements,
+                         void* scales = nullptr, void* zero_points = nullptr) const;
+  void QuantizeWithScalesUnchecked(const void* values, const void* scales, const void* zero_points,
+                                   std::size_t rows, std::size_t columns, void* elements) const;
+  void DequantizeUnchecked(const void* elements, const void* scales, const void* zero_points,
+                           std::size_t rows, std::size_t columns, void* values) const;
+
+ private:
+  explicit QuantizePlan(std::shared_ptr<const internal::Quantizer> quantizer)
+      : quantizer_(std::move(quantizer)) {}
+
+  std::shared_ptr<const internal::Quantizer> quantizer_;
+};
+
+}  // namespace numcast
+
+#endif  // NUMCAST_QUANTIZE_H_

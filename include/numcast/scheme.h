@@ -1,0 +1,341 @@
+// A quantization scheme as a row of data. docs/quantization.md has the table and the value rules.
+//
+//   Scheme scheme = *SchemeFromName("int4-g128");
+//   scheme.scale = PrimitiveType::kF16;
+//   scheme.layout.offset_binary = true;
+//
+// Nothing here checks a scheme. The operations of quantize.h do, and name what makes no sense.
+#ifndef NUMCAST_SCHEME_H_
+#define NUMCAST_SCHEME_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "numcast/encoding.h"
+#include "numcast/macros.h"
+#include "numcast/primitive_type.h"
+
+namespace numcast {
+
+// How a tile's scale follows from its largest magnitude, amax. The largest element is max, and emax
+// is its exponent.
+enum class ScaleRule : std::uint8_t {
+  // These four are for scales that are powers of two.
+  kFloor,  // 2^(floor(log2 amax) - emax), as OCP recommends. It can clip amax.
+  kEven,   // kFloor, after rounding amax to the element's precision with ties going up.
+  kCeil,   // 2^(ceil(log2 amax) - emax).
+  kRceil,  // 2^ceil(log2(amax / max)): the least scale that clips nothing.
+  // For all scales: the least squared error, among the scales around kFloor's or kNearest's.
+  kSearch,
+  // For the other scales: amax / max, rounded to nearest-even.
+  kNearest,
+};
+
+// The rules that read a power of two off amax.
+inline constexpr std::array kAllScaleRules = {ScaleRule::kFloor, ScaleRule::kEven, ScaleRule::kCeil,
+                                              ScaleRule::kRceil};
+
+// The number that a tile has beside its scale.
+enum class ZeroPoint : std::uint8_t {
+  kNone,     // A value is element * scale.
+  kElement,  // (element - zero point) * scale, as in ONNX.
+  kOffset,   // element * scale + zero point, as in FBGEMM's embedding rows.
+};
+
+// The quotient that is rounded to an element.
+enum class QuotientRule : std::uint8_t {
+  kExact,       // value / scale.
+  kOnnx,        // The value, the scale and their quotient are each rounded to f32.
+  kReciprocal,  // value * (1 / scale), with each of the four rounded to f32.
+};
+
+enum class ScaleOrder : std::uint8_t {
+  kRowMajor,
+  k128x4,  // cuBLAS's order for scales of one byte: see ScaleIndex128x4.
+};
+
+constexpr bool IsValid(ScaleRule rule) { return rule <= ScaleRule::kNearest; }
+constexpr bool IsValid(ZeroPoint zero_point) { return zero_point <= ZeroPoint::kOffset; }
+constexpr bool IsValid(QuotientRule rule) { return rule <= QuotientRule::kReciprocal; }
+constexpr bool IsValid(ScaleOrder order) { return order <= ScaleOrder::k128x4; }
+
+// "rceil", "offset" and so on; "invalid" outside the enum.
+constexpr std::string_view Name(ScaleRule rule) {
+  constexpr std::string_view kNames[] = {"floor", "even", "ceil", "rceil", "search", "nearest"};
+  return IsValid(rule) ? kNames[static_cast<int>(rule)] : "invalid";
+}
+constexpr std::string_view Name(ZeroPoint zero_point) {
+  constexpr std::string_view kNames[] = {"none", "element", "offset"};
+  return IsValid(zero_point) ? kNames[static_cast<int>(zero_point)] : "invalid";
+}
+constexpr std::string_view Name(QuotientRule rule) {
+  constexpr std::string_view kNames[] = {"exact", "onnx", "reciprocal"};
+  return IsValid(rule) ? kNames[static_cast<int>(rule)] : "invalid";
+}
+constexpr std::string_view Name(ScaleOrder order) {
+  constexpr std::string_view kNames[] = {"row-major", "128x4"};
+  return IsValid(order) ? kNames[static_cast<int>(order)] : "invalid";
+}
+
+// The values that share a scale. Tiles at the matrix's far edges can be short.
+struct Tile {
+  static constexpr std::size_t kAll = SIZE_MAX;
+
+  std::size_t rows = 1;
+  std::size_t columns = kAll;
+  // For tiles of one row: they run over the flattened matrix, so only the last one can be short.
+  bool crosses_rows = false;
+};
+
+// Of the elements. Both 0 is the default: all of the type, but for the lowest signed integer of a
+// scheme that has no zero point and does not search.
+struct ElementRange {
+  std::int32_t min = 0;
+  std::int32_t max = 0;
+};
+
+struct SchemeLayout {
+  // Of elements and zero points of fewer than 8 bits.
+  Packing packing = Packing::kDefault;
+  // A signed integer of n bits is stored plus 2^(n - 1), in the unsigned type. So is a zero point.
+  bool offset_binary = false;
+  // Each row of packed zero points starts on a byte.
+  bool pads_zero_point_rows = false;
+  // The scheme applies to the transpose of the values, whose columns become rows of elements.
+  bool transposed = false;
+  ScaleOrder scale_order = ScaleOrder::kRowMajor;
+};
+
+inline constexpr std::size_t kCodebookSize = 16;
+
+struct Scheme {
+  PrimitiveType element = PrimitiveType{};
+  Tile tile = {};
+  PrimitiveType scale = PrimitiveType::kF32;
+  ScaleRule scale_rule = ScaleRule::kNearest;
+  ZeroPoint zero_point = ZeroPoint::kNone;
+  // The default is the elements' type for kElement, and the scales' for kOffset.
+  PrimitiveType zero_point_type = PrimitiveType{};
+  // Every scale is multiplied by one f32.
+  bool has_tensor_scale = false;
+  QuotientRule quotient = QuotientRule::kExact;
+  ElementRange range = {};
+  // An element stands for its value times 2^-unit_bits.
+  int unit_bits = 0;
+  // If not null, the kCodebookSize ascending values that u4 elements stand for.
+  const float* codebook = nullptr;
+  SchemeLayout layout = {};
+  // If not 0, this value of ggml's enum ggml_type defines the scheme. The elements are then the
+  // bytes of its blocks, and `block_bytes` of them hold a tile with its scales.
+  int ggml_type = 0;
+  std::size_t block_bytes = 0;
+};
+
+constexpr bool operator==(const Scheme& a, const Scheme& b) {
+  const SchemeLayout &x = a.layout, &y = b.layout;
+  return a.element == b.element && a.tile.rows == b.tile.rows && a.tile.columns == b.tile.columns &&
+         a.tile.crosses_rows == b.tile.crosses_rows && a.scale == b.scale &&
+         a.scale_rule == b.scale_rule && a.zero_point == b.zero_point &&
+         a.zero_point_type == b.zero_point_type && a.has_tensor_scale == b.has_tensor_scale &&
+         a.quotient == b.quotient && a.range.min == b.range.min && a.range.max == b.range.max &&
+         a.unit_bits == b.unit_bits && a.codebook == b.codebook && x.packing == y.packing &&
+         x.offset_binary == y.offset_binary && x.pads_zero_point_rows == y.pads_zero_point_rows &&
+         x.transposed == y.transposed && x.scale_order == y.scale_order &&
+         a.ggml_type == b.ggml_type && a.block_bytes == b.block_bytes;
+}
+constexpr bool operator!=(const Scheme& a, const Scheme& b) { return !(a == b); }
+
+// bitsandbytes' quantiles of the normal distribution.
+inline constexpr float kNf4Codebook[kCodebookSize] = {
+    -0x1p0f,        -0x1.647362p-1f, -0x1.0cd66p-1f, -0x1.94654p-2f,
+    -0x1.23449ap-2f, -0x1.7a6a7ep-3f, -0x1.74f0e2p-4f, 0,
+    0x1.45f5fep-4f, 0x1.4995c6p-3f,  0x1.f809bap-3f,  0x1.5a0674p-2f,
+    0x1.c3497p-2f,  0x1.200f56p-1f,  0x1.722766p-1f,  0x1p0f};
+
+namespace internal {
+
+constexpr Scheme MxScheme(PrimitiveType element, int unit_bits = 0, ElementRange range = {}) {
+  Scheme scheme = {element, {1, 32}, PrimitiveType::kF8E8M0FNU, ScaleRule::kFloor};
+  scheme.unit_bits = unit_bits;
+  scheme.range = range;
+  return scheme;
+}
+
+constexpr Scheme NvScheme(PrimitiveType scale) {
+  Scheme scheme = {PrimitiveType::kF4E2M1FN, {1, 16}, scale};
+  scheme.has_tensor_scale = true;
+  return scheme;
+}
+
+constexpr Scheme BitsAndBytesScheme(const float* codebook) {
+  Scheme scheme = {PrimitiveType::kU4, {1, 64, /*crosses_rows=*/true}};
+  scheme.quotient = QuotientRule::kReciprocal;
+  scheme.codebook = codebook;
+  scheme.layout.packing = Packing::kHighFirst;
+  return scheme;
+}
+
+constexpr Scheme GgmlScheme(int type, std::size_t block_values, std::size_t block_bytes) {
+  Scheme scheme = {PrimitiveType::kU8, {1, block_values}};
+  scheme.ggml_type = type;
+  scheme.block_bytes = block_bytes;
+  return scheme;
+}
+
+}  // namespace internal
+
+struct NamedScheme {
+  std::string_view name;
+  Scheme scheme;
+};
+
+// The schemes whose names are not of the form ELEMENT-TILE.
+inline constexpr NamedScheme kNamedSchemes[] = {
+    {"mxfp8e4m3", internal::MxScheme(PrimitiveType::kF8E4M3FN)},
+    {"mxfp8e5m2", internal::MxScheme(PrimitiveType::kF8E5M2)},
+    {"mxfp6e2m3", internal::MxScheme(PrimitiveType::kF6E2M3FN)},
+    {"mxfp6e3m2", internal::MxScheme(PrimitiveType::kF6E3M2FN)},
+    {"mxfp4", internal::MxScheme(PrimitiveType::kF4E2M1FN)},
+    {"mxint8", internal::MxScheme(PrimitiveType::kS8, 6, {-127, 127})},
+    {"nvfp4", internal::NvScheme(PrimitiveType::kF8E4M3FN)},
+    {"nvfp4-e5m3", internal::NvScheme(PrimitiveType::kF8E5M3FNU)},
+    {"nf4", internal::BitsAndBytesScheme(kNf4Codebook)},
+    {"q4_0", internal::GgmlScheme(2, 32, 18)},
+    {"q4_1", internal::GgmlScheme(3, 32, 20)},
+    {"q5_0", internal::GgmlScheme(6, 32, 22)},
+    {"q5_1", internal::GgmlScheme(7, 32, 24)},
+    {"q8_0", internal::GgmlScheme(8, 32, 34)},
+    {"q8_1", internal::GgmlScheme(9, 32, 36)},
+    {"q4_k", internal::GgmlScheme(12, 256, 144)},
+    {"q5_k", internal::GgmlScheme(13, 256, 176)},
+    {"q6_k", internal::GgmlScheme(14, 256, 210)},
+    {"q8_k", internal::GgmlScheme(15, 256, 292)},
+    {"iq4_nl", internal::GgmlScheme(20, 32, 18)},
+    {"ggml-mxfp4", internal::GgmlScheme(39, 32, 17)},
+    {"ggml-nvfp4", internal::GgmlScheme(40, 64, 36)},
+};
+
+namespace internal {
+
+struct NamedElement {
+  std::string_view name;
+  PrimitiveType type;
+};
+inline constexpr NamedElement kNamedElements[] = {
+    {"int2", PrimitiveType::kS2},     {"int4", PrimitiveType::kS4},
+    {"int8", PrimitiveType::kS8},     {"int16", PrimitiveType::kS16},
+    {"uint2", PrimitiveType::kU2},    {"uint4", PrimitiveType::kU4},
+    {"uint8", PrimitiveType::kU8},    {"uint16", PrimitiveType::kU16},
+    {"fp8", PrimitiveType::kF8E4M3FN}};
+
+struct NamedTile {
+  std::string_view name;
+  Tile tile;
+};
+inline constexpr NamedTile kNamedTiles[] = {
+    {"tensor", {Tile::kAll, Tile::kAll}}, {"row", {1, Tile::kAll}}, {"column", {Tile::kAll, 1}}};
+
+constexpr bool IsSmallSignedFloat(PrimitiveType type) {
+  return IsFloat(type) && BitWidth(type) <= 8 && HasSign(type);
+}
+
+constexpr std::optional<PrimitiveType> ElementFromName(std::string_view name) {
+  for (const NamedElement& element : kNamedElements) {
+    if (element.name == name) return element.type;
+  }
+  const PrimitiveType type = PrimitiveTypeFromName(name).value_or(PrimitiveType{});
+  return IsSmallSignedFloat(type) ? std::optional(type) : std::nullopt;
+}
+
+// 0 unless the text is a number of up to nine digits.
+constexpr std::size_t SizeFromDigits(std::string_view digits) {
+  if (digits.size() > 9) return 0;
+  std::size_t size = 0;
+  for (const char digit : digits) {
+    if (digit < '0' || digit > '9') return 0;
+    size = 10 * size + static_cast<std::size_t>(digit - '0');
+  }
+  return size;
+}
+
+constexpr std::optional<Tile> TileFromName(std::string_view name) {
+  for (const NamedTile& tile : kNamedTiles) {
+    if (tile.name == name) return tile.tile;
+  }
+  Tile tile = {0, 0};
+  if (name.substr(0, 1) == "g") {
+    tile = {1, SizeFromDigits(name.substr(1))};
+  } else if (const std::size_t times = name.find('x'); times != std::string_view::npos) {
+    tile = {SizeFromDigits(name.substr(0, times)), SizeFromDigits(name.substr(times + 1))};
+  }
+  return tile.rows != 0 && tile.columns != 0 ? std::optional(tile) : std::nullopt;
+}
+
+constexpr Scheme PlainScheme(PrimitiveType element, Tile tile) {
+  Scheme scheme = {element, tile};
+  if (IsUnsignedInteger(element)) scheme.zero_point = ZeroPoint::kElement;
+  return scheme;
+}
+
+}  // namespace internal
+
+// A name of kNamedSchemes, or ELEMENT-TILE with f32 scales. ELEMENT is int or uint with 2, 4, 8 or
+// 16, fp8 for f8e4m3fn, or the name of a signed float of up to 8 bits. An unsigned one has zero
+// points. TILE is tensor, row, column, gN for N values of a row, or RxC. Only these exact spellings
+// are accepted.
+constexpr std::optional<Scheme> SchemeFromName(std::string_view name) {
+  for (const NamedScheme& named : kNamedSchemes) {
+    if (named.name == name) return named.scheme;
+  }
+  const std::size_t dash = name.find('-');
+  if (dash == std::string_view::npos) return std::nullopt;
+  const std::optional<PrimitiveType> element = internal::ElementFromName(name.substr(0, dash));
+  const std::optional<Tile> tile = internal::TileFromName(name.substr(dash + 1));
+  if (!element || !tile) return std::nullopt;
+  return internal::PlainScheme(*element, *tile);
+}
+
+// By the value of ggml's enum ggml_type, which GGUF files hold too.
+constexpr std::optional<Scheme> SchemeFromGgmlType(int type) {
+  for (const NamedScheme& named : kNamedSchemes) {
+    if (type != 0 && named.scheme.ggml_type == type) return named.scheme;
+  }
+  return std::nullopt;
+}
+
+// The inverse of SchemeFromName. For a scheme that has no name, the ELEMENT-TILE that it is a
+// variant of, followed by " variant".
+inline std::string ToString(const Scheme& scheme) {
+  for (const NamedScheme& named : kNamedSchemes) {
+    if (named.scheme == scheme) return std::string(named.name);
+  }
+  std::string element(Name(scheme.element));
+  for (const internal::NamedElement& named : internal::kNamedElements) {
+    if (named.type == scheme.element) element = named.name;
+  }
+  std::string tile = scheme.tile.rows == 1 ? "g" : std::to_string(scheme.tile.rows) + "x";
+  tile += std::to_string(scheme.tile.columns);
+  for (const internal::NamedTile& named : internal::kNamedTiles) {
+    if (named.tile.rows == scheme.tile.rows && named.tile.columns == scheme.tile.columns) {
+      tile = named.name;
+    }
+  }
+  const std::string name = element + "-" + tile;
+  return SchemeFromName(name) == scheme ? name : name + " variant";
+}
+
+// Where ScaleOrder::k128x4 puts a scale, in a matrix of scales with so many columns. The matrix is
+// padded with zeros to a multiple of 128 rows and of 4 columns.
+NUMCAST_SCALAR std::size_t ScaleIndex128x4(std::size_t row, std::size_t column,
+                                           std::size_t columns) {
+  const std::size_t patch = row / 128 * ((columns + 3) / 4) + column / 4;
+  return 512 * patch + 16 * (row % 32) + 4 * (row % 128 / 32) + column % 4;
+}
+
+}  // namespace numcast
+
+#endif  // NUMCAST_SCHEME_H_

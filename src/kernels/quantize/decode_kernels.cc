@@ -1,0 +1,290 @@
+#include "kernels/quantize/decode_kernels.h"
+
+#include "kernels/quantize/value_lanes.h"
+#include "numcast/scheme.h"
+#include "simd/nibbles.h"
+#include "simd/reduce.h"
+
+namespace numcast::simd {
+namespace {
+
+using internal::ElementLanes;
+using internal::kNearestBF16;
+using internal::kNearestF32;
+using internal::Nibbles;
+using internal::Operands;
+using internal::ProductLanes;
+using internal::Stretch;
+using internal::TileScales;
+
+// One vector of bf16, and at least a tile of the shortest kind.
+constexpr std::size_t kDecodedBatch = kLanes<u16> > 16 ? kLanes<u16> : 16;
+constexpr std::size_t kBatchVectors = kDecodedBatch / kLanes<float>;
+
+// a * b rounded to odd, if its error does not underflow.
+NUMCAST_ALWAYS_INLINE Vec<float> ModerateProductToOdd(Vec<float> a, Vec<float> b) {
+  if constexpr (!kHasFma) return ProductToOdd(a, b);
+  const Vec<float> product = a * b;
+  const Vec<float> error = Fma(a, b, -product);
+  const auto is_inexact = Abs(error) > 0;
+  const Vec<s32> too_large = ((As<s32>(error) ^ As<s32>(product)) & is_inexact) >> 31;
+  return As<float>((As<s32>(product) + too_large) | (is_inexact & 1));
+}
+
+// Leaves a number or the positive quiet NaN as bf16 in the high half of its lane.
+NUMCAST_ALWAYS_INLINE Vec<float> RoundHighHalf(Vec<float> v) {
+  const Vec<u32> codes = As<u32>(v);
+  return As<float>(codes + 0x7fff + (codes >> 16 & 1));
+}
+
+NUMCAST_ALWAYS_INLINE float FloatAt(const std::byte* floats, std::size_t index) {
+  return Load<float, 1>(floats, index)[0];
+}
+
+template <ElementLanes kElements, ProductLanes kProducts>
+class Decoder {
+ public:
+  NUMCAST_ALWAYS_INLINE Decoder(const TileScales& tiles, const ElementParameters& element)
+      : tiles_(tiles),
+        element_(element),
+        entries_(element.entries),
+        factor_(element.factor),
+        has_tensor_scale_(element.has_tensor_scale),
+        has_offsets_(element.has_offsets),
+        high_first_(element.nibbles == Nibbles::kHighFirst),
+        sign_bit_(element.sign_bit),
+        // Flipping the sign bit of a nibble adds that much.
+        bias_(static_cast<float>(element.bias - element.zero_point_bias +
+                                 (kElements == internal::kIntegerNibbles ? element.sign_bit : 0))) {
+  }
+
+  // Calls store(j, products) for the vectors of kLeastSpan values from `first` on.
+  template <typename Sink>
+  NUMCAST_ALWAYS_INLINE void Run(const std::byte* in, std::size_t first, std::size_t tile,
+                                 const Sink& store) const {
+    constexpr std::size_t kVectors = internal::kLeastSpan / kLanes<float>;
+    const float scale = FloatAt(tiles_.scales, tile);
+    if constexpr (kElements == internal::kFp4Nibbles) {
+      const NibbleTable products(
+          reinterpret_cast<const u32*>(element_.entries),
+          [&](Vec<float> elements) NUMCAST_INLINE_LAMBDA { return Multiply(elements, scale); });
+#pragma GCC unroll 4
+      for (std::size_t j = 0; j < kVectors; ++j) {
+        store(j, As<float>(products(in + (first + j * kLanes<float>) / 2)));
+      }
+    } else {
+      const float zero_point = tiles_.zero_points == nullptr ? 0 : FloatAt(tiles_.zero_points, tile);
+      if (kProducts == kNearestF32 && kHasFma && has_offsets_) {
+#pragma GCC unroll 4
+        for (std::size_t j = 0; j < kVectors; ++j) {
+          store(j, Fma(Elements(in, first + j * kLanes<float>), Splat<float>(scale),
+                       Splat<float>(zero_point)));
+        }
+      } else {
+#pragma GCC unroll 4
+        for (std::size_t j = 0; j < kVectors; ++j) {
+          store(j, Multiply(Elements(in, first + j * kLanes<float>) - (zero_point + bias_), scale));
+        }
+      }
+    }
+  }
+
+ private:
+  NUMCAST_ALWAYS_INLINE Vec<float> Elements(const std::byte* in, std::size_t i) const {
+    if constexpr (kElements == internal::kS8Elements) return As<float>(LoadInteger<u32, s8>(in, i));
+    if constexpr (kElements == internal::kU8Elements) return As<float>(LoadInteger<u32, u8>(in, i));
+    if constexpr (kElements == internal::kF32Elements) return Load<float>(in, i);
+    if constexpr (kElements == internal::kIntegerNibbles) {
+      return IntegerToFloat((LoadNibbles(in + i / 2, high_first_) & 15) ^ sign_bit_);
+    }
+    if constexpr (kElements == internal::kCodebookNibbles) {
+      return entries_(LoadNibbles(in + i / 2, high_first_));
+    }
+  }
+
+  NUMCAST_ALWAYS_INLINE Vec<float> Multiply(Vec<float> steps, float scale) const {
+    // Either product that comes first is exact.
+    Vec<float> last = Splat<float>(factor_);
+    if (has_tensor_scale_) {
+      steps *= scale;
+    } else {
+      last *= scale;
+    }
+    Vec<float> products = kProducts == kNearestF32 || tiles_.is_exact
+                              ? steps * last
+                              : ModerateProductToOdd(steps, last);
+    if constexpr (kElements == internal::kF32Elements) products = WithCanonicalNaN(products);
+    return kProducts == kNearestBF16 ? RoundHighHalf(products) : products;
+  }
+
+  const TileScales tiles_;
+  const ElementParameters& element_;
+  const SixteenFloats entries_;
+  const float factor_;
+  const bool has_tensor_scale_, has_offsets_, high_first_;
+  const s32 sign_bit_;
+  const float bias_;
+};
+
+template <ElementLanes kElements, ProductLanes kProducts>
+void Decode(const Stretch& given, const TileScales& tiles, const ElementParameters& element) {
+  constexpr std::size_t kOutBytes = kProducts == kNearestBF16 ? 2 : 4;
+  const Stretch stretch = given;
+  const Decoder<kElements, kProducts> decoder(tiles, element);
+  for (std::size_t i = 0; i < stretch.count; i += kDecodedBatch) {
+    PrefetchAhead<kDecodedBatch * kOutBytes>(stretch.out + i * kOutBytes);
+    Vec<s32> products[kBatchVectors];
+#pragma GCC unroll 2
+    for (std::size_t start = 0; start < kDecodedBatch; start += internal::kLeastSpan) {
+      decoder.Run(stretch.in, i + start, stretch.first_tile + ((i + start) >> stretch.tile_shift),
+                  [&](std::size_t j, Vec<float> vector) NUMCAST_INLINE_LAMBDA {
+                    products[start / kLanes<float> + j] = As<s32>(vector);
+                  });
+    }
+#pragma GCC unroll 2
+    for (std::size_t j = 0; j < kBatchVectors; j += 2) {
+      const std::size_t at = i + j * kLanes<float>;
+      if constexpr (kProducts == kNearestBF16) {
+        Store(FromPackOrder(PackSaturated(products[j] >> 16, products[j + 1] >> 16)), stretch.out,
+              at);
+      } else {
+        Store(products[j], stretch.out, at);
+        Store(products[j + 1], stretch.out, at + kLanes<float>);
+      }
+    }
+  }
+}
+
+void MultiplyBF16(const std::byte* scales, int unit_bits, std::byte* codes) {
+  using internal::kMxBlockValues;
+  for (std::size_t block = 0; block < internal::kMxChunkValues / kMxBlockValues; ++block) {
+    const int exponent = static_cast<int>(scales[block]) - BF16::kBias - unit_bits;
+    const Vec<u16> step = Splat<u16>(exponent * (1 << BF16::kMantissaBits));
+#pragma GCC unroll 4
+    for (std::size_t lane = 0; lane < kMxBlockValues; lane += kLanes<u16>) {
+      const std::size_t i = block * kMxBlockValues + lane;
+      const Vec<u16> elements = Load<u16>(codes, i);
+      const Vec<s16> magnitude = AsSigned(elements & BF16::kMagnitudeMask);
+      const auto moves = (magnitude > 0) & (magnitude < s16{BF16::kInfinity});
+      Store(magnitude > s16{BF16::kInfinity} ? Splat<u16>(BF16::kInfinity | BF16::kQuietBit)
+                                             : elements + (step & AsUnsigned(moves)),
+            codes, i);
+    }
+  }
+}
+
+internal::Magnitudes32 MagnitudesOf(const std::byte* floats, std::size_t count) {
+  const Vec<s32> first = As<s32>(Abs(Splat<float>(FloatAt(floats, 0))));
+  Vec<s32> least = first, largest = first;
+  for (std::size_t i = 0; i < count; i += kLanes<float>) {
+    const Vec<s32> codes =
+        LaneNumbers() < Splat<s32>(count - i) ? As<s32>(Abs(Load<float>(floats, i))) : first;
+    least = Min(least, codes);
+    largest = Max(largest, codes);
+  }
+  const Vec<s32> both =
+      MaxOfEach([&](std::size_t i) NUMCAST_INLINE_LAMBDA { return i % 2 == 0 ? -least : largest; });
+  return {static_cast<u32>(-both[0]), static_cast<u32>(both[1])};
+}
+
+template <typename Lane>
+void Repeat(const std::byte* in, std::size_t count, std::size_t times, std::byte* out) {
+  for (std::size_t item = 0; item < count; ++item) {
+    const Vec<Lane> copies = Splat<Lane>(Load<Lane, 1>(in, item)[0]);
+    for (std::size_t i = 0; i < times; i += 2 * kLanes<Lane>) {
+      Store(copies, out, item * times + i);
+      Store(copies, out, item * times + i + kLanes<Lane>);
+    }
+  }
+}
+
+// What a * b exceeds its rounded `product` by, for operands that are not extreme.
+NUMCAST_ALWAYS_INLINE Vec<double> ProductError(Vec<double> a, Vec<double> b, Vec<double> product) {
+  if constexpr (kHasFma) return Fma(a, b, -product);
+  // Dekker's product of halves that have 26 bits each.
+  const auto upper = [](Vec<double> v) NUMCAST_INLINE_LAMBDA {
+    const Vec<double> spread = v * (0x1p27 + 1);
+    return spread - (spread - v);
+  };
+  const Vec<double> a1 = upper(a), a2 = a - a1, b1 = upper(b), b2 = b - b1;
+  return ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2;
+}
+
+// Rounds to odd the number that exceeds `rounded` by `error`.
+NUMCAST_ALWAYS_INLINE Vec<double> WithError(Vec<double> rounded, Vec<double> error) {
+  const Vec<u64> inexact = AsUnsigned(Abs(error) > 0) & 1;
+  const Vec<u64> too_large = (As<u64>(error) ^ As<u64>(rounded)) >> 63 & inexact;
+  return As<double>((As<u64>(rounded) - too_large) | inexact);
+}
+
+template <typename Float>
+bool Products(const Operands& operands, const ElementParameters& element, bool to_odd,
+              std::byte* out) {
+  using V = Vec<Float>;
+  const Operands in = operands;
+  const V factor = Splat<Float>(element.factor);
+  const V bias = Splat<Float>(element.bias - element.zero_point_bias);
+  const bool has_offsets = element.has_offsets, has_tensor_scale = element.has_tensor_scale;
+  const bool has_codebook = element.kind == internal::kCodebook;
+  Vec<Signed<Float>> extreme{};
+  for (std::size_t i = 0; i < in.count; i += kLanes<Float>) {
+    V steps = Load<Float>(in.in, i) - bias;
+    if (has_codebook) {
+      for (std::size_t lane = 0; lane < kLanes<Float>; ++lane) {
+        steps[lane] = element.entries[static_cast<std::size_t>(steps[lane]) % kCodebookSize];
+      }
+    }
+    const V zero_points = in.zero_points == nullptr ? V{} : Load<Float>(in.zero_points, i);
+    if (!has_offsets) steps -= zero_points + 0;  // -0 becomes +0, which keeps an element's sign.
+    V scales = Load<Float>(in.scales, i);
+    V products;
+    if constexpr (sizeof(Float) == 4) {
+      if (has_tensor_scale) steps *= scales;
+      scales = has_tensor_scale ? factor : scales * factor;
+      products = to_odd ? ProductToOdd(steps, scales) : steps * scales;
+    } else {
+      scales *= factor;
+      products = steps * scales;
+      extreme |= IsExtreme(steps) | IsExtreme(scales);
+      V error = ProductError(steps, scales, products);
+      if (has_offsets) {
+        extreme |= Abs(error) > 0;
+        // Knuth's error of a sum.
+        const V sums = products + zero_points, part = sums - products;
+        error = (products - (sums - part)) + (zero_points - part);
+        products = sums;
+      }
+      if (to_odd) products = WithError(products, error);
+    }
+    Store(WithCanonicalNaN(products), out, i);
+  }
+  return !AnyBitSet(extreme);
+}
+
+template <std::size_t... kRow>
+constexpr internal::DecodeKernels ListKernels(std::index_sequence<kRow...>) {
+  return {kDecodedBatch,
+          kHasFma,
+          {{Decode<ElementLanes{kRow}, kNearestF32>, Decode<ElementLanes{kRow}, internal::kOddF32>,
+            Decode<ElementLanes{kRow}, kNearestBF16>}...},
+          MultiplyBF16,
+          MagnitudesOf,
+          Repeat<u32>,
+          Repeat<u64>,
+          Products<float>,
+          Products<double>};
+}
+
+}  // namespace
+}  // namespace numcast::simd
+
+namespace numcast::internal {
+
+template <>
+const DecodeKernels& DecodeKernels::For<simd::kIsa>() {
+  static constexpr DecodeKernels kKernels =
+      simd::ListKernels(std::make_index_sequence<kElementLanes>());
+  return kKernels;
+}
+
+}  // namespace numcast::internal

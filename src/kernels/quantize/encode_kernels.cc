@@ -1,0 +1,146 @@
+#include "kernels/quantize/encode_kernels.h"
+
+#include "kernels/quantize/fused_encoders.h"
+#include "kernels/quantize/mx_encoders.h"
+
+namespace numcast::simd {
+namespace {
+
+using internal::Operands;
+using internal::QuotientParameters;
+
+// Moves an f64 quotient of few bits one place toward the exact one, if it is not that.
+NUMCAST_ALWAYS_INLINE Vec<double> TowardExact(Vec<double> quotients, Vec<double> values,
+                                              Vec<double> scales) {
+  constexpr u64 kLow27Bits = internal::LowBits(27);
+  const Vec<double> high = As<double>(As<u64>(scales) & ~kLow27Bits);
+  // Both products are exact where the quotient has at most 26 bits.
+  const Vec<double> rest = (values - quotients * high) - quotients * (scales - high);
+  const Vec<u64> codes = As<u64>(quotients);
+  const auto moves = ((codes & kLow27Bits) == 0) & (Abs(rest) > 0);
+  const Vec<u64> step = 1 - ((As<u64>(rest) ^ As<u64>(values)) >> 63 << 1);
+  return As<double>(codes + (AsUnsigned(moves) & step));
+}
+
+template <typename Float>
+bool Quotients(const Operands& operands, const QuotientParameters& parameters, std::byte* out) {
+  using V = Vec<Float>;
+  using Lane = Unsigned<Float>;
+  const Operands in = operands;
+  const QuotientParameters how = parameters;
+  const V factor = Splat<Float>(how.factor), bias = Splat<Float>(how.zero_point_bias);
+  const V min = Splat<Float>(how.min), max = Splat<Float>(how.max);
+  Vec<Signed<Float>> extreme{};
+  for (std::size_t i = 0; i < in.count; i += kLanes<Float>) {
+    V values = Load<Float>(in.in, i);
+    const V scales = Load<Float>(in.scales, i) * factor;
+    if (how.has_offsets) values -= Load<Float>(in.zero_points, i);
+    V quotients = how.by_reciprocal ? values * (1 / scales) : values / scales;
+    if constexpr (sizeof(Float) == 8) {
+      if (how.is_exact) {
+        // The midpoints of large integers have too many bits.
+        extreme |= IsExtreme(values) | IsExtreme(scales) | ((Abs(quotients) >= 0x1p24) & (Abs(quotients) < 0x1p33));
+        quotients = TowardExact(quotients, values, scales);
+      }
+    } else if (how.is_exact) {
+      // All quotients below 2^-100 round alike, as long as they are not zero.
+      const V floor = MinOfFloats(Abs(values), Splat<float>(0x1p-100f));
+      quotients = As<Float>(As<Lane>(MaxOfFloats(floor, Abs(quotients))) |
+                            (As<Lane>(values) & ~F32::kMagnitudeMask));
+    }
+    if (how.clears_nans) quotients = IsNumber(quotients) ? quotients : V{};
+    if (in.zero_points != nullptr && !how.has_offsets) {
+      const V addends = Load<Float>(in.zero_points, i) - bias;
+      quotients = addends == 0 ? quotients : quotients + addends;
+    }
+    quotients = WithCanonicalNaN(MinOfFloats(max, MaxOfFloats(min, quotients)));
+    if (how.clears_nan_tiles) quotients = IsNumber(scales) ? quotients : V{};
+    Store(quotients, out, i);
+  }
+  return !AnyBitSet(extreme);
+}
+
+void FinishIntegers(const std::byte* zero_points, const ElementParameters& element,
+                    std::size_t count, std::byte* values) {
+  const Vec<s32> min = Splat<s32>(element.min), max = Splat<s32>(element.max);
+  const s32 bias = element.bias, zero_point_bias = element.zero_point_bias;
+  for (std::size_t i = 0; i < count; i += kLanes<s32>) {
+    Vec<s32> sums = Load<s32>(values, i);
+    if (zero_points != nullptr) {
+      const Vec<s32> a = sums, b = Load<s32>(zero_points, i) - zero_point_bias;
+      sums = AsSigned(AsUnsigned(a) + AsUnsigned(b));
+      const auto overflows = ((sums ^ a) & (sums ^ b)) < 0;
+      sums = overflows ? (a < 0 ? min : max) : sums;
+    }
+    Store(Min(Max(sums, min), max) + bias, values, i);
+  }
+}
+
+void RoundAndFinish(const std::byte* zero_points, const ElementParameters& element,
+                    std::size_t count, std::byte* values) {
+  const Vec<s32> min = Splat<s32>(element.min), max = Splat<s32>(element.max);
+  const s32 bias = element.bias, zero_point_bias = element.zero_point_bias;
+  for (std::size_t i = 0; i < count; i += kLanes<s32>) {
+    Vec<s32> sums = RoundToS32AtMost(MaxOfFloats(Splat<float>(-kFarInteger), Load<float>(values, i)),
+                                     Splat<float>(kFarInteger));
+    if (zero_points != nullptr) sums += Load<s32>(zero_points, i) - zero_point_bias;
+    Store(Min(Max(sums, min), max) + bias, values, i);
+  }
+}
+
+void FindAllEntries(const std::byte*, const ElementParameters& element, std::size_t count,
+                    std::byte* values) {
+  for (std::size_t i = 0; i < count; i += kLanes<s32>) {
+    Store(FindEntries(Load<float>(values, i), element.midpoints), values, i);
+  }
+}
+
+template <ValueLanes kValues, std::size_t... kRow>
+constexpr void ListEncoders(internal::EncodeKernels& kernels, std::index_sequence<kRow...>) {
+  using internal::kFusedFloats;
+  kernels.integers[kValues][0][0] = EncodeIntegers<kValues, false>;
+  kernels.integers[kValues][0][1] = EncodeIntegers<kValues, true>;
+  kernels.integers[kValues][1][0] = EncodeIntegersByReciprocal<kValues, false>;
+  kernels.integers[kValues][1][1] = EncodeIntegersByReciprocal<kValues, true>;
+  ((kernels.floats[kValues][kRow][0] =
+        EncodeFloats<kValues, kFusedFloats[kRow].bits, kFusedFloats[kRow].mantissa_bits, false>,
+    kernels.floats[kValues][kRow][1] =
+        EncodeFloats<kValues, kFusedFloats[kRow].bits, kFusedFloats[kRow].mantissa_bits, true>),
+   ...);
+  kernels.codebook[kValues] = EncodeCodebook<kValues>;
+  kernels.scan_mx[kValues] = ScanMx<kValues>;
+}
+
+template <std::size_t... kRow>
+constexpr internal::EncodeKernels ListKernels(std::index_sequence<kRow...>) {
+  using internal::kMxFloats;
+  internal::EncodeKernels kernels = {};
+  kernels.batch = kEncodedBatch;
+  constexpr auto kFusedRows = std::make_index_sequence<std::size(internal::kFusedFloats)>();
+  ListEncoders<kF32Values>(kernels, kFusedRows);
+  ListEncoders<kBF16Values>(kernels, kFusedRows);
+  ListEncoders<kF16Values>(kernels, kFusedRows);
+  ((kernels.encode_mx[kRow] = {EncodeMx<kMxFloats[kRow].bits, kMxFloats[kRow].mantissa_bits, false>,
+                               EncodeMx<kMxFloats[kRow].bits, kMxFloats[kRow].mantissa_bits, true>}),
+   ...);
+  kernels.quotients_in_f32 = Quotients<float>;
+  kernels.quotients_in_f64 = Quotients<double>;
+  kernels.finish_integers = FinishIntegers;
+  kernels.round_and_finish = RoundAndFinish;
+  kernels.find_entries = FindAllEntries;
+  return kernels;
+}
+
+}  // namespace
+}  // namespace numcast::simd
+
+namespace numcast::internal {
+
+template <>
+const EncodeKernels& EncodeKernels::For<simd::kIsa>() {
+  static constexpr EncodeKernels kKernels =
+      simd::ListKernels(std::make_index_sequence<std::size(kMxFloats)>());
+  return kKernels;
+}
+
+}  // namespace numcast::internal

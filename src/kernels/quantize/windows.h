@@ -1,0 +1,80 @@
+// What the quantization kernels have in common. They work on windows: consecutive tiles of one row,
+// whose scales are at hand together.
+#ifndef NUMCAST_KERNELS_QUANTIZE_WINDOWS_H_
+#define NUMCAST_KERNELS_QUANTIZE_WINDOWS_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/cast/cast_kernel.h"
+
+namespace numcast::internal {
+
+inline constexpr std::size_t kLaneBytes = sizeof(float);
+inline constexpr std::size_t kWindowTiles = 128;
+// No vector holds the values of two tiles, if tiles start at multiples of this.
+inline constexpr std::size_t kLeastSpan = 16;
+
+// Between these f32 codes, of 2^-80 and 2^80, no step of a fused kernel overflows or underflows.
+inline constexpr std::uint32_t kLeastModerate = (127 - 80) << 23;
+inline constexpr std::uint32_t kMostModerate = (127 + 80) << 23;
+
+// The values that kernels read where they lie.
+enum ValueLanes : std::uint8_t { kF32Values, kBF16Values, kF16Values, kValueLanes };
+
+enum ElementKind : std::uint8_t { kIntegers, kFloats, kCodebook, kElementKinds };
+
+// How elements of 8 or 4 bits lie in memory.
+enum class Nibbles : std::uint8_t { kNone, kLowFirst, kHighFirst };
+
+// How a fused encoder gets its quotient.
+enum Division : std::uint8_t { kExactly, kInF32, kByReciprocal, kDivisions };
+
+struct ElementParameters {
+  ElementKind kind;
+  Division division;
+  Nibbles nibbles;
+  bool has_offsets;
+  bool has_tensor_scale;
+  // The tensor scale or the elements' unit, and that as the sum of its top 14 bits and the rest.
+  float factor, factor_high, factor_low;
+  float lowest, highest;
+
+  std::int32_t min, max, bias;  // Of integers.
+  std::int32_t zero_point_bias;
+  std::uint8_t code_mask;
+  std::uint8_t sign_bit;  // Of a stored integer that is signed, else 0.
+
+  int mantissa_bits;  // Of floats.
+  float least_normal;
+  std::uint16_t origin;        // The bf16 code of a quarter of the least subnormal.
+  const CastParameters* cast;  // From f32, saturating and to nearest-even.
+
+  float entries[16];    // What each code of 4 bits stands for, if not for an integer.
+  float midpoints[16];  // Of a codebook. The last is not used.
+};
+
+// What a fused encoder needs of each tile.
+struct Factors {
+  alignas(64) float reciprocal[kWindowTiles];
+  // The scale times ElementParameters::factor is exactly their sum, and `high` has 18 bits.
+  alignas(64) float high[kWindowTiles];
+  alignas(64) float low[kWindowTiles];
+  alignas(64) std::int32_t zero_point[kWindowTiles];  // Less the least element.
+  alignas(64) float offset[kWindowTiles];
+};
+
+inline constexpr int kOneTile = 8 * sizeof(std::size_t) - 1;
+
+// Value i belongs to tile first_tile + (i >> tile_shift).
+struct Stretch {
+  const std::byte* in;
+  std::byte* out;
+  std::size_t count;  // A multiple of the family's `batch`.
+  std::size_t first_tile;
+  int tile_shift;
+};
+
+}  // namespace numcast::internal
+
+#endif  // NUMCAST_KERNELS_QUANTIZE_WINDOWS_H_

@@ -1,0 +1,117 @@
+#include "ops/quantize/readers.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace numcast::internal {
+namespace {
+
+template <std::size_t kSize>
+void CopyItems(std::size_t count, const std::byte* in, std::size_t in_step, std::byte* out,
+               std::size_t out_step) {
+  for (std::size_t i = 0; i < count; ++i) {
+    std::memcpy(out + i * out_step * kSize, in + i * in_step * kSize, kSize);
+  }
+}
+
+}  // namespace
+
+void CopyStrided(std::size_t size, std::size_t count, const std::byte* in, std::size_t in_step,
+                 std::byte* out, std::size_t out_step) {
+  if (size == 1) CopyItems<1>(count, in, in_step, out, out_step);
+  if (size == 2) CopyItems<2>(count, in, in_step, out, out_step);
+  if (size == 4) CopyItems<4>(count, in, in_step, out, out_step);
+  if (size == 8) CopyItems<8>(count, in, in_step, out, out_step);
+}
+
+absl::Status ValueReader::Open(const Quantizer& quantizer, const Matrix& matrix, Encoding lanes) {
+  matrix_ = &matrix;
+  if (matrix.value_step != 1) {
+    return reader_.Open(ViewOf(quantizer.values, gathered_, kStripColumns), lanes);
+  }
+  const std::size_t count = matrix.ValueIndex(matrix.rows - 1, matrix.columns);
+  return reader_.Open(ViewOf(quantizer.values, matrix.values, count), lanes);
+}
+
+const std::byte* ValueReader::Read(std::size_t row, std::size_t column, std::size_t count,
+                                   std::size_t padded) {
+  const std::size_t first = matrix_->ValueIndex(row, column);
+  if (matrix_->value_step == 1) return reader_.Read(first, count, padded);
+  const std::size_t size = reader_.from_bits() / 8;
+  CopyStrided(size, count, matrix_->values + first * size, matrix_->value_step, gathered_, 1);
+  std::memset(gathered_ + count * size, 0, (padded - count) * size);
+  return reader_.Read(0, count, padded);
+}
+
+absl::Status TileReader::Open(const Quantizer& quantizer, const Matrix& matrix, Encoding encoding,
+                              std::byte* data, std::size_t stride, Encoding lanes,
+                              Overflow overflow) {
+  matrix_ = &matrix;
+  stride_ = stride;
+  count_ = gathers_ ? kWindowTiles : matrix.ScaleRow(matrix.rows - 1) * stride + matrix.scale_columns;
+  lane_bytes_ = static_cast<std::size_t>(BitWidth(lanes.type)) / 8;
+  const DecodeKernels& kernels = *quantizer.decode_kernels;
+  repeat_ = lane_bytes_ == 8 ? kernels.repeat_64_bits : kernels.repeat_32_bits;
+  return reader_.Open(ViewOf(encoding, data, count_), lanes, Rounding::kDefault, overflow);
+}
+
+absl::Status TileReader::OpenScales(const Quantizer& quantizer, const Matrix& matrix,
+                                    Encoding lanes) {
+  gathers_ = matrix.scale_order != ScaleOrder::kRowMajor;
+  return Open(quantizer, matrix, quantizer.scales, gathers_ ? gathered_ : matrix.scales,
+              matrix.scale_columns, lanes, Overflow::kDefault);
+}
+
+absl::Status TileReader::OpenZeroPoints(const Quantizer& quantizer, const Matrix& matrix,
+                                        Encoding lanes) {
+  const bool clamps = IsInteger(lanes.type) && quantizer.zero_points.type != lanes.type;
+  return Open(quantizer, matrix, quantizer.zero_points, matrix.zero_points,
+              matrix.zero_point_stride, lanes, clamps ? Overflow::kSaturate : Overflow::kDefault);
+}
+
+const std::byte* TileReader::Read(std::size_t scale_row, std::size_t scale_column,
+                                  std::size_t tiles) {
+  if (gathers_) {
+    for (std::size_t i = 0; i < tiles; ++i) {
+      gathered_[i] = matrix_->scales[matrix_->ScaleIndex(scale_row, scale_column + i)];
+    }
+    return reader_.Read(0, tiles, RoundUp(tiles, kBatchValues));
+  }
+  const std::size_t first = scale_row * stride_ + scale_column;
+  if (first < kept_first_ || first + tiles > kept_end_) {
+    const std::size_t count = std::min(kWindowTiles, count_ - first);
+    kept_ = reader_.Read(first, count, count + kBatchValues);
+    kept_first_ = first;
+    kept_end_ = first + count;
+  }
+  return kept_ + (first - kept_first_) * lane_bytes_;
+}
+
+void TileReader::Spread(const Run& run, std::byte* out) {
+  const std::size_t span = matrix_->tile_columns;
+  std::size_t row = run.row, column = run.column;
+  for (std::size_t done = 0; done < run.count;) {
+    const Window window(span, column, std::min(matrix_->columns, column + run.count - done),
+                        SIZE_MAX);
+    const std::byte* items = Read(matrix_->ScaleRow(row), window.first_tile, window.tiles);
+    std::byte* to = out + done * lane_bytes_;
+    if (span == 1) {
+      std::memcpy(to, items, window.count * lane_bytes_);
+    } else {
+      const std::size_t whole = window.tiles - 1;
+      if (whole != 0) repeat_(items, whole, span, to);
+      repeat_(items + whole * lane_bytes_, 1, window.count - whole * span,
+              to + whole * span * lane_bytes_);
+    }
+    done += window.count;
+    column += window.count;
+    if (column == matrix_->columns) {
+      column = 0;
+      ++row;
+    }
+  }
+  const std::size_t padding = RoundUp(run.count, kBatchValues) - run.count;
+  std::memset(out + run.count * lane_bytes_, 0, padding * lane_bytes_);
+}
+
+}  // namespace numcast::internal

@@ -1,0 +1,91 @@
+// Read the arrays of a Matrix in the lanes of a kernel. Open fails only if there is no memory for a
+// route.
+#ifndef NUMCAST_OPS_QUANTIZE_READERS_H_
+#define NUMCAST_OPS_QUANTIZE_READERS_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "engine/chunks.h"
+#include "ops/quantize/paths.h"
+#include "ops/quantize/quantizer.h"
+
+namespace numcast::internal {
+
+// Half a chunk, since a call has more arrays in flight than a cast does.
+inline constexpr std::size_t kHalfChunkBytes = kChunkBytes / 2;
+using HalfChunkReader = BasicChunkReader<kHalfChunkBytes>;
+
+// For an array whose size has been checked.
+inline MutableArrayView ViewOf(Encoding encoding, std::byte* data, std::size_t count) {
+  return {encoding, {data, ByteSize(encoding, count).value_or(0)}, count};
+}
+
+inline ArrayView ElementsOf(const Quantizer& quantizer, const Matrix& matrix) {
+  return ViewOf(quantizer.elements, matrix.elements,
+                matrix.ElementIndex(matrix.rows - 1, matrix.columns));
+}
+
+// Opens the writer of a run's values, which go to `out`.
+inline absl::Status OpenValues(const Quantizer& quantizer, const Matrix& matrix, const Run& run,
+                               std::byte* out, Encoding lanes, ChunkWriter& writer) {
+  const std::uint64_t first = quantizer.random.first_index + run.row * matrix.columns + run.column;
+  return writer.Open(lanes, ViewOf(quantizer.values, out, run.count), quantizer.value_rounding,
+                     quantizer.value_overflow, {quantizer.random.seed, first});
+}
+
+// Copies `count` items of `size` bytes, which lie so many items apart on each side.
+void CopyStrided(std::size_t size, std::size_t count, const std::byte* in, std::size_t in_step,
+                 std::byte* out, std::size_t out_step);
+
+class ValueReader {
+ public:
+  absl::Status Open(const Quantizer& quantizer, const Matrix& matrix, Encoding lanes);
+
+  // The most values of one call, if it asks for no padding.
+  std::size_t capacity() const {
+    if (matrix_->value_step != 1) return kStripColumns;
+    return reader_.copies() ? SIZE_MAX : reader_.capacity();
+  }
+
+  // As ChunkReader::Read. It goes past the row's end only if the values are dense.
+  const std::byte* Read(std::size_t row, std::size_t column, std::size_t count, std::size_t padded);
+
+ private:
+  HalfChunkReader reader_;
+  alignas(kLineBytes) std::byte gathered_[kStripColumns * kWidestValue];
+  const Matrix* matrix_ = nullptr;
+};
+
+// For scales or for zero points.
+class TileReader {
+ public:
+  absl::Status OpenScales(const Quantizer& quantizer, const Matrix& matrix, Encoding lanes);
+  absl::Status OpenZeroPoints(const Quantizer& quantizer, const Matrix& matrix, Encoding lanes);
+
+  // Those of up to kWindowTiles tiles in one row of tiles. Whole batches can be read.
+  const std::byte* Read(std::size_t scale_row, std::size_t scale_column, std::size_t tiles);
+
+  // Writes the item of each value of the run, and zeros up to a whole batch. `out` has room for a
+  // batch more than that.
+  void Spread(const Run& run, std::byte* out);
+
+ private:
+  absl::Status Open(const Quantizer& quantizer, const Matrix& matrix, Encoding encoding,
+                    std::byte* data, std::size_t stride, Encoding lanes, Overflow overflow);
+
+  BasicChunkReader<(kWindowTiles + kBatchValues) * sizeof(double)> reader_;
+  std::byte gathered_[kWindowTiles];
+  const Matrix* matrix_ = nullptr;
+  DecodeKernels::Repeat repeat_ = nullptr;
+  bool gathers_ = false;
+  std::size_t stride_ = 0, count_ = 0, lane_bytes_ = 0;
+  // The items that the last cast gave, which short rows share.
+  const std::byte* kept_ = nullptr;
+  std::size_t kept_first_ = 0, kept_end_ = 0;
+};
+
+}  // namespace numcast::internal
+
+#endif  // NUMCAST_OPS_QUANTIZE_READERS_H_

@@ -1,0 +1,248 @@
+#include "ops/quantize/scheme_checks.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "absl/strings/str_cat.h"
+#include "engine/chunks.h"
+#include "engine/errors.h"
+#include "numcast/scalar/traits.h"
+
+namespace numcast::internal {
+namespace {
+
+using Type = PrimitiveType;
+
+constexpr bool AgreesWithCodecs() {
+  std::size_t agreeing = 0;
+  for (const GgmlFormat& format : kGgmlFormats) {
+    const Scheme scheme = SchemeFromName(format.name).value_or(Scheme{});
+    if (scheme == GgmlScheme(format.code, format.block_values, format.block_bytes)) ++agreeing;
+  }
+  return agreeing == kGgmlFormatCount;
+}
+static_assert(AgreesWithCodecs(), "give each codec its row in kNamedSchemes");
+
+template <typename... Pieces>
+absl::Status Refuse(const Pieces&... pieces) {
+  return InvalidArgument("scheme: ", pieces...);
+}
+
+bool Holds(Type type, const Unpacked& value) {
+  const Unpacked rounded = RoundedTo(type, value);
+  return IsZeroOrFinite(rounded) && !IsBelow(rounded, value) && !IsBelow(value, rounded);
+}
+
+absl::Status CheckEnums(const Scheme& scheme) {
+  const auto refuse = [](auto value, const char* name) {
+    return Refuse(static_cast<int>(value), " is not a valid ", name);
+  };
+  if (!IsValid(scheme.scale_rule)) return refuse(scheme.scale_rule, "ScaleRule");
+  if (!IsValid(scheme.zero_point)) return refuse(scheme.zero_point, "ZeroPoint");
+  if (!IsValid(scheme.quotient)) return refuse(scheme.quotient, "QuotientRule");
+  if (!IsValid(scheme.layout.packing)) return refuse(scheme.layout.packing, "Packing");
+  if (!IsValid(scheme.layout.scale_order)) return refuse(scheme.layout.scale_order, "ScaleOrder");
+  return absl::OkStatus();
+}
+
+absl::Status CheckCodebook(const Scheme& scheme) {
+  if (scheme.element != Type::kU4) return Refuse("a codebook needs u4 elements, not ", scheme.element);
+  if (scheme.zero_point != ZeroPoint::kNone || scheme.has_tensor_scale || scheme.unit_bits != 0 ||
+      scheme.range.min != 0 || scheme.range.max != 0) {
+    return Refuse("a codebook takes no zero point, tensor scale, unit or range");
+  }
+  if (scheme.quotient == QuotientRule::kExact) {
+    return Refuse("a codebook is searched in f32, so its quotient is onnx or reciprocal");
+  }
+  Unpacked last = Negated({Category::kInfinity});
+  for (std::size_t i = 0; i < kCodebookSize; ++i) {
+    const Unpacked entry = ValueOfCode(Type::kF32, ToBits(scheme.codebook[i]));
+    if (!IsZeroOrFinite(entry) || std::abs(entry.exponent) > 16 || !IsBelow(last, entry)) {
+      return Refuse("a codebook ascends, with sizes of 0 or from 2^-16 to 2^16; entry ", i, " does not");
+    }
+    last = entry;
+  }
+  if (IsBelow({}, last)) return absl::OkStatus();
+  return Refuse("a codebook needs a positive entry");
+}
+
+absl::Status CheckElements(const Scheme& scheme) {
+  const Type type = scheme.element;
+  const bool is_integer = IsInteger(type);
+  if (is_integer ? BitWidth(type) > 16 && type != Type::kS32 : !IsSmallSignedFloat(type)) {
+    return Refuse("elements of ", type, " are not integers of up to 16 bits, s32, or signed floats of up to 8");
+  }
+  if (scheme.codebook != nullptr) NUMCAST_RETURN_IF_ERROR(CheckCodebook(scheme));
+  if (scheme.layout.offset_binary && (!IsSignedInteger(type) || type == Type::kS32)) {
+    return Refuse("offset binary is for signed integers of up to 16 bits, not ", type);
+  }
+  if (scheme.unit_bits != 0 && (scheme.unit_bits < 0 || scheme.unit_bits > 8 || !is_integer ||
+                                scheme.scale != Type::kF8E8M0FNU)) {
+    return Refuse("unit_bits is at most 8, and for integers with scales of f8e8m0fnu");
+  }
+  const auto [min, max] = scheme.range;
+  if ((min != 0 || max != 0) && (min > 0 || max <= 0 || (!is_integer && min != -max) ||
+                                 !Holds(type, Whole(min)) || !Holds(type, Whole(max)))) {
+    return Refuse("the range ", min, " to ", max, " must be values of ", type,
+                  is_integer ? " that span 0 and 1" : " that lie evenly around 0");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckScales(const Scheme& scheme) {
+  const Type type = scheme.scale;
+  if (!IsFloat(type) || !HasNaN(type)) return Refuse("scales of ", type, " are not floats that have a NaN");
+  const bool is_byte = BitWidth(type) == 8;
+  if (scheme.has_tensor_scale && (!is_byte || MantissaBits(type) == 0 || MantissaBits(type) > 3)) {
+    return Refuse("a tensor scale is for scales of 8 bits with 1 to 3 of mantissa, not ", type);
+  }
+  if (scheme.layout.scale_order == ScaleOrder::k128x4 && (!is_byte || scheme.tile.crosses_rows)) {
+    return Refuse("the order 128x4 is for scales of one byte, of tiles that do not cross rows");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckZeroPoints(const Scheme& scheme) {
+  const Type type = scheme.zero_point_type;
+  if (type != Type{} && !IsInteger(type) && !IsFloat(type)) {
+    return Refuse("zero points of ", type, " are neither integers nor floats");
+  }
+  if (scheme.zero_point == ZeroPoint::kOffset && !IsUnsignedInteger(scheme.element)) {
+    return Refuse("offsets are for unsigned elements, not ", scheme.element);
+  }
+  if (scheme.layout.pads_zero_point_rows && scheme.tile.crosses_rows) {
+    return Refuse("tiles that cross rows have no rows of zero points to pad");
+  }
+  return absl::OkStatus();
+}
+
+// a * b + c, or false if that is more than any array can have.
+bool Count(std::size_t a, std::size_t b, std::size_t c, std::size_t& count) {
+  constexpr std::size_t kMost = PTRDIFF_MAX, kSurelyFits = std::size_t{1} << (4 * sizeof a - 1);
+  count = a * b + c;
+  return (a | b | c) < kSurelyFits || (c <= kMost && (b == 0 || a <= (kMost - c) / b));
+}
+
+absl::Status CheckStride(const char* role, std::size_t stride, std::size_t length, std::size_t bits) {
+  if (stride != 0 && stride < length) {
+    return InvalidArgument(role, ": the stride ", stride, " is less than a row of ", length);
+  }
+  if (stride % 8 * bits % 8 == 0) return absl::OkStatus();
+  return InvalidArgument(role, ": with a stride of ", stride, " and ", bits,
+                         " bits each, rows would start inside a byte");
+}
+
+std::size_t TilesIn(std::size_t length, std::size_t tile) {
+  return tile >= length ? 1 : (length - 1) / tile + 1;
+}
+
+}  // namespace
+
+absl::Status CheckScheme(const Scheme& scheme) {
+  if (scheme.ggml_type != 0) {
+    const GgmlFormat* format = FindGgmlFormat(scheme.ggml_type);
+    if (format == nullptr) return Refuse("ggml's type ", scheme.ggml_type, " is not one that numcast has");
+    if (scheme == GgmlScheme(format->code, format->block_values, format->block_bytes)) {
+      return absl::OkStatus();
+    }
+    return Refuse("ggml defines all of ", format->name, ", so its rule, quotient and layout cannot be changed");
+  }
+  NUMCAST_RETURN_IF_ERROR(CheckEnums(scheme));
+  NUMCAST_RETURN_IF_ERROR(CheckElements(scheme));
+  NUMCAST_RETURN_IF_ERROR(CheckScales(scheme));
+  NUMCAST_RETURN_IF_ERROR(CheckZeroPoints(scheme));
+  if (scheme.tile.rows == 0 || scheme.tile.columns == 0) return Refuse("the tile has no values");
+  if (scheme.tile.crosses_rows && scheme.tile.rows != 1) {
+    return Refuse("only a tile of one row can cross rows");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckComputable(const Scheme& scheme) {
+  if (scheme.ggml_type != 0) return absl::OkStatus();
+  if (BitWidth(scheme.element) > 16 || MaxBits(scheme.element) == 0) {
+    return Refuse("the scales of ", scheme.element, " elements cannot be computed; give them");
+  }
+  const bool is_power_of_two = MantissaBits(scheme.scale) == 0;
+  if (scheme.scale_rule != ScaleRule::kSearch &&
+      is_power_of_two == (scheme.scale_rule == ScaleRule::kNearest)) {
+    return Refuse("the scale rule ", scheme.scale_rule, " is not for scales of ", scheme.scale, "; use ",
+                  is_power_of_two ? "floor, even, ceil, rceil" : "nearest", " or search");
+  }
+  if (is_power_of_two && (scheme.zero_point != ZeroPoint::kNone || scheme.codebook != nullptr)) {
+    return Refuse("scales of ", scheme.scale, " cannot be computed with zero points or a codebook");
+  }
+  const Type type = StoredZeroPointType(scheme);
+  if (scheme.zero_point == ZeroPoint::kOffset) {
+    if (scheme.scale_rule == ScaleRule::kSearch) return Refuse("there is no search with offsets");
+    if (IsFloat(type) && BitWidth(type) >= 16) return absl::OkStatus();
+    return Refuse("computed offsets are floats of 16 bits or more, not ", type);
+  }
+  if (scheme.zero_point == ZeroPoint::kNone || scheme.zero_point_type == Type{}) {
+    return absl::OkStatus();
+  }
+  const TileRules rules = RulesOf(scheme, Type::kF32);
+  const bool holds_all = rules.is_float ? FormatOf(type).has_zero()
+                                        : Holds(type, rules.lowest) && Holds(type, rules.highest) &&
+                                              (IsInteger(type) || MantissaBits(type) + 1 >= BitWidth(scheme.element));
+  if (holds_all) return absl::OkStatus();
+  return Refuse(type, " cannot hold every computed zero point of ", scheme.element, " elements");
+}
+
+// By the code, since a comparison of floats would follow the caller's flush-to-zero mode.
+absl::Status CheckTensorScale(float tensor_scale) {
+  if (ToBits(tensor_scale) != 0 && ToBits(tensor_scale) <= MaxBits(Type::kF32)) return absl::OkStatus();
+  return InvalidArgument("the tensor scale must be positive and finite, not ", absl::StrCat(tensor_scale));
+}
+
+absl::Status CountItems(const Scheme& scheme, const MatrixShape& shape, std::size_t value_bits,
+                        std::size_t element_bits, std::size_t zero_point_bits, Counts& counts) {
+  const SchemeLayout& layout = scheme.layout;
+  const std::size_t rows = layout.transposed ? shape.columns : shape.rows;
+  const std::size_t columns = layout.transposed ? shape.rows : shape.columns;
+  if (rows == 0 || columns == 0) return absl::OkStatus();
+  const auto too_large = [&] {
+    return InvalidArgument("a matrix of ", shape.rows, " x ", shape.columns, " is too large");
+  };
+  NUMCAST_RETURN_IF_ERROR(CheckStride("values", shape.value_stride, shape.columns, value_bits));
+  if (!Count(shape.rows - 1, std::max(shape.value_stride, shape.columns), shape.columns, counts.values)) {
+    return too_large();
+  }
+  if (layout.transposed && value_bits < 8) {
+    return InvalidArgument("values: packed ones cannot be transposed");
+  }
+
+  const std::size_t span = scheme.tile.columns;
+  const bool has_gaps = shape.value_stride > shape.columns || shape.element_stride > columns;
+  const bool needs_whole_tiles =
+      scheme.ggml_type != 0 || (scheme.tile.crosses_rows && (has_gaps || layout.transposed));
+  if (needs_whole_tiles && columns % span != 0) {
+    return InvalidArgument("rows of ", columns, " values are not whole blocks of ", span, ", which ",
+                           ToString(scheme), " needs", scheme.ggml_type != 0 ? "" : " in this layout");
+  }
+  std::size_t row_items = columns;
+  if (scheme.ggml_type != 0 && !Count(columns / span, scheme.block_bytes, 0, row_items)) {
+    return too_large();
+  }
+  NUMCAST_RETURN_IF_ERROR(CheckStride("elements", shape.element_stride, row_items, element_bits));
+  if (!Count(rows - 1, std::max(shape.element_stride, row_items), row_items, counts.elements)) {
+    return too_large();
+  }
+  if (scheme.ggml_type != 0) return absl::OkStatus();
+
+  counts.scale_rows = scheme.tile.crosses_rows ? 1 : TilesIn(rows, scheme.tile.rows);
+  counts.scale_columns = TilesIn(scheme.tile.crosses_rows ? rows * columns : columns, span);
+  const bool is_128x4 = layout.scale_order == ScaleOrder::k128x4;
+  const std::size_t zero_point_stride = layout.pads_zero_point_rows
+                                            ? PaddedRowLength(counts.scale_columns, zero_point_bits)
+                                            : counts.scale_columns;
+  if (!Count(is_128x4 ? RoundUp(counts.scale_rows, 128) : counts.scale_rows,
+             is_128x4 ? RoundUp(counts.scale_columns, 4) : counts.scale_columns, 0, counts.scales) ||
+      !Count(counts.scale_rows, scheme.zero_point == ZeroPoint::kNone ? 0 : zero_point_stride, 0,
+             counts.zero_points)) {
+    return too_large();
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace numcast::internal
