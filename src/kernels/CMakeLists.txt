@@ -9,7 +9,9 @@ numcast_add_kernels(
   quantize/decode_kernels.cc
   quantize/encode_kernels.cc
   quantize/scale_kernels.cc
+  quantize/ggml/codecs.cc
   reduce/reduction_kernels.cc
   relational/relational_kernels.cc
   tensor/patch_kernels.cc)
 numcast_add_kernels(VBMI bits/count_kernels.cc cast/lookup_kernels.cc)
+target_sources(numcast PRIVATE quantize/ggml/codecs.cc quantize/ggml/find_codec.cc)

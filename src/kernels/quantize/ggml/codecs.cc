@@ -1,0 +1,106 @@
+// Runs the codecs over arrays, and deals with the values and scales that they refuse. This file is
+// compiled for each instruction set, and once more for the scalar back end.
+#include "kernels/quantize/ggml/codecs.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "kernels/quantize/ggml/fields.h"
+#include "kernels/quantize/ggml/fp4_codecs.h"
+#include "kernels/quantize/ggml/integer_codecs.h"
+#include "kernels/quantize/ggml/iq4_nl_codec.h"
+#include "kernels/quantize/ggml/offset_k_codec.h"
+#include "kernels/quantize/ggml/q6_k_codec.h"
+
+namespace numcast::internal {
+namespace ggml {
+namespace {
+
+inline constexpr std::size_t kMostBlockValues = 256;
+inline constexpr std::int32_t kQuietNaN = 0x7fc00000;
+
+struct UnusualRules {
+  std::size_t values, bytes;
+  std::int32_t limit;
+  NaNMark nan;
+  GgmlKernel encode;
+};
+
+// A block with NaN or infinity becomes NaN. In any other, values are held to the limit.
+void EncodeUnusual(const UnusualRules& rules, const std::byte* in, std::byte* out,
+                   std::size_t blocks) {
+  for (; blocks > 0; --blocks, in += rules.values * sizeof(float), out += rules.bytes) {
+    std::int32_t held[kMostBlockValues];
+    Ints largest = IntsOf(0);
+    for (std::size_t i = 0; i < rules.values; i += kLaneCount) {
+      const Ints bits = LoadInts(in, i), magnitude = bits & kMagnitudeBits;
+      largest = Max(largest, magnitude);
+      StoreInts((bits & kSignBit) | Min(magnitude, IntsOf(rules.limit)), held, i);
+    }
+    if (Any(largest > kMaxFinite)) {
+      std::memset(out, 0, rules.bytes);
+      std::memcpy(out + rules.nan.offset, rules.nan.bytes, rules.nan.size);
+    } else {
+      rules.encode(reinterpret_cast<const std::byte*>(held), out, 1);
+    }
+  }
+}
+
+template <typename Codec>
+void Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
+  static_assert(Codec::kValues <= kMostBlockValues);
+  static constexpr UnusualRules kRules = {Codec::kValues, Codec::kBytes, Codec::kLimit, Codec::kNaN,
+                                          Encode<Codec>};
+  while (blocks > 0) {
+    const std::size_t batch = blocks < Codec::kBatchBlocks ? blocks : Codec::kBatchBlocks;
+    if (!Codec::Encode(in, out, batch)) EncodeUnusual(kRules, in, out, batch);
+    in += batch * Codec::kValueBytes;
+    out += batch * Codec::kBytes;
+    blocks -= batch;
+  }
+}
+
+template <typename Codec>
+void Decode(const std::byte* in, std::byte* out, std::size_t blocks) {
+  for (; blocks > 0; --blocks, in += Codec::kBytes, out += Codec::kValueBytes) {
+    if (Codec::Decode(in, out)) continue;
+    for (std::size_t i = 0; i < Codec::kValues; i += kLaneCount) {
+      StoreInts(IntsOf(kQuietNaN), out, i);
+    }
+  }
+}
+
+template <typename Codec>
+constexpr GgmlCodec Row() {
+  constexpr bool kUsesFloatUnit = kIsa != Isa::kScalar;
+  return {Codec::kCode, Encode<Codec>, Decode<Codec>,
+          kUsesFloatUnit ? FloatUse::kMode : FloatUse::kNone,
+          kUsesFloatUnit ? Codec::kDecodeUse : FloatUse::kNone};
+}
+
+constexpr GgmlCodecs kCodecs = {{
+    Row<Centred<2, 4>>(),
+    Row<Shifted<3, 4>>(),
+    Row<Centred<6, 5>>(),
+    Row<Shifted<7, 5>>(),
+    Row<EightBits<8, false>>(),
+    Row<EightBits<9, true>>(),
+    Row<OffsetK<12, 4>>(),
+    Row<OffsetK<13, 5>>(),
+    Row<SixBitK<14>>(),
+    Row<EightBitsWithSums<15>>(),
+    Row<NonLinear<20>>(),
+    Row<MxFp4<39>>(),
+    Row<NvFp4<40>>(),
+}};
+
+}  // namespace
+}  // namespace ggml
+
+template <>
+const GgmlCodecs& GgmlCodecs::For<ggml::kIsa>() {
+  return ggml::kCodecs;
+}
+
+}  // namespace numcast::internal

@@ -1,0 +1,154 @@
+// The parts that ggml's blocks are made of: scales and runs of 32 elements.
+//
+// A codec is a struct with
+//
+//   kCode          its type code
+//   kBatchBlocks   the most blocks that Encode takes
+//   kLimit         the code of the largest magnitude that Encode takes
+//   kNaN           how a block says that it holds no numbers
+//   kDecodeUse     what Decode needs of the floating-point environment
+//   Encode(in, out, blocks)   false, with anything in `out`, if a value is past kLimit or is NaN
+//   Decode(in, out)           one block; false, with anything in `out`, if a scale is not finite
+#ifndef NUMCAST_KERNELS_QUANTIZE_GGML_FIELDS_H_
+#define NUMCAST_KERNELS_QUANTIZE_GGML_FIELDS_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/quantize/ggml/codecs.h"
+#include "kernels/quantize/ggml/lanes.h"
+
+namespace numcast::internal::ggml {
+namespace {
+
+// Codes of f32.
+inline constexpr std::int32_t kMagnitudeBits = 0x7fffffff;
+inline constexpr std::int32_t kSignBit = ~kMagnitudeBits;
+inline constexpr std::int32_t kMaxFinite = 0x7f7fffff;
+// No type with f16 or fp8 scales reaches 2^30. Up to there, quotients fit s32 and sums fit f32.
+inline constexpr std::int32_t kBeyondAnyScale = (127 + 30) << 23;
+
+inline constexpr float kMaxHalf = 65504;
+inline constexpr float kHalfOverflow = 65520;  // The least value that rounds to infinity.
+
+// The bytes that make a block of zero bytes NaN.
+struct NaNMark {
+  std::size_t offset, size;
+  std::uint8_t bytes[4];
+};
+
+template <int kTypeCode>
+struct Layout {
+  static constexpr int kCode = kTypeCode;
+  static constexpr std::size_t kValues = FindGgmlFormat(kCode)->block_values;
+  static constexpr std::size_t kBytes = FindGgmlFormat(kCode)->block_bytes;
+  static constexpr std::size_t kValueBytes = kValues * sizeof(float);
+
+  // Most types have these.
+  static constexpr std::int32_t kLimit = kBeyondAnyScale;
+  static constexpr NaNMark kNaN = {0, 2, {0x00, 0x7e}};
+};
+
+NUMCAST_LANES Floats LoadFloats(const void* base, std::size_t index) {
+  return WithBits(LoadInts(base, index));
+}
+NUMCAST_LANES void StoreFloats(Floats v, void* base, std::size_t index) {
+  StoreInts(BitsOf(v), base, index);
+}
+
+// Lanes in memory, to be taken one by one. Floats are kept as their codes.
+template <std::size_t kCount = kLaneCount>
+struct Column {
+  NUMCAST_LANES void Set(Floats v, std::size_t first = 0) { StoreFloats(v, lanes, first); }
+  NUMCAST_LANES Floats operator[](std::size_t i) const { return WithBits(IntsOf(lanes[i])); }
+
+  std::int32_t lanes[kCount];
+};
+
+NUMCAST_LANES Floats Abs(Floats v) { return WithBits(BitsOf(v) & kMagnitudeBits); }
+NUMCAST_LANES Floats Negated(Floats v) { return WithBits(BitsOf(v) ^ kSignBit); }
+NUMCAST_LANES Floats WithSignOf(Floats v, std::int32_t magnitude) {
+  return WithBits((BitsOf(v) & kSignBit) | magnitude);
+}
+
+// A multiplier that overflowed, or came from a division by zero, counts as 0.
+NUMCAST_LANES Floats ZeroIfInfinite(Floats v) {
+  return (BitsOf(v) & kMagnitudeBits) > kMaxFinite ? FloatsOf(0) : v;
+}
+NUMCAST_LANES Floats Inverse(Floats v) { return ZeroIfInfinite(1.0f / v); }
+
+// The largest f16 in place of a value that would round to infinity.
+NUMCAST_LANES Floats HeldToHalf(Floats v) {
+  constexpr std::int32_t kMaxHalfBits = BitCast<std::int32_t>(kMaxHalf);
+  return Abs(v) < kHalfOverflow ? v : WithSignOf(v, kMaxHalfBits);
+}
+
+NUMCAST_LANES std::uint16_t ToHalf(Floats v) {
+  std::uint16_t codes[kLaneCount];
+  StoreHalves(v, codes);
+  return codes[0];
+}
+NUMCAST_LANES bool IsFiniteHalf(std::uint16_t code) { return (code & 0x7c00) != 0x7c00; }
+
+// Fields are little-endian on every host.
+NUMCAST_LANES std::uint16_t Read16(const std::byte* in) {
+  return static_cast<std::uint16_t>(static_cast<int>(in[0]) | static_cast<int>(in[1]) << 8);
+}
+NUMCAST_LANES void Write16(std::int32_t value, std::byte* out) {
+  out[0] = static_cast<std::byte>(value);
+  out[1] = static_cast<std::byte>(value >> 8);
+}
+
+// Applies `map` to the Bytes of one or more Codes.
+template <typename Function, typename... Operands>
+NUMCAST_LANES Codes Map(const Function& map, const Operands&... operands) {
+  Codes codes;
+  NUMCAST_LANES_UNROLL(2)
+  for (std::size_t i = 0; i < kCodeParts; ++i) codes.parts[i] = map(operands.parts[i]...);
+  return codes;
+}
+
+NUMCAST_LANES Codes operator|(const Codes& a, const Codes& b) {
+  return Map([](Bytes x, Bytes y) NUMCAST_LANES_LAMBDA { return x | y; }, a, b);
+}
+NUMCAST_LANES Codes operator+(const Codes& codes, int addend) {
+  return Map([=](Bytes v) NUMCAST_LANES_LAMBDA { return v + BytesOf(addend); }, codes);
+}
+NUMCAST_LANES Codes Held(const Codes& codes, int least, int most) {
+  return Map([=](Bytes v)
+                 NUMCAST_LANES_LAMBDA { return Min(Max(v, BytesOf(least)), BytesOf(most)); },
+             codes);
+}
+NUMCAST_LANES Codes MoveBits(const Codes& codes, int from, int width, int to) {
+  return Map([=](Bytes v) NUMCAST_LANES_LAMBDA { return MoveBits(v, from, width, to); }, codes);
+}
+NUMCAST_LANES Codes LookUp(const std::int8_t (&table)[16], const Codes& codes) {
+  return Map([&](Bytes v) NUMCAST_LANES_LAMBDA { return LookUp(table, v); }, codes);
+}
+
+// The Codes of 32 values. element(x, i) takes those from i on, and gives Ints.
+template <typename Element>
+NUMCAST_LANES Codes ToCodes(const std::byte* in, const Element& element) {
+  return Narrow([&](std::size_t i) NUMCAST_LANES_LAMBDA { return element(LoadFloats(in, i), i); });
+}
+
+// Writes 32 values. value(q, i) takes the elements from i on, as Floats.
+template <typename Value>
+NUMCAST_LANES void ToValues(const Codes& codes, std::byte* out, const Value& value) {
+  NUMCAST_LANES_UNROLL(8)
+  for (std::size_t i = 0; i < kCodeCount; i += kLaneCount) {
+    StoreFloats(value(ToFloats(Widen(codes, i)), i), out, i);
+  }
+}
+
+// The same with a scale for the first 16 elements, and one for the rest.
+NUMCAST_LANES void ToScaledValues(const Codes& codes, Floats first, Floats second, std::byte* out) {
+  ToValues(codes, out, [=](Floats q, std::size_t i) NUMCAST_LANES_LAMBDA {
+    return q * (i < kCodeCount / 2 ? first : second);
+  });
+}
+
+}  // namespace
+}  // namespace numcast::internal::ggml
+
+#endif  // NUMCAST_KERNELS_QUANTIZE_GGML_FIELDS_H_

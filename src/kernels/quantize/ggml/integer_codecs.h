@@ -1,0 +1,211 @@
+// The types whose scale follows from a block's extremes, and whose elements are integers. A batch
+// has one block to a lane, so that it needs the divider twice in all.
+#ifndef NUMCAST_KERNELS_QUANTIZE_GGML_INTEGER_CODECS_H_
+#define NUMCAST_KERNELS_QUANTIZE_GGML_INTEGER_CODECS_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/quantize/ggml/extremes.h"
+#include "kernels/quantize/ggml/fields.h"
+
+namespace numcast::internal::ggml {
+namespace {
+
+// Q8_0, and with kHasSum Q8_1.
+template <int kCode, bool kHasSum>
+struct EightBits : Layout<kCode> {
+  using Block = Layout<kCode>;
+  static constexpr std::size_t kBatchBlocks = kLaneCount;
+  static constexpr FloatUse kDecodeUse = FloatUse::kNone;
+  static constexpr std::size_t kSumAt = 2, kElementsAt = kHasSum ? 4 : 2;
+
+  NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
+    const Ints largest = LargestMagnitudes(Groups<32>{in, blocks});
+    if (Any(largest > Block::kLimit)) return false;
+    const Floats scales = HeldToHalf(WithBits(largest) / 127.0f);
+    std::uint16_t halves[kLaneCount];
+    StoreHalves(scales, halves);
+    Column<> multipliers;
+    multipliers.Set(Inverse(scales));
+
+    Ints sums[kLaneCount] = {};
+    for (std::size_t i = 0; i < blocks; ++i) {
+      // A tie's last bit is 0. Setting it moves the tie away from zero, and no other value past
+      // one.
+      const Floats multiplier = multipliers[i];
+      const auto element = [=](Floats x, std::size_t) NUMCAST_LANES_LAMBDA {
+        return Nearest(WithBits(BitsOf(x * multiplier) | 1));
+      };
+      const Codes codes = Held(ToCodes(in + i * Block::kValueBytes, element), -127, 127);
+      Write16(halves[i], out + i * Block::kBytes);
+      StoreCodes(codes, out + i * Block::kBytes + kElementsAt);
+      if constexpr (kHasSum) {
+        NUMCAST_LANES_UNROLL(8)
+        for (std::size_t j = 0; j < kCodeCount; j += kLaneCount) sums[i] += Widen(codes, j);
+      }
+    }
+    if constexpr (kHasSum) {
+      StoreHalves(ToFloats(CombineEach(sums, Sum())) * scales, halves);
+      for (std::size_t i = 0; i < blocks; ++i) Write16(halves[i], out + i * Block::kBytes + kSumAt);
+    }
+    return true;
+  }
+
+  NUMCAST_LANES static bool Decode(const std::byte* in, std::byte* out) {
+    if (!IsFiniteHalf(Read16(in))) return false;
+    const Floats scale = FromHalf(Read16(in));
+    ToScaledValues(LoadCodes(in + kElementsAt), scale, scale, out);
+    return true;
+  }
+};
+
+// The 32 elements of Q4_0 to Q5_1.
+template <int kBits>
+NUMCAST_LANES void StoreElements(const Codes& unheld, std::byte* out) {
+  const Codes codes = Held(unheld, 0, (1 << kBits) - 1);
+  if constexpr (kBits == 5) StoreFifthBits(codes, out);
+  StoreNibbles<16>(codes, out + (kBits == 5 ? 4 : 0));
+}
+template <int kBits>
+NUMCAST_LANES Codes LoadElements(const std::byte* in) {
+  if constexpr (kBits == 5) return LoadFifthBits(in) | LoadNibbles<16>(in + 4);
+  return LoadNibbles<16>(in);
+}
+
+// Q4_0 and Q5_0. The peak gets the lowest element.
+template <int kCode, int kBits>
+struct Centred : Layout<kCode> {
+  using Block = Layout<kCode>;
+  static constexpr std::size_t kBatchBlocks = kLaneCount;
+  static constexpr FloatUse kDecodeUse = FloatUse::kNone;
+  static constexpr int kZero = 1 << (kBits - 1);
+
+  NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
+    constexpr float kStepOfPeak = -1.0f / kZero, kZeroAndHalf = kZero + 0.5f;
+    const Extremes<32> extremes({in, blocks});
+    if (Any(extremes.magnitudes() > Block::kLimit)) return false;
+    const Floats scales = HeldToHalf(extremes.peaks() * kStepOfPeak);
+    std::uint16_t halves[kLaneCount];
+    StoreHalves(scales, halves);
+    Column<> multipliers;
+    multipliers.Set(Inverse(scales));
+
+    for (std::size_t i = 0; i < blocks; ++i, in += Block::kValueBytes, out += Block::kBytes) {
+      const Floats multiplier = multipliers[i];
+      const auto element = [=](Floats x, std::size_t) NUMCAST_LANES_LAMBDA {
+        return Truncated(x * multiplier + kZeroAndHalf);
+      };
+      Write16(halves[i], out);
+      StoreElements<kBits>(ToCodes(in, element), out + 2);
+    }
+    return true;
+  }
+
+  NUMCAST_LANES static bool Decode(const std::byte* in, std::byte* out) {
+    if (!IsFiniteHalf(Read16(in))) return false;
+    const Floats scale = FromHalf(Read16(in));
+    ToScaledValues(LoadElements<kBits>(in + 2) + -kZero, scale, scale, out);
+    return true;
+  }
+};
+
+// Q4_1 and Q5_1. The least value is the offset.
+template <int kCode, int kBits>
+struct Shifted : Layout<kCode> {
+  using Block = Layout<kCode>;
+  static constexpr std::size_t kBatchBlocks = kLaneCount;
+  static constexpr FloatUse kDecodeUse = FloatUse::kMode;
+
+  NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
+    constexpr float kSteps = (1 << kBits) - 1;
+    const Extremes<32> extremes({in, blocks});
+    if (Any(extremes.magnitudes() > Block::kLimit)) return false;
+    const auto range = extremes.ranges();
+    const Floats least = HeldToHalf(range.least);
+    const Floats scales = HeldToHalf(AtLeast(range.most - least, 0) / kSteps);
+    std::uint16_t scale_halves[kLaneCount], offset_halves[kLaneCount];
+    StoreHalves(scales, scale_halves);
+    StoreHalves(least, offset_halves);
+    Column<> multipliers, offsets;
+    multipliers.Set(Inverse(scales));
+    offsets.Set(least);
+
+    for (std::size_t i = 0; i < blocks; ++i, in += Block::kValueBytes, out += Block::kBytes) {
+      const Floats multiplier = multipliers[i], offset = offsets[i];
+      const auto element = [=](Floats x, std::size_t) NUMCAST_LANES_LAMBDA {
+        return Truncated(AtLeast(x - offset, 0) * multiplier + 0.5f);
+      };
+      Write16(scale_halves[i], out);
+      Write16(offset_halves[i], out + 2);
+      StoreElements<kBits>(ToCodes(in, element), out + 4);
+    }
+    return true;
+  }
+
+  NUMCAST_LANES static bool Decode(const std::byte* in, std::byte* out) {
+    if (!IsFiniteHalf(Read16(in)) || !IsFiniteHalf(Read16(in + 2))) return false;
+    const Floats scale = FromHalf(Read16(in)), offset = FromHalf(Read16(in + 2));
+    ToValues(LoadElements<kBits>(in + 4), out,
+             [=](Floats q, std::size_t) NUMCAST_LANES_LAMBDA { return q * scale + offset; });
+    return true;
+  }
+};
+
+// Q8_K. Its scale is an f32.
+template <int kCode>
+struct EightBitsWithSums : Layout<kCode> {
+  static constexpr std::size_t kBatchBlocks = 1;
+  static constexpr std::int32_t kLimit = kMaxFinite;
+  static constexpr NaNMark kNaN = {0, 4, {0x00, 0x00, 0xc0, 0x7f}};
+  static constexpr FloatUse kDecodeUse = FloatUse::kMode;
+  static constexpr std::size_t kElementsAt = 4, kSumsAt = 260, kSums = 16, kSummed = 16;
+  // 8454659 * 2^98, the last f32 whose product with 127 is finite.
+  static constexpr std::int32_t kMaxScale = 0x7c010203;
+
+  NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t) {
+    const Extremes<256> extremes({in, 1});
+    if (FirstLane(extremes.magnitudes()) > kLimit) return false;
+    const Floats peak = WithBits(IntsOf(FirstLane(BitsOf(extremes.peaks()))));
+    const Floats multiplier = ZeroIfInfinite(-127.0f / peak);
+    const Floats scale = Inverse(multiplier);
+    const std::int32_t magnitude = FirstLane(Min(BitsOf(Abs(scale)), IntsOf(kMaxScale)));
+    const std::int32_t scale_bits = FirstLane(BitsOf(WithSignOf(scale, magnitude)));
+    Write16(scale_bits, out);
+    Write16(scale_bits >> 16, out + 2);
+
+    Ints sums[kSums];
+    for (std::size_t first = 0; first < 256; first += kCodeCount) {
+      Ints halves[2] = {};
+      const auto element = [&](Floats x, std::size_t i) NUMCAST_LANES_LAMBDA {
+        const Ints q = Nearest(x * multiplier);
+        halves[i / kSummed] += q;
+        return q;
+      };
+      StoreCodes(ToCodes(in + first * sizeof(float), element), out + kElementsAt + first);
+      sums[first / kSummed] = halves[0];
+      sums[first / kSummed + 1] = halves[1];
+    }
+    std::int32_t totals[kSums];
+    for (std::size_t i = 0; i < kSums; i += kLaneCount) {
+      StoreInts(CombineEach(sums + i, Sum()), totals, i);
+    }
+    for (std::size_t i = 0; i < kSums; ++i) Write16(totals[i], out + kSumsAt + 2 * i);
+    return true;
+  }
+
+  NUMCAST_LANES static bool Decode(const std::byte* in, std::byte* out) {
+    const auto bits = static_cast<std::int32_t>(Read16(in) | std::uint32_t{Read16(in + 2)} << 16);
+    if ((bits & kMagnitudeBits) > kMaxFinite) return false;
+    const Floats scale = WithBits(IntsOf(bits));
+    for (std::size_t i = 0; i < 256; i += kCodeCount) {
+      ToScaledValues(LoadCodes(in + kElementsAt + i), scale, scale, out + i * sizeof(float));
+    }
+    return true;
+  }
+};
+
+}  // namespace
+}  // namespace numcast::internal::ggml
+
+#endif  // NUMCAST_KERNELS_QUANTIZE_GGML_INTEGER_CODECS_H_

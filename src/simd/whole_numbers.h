@@ -1,0 +1,40 @@
+// Rounds f32 lanes of small magnitude to whole numbers, and holds them to a range.
+#ifndef NUMCAST_SIMD_WHOLE_NUMBERS_H_
+#define NUMCAST_SIMD_WHOLE_NUMBERS_H_
+
+#include "simd/convert.h"
+#include "simd/vector.h"
+
+namespace numcast::simd {
+namespace {
+
+// To the nearest, and to even on a tie, for magnitudes below 2^22. A zero may have either sign. It
+// runs under a FloatEnvironment that rounds to nearest.
+NUMCAST_ALWAYS_INLINE Vec<float> NearestWhole(Vec<float> v) {
+#if NUMCAST_VECTOR_BITS == 256
+  return _mm256_round_ps(v, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+#elif defined(NUMCAST_NEON)
+  return vrndnq_f32(v);
+#else
+  constexpr float kLastPlaceIsOne = 0x1.8p23f;
+  return (v + kLastPlaceIsOne) - kLastPlaceIsOne;
+#endif
+}
+
+// Min and Max with a bound, for lanes that are not NaN. The upper bound is positive, and the lower
+// one is negative or +0. Codes then order as values do, and AMD's processors compare integers in
+// the units that multiplications leave free.
+NUMCAST_ALWAYS_INLINE Vec<float> AtMost(Vec<float> v, float bound) {
+  if constexpr (kVectorBytes == 16) return MinOfFloats(v, Splat<float>(bound));
+  return As<float>(Min(As<s32>(v), As<s32>(Splat<float>(bound))));
+}
+NUMCAST_ALWAYS_INLINE Vec<float> AtLeast(Vec<float> v, float bound) {
+  if constexpr (kVectorBytes == 16) return MaxOfFloats(v, Splat<float>(bound));
+  if (BitCast<u32>(bound) == 0) return As<float>(Max(As<s32>(v), Vec<s32>{}));
+  return As<float>(Min(As<u32>(v), As<u32>(Splat<float>(bound))));
+}
+
+}  // namespace
+}  // namespace numcast::simd
+
+#endif  // NUMCAST_SIMD_WHOLE_NUMBERS_H_
