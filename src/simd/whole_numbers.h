@@ -21,12 +21,22 @@ NUMCAST_ALWAYS_INLINE Vec<float> NearestWhole(Vec<float> v) {
 #endif
 }
 
-// Min and Max with a bound, for lanes that are not NaN. The upper bound is positive, and the lower
-// one is negative or +0. Codes then order as values do, and AMD's processors compare integers in
-// the units that multiplications leave free.
+// For results that fit.
+NUMCAST_ALWAYS_INLINE Vec<s32> FloorToS32(Vec<float> v) {
+#if NUMCAST_VECTOR_BITS == 256
+  return RoundToInteger<s32>(_mm256_floor_ps(v));
+#elif defined(NUMCAST_NEON)
+  return vcvtmq_s32_f32(v);
+#else
+  const auto toward_zero = __builtin_convertvector(v, Vec<s32>);
+  return v < IntegerToFloat(toward_zero) ? toward_zero - 1 : toward_zero;
+#endif
+}
+
+// Min and Max with a bound, for lanes that are not NaN. The lower bound is negative or +0, so that
+// codes can be compared. That spreads the two over more of the processor's units.
 NUMCAST_ALWAYS_INLINE Vec<float> AtMost(Vec<float> v, float bound) {
-  if constexpr (kVectorBytes == 16) return MinOfFloats(v, Splat<float>(bound));
-  return As<float>(Min(As<s32>(v), As<s32>(Splat<float>(bound))));
+  return MinOfFloats(v, Splat<float>(bound));
 }
 NUMCAST_ALWAYS_INLINE Vec<float> AtLeast(Vec<float> v, float bound) {
   if constexpr (kVectorBytes == 16) return MaxOfFloats(v, Splat<float>(bound));

@@ -14,9 +14,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "kernels/quantize/ggml/codecs.h"
 #include "kernels/quantize/ggml/lanes.h"
+#include "numcast/encoding.h"
 
 namespace numcast::internal::ggml {
 namespace {
@@ -57,9 +59,9 @@ NUMCAST_LANES void StoreFloats(Floats v, void* base, std::size_t index) {
 }
 
 // Lanes in memory, to be taken one by one. Floats are kept as their codes.
-template <std::size_t kCount = kLaneCount>
+template <std::size_t kCount>
 struct Column {
-  NUMCAST_LANES void Set(Floats v, std::size_t first = 0) { StoreFloats(v, lanes, first); }
+  NUMCAST_LANES void Set(Floats v, std::size_t first) { StoreFloats(v, lanes, first); }
   NUMCAST_LANES Floats operator[](std::size_t i) const { return WithBits(IntsOf(lanes[i])); }
 
   std::int32_t lanes[kCount];
@@ -91,13 +93,34 @@ NUMCAST_LANES std::uint16_t ToHalf(Floats v) {
 NUMCAST_LANES bool IsFiniteHalf(std::uint16_t code) { return (code & 0x7c00) != 0x7c00; }
 
 // Fields are little-endian on every host.
+inline constexpr bool kLittleEndianHost = ByteOrder::kNative == ByteOrder::kLittle;
 NUMCAST_LANES std::uint16_t Read16(const std::byte* in) {
   return static_cast<std::uint16_t>(static_cast<int>(in[0]) | static_cast<int>(in[1]) << 8);
 }
 NUMCAST_LANES void Write16(std::int32_t value, std::byte* out) {
-  out[0] = static_cast<std::byte>(value);
-  out[1] = static_cast<std::byte>(value >> 8);
+  const auto bits = static_cast<std::uint16_t>(value);
+  const auto little = kLittleEndianHost ? bits : static_cast<std::uint16_t>(bits << 8 | bits >> 8);
+  std::memcpy(out, &little, sizeof little);
 }
+
+// The f16 scales of a batch, and the multipliers that give its elements. As in ggml, those come
+// from the scales before they are rounded.
+template <std::size_t kCount>
+struct HalfScales {
+  // Returns them as they are held.
+  NUMCAST_LANES Floats Set(Floats wanted, std::size_t first) {
+    const Floats scales = HeldToHalf(wanted);
+    StoreHalves(scales, halves + first);
+    multipliers.Set(Inverse(scales), first);
+    return scales;
+  }
+
+  std::uint16_t halves[kCount];
+  Column<kCount> multipliers;
+};
+
+// The divisions of one vector of scales take long, so the simple encoders start several together.
+inline constexpr std::size_t kSimpleBatch = 4 * kLaneCount;
 
 // Applies `map` to the Bytes of one or more Codes.
 template <typename Function, typename... Operands>

@@ -37,11 +37,14 @@ NUMCAST_LANES Codes ToE2M1(const std::byte* in, const Quotient& quotient) {
 template <int kCode>
 struct MxFp4 : Layout<kCode> {
   using Block = Layout<kCode>;
-  static constexpr std::size_t kBatchBlocks = kLaneCount;
+  static constexpr std::size_t kBatchBlocks = kSimpleBatch;
   static constexpr std::int32_t kLimit = kMaxFinite;
   static constexpr NaNMark kNaN = {0, 1, {0xff}};
   static constexpr FloatUse kDecodeUse = FloatUse::kMode;
-  static constexpr std::int32_t kMaxScale = 252;  // 6 * 2^125 is finite.
+  // Under the top scale, 2^126, the elements past 3 would decode as infinity.
+  static constexpr std::int32_t kTopScale = 253;
+  static constexpr std::int8_t kAtMostThree[16] = {0, 1, 2,  3,  4,  5,  5,  5,
+                                                   8, 9, 10, 11, 12, 13, 13, 13};
 
   // floor(log2(x)) + 127, where the logarithm is first rounded to f32 as in ggml. So the last few
   // values below a power of two count as that power.
@@ -54,20 +57,24 @@ struct MxFp4 : Layout<kCode> {
   }
 
   NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
-    const Ints largest = LargestMagnitudes(Groups<32>{in, blocks});
-    if (Any(largest > kLimit)) return false;
-    const Ints scales = Min(Max(BiasedLogarithm(largest) - 2, IntsOf(0)), IntsOf(kMaxScale));
-    std::int32_t scale_codes[kLaneCount];
-    StoreInts(scales, scale_codes, 0);
-    Column<> multipliers;
-    multipliers.Set(WithBits((2 * 127 - scales) << 23));
+    std::int32_t scale_codes[kBatchBlocks];
+    Column<kBatchBlocks> multipliers;
+    for (std::size_t first = 0; first < blocks; first += kLaneCount) {
+      const Ints largest = LargestMagnitudes(Groups<32>{in, blocks}.From(first));
+      if (Any(largest > kLimit)) return false;
+      const Ints scales = Max(BiasedLogarithm(largest) - 2, IntsOf(0));
+      StoreInts(scales, scale_codes, first);
+      multipliers.Set(WithBits((2 * 127 - scales) << 23), first);
+    }
 
     for (std::size_t i = 0; i < blocks; ++i, in += Block::kValueBytes, out += Block::kBytes) {
       const Floats multiplier = multipliers[i];
       const auto quotient = [=](Floats x, std::size_t)
                                 NUMCAST_LANES_LAMBDA { return x * multiplier; };
       out[0] = static_cast<std::byte>(scale_codes[i]);
-      StoreNibbles<16>(ToE2M1(in, quotient), out + 1);
+      Codes codes = ToE2M1(in, quotient);
+      if (scale_codes[i] == kTopScale) codes = LookUp(kAtMostThree, codes);
+      StoreNibbles<16>(codes, out + 1);
     }
     return true;
   }
@@ -85,7 +92,7 @@ template <int kCode>
 struct NvFp4 : Layout<kCode> {
   using Block = Layout<kCode>;
   static constexpr std::size_t kGroups = 4;  // In a block, each with an e4m3 scale.
-  static constexpr std::size_t kBatchBlocks = (kLaneCount + kGroups - 1) / kGroups;
+  static constexpr std::size_t kBatchBlocks = kSimpleBatch / kGroups;
   static constexpr NaNMark kNaN = {0, 4, {0x7f, 0x7f, 0x7f, 0x7f}};
   static constexpr FloatUse kDecodeUse = FloatUse::kNone;
   static constexpr int kDroppedBits = 23 - 3;
@@ -106,7 +113,7 @@ struct NvFp4 : Layout<kCode> {
     const Groups<16> groups = {in, blocks * kGroups};
     std::int32_t scale_codes[kBatchBlocks * kGroups];
     Column<kBatchBlocks * kGroups> divisors;
-    for (std::size_t first = 0; first < kBatchBlocks * kGroups; first += kLaneCount) {
+    for (std::size_t first = 0; first < groups.count; first += kLaneCount) {
       const Ints largest = LargestMagnitudes(groups.From(first));
       if (Any(largest > Block::kLimit)) return false;
       const Ints scales = ToE4M3(WithBits(largest) / 6.0f);

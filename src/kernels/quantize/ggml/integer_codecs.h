@@ -1,5 +1,5 @@
-// The types whose scale follows from a block's extremes, and whose elements are integers. A batch
-// has one block to a lane, so that it needs the divider twice in all.
+// The types whose scale follows from a block's extremes, and whose elements are integers. The
+// scales are found for a vector of blocks at a time.
 #ifndef NUMCAST_KERNELS_QUANTIZE_GGML_INTEGER_CODECS_H_
 #define NUMCAST_KERNELS_QUANTIZE_GGML_INTEGER_CODECS_H_
 
@@ -16,40 +16,49 @@ namespace {
 template <int kCode, bool kHasSum>
 struct EightBits : Layout<kCode> {
   using Block = Layout<kCode>;
-  static constexpr std::size_t kBatchBlocks = kLaneCount;
+  static constexpr std::size_t kBatchBlocks = kSimpleBatch;
   static constexpr FloatUse kDecodeUse = FloatUse::kNone;
   static constexpr std::size_t kSumAt = 2, kElementsAt = kHasSum ? 4 : 2;
 
   NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
-    const Ints largest = LargestMagnitudes(Groups<32>{in, blocks});
-    if (Any(largest > Block::kLimit)) return false;
-    const Floats scales = HeldToHalf(WithBits(largest) / 127.0f);
-    std::uint16_t halves[kLaneCount];
-    StoreHalves(scales, halves);
-    Column<> multipliers;
-    multipliers.Set(Inverse(scales));
-
-    Ints sums[kLaneCount] = {};
+    HalfScales<kBatchBlocks> scales;
+    [[maybe_unused]] Column<kBatchBlocks> unrounded;
+    for (std::size_t first = 0; first < blocks; first += kLaneCount) {
+      const Ints largest = LargestMagnitudes(Groups<32>{in, blocks}.From(first));
+      if (Any(largest > Block::kLimit)) return false;
+      unrounded.Set(scales.Set(WithBits(largest) / 127.0f, first), first);
+    }
     for (std::size_t i = 0; i < blocks; ++i) {
       // A tie's last bit is 0. Setting it moves the tie away from zero, and no other value past
       // one.
-      const Floats multiplier = multipliers[i];
+      const Floats multiplier = scales.multipliers[i];
       const auto element = [=](Floats x, std::size_t) NUMCAST_LANES_LAMBDA {
         return Nearest(WithBits(BitsOf(x * multiplier) | 1));
       };
       const Codes codes = Held(ToCodes(in + i * Block::kValueBytes, element), -127, 127);
-      Write16(halves[i], out + i * Block::kBytes);
+      Write16(scales.halves[i], out + i * Block::kBytes);
       StoreCodes(codes, out + i * Block::kBytes + kElementsAt);
-      if constexpr (kHasSum) {
+    }
+    if constexpr (kHasSum) WriteSums(unrounded, out, blocks);
+    return true;
+  }
+
+  NUMCAST_LANES static void WriteSums(const Column<kBatchBlocks>& scales, std::byte* out,
+                                      std::size_t blocks) {
+    std::uint16_t halves[kBatchBlocks];
+    for (std::size_t first = 0; first < blocks; first += kLaneCount) {
+      Ints sums[kLaneCount] = {};
+      NUMCAST_LANES_UNROLL(16)
+      for (std::size_t i = 0; i < kLaneCount; ++i) {
+        if (first + i >= blocks) break;
+        const Codes codes = LoadCodes(out + (first + i) * Block::kBytes + kElementsAt);
         NUMCAST_LANES_UNROLL(8)
         for (std::size_t j = 0; j < kCodeCount; j += kLaneCount) sums[i] += Widen(codes, j);
       }
+      const Floats totals = ToFloats(CombineEach(sums, Sum()));
+      StoreHalves(totals * LoadFloats(scales.lanes, first), halves + first);
     }
-    if constexpr (kHasSum) {
-      StoreHalves(ToFloats(CombineEach(sums, Sum())) * scales, halves);
-      for (std::size_t i = 0; i < blocks; ++i) Write16(halves[i], out + i * Block::kBytes + kSumAt);
-    }
-    return true;
+    for (std::size_t i = 0; i < blocks; ++i) Write16(halves[i], out + i * Block::kBytes + kSumAt);
   }
 
   NUMCAST_LANES static bool Decode(const std::byte* in, std::byte* out) {
@@ -77,26 +86,25 @@ NUMCAST_LANES Codes LoadElements(const std::byte* in) {
 template <int kCode, int kBits>
 struct Centred : Layout<kCode> {
   using Block = Layout<kCode>;
-  static constexpr std::size_t kBatchBlocks = kLaneCount;
+  static constexpr std::size_t kBatchBlocks = kSimpleBatch;
   static constexpr FloatUse kDecodeUse = FloatUse::kNone;
   static constexpr int kZero = 1 << (kBits - 1);
 
   NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
     constexpr float kStepOfPeak = -1.0f / kZero, kZeroAndHalf = kZero + 0.5f;
-    const Extremes<32> extremes({in, blocks});
-    if (Any(extremes.magnitudes() > Block::kLimit)) return false;
-    const Floats scales = HeldToHalf(extremes.peaks() * kStepOfPeak);
-    std::uint16_t halves[kLaneCount];
-    StoreHalves(scales, halves);
-    Column<> multipliers;
-    multipliers.Set(Inverse(scales));
+    HalfScales<kBatchBlocks> scales;
+    for (std::size_t first = 0; first < blocks; first += kLaneCount) {
+      const Extremes<32> extremes(Groups<32>{in, blocks}.From(first));
+      if (Any(extremes.magnitudes() > Block::kLimit)) return false;
+      scales.Set(extremes.peaks() * kStepOfPeak, first);
+    }
 
     for (std::size_t i = 0; i < blocks; ++i, in += Block::kValueBytes, out += Block::kBytes) {
-      const Floats multiplier = multipliers[i];
+      const Floats multiplier = scales.multipliers[i];
       const auto element = [=](Floats x, std::size_t) NUMCAST_LANES_LAMBDA {
         return Truncated(x * multiplier + kZeroAndHalf);
       };
-      Write16(halves[i], out);
+      Write16(scales.halves[i], out);
       StoreElements<kBits>(ToCodes(in, element), out + 2);
     }
     return true;
@@ -114,29 +122,30 @@ struct Centred : Layout<kCode> {
 template <int kCode, int kBits>
 struct Shifted : Layout<kCode> {
   using Block = Layout<kCode>;
-  static constexpr std::size_t kBatchBlocks = kLaneCount;
+  static constexpr std::size_t kBatchBlocks = kSimpleBatch;
   static constexpr FloatUse kDecodeUse = FloatUse::kMode;
 
   NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
     constexpr float kSteps = (1 << kBits) - 1;
-    const Extremes<32> extremes({in, blocks});
-    if (Any(extremes.magnitudes() > Block::kLimit)) return false;
-    const auto range = extremes.ranges();
-    const Floats least = HeldToHalf(range.least);
-    const Floats scales = HeldToHalf(AtLeast(range.most - least, 0) / kSteps);
-    std::uint16_t scale_halves[kLaneCount], offset_halves[kLaneCount];
-    StoreHalves(scales, scale_halves);
-    StoreHalves(least, offset_halves);
-    Column<> multipliers, offsets;
-    multipliers.Set(Inverse(scales));
-    offsets.Set(least);
+    HalfScales<kBatchBlocks> scales;
+    std::uint16_t offset_halves[kBatchBlocks];
+    Column<kBatchBlocks> offsets;
+    for (std::size_t first = 0; first < blocks; first += kLaneCount) {
+      const Extremes<32> extremes(Groups<32>{in, blocks}.From(first));
+      if (Any(extremes.magnitudes() > Block::kLimit)) return false;
+      const auto range = extremes.ranges();
+      const Floats least = HeldToHalf(range.least);
+      scales.Set(AtLeast(range.most - least, 0) / kSteps, first);
+      StoreHalves(least, offset_halves + first);
+      offsets.Set(least, first);
+    }
 
     for (std::size_t i = 0; i < blocks; ++i, in += Block::kValueBytes, out += Block::kBytes) {
-      const Floats multiplier = multipliers[i], offset = offsets[i];
+      const Floats multiplier = scales.multipliers[i], offset = offsets[i];
       const auto element = [=](Floats x, std::size_t) NUMCAST_LANES_LAMBDA {
         return Truncated(AtLeast(x - offset, 0) * multiplier + 0.5f);
       };
-      Write16(scale_halves[i], out);
+      Write16(scales.halves[i], out);
       Write16(offset_halves[i], out + 2);
       StoreElements<kBits>(ToCodes(in, element), out + 4);
     }

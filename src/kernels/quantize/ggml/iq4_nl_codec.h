@@ -14,43 +14,59 @@ namespace {
 inline constexpr std::int8_t kLevels[16] = {-127, -104, -83, -65, -49, -35, -22, -10,
                                             1,    13,   25,  38,  53,  69,  89,  113};
 
-// The indices of the nearest levels, the upper one on a tie. make(i) gives the 32 values from i on,
-// whose magnitudes are below 2^21.
-template <typename Make>
-NUMCAST_LANES Codes NearestLevels(const Make& make) {
-  // Midpoints are multiples of 1/2, so count halves. They take nine bits: one byte serves the
-  // negative midpoints, and another the positive ones.
+// The midpoints of the levels are multiples of 1/2, so values are counted in halves, from -132 up.
+// Each 32 halves are a bucket, with two midpoints at most. The first and the last bucket have none.
+struct Buckets {
+  static constexpr int kOrigin = -264, kBits = 5, kSize = 1 << kBits;
+
+  constexpr Buckets() {
+    int index = 0;
+    const auto last_before_midpoint = [&](int bucket) {
+      const int place = index < 15 ? kLevels[index] + kLevels[index + 1] - kOrigin : 16 * kSize;
+      if (place / kSize != bucket) return std::int8_t{kSize};
+      ++index;
+      return static_cast<std::int8_t>(place % kSize - 1);
+    };
+    for (int bucket = 0; bucket < 16; ++bucket) {
+      first_index[bucket] = static_cast<std::int8_t>(index);
+      first_end[bucket] = last_before_midpoint(bucket);
+      second_end[bucket] = last_before_midpoint(bucket);
+    }
+  }
+
+  std::int8_t first_index[16] = {}, first_end[16] = {}, second_end[16] = {};
+};
+inline constexpr Buckets kBuckets;
+
+// The indices of the nearest levels, the upper one on a tie. twice(i) gives the 32 values from i
+// on, doubled.
+template <typename Twice>
+NUMCAST_LANES Codes NearestLevels(const Twice& twice) {
   Ints halves[kCodeCount / kLaneCount];
   NUMCAST_LANES_UNROLL(8)
   for (std::size_t i = 0; i < kCodeCount; i += kLaneCount) {
-    const Floats value = make(i), twice = value + value;
-    const Ints toward_zero = Truncated(twice);
-    halves[i / kLaneCount] = toward_zero - OneIf(twice < ToFloats(toward_zero));
+    halves[i / kLaneCount] = Floor(twice(i)) - Buckets::kOrigin;
   }
-  const auto plus = [&](std::int32_t bias) NUMCAST_LANES_LAMBDA {
-    return Narrow([&](std::size_t i)
-                      NUMCAST_LANES_LAMBDA { return halves[i / kLaneCount] + bias; });
+  const Codes buckets = Narrow(
+      [&](std::size_t i) NUMCAST_LANES_LAMBDA { return halves[i / kLaneCount] >> Buckets::kBits; });
+  const Codes places = Narrow([&](std::size_t i) NUMCAST_LANES_LAMBDA {
+    return halves[i / kLaneCount] & (Buckets::kSize - 1);
+  });
+  const auto index = [](Bytes bucket, Bytes place) NUMCAST_LANES_LAMBDA {
+    return LookUp(kBuckets.first_index, bucket) +
+           OneIf(place > LookUp(kBuckets.first_end, bucket)) +
+           OneIf(place > LookUp(kBuckets.second_end, bucket));
   };
-  const auto count_midpoints = [](Bytes raised, Bytes lowered) NUMCAST_LANES_LAMBDA {
-    Bytes index = BytesOf(0);
-    NUMCAST_LANES_UNROLL(15)
-    for (std::size_t i = 0; i < 15; ++i) {
-      const int midpoint = kLevels[i] + kLevels[i + 1];
-      index += midpoint < 0 ? OneIf(raised > BytesOf(midpoint + 127))
-                            : OneIf(lowered > BytesOf(midpoint - 129));
-    }
-    return index;
-  };
-  return Map(count_midpoints, plus(128), plus(-128));
+  return Map(index, Held(buckets, 0, 15), places);
 }
 
-// The levels nearest to multiplier * x[i].
-inline void RoundToLevels(const Floats (&x)[32], Floats multiplier, Floats (&levels)[32]) {
+// Calls use(first, indices) with the NearestLevels of twice(first), twice(first + 1) and so on, for
+// as many vectors as make one Codes, until 32 vectors are done.
+template <typename Twice, typename Use>
+NUMCAST_LANES void ForNearestLevels(const Twice& twice, const Use& use) {
   for (std::size_t first = 0; first < 32; first += kCodeCount / kLaneCount) {
-    const Codes indices = NearestLevels(
-        [&](std::size_t i) NUMCAST_LANES_LAMBDA { return multiplier * x[first + i / kLaneCount]; });
-    ToScaledValues(LookUp(kLevels, indices), FloatsOf(1), FloatsOf(1),
-                   reinterpret_cast<std::byte*>(levels + first));
+    use(first, NearestLevels([&](std::size_t i)
+                                 NUMCAST_LANES_LAMBDA { return twice(first + i / kLaneCount); }));
   }
 }
 
@@ -68,30 +84,15 @@ class LevelSearch {
     const auto negligible = Abs(found) < kNegligible;
     const Floats peak = negligible ? FloatsOf(1) : found;
 
-    Floats levels[kSize], other_levels[kSize];
-    const Floats first_multiplier = 1.0f / (peak / 127.0f);
-    RoundToLevels(x_, first_multiplier, levels);
-    Moments sums;
-    for (std::size_t i = 0; i < kSize; ++i) {
-      const Moments terms = Terms(x_[i], levels[i]);
-      sums = {sums.xq + terms.xq, sums.qq + terms.qq};
-    }
-    BestScale best(first_multiplier, sums);
-
-    RoundToLevels(x_, Multiplier(0, peak), levels);
-    RoundToLevels(x_, Multiplier(kTrials - 1, peak), other_levels);
-    for (std::size_t i = 0; i < kSize; ++i) {
-      const Ints one = BitsOf(levels[i]), other = BitsOf(other_levels[i]);
-      const auto rises = levels[i] < other_levels[i];
-      choices_[i] = {(levels[i] + other_levels[i]) * 0.5f,
-                     Terms(x_[i], WithBits(rises ? one : other)),
-                     Terms(x_[i], WithBits(rises ? other : one))};
-    }
+    BestScale best = TryFirst(peak);
+    ListChoices(peak);
     for (int first = 0; first < kTrials; first += kTrialsAtOnce) Try(first, peak, best);
     return negligible ? FloatsOf(0) : best.scale;
   }
 
  private:
+  static constexpr std::int8_t kNextLevels[16] = {-104, -83, -65, -49, -35, -22, -10, 1,
+                                                  13,   25,  38,  53,  69,  89,  113, 113};
   static constexpr int kTrials = 15, kTrialsAtOnce = 3;
 
   struct Choice {
@@ -105,6 +106,41 @@ class LevelSearch {
   NUMCAST_LANES static Moments Terms(Floats x, Floats level) {
     const Floats weighted = x * x * level;
     return {weighted * x, weighted * level};
+  }
+
+  // This one puts the peak at 127.
+  NUMCAST_LANES BestScale TryFirst(Floats peak) const {
+    const Floats multiplier = 1.0f / (peak / 127.0f);
+    Moments sums;
+    const auto add = [&](std::size_t first, const Codes& indices) NUMCAST_LANES_LAMBDA {
+      const Codes levels = LookUp(kLevels, indices);
+      NUMCAST_LANES_UNROLL(8)
+      for (std::size_t i = 0; i < kCodeCount; i += kLaneCount) {
+        const Moments terms = Terms(x_[first + i / kLaneCount], ToFloats(Widen(levels, i)));
+        sums = {sums.xq + terms.xq, sums.qq + terms.qq};
+      }
+    };
+    ForNearestLevels([&](std::size_t i) NUMCAST_LANES_LAMBDA { return multiplier * 2.0f * x_[i]; },
+                     add);
+    return {multiplier, sums};
+  }
+
+  NUMCAST_LANES void ListChoices(Floats peak) {
+    const Floats ends[] = {Multiplier(0, peak) * 2.0f, Multiplier(kTrials - 1, peak) * 2.0f};
+    const auto lowest = [&](std::size_t i)
+                            NUMCAST_LANES_LAMBDA { return Min(ends[0] * x_[i], ends[1] * x_[i]); };
+    ForNearestLevels(lowest, [&](std::size_t first, const Codes& indices) NUMCAST_LANES_LAMBDA {
+      const Codes lower_levels = LookUp(kLevels, indices);
+      const Codes upper_levels = LookUp(kNextLevels, indices);
+      NUMCAST_LANES_UNROLL(8)
+      for (std::size_t i = 0; i < kCodeCount; i += kLaneCount) {
+        const Floats lower = ToFloats(Widen(lower_levels, i));
+        const Floats upper = ToFloats(Widen(upper_levels, i));
+        const Floats x = x_[first + i / kLaneCount];
+        choices_[first + i / kLaneCount] = {(lower + upper) * 0.5f, Terms(x, lower),
+                                            Terms(x, upper)};
+      }
+    });
   }
 
   NUMCAST_LANES void Try(int first, Floats peak, BestScale& best) const {
@@ -138,16 +174,14 @@ struct NonLinear : Layout<kCode> {
   static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
     LevelSearch search;
     if (!search.Load({in, blocks})) return false;
-    const Floats scales = HeldToHalf(search.Run());
-    std::uint16_t halves[kLaneCount];
-    StoreHalves(scales, halves);
-    Column<> multipliers;
-    multipliers.Set(Inverse(scales));
+    HalfScales<kBatchBlocks> scales;
+    scales.Set(search.Run(), 0);
     for (std::size_t i = 0; i < blocks; ++i, in += Block::kValueBytes, out += Block::kBytes) {
-      const auto scaled = [&](std::size_t j)
-                              NUMCAST_LANES_LAMBDA { return multipliers[i] * LoadFloats(in, j); };
-      Write16(halves[i], out);
-      StoreNibbles<16>(NearestLevels(scaled), out + 2);
+      const auto twice = [&](std::size_t j) NUMCAST_LANES_LAMBDA {
+        return scales.multipliers[i] * 2.0f * LoadFloats(in, j);
+      };
+      Write16(scales.halves[i], out);
+      StoreNibbles<16>(NearestLevels(twice), out + 2);
     }
     return true;
   }

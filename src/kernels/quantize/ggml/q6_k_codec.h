@@ -33,16 +33,28 @@ class SixBitSearch {
   // A negligible group gets 0 for both.
   template <typename Results>
   NUMCAST_LANES void Run(Results& multipliers, Results& scales, std::size_t first) const {
-    BestScale best[kWays];
-    Try<false>(0, [&](std::size_t way, Floats multiplier, Moments sums)
-                      NUMCAST_LANES_LAMBDA { best[way] = BestScale(multiplier, sums); });
-    const auto consider = [&](std::size_t way, Floats multiplier, Moments sums)
-                              NUMCAST_LANES_LAMBDA { best[way].Consider(multiplier, sums); };
-    // Up to 32.4 steps, no element rounds to less than -32.
-    for (int k = -9; k <= 4; ++k) {
-      if (k != 0) Try<false>(k, consider);
+    // A trial would wait for its division, so that starts a trial early.
+    Floats next[kWays];
+    const auto prepare = [&](int trial) NUMCAST_LANES_LAMBDA {
+      const Floats steps = Negated(PlusTenths(32, kTenths[trial % kTrials]));
+      ForEachWay([&](std::size_t way) NUMCAST_LANES_LAMBDA { next[way] = steps / peaks_[way]; });
+    };
+    prepare(0);
+    BestScale best[kWays] = {};
+    for (int trial = 0; trial < kTrials; ++trial) {
+      const Floats current[kWays] = {next[0], next[1]};
+      prepare(trial + 1);
+      Moments sums[kWays];
+      // Up to 32.4 steps, no element rounds to less than -32.
+      kTenths[trial] > 4 ? AddUp<true>(current, sums) : AddUp<false>(current, sums);
+      ForEachWay([&](std::size_t way) NUMCAST_LANES_LAMBDA {
+        if (trial == 0) {
+          best[way] = BestScale(current[way], sums[way]);
+        } else {
+          best[way].Consider(current[way], sums[way]);
+        }
+      });
     }
-    for (int k = 5; k <= 9; ++k) Try<true>(k, consider);
 
     ForEachWay([&](std::size_t way) NUMCAST_LANES_LAMBDA {
       const auto negligible = Abs(peaks_[way]) < kNegligible;
@@ -52,13 +64,14 @@ class SixBitSearch {
   }
 
  private:
-  // Puts the peak 32 + 0.1 k steps below zero.
-  template <bool kMayPassLowest, typename Judge>
-  NUMCAST_LANES void Try(int k, const Judge& judge) const {
-    const Floats steps = Negated(PlusTenths(32, k));
-    const Floats multipliers[kWays] = {steps / peaks_[0], steps / peaks_[1]};
-    Moments sums[kWays];
-    NUMCAST_LANES_UNROLL(4)
+  // A trial puts the peak 32 steps and so many tenths below zero.
+  static constexpr int kTrials = 19;
+  static constexpr int kTenths[kTrials] = {0, -9, -8, -7, -6, -5, -4, -3, -2, -1,
+                                           1, 2,  3,  4,  5,  6,  7,  8,  9};
+
+  template <bool kMayPassLowest>
+  NUMCAST_LANES void AddUp(const Floats (&multipliers)[kWays], Moments (&sums)[kWays]) const {
+    NUMCAST_LANES_UNROLL(16)
     for (std::size_t i = 0; i < kSize; ++i) {
       ForEachWay([&](std::size_t way) NUMCAST_LANES_LAMBDA {
         const Floats held = AtMost(x_[way][i] * multipliers[way], 31);
@@ -67,8 +80,6 @@ class SixBitSearch {
         sums[way].qq = sums[way].qq + w_[way][i] * q * q;
       });
     }
-    ForEachWay([&](std::size_t way)
-                   NUMCAST_LANES_LAMBDA { judge(way, multipliers[way], sums[way]); });
   }
 
   Floats x_[kWays][kSize], w_[kWays][kSize], wx_[kWays][kSize];

@@ -75,7 +75,7 @@ T Max(T a, T b) {
 inline Ints MaxUnsigned(Ints a, Ints b) {
   return static_cast<std::uint32_t>(a) > static_cast<std::uint32_t>(b) ? a : b;
 }
-// For lanes that are not NaN. The upper bound is positive, and the lower one is negative or +0.
+// For lanes that are not NaN. The lower bound is negative or +0.
 inline Floats AtMost(Floats v, float bound) { return Min(v, Floats(bound)); }
 inline Floats AtLeast(Floats v, float bound) { return Max(v, Floats(bound)); }
 
@@ -84,8 +84,9 @@ inline int OneIf(bool holds) { return holds ? 1 : 0; }
 
 inline Floats SquareRoot(Floats v) { return Sqrt(v.value()); }
 inline Floats ToFloats(Ints v) { return Convert<float>(v); }
-// These two are for results that fit.
+// These three are for results that fit.
 inline Ints Nearest(Floats v) { return Convert<Ints>(v.value(), Rounding::kNearestEven); }
+inline Ints Floor(Floats v) { return Convert<Ints>(v.value(), Rounding::kDown); }
 inline Ints Truncated(Floats v) { return Convert<Ints>(v.value(), Rounding::kTowardZero); }
 // For magnitudes below 2^22. A zero may have either sign.
 inline Floats NearestWhole(Floats v) { return ToFloats(Nearest(v)); }

@@ -47,6 +47,7 @@ NUMCAST_LANES auto OneIf(Mask holds) {
 
 NUMCAST_LANES Floats ToFloats(Ints v) { return IntegerToFloat(v); }
 NUMCAST_LANES Ints Nearest(Floats v) { return RoundToInteger<s32>(v); }
+NUMCAST_LANES Ints Floor(Floats v) { return FloorToS32(v); }
 NUMCAST_LANES Ints Truncated(Floats v) { return __builtin_convertvector(v, Ints); }
 
 // Without instructions for f16, its subnormals are counted in units of 2^-24, and the other codes
@@ -165,34 +166,46 @@ NUMCAST_LANES Codes JoinCodes(Sixteen first, Sixteen second) {
   return codes;
 }
 
+NUMCAST_LANES Halves<Sixteen> SplitCodes(const Codes& codes) {
+  Sixteen groups[4];
+#pragma GCC unroll 2
+  for (std::size_t part = 0; part < kCodeParts; ++part) {
+    StoreGroups(codes.parts[part], reinterpret_cast<std::byte*>(groups + part), kGroupBytes);
+  }
+  return {groups[0], groups[1]};
+}
+
 NUMCAST_LANES Codes LoadCodes(const std::byte* in) {
   if constexpr (kVectorBytes == kCodeCount) return {{Load<s8>(in)}};
   return JoinCodes(Load<u64, 2>(in), Load<u64, 2>(in, 2));
 }
 NUMCAST_LANES void StoreCodes(const Codes& codes, std::byte* out) {
-  __builtin_memcpy(out, &codes, kCodeCount);
+  if constexpr (kVectorBytes == kCodeCount) return Store(codes.parts[0], out);
+  const Halves<Sixteen> halves = SplitCodes(codes);
+  Store(halves.low, out);
+  Store(halves.high, out, 2);
 }
 
 inline constexpr u64 kLowNibbles = 0x0f0f0f0f0f0f0f0f;
 
 // Between the elements in their order, and those of the low and of the high nibbles, either way.
 template <std::size_t kRun>
-NUMCAST_LANES Halves<Sixteen> SortRuns(Sixteen a, Sixteen b) {
-  if constexpr (kRun == 8) return {PickLanes<0, 2>(a, b), PickLanes<1, 3>(a, b)};
-  return {a, b};
+NUMCAST_LANES Halves<Sixteen> SortRuns(Halves<Sixteen> v) {
+  if constexpr (kRun == 8) return {PickLanes<0, 2>(v.low, v.high), PickLanes<1, 3>(v.low, v.high)};
+  return v;
 }
 
 template <std::size_t kRun>
 NUMCAST_LANES Codes LoadNibbles(const std::byte* in) {
   const Sixteen bytes = Load<u64, 2>(in);
-  const Halves<Sixteen> halves = SortRuns<kRun>(bytes, bytes >> 4);
+  const Halves<Sixteen> halves = SortRuns<kRun>({bytes, bytes >> 4});
   Codes codes = JoinCodes(halves.low, halves.high);
   for (Bytes& part : codes.parts) part &= 15;
   return codes;
 }
 template <std::size_t kRun>
 NUMCAST_LANES void StoreNibbles(const Codes& codes, std::byte* out) {
-  const Halves<Sixteen> halves = SortRuns<kRun>(Load<u64, 2>(&codes), Load<u64, 2>(&codes, 2));
+  const Halves<Sixteen> halves = SortRuns<kRun>(SplitCodes(codes));
   Store((halves.low & kLowNibbles) | (halves.high & kLowNibbles) << 4, out);
 }
 
