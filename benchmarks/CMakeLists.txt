@@ -49,6 +49,15 @@ if(NUMCAST_GGML_DIR)
   add_executable(short_rows short_rows.cc)
   numcast_enable_warnings(short_rows)
   target_link_libraries(short_rows PRIVATE numcast::numcast numcast_ggml)
+
+  add_executable(ggml_codecs ggml_codecs.cc)
+  add_executable(ggml_check ${PROJECT_SOURCE_DIR}/tests/peers/ggml_check.cc)
+  foreach(program ggml_codecs ggml_check)
+    numcast_enable_warnings(${program})
+    target_include_directories(${program} PRIVATE
+      . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+    target_link_libraries(${program} PRIVATE numcast::numcast numcast_ggml)
+  endforeach()
 endif()
 
 numcast_add_benchmark(cast cast_benchmark.cc)

@@ -25,6 +25,8 @@ struct Family {
 
 std::vector<Family> Families();
 
+void GgmlCodecs(Digest& digest);
+
 // Whether the active back end is right on inputs that some float units get wrong. It prints each
 // wrong result.
 bool PassesFloatUnitCases();

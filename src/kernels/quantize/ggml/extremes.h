@@ -104,11 +104,15 @@ class Extremes {
     Floats least, most;  // If the least is zero, it has the sign of the first zero.
   };
   NUMCAST_LANES Range ranges() const {
-    const Ints nearest_zero = groups_.Fold(Smaller());  // In a group of one sign.
-    Ints least = negative_ < 0 ? negative_ : nearest_zero;
+    Ints least = negative_, most = positive_;
+    if (Any(negative_ == positive_)) {
+      const Ints nearest_zero = groups_.Fold(Smaller());  // In a group of one sign.
+      least = negative_ < 0 ? negative_ : nearest_zero;
+      most = positive_ < 0 ? nearest_zero : positive_;
+    }
     const auto negative_zero = least == kSignBit;
     if (Any(negative_zero)) least = WithFirstSigns(groups_, least, OneIf(negative_zero));
-    return {WithBits(least), WithBits(positive_ < 0 ? nearest_zero : positive_)};
+    return {WithBits(least), WithBits(most)};
   }
 
  private:

@@ -71,7 +71,8 @@ class SixBitSearch {
 
   template <bool kMayPassLowest>
   NUMCAST_LANES void AddUp(const Floats (&multipliers)[kWays], Moments (&sums)[kWays]) const {
-    NUMCAST_LANES_UNROLL(16)
+    // Unrolled, this spills its products.
+    NUMCAST_LANES_UNROLL(1)
     for (std::size_t i = 0; i < kSize; ++i) {
       ForEachWay([&](std::size_t way) NUMCAST_LANES_LAMBDA {
         const Floats held = AtMost(x_[way][i] * multipliers[way], 31);

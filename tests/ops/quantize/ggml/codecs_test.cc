@@ -1,0 +1,263 @@
+#include "kernels/quantize/ggml/codecs.h"
+
+#include <algorithm>
+#include <cfenv>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <optional>
+#include <random>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gmock/gmock.h"
+#include "ops/quantize/ggml/hard_values.h"
+#include "ops/quantize/ggml/reference.h"
+#include "platform/float_environment.h"
+#include "support/environment.h"
+
+namespace numcast::test {
+namespace {
+
+using internal::FloatUse;
+using internal::GgmlFormat;
+using internal::kGgmlFormats;
+using testing::Each;
+using Bytes = std::vector<std::uint8_t>;
+using Floats = std::vector<float>;
+
+constexpr float kMax = std::numeric_limits<float>::max();
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+const GgmlFormat& Named(std::string_view name) {
+  return *std::find_if(std::begin(kGgmlFormats), std::end(kGgmlFormats),
+                       [&](const GgmlFormat& format) { return format.name == name; });
+}
+
+// Under a hostile mode, with only the environment that the kernel asks for.
+void RunKernel(internal::GgmlKernel kernel, FloatUse use, const void* in, void* out,
+               std::size_t blocks) {
+  const HostileFloatMode hostile;
+  std::feclearexcept(FE_ALL_EXCEPT);
+  {
+    std::optional<internal::FloatEnvironment> environment;
+    if (use == FloatUse::kMode) environment.emplace();
+    kernel(static_cast<const std::byte*>(in), static_cast<std::byte*>(out), blocks);
+  }
+  EXPECT_EQ(std::fetestexcept(FE_ALL_EXCEPT), 0);
+}
+
+void Encode(const GgmlFormat& format, const void* in, void* out, std::size_t blocks) {
+  const internal::GgmlCodec& codec = *internal::FindGgmlCodec(format.code, internal::ActiveIsa());
+  RunKernel(codec.encode, codec.encode_use, in, out, blocks);
+}
+void Decode(const GgmlFormat& format, const void* in, void* out, std::size_t blocks) {
+  const internal::GgmlCodec& codec = *internal::FindGgmlCodec(format.code, internal::ActiveIsa());
+  RunKernel(codec.decode, codec.decode_use, in, out, blocks);
+}
+
+Bytes Encoded(const GgmlFormat& format, const Floats& values) {
+  const std::size_t blocks = values.size() / format.block_values;
+  Bytes bytes(blocks * format.block_bytes, 0xa5);
+  Encode(format, values.data(), bytes.data(), blocks);
+  return bytes;
+}
+Floats Decoded(const GgmlFormat& format, const Bytes& bytes) {
+  const std::size_t blocks = bytes.size() / format.block_bytes;
+  Floats values(blocks * format.block_values, 77);
+  Decode(format, bytes.data(), values.data(), blocks);
+  return values;
+}
+
+template <typename T>
+std::vector<T> Block(const std::vector<T>& all, std::size_t index, std::size_t size) {
+  return {all.data() + index * size, all.data() + (index + 1) * size};
+}
+
+template <typename In, typename Reference>
+auto ByReference(const GgmlFormat& format, const In& in, std::size_t size, Reference reference) {
+  decltype(reference(format.name, in)) out;
+  for (std::size_t i = 0; i < in.size() / size; ++i) {
+    const auto block = reference(format.name, Block(in, i, size));
+    out.insert(out.end(), block.begin(), block.end());
+  }
+  return out;
+}
+
+// Compares bits, and shows the first block that differs.
+template <typename T>
+void ExpectSameBlocks(const std::vector<T>& got, const std::vector<T>& expected, std::size_t size) {
+  ASSERT_EQ(got.size(), expected.size());
+  for (std::size_t i = 0; i < got.size() / size; ++i) {
+    ASSERT_EQ(std::memcmp(&got[i * size], &expected[i * size], size * sizeof(T)), 0)
+        << "block " << i << " is " << testing::PrintToString(Block(got, i, size)) << ", not "
+        << testing::PrintToString(Block(expected, i, size));
+  }
+}
+
+// Returns the decoded values.
+Floats ExpectLikeReference(const GgmlFormat& format, const Floats& values) {
+  const Bytes bytes = ByReference(format, values, format.block_values, EncodeGgmlBlock);
+  const Floats decoded = ByReference(format, bytes, format.block_bytes, DecodeGgmlBlock);
+  ForEachBackend([&] {
+    ExpectSameBlocks(Encoded(format, values), bytes, format.block_bytes);
+    ExpectSameBlocks(Decoded(format, bytes), decoded, format.block_values);
+  });
+  return decoded;
+}
+
+bool IsFinite(float value) { return std::isfinite(value); }
+
+class GgmlCodec : public testing::TestWithParam<GgmlFormat> {
+ protected:
+  const GgmlFormat& format = GetParam();
+  const std::size_t size = format.block_values;
+};
+
+TEST_P(GgmlCodec, HardValuesMatchTheReferenceAndStayFinite) {
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    if (seed > 0 && ThinnedOut()) continue;
+    const Floats values = HardValues(seed).Blocks(size == 256 ? 25 : 150, size);
+    EXPECT_THAT(ExpectLikeReference(format, values), Each(testing::Truly(IsFinite)));
+  }
+}
+
+TEST_P(GgmlCodec, ValuesBeyondItsReachKeepTheirSigns) {
+  for (const float huge : {kMax, 0x1p31f, 3e8f}) {
+    Floats values(2 * size, huge);
+    std::fill_n(values.begin(), size / 2, -huge);
+    const Floats decoded = ExpectLikeReference(format, values);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      ASSERT_TRUE(IsFinite(decoded[i]) && std::abs(decoded[i]) >= 6 * 448) << decoded[i];
+      ASSERT_EQ(decoded[i] < 0, values[i] < 0) << i;
+    }
+  }
+}
+
+TEST_P(GgmlCodec, ZerosDecodeAsZeros) {
+  Floats values(3 * size, 0.0f);
+  std::fill_n(values.begin(), size + 1, -0.0f);
+  EXPECT_THAT(ExpectLikeReference(format, values), Each(0.0f));
+}
+
+TEST_P(GgmlCodec, NaNOrInfinitySpoilsJustItsOwnBlock) {
+  const float specials[] = {kInfinity, -kInfinity, internal::BitCast<float>(0xffc00001u),
+                            internal::BitCast<float>(0x7fffffffu)};
+  // Each place in a block comes up, and each place in a batch.
+  const std::size_t spacing = size == 256 ? 3 : 35;
+  Floats values(spacing * size * size);
+  for (std::size_t i = 0; i < size; ++i) {
+    values[i * spacing * size + i] = specials[(i + i / 4) % 4];
+    values[(i * spacing + 1) * size + i] = 1;
+  }
+  if (size == 256) values.resize(48 * spacing * size);
+  const Floats decoded = ExpectLikeReference(format, values);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    ASSERT_EQ(std::isnan(decoded[i]), i / size % spacing == 0) << i;
+  }
+}
+
+TEST_P(GgmlCodec, DecodesAnyBytes) {
+  std::mt19937 random(1);
+  Bytes bytes((size == 256 ? 256 : 1024) * format.block_bytes);
+  for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(random());
+  // Every byte comes up in the first and the last two places, which hold the scales.
+  for (std::size_t i = 0; i < 256; ++i) {
+    std::uint8_t* const block = &bytes[i * format.block_bytes];
+    block[0] = block[1] = block[format.block_bytes - 1] = static_cast<std::uint8_t>(i);
+    if (i % 4 == 0 && format.block_bytes % 2 == 0) block[0] = block[format.block_bytes - 2] = 0;
+  }
+  const Floats expected = ByReference(format, bytes, format.block_bytes, DecodeGgmlBlock);
+  ForEachBackend([&] { ExpectSameBlocks(Decoded(format, bytes), expected, size); });
+}
+
+TEST_P(GgmlCodec, StaysInsideArraysOfAnyLengthAndAlignment) {
+  const std::size_t most = size == 256 ? 5 : 66;
+  const Floats values = HardValues(99).Blocks(most, size);
+  const Bytes bytes = ByReference(format, values, size, EncodeGgmlBlock);
+  const Floats decoded = ByReference(format, bytes, format.block_bytes, DecodeGgmlBlock);
+  const GuardedBuffer wide(4 * values.size() + 1), narrow(bytes.size() + 1);
+  ForEachBackend([&] {
+    for (std::size_t blocks = 0; blocks <= most; blocks += blocks < 9 || blocks >= 63 ? 1 : 6) {
+      const std::size_t wide_size = 4 * size * blocks, narrow_size = format.block_bytes * blocks;
+      const std::pair<std::byte*, std::byte*> places[] = {
+          {wide.Front(wide_size).data(), narrow.Front(narrow_size).data()},
+          {wide.Back(wide_size).data(), narrow.Back(narrow_size).data()},
+          {wide.Back(wide_size + 1).data(), narrow.Back(narrow_size + 1).data()}};
+      for (const auto& [floats, codes] : places) {
+        std::memcpy(floats, values.data(), wide_size);
+        Encode(format, floats, codes, blocks);
+        ASSERT_EQ(std::memcmp(codes, bytes.data(), narrow_size), 0) << blocks;
+        Decode(format, codes, floats, blocks);
+        ASSERT_EQ(std::memcmp(floats, decoded.data(), wide_size), 0) << blocks;
+      }
+    }
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(, GgmlCodec, testing::ValuesIn(kGgmlFormats), [](const auto& test) {
+  std::string name = test.param.name;
+  std::replace(name.begin(), name.end(), '-', '_');
+  return name;
+});
+
+TEST(GgmlCodecs, OtherCodesHaveNone) {
+  for (int code = -1; code < 64; ++code) {
+    ForEachBackend([&] {
+      EXPECT_EQ(internal::FindGgmlCodec(code, internal::ActiveIsa()) == nullptr,
+                internal::FindGgmlFormat(code) == nullptr);
+    });
+  }
+  EXPECT_EQ(internal::FindGgmlFormat(10), nullptr);  // Q2_K
+  EXPECT_STREQ(internal::FindGgmlFormat(12)->name, "q4_k");
+}
+
+// A block that starts with these values, and goes on with zeros.
+Floats Starting(std::string_view type, Floats values) {
+  values.resize(Named(type).block_values);
+  return values;
+}
+
+void ExpectDecodes(std::string_view type, const Floats& values, const Floats& expected) {
+  const Floats decoded = ExpectLikeReference(Named(type), Starting(type, values));
+  EXPECT_EQ(Block(decoded, 0, expected.size()), expected) << type;
+}
+
+TEST(GgmlCodecs, TiesGoAsInGgml) {
+  ExpectDecodes("q8_0", {127, 0.5f, -2.5f, 0.49999997f}, {127, 1, -3, 0});
+  ExpectDecodes("q8_k", {127, 0.5f, -2.5f, 1.5f}, {127, 0, -2, 2});
+  ExpectDecodes("q4_0", {-8, 8, 0.5f, -0.5f}, {-8, 7, 1, 0});
+  ExpectDecodes("q4_0", {8, -8, 0.5f, -0.5f}, {8, -7, 0, -1});
+  ExpectDecodes("ggml-mxfp4", {5, -3.5f, 0.25f, 0.25000003f, 1.75f}, {4, -3, 0, 0.5f, 1.5f});
+}
+
+TEST(GgmlCodecs, ScalesStopAtTheEndOfTheirRange) {
+  ExpectDecodes("q8_0", {1e9f, -1e9f, 65504}, {127 * 65504, -127 * 65504, 65504});
+  ExpectDecodes("q4_0", {1e6f, -1e6f}, {8 * 65504, -7 * 65504});
+  ExpectDecodes("q4_1", {-1e6f, 1e6f, 0}, {-65504, 14 * 65504, 0});
+  ExpectDecodes("ggml-mxfp4", {kMax}, {0x1.8p127f});
+  ExpectDecodes("ggml-mxfp4", {0x1p-127f, 0x1p-149f}, {0x1p-127f, 0});
+  ExpectDecodes("ggml-nvfp4", {1e20f, -1e20f}, {6 * 448, -6 * 448});
+  ExpectDecodes("q8_k", {kMax}, {0x1.fffffcp127f});
+}
+
+TEST(GgmlCodecs, NvFp4UsesTheScalesThatGgmlSkips) {
+  ExpectDecodes("ggml-nvfp4", {1500, 1500}, {1536, 1536});  // ggml gives 1344.
+}
+
+TEST(GgmlCodecs, MxFp4RoundsItsLogarithmAsGgmlDoes) {
+  Floats values;
+  for (int exponent = -126; exponent < 128; ++exponent) {
+    for (const int places : {0, 1, 2, 4, 5, 10, 11, 21, 22, 43, 44, 88}) {
+      const auto last_of_binade = static_cast<std::uint32_t>(exponent + 128) << 23;
+      values.resize(values.size() + 32);
+      values.back() = internal::BitCast<float>(last_of_binade - 1 - static_cast<unsigned>(places));
+    }
+  }
+  ExpectLikeReference(Named("ggml-mxfp4"), values);
+  ExpectDecodes("ggml-mxfp4", {std::nextafter(1024.0f, 0.0f)}, {1024});
+}
+
+}  // namespace
+}  // namespace numcast::test
