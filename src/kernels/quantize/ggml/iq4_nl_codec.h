@@ -171,7 +171,8 @@ struct NonLinear : Layout<kCode> {
   static constexpr std::size_t kBatchBlocks = kLaneCount;
   static constexpr FloatUse kDecodeUse = FloatUse::kNone;
 
-  static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
+  NUMCAST_LANES_OWN_FRAME static bool Encode(const std::byte* in, std::byte* out,
+                                             std::size_t blocks) {
     LevelSearch search;
     if (!search.Load({in, blocks})) return false;
     HalfScales<kBatchBlocks> scales;

@@ -200,7 +200,8 @@ struct OffsetK : Layout<kCode> {
   static constexpr LineSearch kSearch = kBits == 5 ? LineSearch{31, -0.5f, 16}  //
                                                    : LineSearch{15, -1, 21};
 
-  static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
+  NUMCAST_LANES_OWN_FRAME static bool Encode(const std::byte* in, std::byte* out,
+                                             std::size_t blocks) {
     const Groups<32> groups = {in, blocks * kGroups};
     Lines lines;
     for (std::size_t first = 0; first < groups.count; first += kGroupsAtOnce) {

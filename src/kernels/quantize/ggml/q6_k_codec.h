@@ -98,7 +98,8 @@ struct SixBitK : Layout<kCode> {
 
   using Results = Column<kBatchBlocks * kGroups>;
 
-  static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
+  NUMCAST_LANES_OWN_FRAME static bool Encode(const std::byte* in, std::byte* out,
+                                             std::size_t blocks) {
     const Groups<16> groups = {in, blocks * kGroups};
     Results multipliers, scales;
     for (std::size_t first = 0; first < groups.count; first += kGroupsAtOnce) {

@@ -16,6 +16,7 @@
 // Speed comes from the arithmetic here, so nothing is forced inline or unrolled.
 #define NUMCAST_LANES inline
 #define NUMCAST_LANES_LAMBDA
+#define NUMCAST_LANES_OWN_FRAME
 #define NUMCAST_LANES_UNROLL(count)
 
 namespace numcast::internal::ggml {
