@@ -232,6 +232,19 @@ TEST(GgmlCodecs, TiesGoAsInGgml) {
   ExpectDecodes("ggml-mxfp4", {5, -3.5f, 0.25f, 0.25000003f, 1.75f}, {4, -3, 0, 0.5f, 1.5f});
 }
 
+// With a peak of 127 one trial multiplies by -1, so it meets these midpoints exactly.
+TEST(GgmlCodecs, Iq4NlTrialsSendTiesUp) {
+  constexpr float kNegatedLevels[] = {104, 83, 65, 49, 35, 22, -25, -38, -53, -69, -89, -113};
+  constexpr float kNegatedMidpoints[] = {115.5f, 93.5f, 74, 57, -45.5f, -61, -79, -101};
+  std::mt19937 random(1);
+  Floats values;
+  for (std::size_t block = 0; block < 64; ++block) {
+    values.insert(values.end(), {127, kNegatedMidpoints[block % 8]});
+    while (values.size() % 32 != 0) values.push_back(kNegatedLevels[random() % 12]);
+  }
+  ExpectLikeReference(Named("iq4_nl"), values);
+}
+
 TEST(GgmlCodecs, ScalesStopAtTheEndOfTheirRange) {
   ExpectDecodes("q8_0", {1e9f, -1e9f, 65504}, {127 * 65504, -127 * 65504, 65504});
   ExpectDecodes("q4_0", {1e6f, -1e6f}, {8 * 65504, -7 * 65504});
