@@ -54,7 +54,9 @@ void Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
                                           Encode<Codec>};
   while (blocks > 0) {
     const std::size_t batch = blocks < Codec::kBatchBlocks ? blocks : Codec::kBatchBlocks;
-    if (!Codec::Encode(in, out, batch)) EncodeUnusual(kRules, in, out, batch);
+    // A batch reads its values in a burst, so the work on it is the time to fetch the next.
+    const std::size_t lookahead = blocks > batch ? batch * Codec::kValueBytes : 0;
+    if (!Codec::Encode(in, out, batch, lookahead)) EncodeUnusual(kRules, in, out, batch);
     in += batch * Codec::kValueBytes;
     out += batch * Codec::kBytes;
     blocks -= batch;

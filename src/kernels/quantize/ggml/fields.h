@@ -7,8 +7,11 @@
 //   kLimit         the code of the largest magnitude that Encode takes
 //   kNaN           how a block says that it holds no numbers
 //   kDecodeUse     what Decode needs of the floating-point environment
-//   Encode(in, out, blocks)   false, with anything in `out`, if a value is past kLimit or is NaN
-//   Decode(in, out)           one block; false, with anything in `out`, if a scale is not finite
+//   Encode(in, out, blocks, lookahead)
+//                  false, with anything in `out`, if a value is past kLimit or is NaN. It may
+//                  prefetch `lookahead` bytes ahead in `in`, unless that is 0.
+//   Decode(in, out)
+//                  one block; false, with anything in `out`, if a scale is not finite
 #ifndef NUMCAST_KERNELS_QUANTIZE_GGML_FIELDS_H_
 #define NUMCAST_KERNELS_QUANTIZE_GGML_FIELDS_H_
 

@@ -56,7 +56,8 @@ struct MxFp4 : Layout<kCode> {
     return exponent + OneIf(next - places_below_next * kLogarithmOfLastPlace == next);
   }
 
-  NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
+  NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks,
+                                   std::size_t lookahead) {
     std::int32_t scale_codes[kBatchBlocks];
     Column<kBatchBlocks> multipliers;
     for (std::size_t first = 0; first < blocks; first += kLaneCount) {
@@ -68,6 +69,7 @@ struct MxFp4 : Layout<kCode> {
     }
 
     for (std::size_t i = 0; i < blocks; ++i, in += Block::kValueBytes, out += Block::kBytes) {
+      PrefetchAhead<Block::kValueBytes>(in, lookahead);
       const Floats multiplier = multipliers[i];
       const auto quotient = [=](Floats x, std::size_t)
                                 NUMCAST_LANES_LAMBDA { return x * multiplier; };
@@ -109,7 +111,8 @@ struct NvFp4 : Layout<kCode> {
     return code < 8 ? ToFloats(code) * 0x1p-9f : WithBits((code + kRebias) << kDroppedBits);
   }
 
-  NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
+  NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks,
+                                   std::size_t lookahead) {
     const Groups<16> groups = {in, blocks * kGroups};
     std::int32_t scale_codes[kBatchBlocks * kGroups];
     Column<kBatchBlocks * kGroups> divisors;
@@ -125,6 +128,7 @@ struct NvFp4 : Layout<kCode> {
     // A rounded quotient passes a midpoint just if the exact one does, since the product of the
     // midpoint and the scale is an f32.
     for (std::size_t group = 0; group < groups.count; group += 2) {
+      PrefetchAhead<kCodeCount * sizeof(float)>(groups[group], lookahead);
       std::byte* const block = out + group / kGroups * Block::kBytes;
       const std::size_t place = group % kGroups;
       block[place] = static_cast<std::byte>(scale_codes[group]);

@@ -20,7 +20,8 @@ struct EightBits : Layout<kCode> {
   static constexpr FloatUse kDecodeUse = FloatUse::kNone;
   static constexpr std::size_t kSumAt = 2, kElementsAt = kHasSum ? 4 : 2;
 
-  NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
+  NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks,
+                                   std::size_t lookahead) {
     HalfScales<kBatchBlocks> scales;
     [[maybe_unused]] Column<kBatchBlocks> unrounded;
     for (std::size_t first = 0; first < blocks; first += kLaneCount) {
@@ -29,6 +30,7 @@ struct EightBits : Layout<kCode> {
       unrounded.Set(scales.Set(WithBits(largest) / 127.0f, first), first);
     }
     for (std::size_t i = 0; i < blocks; ++i) {
+      PrefetchAhead<Block::kValueBytes>(in + i * Block::kValueBytes, lookahead);
       // A tie's last bit is 0. Setting it moves the tie away from zero, and no other value past
       // one.
       const Floats multiplier = scales.multipliers[i];
@@ -90,7 +92,8 @@ struct Centred : Layout<kCode> {
   static constexpr FloatUse kDecodeUse = FloatUse::kNone;
   static constexpr int kZero = 1 << (kBits - 1);
 
-  NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
+  NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks,
+                                   std::size_t lookahead) {
     constexpr float kStepOfPeak = -1.0f / kZero, kZeroAndHalf = kZero + 0.5f;
     HalfScales<kBatchBlocks> scales;
     for (std::size_t first = 0; first < blocks; first += kLaneCount) {
@@ -100,6 +103,7 @@ struct Centred : Layout<kCode> {
     }
 
     for (std::size_t i = 0; i < blocks; ++i, in += Block::kValueBytes, out += Block::kBytes) {
+      PrefetchAhead<Block::kValueBytes>(in, lookahead);
       const Floats multiplier = scales.multipliers[i];
       const auto element = [=](Floats x, std::size_t) NUMCAST_LANES_LAMBDA {
         return Truncated(x * multiplier + kZeroAndHalf);
@@ -125,7 +129,8 @@ struct Shifted : Layout<kCode> {
   static constexpr std::size_t kBatchBlocks = kSimpleBatch;
   static constexpr FloatUse kDecodeUse = FloatUse::kMode;
 
-  NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks) {
+  NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks,
+                                   std::size_t lookahead) {
     constexpr float kSteps = (1 << kBits) - 1;
     HalfScales<kBatchBlocks> scales;
     std::uint16_t offset_halves[kBatchBlocks];
@@ -141,6 +146,7 @@ struct Shifted : Layout<kCode> {
     }
 
     for (std::size_t i = 0; i < blocks; ++i, in += Block::kValueBytes, out += Block::kBytes) {
+      PrefetchAhead<Block::kValueBytes>(in, lookahead);
       const Floats multiplier = scales.multipliers[i], offset = offsets[i];
       const auto element = [=](Floats x, std::size_t) NUMCAST_LANES_LAMBDA {
         return Truncated(AtLeast(x - offset, 0) * multiplier + 0.5f);
@@ -172,7 +178,8 @@ struct EightBitsWithSums : Layout<kCode> {
   // 8454659 * 2^98, the last f32 whose product with 127 is finite.
   static constexpr std::int32_t kMaxScale = 0x7c010203;
 
-  NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t) {
+  NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t /*blocks*/,
+                                   std::size_t lookahead) {
     const Extremes<256> extremes({in, 1});
     if (FirstLane(extremes.magnitudes()) > kLimit) return false;
     const Floats peak = WithBits(IntsOf(FirstLane(BitsOf(extremes.peaks()))));
@@ -185,6 +192,7 @@ struct EightBitsWithSums : Layout<kCode> {
 
     Ints sums[kSums];
     for (std::size_t first = 0; first < 256; first += kCodeCount) {
+      PrefetchAhead<kCodeCount * sizeof(float)>(in + first * sizeof(float), lookahead);
       Ints halves[2] = {};
       const auto element = [&](Floats x, std::size_t i) NUMCAST_LANES_LAMBDA {
         const Ints q = Nearest(x * multiplier);

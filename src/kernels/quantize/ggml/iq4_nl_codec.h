@@ -172,7 +172,7 @@ struct NonLinear : Layout<kCode> {
   static constexpr FloatUse kDecodeUse = FloatUse::kNone;
 
   NUMCAST_LANES_OWN_FRAME static bool Encode(const std::byte* in, std::byte* out,
-                                             std::size_t blocks) {
+                                             std::size_t blocks, std::size_t /*lookahead*/) {
     LevelSearch search;
     if (!search.Load({in, blocks})) return false;
     HalfScales<kBatchBlocks> scales;

@@ -201,7 +201,7 @@ struct OffsetK : Layout<kCode> {
                                                    : LineSearch{15, -1, 21};
 
   NUMCAST_LANES_OWN_FRAME static bool Encode(const std::byte* in, std::byte* out,
-                                             std::size_t blocks) {
+                                             std::size_t blocks, std::size_t /*lookahead*/) {
     const Groups<32> groups = {in, blocks * kGroups};
     Lines lines;
     for (std::size_t first = 0; first < groups.count; first += kGroupsAtOnce) {

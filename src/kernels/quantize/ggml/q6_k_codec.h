@@ -99,7 +99,7 @@ struct SixBitK : Layout<kCode> {
   using Results = Column<kBatchBlocks * kGroups>;
 
   NUMCAST_LANES_OWN_FRAME static bool Encode(const std::byte* in, std::byte* out,
-                                             std::size_t blocks) {
+                                             std::size_t blocks, std::size_t /*lookahead*/) {
     const Groups<16> groups = {in, blocks * kGroups};
     Results multipliers, scales;
     for (std::size_t first = 0; first < groups.count; first += kGroupsAtOnce) {

@@ -64,6 +64,10 @@ inline void StoreInts(Ints v, void* base, std::size_t index) {
   std::memcpy(static_cast<char*>(base) + index * sizeof v, &v, sizeof v);
 }
 
+// Asks for the kBytes that lie `distance` bytes after `at`, unless that is 0.
+template <std::size_t kBytes>
+void PrefetchAhead(const std::byte* /*at*/, std::size_t /*distance*/) {}
+
 // For floats, b if either is NaN or they are equal.
 template <typename T>
 T Min(T a, T b) {
