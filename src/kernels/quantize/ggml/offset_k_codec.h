@@ -123,7 +123,7 @@ inline bool SearchLines(Groups<32> all, std::size_t first, const LineSearch sear
   });
 
   for (int k = 0; k < search.trials; ++k) {
-    const Floats steps = PlusTenths(search.first_excess, k) + search.top;
+    const Floats steps = ToFloats(IntsOf(k)) * 0.1f + search.first_excess + search.top;
     LineTrial trial[kWays];
     ForEachWay([&](std::size_t way) NUMCAST_LANES_LAMBDA {
       trial[way] = LineTrial(groups[way], best[way].offset, steps);

@@ -35,18 +35,24 @@ class SixBitSearch {
   NUMCAST_LANES void Run(Results& multipliers, Results& scales, std::size_t first) const {
     // A trial would wait for its division, so that starts a trial early.
     Floats next[kWays];
-    const auto prepare = [&](int trial) NUMCAST_LANES_LAMBDA {
-      const Floats steps = Negated(PlusTenths(32, kTenths[trial % kTrials]));
+    const auto prepare = [&](std::size_t trial) NUMCAST_LANES_LAMBDA {
+      const Floats steps = FloatsOf(kPeakAt[trial]);
       ForEachWay([&](std::size_t way) NUMCAST_LANES_LAMBDA { next[way] = steps / peaks_[way]; });
     };
     prepare(0);
     BestScale best[kWays] = {};
-    for (int trial = 0; trial < kTrials; ++trial) {
+    for (std::size_t trial = 0; trial < kTrials; ++trial) {
       const Floats current[kWays] = {next[0], next[1]};
-      prepare(trial + 1);
+      if (trial + 1 < kTrials) prepare(trial + 1);
       Moments sums[kWays];
-      // Up to 32.4 steps, no element rounds to less than -32.
-      kTenths[trial] > 4 ? AddUp<true>(current, sums) : AddUp<false>(current, sums);
+      // Elements go from -32 to 31, and most trials cannot pass both ends.
+      if (trial >= kFirstPastLowest) {
+        AddUp<true, true>(current, sums);
+      } else if (trial == 0 || trial >= kFirstPastHighest) {
+        AddUp<true, false>(current, sums);
+      } else {
+        AddUp<false, false>(current, sums);
+      }
       ForEachWay([&](std::size_t way) NUMCAST_LANES_LAMBDA {
         if (trial == 0) {
           best[way] = BestScale(current[way], sums[way]);
@@ -64,22 +70,29 @@ class SixBitSearch {
   }
 
  private:
-  // A trial puts the peak 32 steps and so many tenths below zero.
-  static constexpr int kTrials = 19;
-  static constexpr int kTenths[kTrials] = {0, -9, -8, -7, -6, -5, -4, -3, -2, -1,
-                                           1, 2,  3,  4,  5,  6,  7,  8,  9};
+  // Where each trial puts the peak.
+  static constexpr std::size_t kTrials = 19, kFirstPastHighest = 5, kFirstPastLowest = 14;
+  static constexpr float kPeakAt[kTrials] = {-32.0f, -31.1f, -31.2f, -31.3f, -31.4f, -31.5f, -31.6f,
+                                             -31.7f, -31.8f, -31.9f, -32.1f, -32.2f, -32.3f, -32.4f,
+                                             -32.5f, -32.6f, -32.7f, -32.8f, -32.9f};
 
-  template <bool kMayPassLowest>
+  template <bool kMayPassHighest, bool kMayPassLowest>
   NUMCAST_LANES void AddUp(const Floats (&multipliers)[kWays], Moments (&sums)[kWays]) const {
-    // Unrolled, this spills its products.
+    // Unrolled in full, this spills its products.
+    constexpr std::size_t kStep = 4;
     NUMCAST_LANES_UNROLL(1)
-    for (std::size_t i = 0; i < kSize; ++i) {
-      ForEachWay([&](std::size_t way) NUMCAST_LANES_LAMBDA {
-        const Floats held = AtMost(x_[way][i] * multipliers[way], 31);
-        const Floats q = NearestWhole(kMayPassLowest ? AtLeast(held, -32) : held);
-        sums[way].xq = sums[way].xq + wx_[way][i] * q;
-        sums[way].qq = sums[way].qq + w_[way][i] * q * q;
-      });
+    for (std::size_t first = 0; first < kSize; first += kStep) {
+      NUMCAST_LANES_UNROLL(4)
+      for (std::size_t j = 0; j < kStep; ++j) {
+        ForEachWay([&, i = first + j](std::size_t way) NUMCAST_LANES_LAMBDA {
+          Floats q = x_[way][i] * multipliers[way];
+          if constexpr (kMayPassHighest) q = AtMost(q, 31);
+          if constexpr (kMayPassLowest) q = AtLeast(q, -32);
+          q = NearestWhole(q);
+          sums[way].xq = sums[way].xq + wx_[way][i] * q;
+          sums[way].qq = sums[way].qq + w_[way][i] * q * q;
+        });
+      }
     }
   }
 

@@ -58,9 +58,6 @@ NUMCAST_LANES Floats PeakOf(const Floats (&x)[kSize]) {
   return peak;
 }
 
-// first + 0.1 k, rounded as ggml rounds it.
-NUMCAST_LANES Floats PlusTenths(float first, int k) { return ToFloats(IntsOf(k)) * 0.1f + first; }
-
 // The weighted sums of one trial, over values x and their elements q.
 struct Moments {
   Floats xq = FloatsOf(0), qq = FloatsOf(0);
