@@ -66,10 +66,10 @@ struct Moments {
 // The least-squares scale of the best trial so far. A trial's merit is what it takes off the error.
 struct BestScale {
   BestScale() = default;
-  NUMCAST_LANES BestScale(Floats trial_multiplier, Moments sums)
+  NUMCAST_LANES BestScale(Floats trial_multiplier, const Moments& sums)
       : multiplier(trial_multiplier), scale(sums.xq / sums.qq), merit(scale * sums.xq) {}
 
-  NUMCAST_LANES void Consider(Floats trial_multiplier, Moments sums) {
+  NUMCAST_LANES void Consider(Floats trial_multiplier, const Moments& sums) {
     const BestScale trial(trial_multiplier, sums);
     const auto wins = sums.xq * sums.xq > merit * sums.qq;
     multiplier = wins ? trial.multiplier : multiplier;

@@ -232,14 +232,16 @@ TEST(GgmlCodecs, TiesGoAsInGgml) {
   ExpectDecodes("ggml-mxfp4", {5, -3.5f, 0.25f, 0.25000003f, 1.75f}, {4, -3, 0, 0.5f, 1.5f});
 }
 
-// With a peak of 127 one trial multiplies by -1, so it meets these midpoints exactly.
+// With a peak of 127 one trial multiplies by -1, so it meets these midpoints exactly. With one of
+// each sign, no other trial has its elements.
 TEST(GgmlCodecs, Iq4NlTrialsSendTiesUp) {
   constexpr float kNegatedLevels[] = {104, 83, 65, 49, 35, 22, -25, -38, -53, -69, -89, -113};
   constexpr float kNegatedMidpoints[] = {115.5f, 93.5f, 74, 57, -45.5f, -61, -79, -101};
   std::mt19937 random(1);
   Floats values;
   for (std::size_t block = 0; block < 64; ++block) {
-    values.insert(values.end(), {127, kNegatedMidpoints[block % 8]});
+    values.insert(values.end(),
+                  {127, kNegatedMidpoints[block % 4], kNegatedMidpoints[4 + block / 4 % 4]});
     while (values.size() % 32 != 0) values.push_back(kNegatedLevels[random() % 12]);
   }
   ExpectLikeReference(Named("iq4_nl"), values);

@@ -60,7 +60,7 @@ int Round(F x, int least, int most) { return Held(std::nearbyint(x.value), least
 F HeldScale(F d) { return Abs(d) < 65520 ? d : std::copysign(65504, d.value); }
 
 double FromF16(unsigned code) {
-  const int exponent = code >> 10 & 31, mantissa = code & 1023;
+  const auto exponent = static_cast<int>(code >> 10 & 31), mantissa = static_cast<int>(code & 1023);
   const double magnitude = exponent == 31  ? kNaN
                            : exponent == 0 ? std::ldexp(mantissa, -24)
                                            : std::ldexp(1024 + mantissa, exponent - 25);

@@ -11,8 +11,8 @@
 namespace numcast::test {
 
 // One block of the type with that name.
-std::vector<std::uint8_t> EncodeGgmlBlock(std::string_view type, const std::vector<float>& values);
-std::vector<float> DecodeGgmlBlock(std::string_view type, const std::vector<std::uint8_t>& block);
+std::vector<std::uint8_t> EncodeGgmlBlock(std::string_view name, const std::vector<float>& values);
+std::vector<float> DecodeGgmlBlock(std::string_view name, const std::vector<std::uint8_t>& block);
 
 }  // namespace numcast::test
 
