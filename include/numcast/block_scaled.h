@@ -87,9 +87,7 @@ constexpr std::optional<BlockFormat> BlockFormatFromName(std::string_view name) 
 }
 
 // Outside the enum, the types are invalid and the size is 0.
-constexpr PrimitiveType ElementType(BlockFormat format) {
-  return SchemeOf(format).element;
-}
+constexpr PrimitiveType ElementType(BlockFormat format) { return SchemeOf(format).element; }
 constexpr PrimitiveType ScaleType(BlockFormat format) { return SchemeOf(format).scale; }
 constexpr std::size_t BlockSize(BlockFormat format) { return SchemeOf(format).tile.columns; }
 

@@ -74,8 +74,8 @@ struct QuantizedSize {
   std::size_t scale_columns = 0;
 };
 
-NUMCAST_EXPORT absl::StatusOr<QuantizedSize> QuantizedSizes(const Scheme& scheme,
-                                                            const MatrixShape& shape);
+NUMCAST_API absl::StatusOr<QuantizedSize> QuantizedSizes(const Scheme& scheme,
+                                                         const MatrixShape& shape);
 
 // The parts of a quantized matrix. An array that the scheme lacks is left out, or empty. Views may
 // have any byte order, and any packing unless the scheme names one.
@@ -95,36 +95,35 @@ struct MutableQuantizedView {
 };
 
 // Computes the scales and the elements. `values` has any real type.
-NUMCAST_EXPORT absl::Status Quantize(const Scheme& scheme, const ArrayView& values,
-                                     const MatrixShape& shape, const MutableQuantizedView& out,
-                                     const QuantizeOptions& options = {});
+NUMCAST_API absl::Status Quantize(const Scheme& scheme, const ArrayView& values,
+                                  const MatrixShape& shape, const MutableQuantizedView& out,
+                                  const QuantizeOptions& options = {});
 
 // The same in steps. The tensor scale is 1 if no value is finite and other than zero, and the other
 // two calls need it in their options.
-NUMCAST_EXPORT absl::StatusOr<float> ComputeTensorScale(const Scheme& scheme,
-                                                        const ArrayView& values,
-                                                        const MatrixShape& shape,
-                                                        const QuantizeOptions& options = {});
-NUMCAST_EXPORT absl::Status ComputeScales(const Scheme& scheme, const ArrayView& values,
-                                          const MatrixShape& shape, const MutableArrayView& scales,
-                                          const std::optional<MutableArrayView>& zero_points = {},
-                                          const QuantizeOptions& options = {});
+NUMCAST_API absl::StatusOr<float> ComputeTensorScale(const Scheme& scheme, const ArrayView& values,
+                                                     const MatrixShape& shape,
+                                                     const QuantizeOptions& options = {});
+NUMCAST_API absl::Status ComputeScales(const Scheme& scheme, const ArrayView& values,
+                                       const MatrixShape& shape, const MutableArrayView& scales,
+                                       const std::optional<MutableArrayView>& zero_points = {},
+                                       const QuantizeOptions& options = {});
 // Given scales have any float type, and given zero points any real type, whatever the scheme says.
 // Zero points that are given to a scheme without any are of the kind ZeroPoint::kElement.
-NUMCAST_EXPORT absl::Status Quantize(const Scheme& scheme, const ArrayView& values,
-                                     const MatrixShape& shape, const ArrayView& scales,
-                                     const std::optional<ArrayView>& zero_points,
-                                     const MutableArrayView& elements,
-                                     const QuantizeOptions& options = {});
+NUMCAST_API absl::Status Quantize(const Scheme& scheme, const ArrayView& values,
+                                  const MatrixShape& shape, const ArrayView& scales,
+                                  const std::optional<ArrayView>& zero_points,
+                                  const MutableArrayView& elements,
+                                  const QuantizeOptions& options = {});
 
 // Stores what each element stands for, rounded once to nearest-even in any real type. Scales and
 // zero points count as given ones.
-NUMCAST_EXPORT absl::Status Dequantize(const Scheme& scheme, const QuantizedView& in,
-                                       const MatrixShape& shape, const MutableArrayView& values);
+NUMCAST_API absl::Status Dequantize(const Scheme& scheme, const QuantizedView& in,
+                                    const MatrixShape& shape, const MutableArrayView& values);
 
 // A scheme prepared once, for many calls. Threads can share it. A call that succeeds allocates
 // nothing and takes no lock.
-class NUMCAST_EXPORT QuantizePlan {
+class NUMCAST_API QuantizePlan {
  public:
   static absl::StatusOr<QuantizePlan> Create(const Scheme& scheme, Encoding values,
                                              const QuantizeOptions& options = {});

@@ -151,10 +151,10 @@ constexpr bool operator!=(const Scheme& a, const Scheme& b) { return !(a == b); 
 
 // bitsandbytes' quantiles of the normal distribution.
 inline constexpr float kNf4Codebook[kCodebookSize] = {
-    -0x1p0f,        -0x1.647362p-1f, -0x1.0cd66p-1f, -0x1.94654p-2f,
+    -0x1p0f,         -0x1.647362p-1f, -0x1.0cd66p-1f,  -0x1.94654p-2f,
     -0x1.23449ap-2f, -0x1.7a6a7ep-3f, -0x1.74f0e2p-4f, 0,
-    0x1.45f5fep-4f, 0x1.4995c6p-3f,  0x1.f809bap-3f,  0x1.5a0674p-2f,
-    0x1.c3497p-2f,  0x1.200f56p-1f,  0x1.722766p-1f,  0x1p0f};
+    0x1.45f5fep-4f,  0x1.4995c6p-3f,  0x1.f809bap-3f,  0x1.5a0674p-2f,
+    0x1.c3497p-2f,   0x1.200f56p-1f,  0x1.722766p-1f,  0x1p0f};
 
 namespace internal {
 

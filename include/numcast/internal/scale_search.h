@@ -1,6 +1,6 @@
 // The definition of ScaleRule::kSearch. Each round tries the scales whose codes lie at fixed
-// distances from the best one so far. Errors are estimated in f32, with the operations and the order
-// given here, so that every back end picks the same scale.
+// distances from the best one so far. Errors are estimated in f32, with the operations and the
+// order given here, so that every back end picks the same scale.
 #ifndef NUMCAST_INTERNAL_SCALE_SEARCH_H_
 #define NUMCAST_INTERNAL_SCALE_SEARCH_H_
 

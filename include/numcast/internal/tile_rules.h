@@ -280,8 +280,8 @@ NUMCAST_RULE TileCodes ChooseWithOffset(const TileRules& rules, const Unpacked& 
   std::uint64_t code = CodeOfValue(type, low, RuleFor(Rounding::kNearestEven), Overflow::kSaturate);
   if (!IsZeroOrFinite(RoundedTo(rules.keeps_finite, ValueOfCode(type, code)))) --code;
   const Unpacked offset = ValueOfCode(type, code);
-  const std::uint64_t scale = SpanningScale(rules, LengthBetween(offset, greatest), rules.highest,
-                                            Rounding::kNearestEven);
+  const std::uint64_t scale =
+      SpanningScale(rules, LengthBetween(offset, greatest), rules.highest, Rounding::kNearestEven);
   return {KeptFinite(rules, scale, rules.highest, offset), code};
 }
 
@@ -294,9 +294,9 @@ NUMCAST_RULE TileCodes ChooseWithZeroPoint(const TileRules& rules, const Unpacke
       SpanningScale(rules, LengthBetween(low, high), Sum(rules.highest, Negated(rules.lowest)),
                     Rounding::kNearestEven);
   const Unpacked below_zero = RoundedToF32(Quotient(low, QuantumOf(rules, scale)));
-  const Unpacked zero_point =
-      RoundedTo(PrimitiveType::kS32, Clamped(RoundedToF32(Sum(rules.lowest, Negated(below_zero))),
-                                             rules.lowest, rules.highest));
+  const Unpacked zero_point = RoundedTo(
+      PrimitiveType::kS32,
+      Clamped(RoundedToF32(Sum(rules.lowest, Negated(below_zero))), rules.lowest, rules.highest));
   return {KeptFinite(rules, scale, LongestSteps(rules, zero_point), {}),
           CodeOfValue(rules.zero_point_type, Sum(zero_point, Whole(rules.zero_point_bias)))};
 }
@@ -386,7 +386,8 @@ NUMCAST_RULE Unpacked ElementOfCode(const TileRules& rules, std::uint64_t code) 
 NUMCAST_RULE Unpacked DequantizeValue(const TileRules& rules, const Unpacked& element,
                                       const Unpacked& quantum, const Unpacked& zero_point) {
   if (rules.zero_point == ZeroPoint::kOffset) {
-    return UnpackedMultiplyAdd(element, quantum, RoundedTo(PrimitiveType::kF64, zero_point), kOperandBits, Rounding::kNearestEven);
+    return UnpackedMultiplyAdd(element, quantum, RoundedTo(PrimitiveType::kF64, zero_point),
+                               kOperandBits, Rounding::kNearestEven);
   }
   if (zero_point.category == Category::kZero) return Product(element, quantum);
   const Unpacked steps = Sum(element, Negated(RoundedTo(PrimitiveType::kF64, zero_point)));

@@ -211,7 +211,7 @@ class SmallFloatEncoder {
   NUMCAST_ALWAYS_INLINE Vec<u8> Scaled(SignedSizes a, Vec<u16> a_origin, SignedSizes b,
                                        Vec<u16> b_origin) const {
     return Round(ToFixedPoint(a.sizes, a_origin), ToFixedPoint(b.sizes, b_origin),
- As<u8>(PackSaturated(a.signs, b.signs)), Vec<u8>{});
+                 As<u8>(PackSaturated(a.signs, b.signs)), Vec<u8>{});
   }
   NUMCAST_ALWAYS_INLINE Vec<u16> origin() const { return origin_; }
 

@@ -18,7 +18,7 @@ using internal::Stretch;
 using internal::TileScales;
 
 // One vector of bf16, and at least a tile of the shortest kind.
-constexpr std::size_t kDecodedBatch = kLanes<u16> > 16 ? kLanes<u16> : 16;
+constexpr std::size_t kDecodedBatch = kLanes < u16 >> 16 ? kLanes<u16> : 16;
 constexpr std::size_t kBatchVectors = kDecodedBatch / kLanes<float>;
 
 // a * b rounded to odd, if its error does not underflow.
@@ -65,15 +65,16 @@ class Decoder {
     constexpr std::size_t kVectors = internal::kLeastSpan / kLanes<float>;
     const float scale = FloatAt(tiles_.scales, tile);
     if constexpr (kElements == internal::kFp4Nibbles) {
-      const NibbleTable products(
-          reinterpret_cast<const u32*>(element_.entries),
-          [&](Vec<float> elements) NUMCAST_INLINE_LAMBDA { return Multiply(elements, scale); });
+      const NibbleTable products(reinterpret_cast<const u32*>(element_.entries),
+                                 [&](Vec<float> elements)
+                                     NUMCAST_INLINE_LAMBDA { return Multiply(elements, scale); });
 #pragma GCC unroll 4
       for (std::size_t j = 0; j < kVectors; ++j) {
         store(j, As<float>(products(in + (first + j * kLanes<float>) / 2)));
       }
     } else {
-      const float zero_point = tiles_.zero_points == nullptr ? 0 : FloatAt(tiles_.zero_points, tile);
+      const float zero_point =
+          tiles_.zero_points == nullptr ? 0 : FloatAt(tiles_.zero_points, tile);
       if (kProducts == kNearestF32 && kHasFma && has_offsets_) {
 #pragma GCC unroll 4
         for (std::size_t j = 0; j < kVectors; ++j) {

@@ -47,8 +47,8 @@ struct DecodeKernels {
   std::size_t batch;
   bool has_fma;
   DecodeKernel decode[kElementLanes][kProductLanes];
-  // Multiplies kMxChunkValues MX elements, cast to bf16, in place. Each product must be zero, normal
-  // or not finite because its element is not.
+  // Multiplies kMxChunkValues MX elements, cast to bf16, in place. Each product must be zero,
+  // normal or not finite because its element is not.
   void (*multiply_bf16)(const std::byte* scales, int unit_bits, std::byte* codes);
   // It reads whole batches.
   Magnitudes32 (*magnitudes)(const std::byte* floats, std::size_t count);

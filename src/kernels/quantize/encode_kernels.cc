@@ -39,7 +39,8 @@ bool Quotients(const Operands& operands, const QuotientParameters& parameters, s
     if constexpr (sizeof(Float) == 8) {
       if (how.is_exact) {
         // The midpoints of large integers have too many bits.
-        extreme |= IsExtreme(values) | IsExtreme(scales) | ((Abs(quotients) >= 0x1p24) & (Abs(quotients) < 0x1p33));
+        extreme |= IsExtreme(values) | IsExtreme(scales) |
+                   ((Abs(quotients) >= 0x1p24) & (Abs(quotients) < 0x1p33));
         quotients = TowardExact(quotients, values, scales);
       }
     } else if (how.is_exact) {
@@ -81,8 +82,8 @@ void RoundAndFinish(const std::byte* zero_points, const ElementParameters& eleme
   const Vec<s32> min = Splat<s32>(element.min), max = Splat<s32>(element.max);
   const s32 bias = element.bias, zero_point_bias = element.zero_point_bias;
   for (std::size_t i = 0; i < count; i += kLanes<s32>) {
-    Vec<s32> sums = RoundToS32AtMost(MaxOfFloats(Splat<float>(-kFarInteger), Load<float>(values, i)),
-                                     Splat<float>(kFarInteger));
+    Vec<s32> sums = RoundToS32AtMost(
+        MaxOfFloats(Splat<float>(-kFarInteger), Load<float>(values, i)), Splat<float>(kFarInteger));
     if (zero_points != nullptr) sums += Load<s32>(zero_points, i) - zero_point_bias;
     Store(Min(Max(sums, min), max) + bias, values, i);
   }
@@ -120,8 +121,9 @@ constexpr internal::EncodeKernels ListKernels(std::index_sequence<kRow...>) {
   ListEncoders<kF32Values>(kernels, kFusedRows);
   ListEncoders<kBF16Values>(kernels, kFusedRows);
   ListEncoders<kF16Values>(kernels, kFusedRows);
-  ((kernels.encode_mx[kRow] = {EncodeMx<kMxFloats[kRow].bits, kMxFloats[kRow].mantissa_bits, false>,
-                               EncodeMx<kMxFloats[kRow].bits, kMxFloats[kRow].mantissa_bits, true>}),
+  ((kernels
+        .encode_mx[kRow] = {EncodeMx<kMxFloats[kRow].bits, kMxFloats[kRow].mantissa_bits, false>,
+                            EncodeMx<kMxFloats[kRow].bits, kMxFloats[kRow].mantissa_bits, true>}),
    ...);
   kernels.quotients_in_f32 = Quotients<float>;
   kernels.quotients_in_f64 = Quotients<double>;

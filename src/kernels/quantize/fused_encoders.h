@@ -179,8 +179,9 @@ bool EncodeFloats(const Stretch& stretch, const Factors& factors, const ElementP
               const Vec<u32> product = As<u32>(size * factors.reciprocal[tile]);
               const Vec<float> c = As<float>((product + kLastPlace / 2) & (0 - kLastPlace));
               estimates[j] = AsSigned(As<u32>(c) >> 16);
-              excess[j] = As<s32>(MultiplyAdd(c, Splat<float>(factors.low[tile]),
-                                              MultiplyAdd(c, Splat<float>(factors.high[tile]), -size)));
+              excess[j] =
+                  As<s32>(MultiplyAdd(c, Splat<float>(factors.low[tile]),
+                                      MultiplyAdd(c, Splat<float>(factors.high[tile]), -size)));
             } else {
               estimates[j] = As<s32>(divides ? size / (factors.high[tile] + factors.low[tile])
                                              : size * factors.reciprocal[tile]);
@@ -194,8 +195,9 @@ bool EncodeFloats(const Stretch& stretch, const Factors& factors, const ElementP
             sizes = AsSigned(AsUnsigned(sizes) -
                              AsUnsigned(Max(Min(sides, Splat<s16>(1)), Splat<s16>(-1))));
           } else {
-            sizes = AsSigned(ToOddBF16(PackHalves(AsUnsigned(estimates[0]), AsUnsigned(estimates[1]))) &
-                             BF16::kMagnitudeMask);
+            sizes =
+                AsSigned(ToOddBF16(PackHalves(AsUnsigned(estimates[0]), AsUnsigned(estimates[1]))) &
+                         BF16::kMagnitudeMask);
             largest = Max(largest, sizes);
           }
           return SignedSizes{AsUnsigned(Min(sizes, max)), PackSaturated(signs[0], signs[1])};

@@ -19,8 +19,8 @@ using internal::kMxBlockValues;
 using internal::kMxChunkValues;
 
 template <ValueLanes kValues>
-bool ScanMx(const std::byte* in, const internal::ScaleParameters& scale, const ElementParameters& element, std::byte* scales,
-            internal::MxChunk& chunk) {
+bool ScanMx(const std::byte* in, const internal::ScaleParameters& scale,
+            const ElementParameters& element, std::byte* scales, internal::MxChunk& chunk) {
   constexpr std::size_t kBlocks = kMxChunkValues / kMxBlockValues;
   constexpr s16 kBinade = 1 << BF16::kMantissaBits;
   u16 origins[kBlocks];
@@ -40,7 +40,8 @@ bool ScanMx(const std::byte* in, const internal::ScaleParameters& scale, const E
             return codes;
           }
         });
-    const Vec<s16> codes = PowerOfTwoCodes(Min(maxima, Splat<s16>(BF16::kInfinity - 1)), scale.increment, scale.max_exponent);
+    const Vec<s16> codes = PowerOfTwoCodes(Min(maxima, Splat<s16>(BF16::kInfinity - 1)),
+                                           scale.increment, scale.max_exponent);
     const Vec<s16> origin = Splat<s16>(element.origin) + (codes - s16{BF16::kBias}) * kBinade;
     if (AnyBitSet(origin < kBinade || maxima >= s16{BF16::kInfinity} ? maxima : Vec<s16>{})) {
       return false;
@@ -65,7 +66,8 @@ class Fp4Encoder {
 
   NUMCAST_ALWAYS_INLINE Vec<u8> Scaled(SignedSizes a, Vec<u16> a_origin, SignedSizes b,
                                        Vec<u16> b_origin) const {
-    const Vec<u8> quarters = PackSaturatedUnsigned(Quarters(a.sizes, a_origin), Quarters(b.sizes, b_origin));
+    const Vec<u8> quarters =
+        PackSaturatedUnsigned(Quarters(a.sizes, a_origin), Quarters(b.sizes, b_origin));
     const Vec<u8> sign = As<u8>(PackSaturated(a.signs, b.signs) < 0) & 8;
     return find_(Max(quarters, Splat<u8>(5))) + Min(quarters, Splat<u8>(1)) + sign;
   }

@@ -17,7 +17,9 @@ using internal::WindowCodes;
 constexpr std::size_t kFloatLanes = kLanes<float>;
 
 // From the codes of floats to their keys, and back.
-NUMCAST_ALWAYS_INLINE Vec<s32> Keys(Vec<s32> codes) { return codes ^ AsSigned(AsUnsigned(codes >> 31) >> 1); }
+NUMCAST_ALWAYS_INLINE Vec<s32> Keys(Vec<s32> codes) {
+  return codes ^ AsSigned(AsUnsigned(codes >> 31) >> 1);
+}
 
 // The extents of each lane's values.
 template <Extent kExtent>
@@ -62,9 +64,8 @@ __attribute__((noinline)) Vec<float> LoadShortTile(const std::byte* in, std::siz
 template <Extent kExtent, ValueLanes kValues>
 NUMCAST_ALWAYS_INLINE LaneExtents<kExtent> ScanTile(const std::byte* in, std::size_t count) {
   if (count < kFloatLanes) return LaneExtents<kExtent>(LoadShortTile<kValues>(in, count));
-  const auto load = [in](std::size_t i) NUMCAST_INLINE_LAMBDA {
-    return LoadValues<kValues>(in, i);
-  };
+  const auto load = [in](std::size_t i)
+                        NUMCAST_INLINE_LAMBDA { return LoadValues<kValues>(in, i); };
   const std::size_t last = count - kFloatLanes;
   LaneExtents<kExtent> extents(load(last));
   std::size_t i = 0;
@@ -160,8 +161,8 @@ NUMCAST_ALWAYS_INLINE Scales Spanning(Vec<float> length, float steps,
     quotient = length / steps;
   } else {
     const double divisor = double{steps} * element.factor;
-    quotient = ToOddF32<false>(As<u64>(Widen<0>(length) / divisor),
-                               As<u64>(Widen<1>(length) / divisor));
+    quotient =
+        ToOddF32<false>(As<u64>(Widen<0>(length) / divisor), As<u64>(Widen<1>(length) / divisor));
   }
   return RoundToType(
       As<float>(Min(Max(As<s32>(quotient), Splat<s32>(type.least)), Splat<s32>(type.max))), type);
@@ -198,7 +199,8 @@ bool Choose(const Extents& extents, std::size_t tiles, const internal::ScalePara
     Vec<s32> zero_points{};
     Scales scales;
     if constexpr (kChoice == internal::kPowerOfTwo) {
-      const Vec<s32> fields = PowerOfTwoCodes(fits & high_keys, scale.increment, scale.max_exponent);
+      const Vec<s32> fields =
+          PowerOfTwoCodes(fits & high_keys, scale.increment, scale.max_exponent);
       scales = {As<float>(fields << F32::kMantissaBits), AsUnsigned(fields)};
     } else if constexpr (kChoice == internal::kSymmetric) {
       scales = Spanning(length, element.highest, type, element);

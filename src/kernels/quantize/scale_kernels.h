@@ -48,8 +48,8 @@ struct ScaleParameters {
   // Added to the f32 code of amax, it carries into the exponent if the rule takes the next power of
   // two.
   std::uint32_t increment;
-  int max_exponent;           // The elements' emax.
-  std::uint32_t safe_limit;   // As SafeLimitCode.
+  int max_exponent;          // The elements' emax.
+  std::uint32_t safe_limit;  // As SafeLimitCode.
 };
 
 // Writes the codes and the factors of `tiles` tiles. False if one is left to the scalar rule, since

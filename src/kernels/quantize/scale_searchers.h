@@ -42,8 +42,8 @@ class Searcher {
 
   NUMCAST_ALWAYS_INLINE Vec<float> Quanta(Vec<s32> codes) const {
     const internal::ScaleType32& type = scale_.type;
-    const Vec<u32> normal = (AsUnsigned(codes) << (F32::kMantissaBits - type.mantissa_bits)) +
-                            type.rebias;
+    const Vec<u32> normal =
+        (AsUnsigned(codes) << (F32::kMantissaBits - type.mantissa_bits)) + type.rebias;
     const Vec<float> subnormal =
         IntegerToFloat(Max(codes, Splat<s32>(1))) * As<float>(Splat<u32>(type.least_subnormal));
     return (codes >> type.mantissa_bits == 0 ? subnormal : As<float>(normal)) * element_.factor;
@@ -67,7 +67,8 @@ class Searcher {
         total += SquaredErrors(values, count, reciprocals, range);
       });
       const Vec<float> ratio = quanta * unit;
-      const Vec<s32> errors = Min(As<s32>(Abs(total * (ratio * ratio))), Splat<s32>(F32::kInfinity));
+      const Vec<s32> errors =
+          Min(As<s32>(Abs(total * (ratio * ratio))), Splat<s32>(F32::kInfinity));
       const auto is_safe =
           quanta * Max(range.high, -range.low) < As<float>(Splat<u32>(scale_.safe_limit));
       const auto is_allowed = is_safe & (codes >= Splat<s32>(scale_.type.least_code)) &
@@ -110,7 +111,8 @@ class Searcher {
       } else if constexpr (kKind == internal::kFloats) {
         // The last place of `magic` is that of the elements near the quotient.
         const Vec<float> clamped = MinOfFloats(quotients, high);
-        const Vec<float> magic = As<float>(Max(As<s32>(clamped) & s32{F32::kInfinity}, least_normal) + to_magic);
+        const Vec<float> magic =
+            As<float>(Max(As<s32>(clamped) & s32{F32::kInfinity}, least_normal) + to_magic);
         nearest = (clamped + magic) - magic;
       } else {
         nearest = (MaxOfFloats(MinOfFloats(quotients, high), low) + 0x1.8p23f) - 0x1.8p23f;

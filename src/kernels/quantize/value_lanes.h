@@ -28,8 +28,8 @@ NUMCAST_ALWAYS_INLINE Vec<float> LoadValues(const std::byte* in, std::size_t ind
   if constexpr (kValues == kF16Values) return As<float>(LoadF16(in, index));
 }
 
-// The largest magnitude code in each of a vector's worth of blocks of floats. load(i) gives a vector
-// of codes from value i on, in any order. Codes order as their values do, NaNs last.
+// The largest magnitude code in each of a vector's worth of blocks of floats. load(i) gives a
+// vector of codes from value i on, in any order. Codes order as their values do, NaNs last.
 template <typename Lane, std::size_t kBlock, typename LoadCodes>
 NUMCAST_ALWAYS_INLINE Vec<Signed<Lane>> BlockMaxima(const LoadCodes& load) {
   return MaxOfEach([&](std::size_t block) NUMCAST_INLINE_LAMBDA {

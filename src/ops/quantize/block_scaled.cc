@@ -67,7 +67,8 @@ absl::Status internal::CheckBlockOptions(BlockFormat format, const BlockOptions&
   if (rule != ScaleRule::kFloor && rule != ScaleRule::kSearch &&
       (rule == ScaleRule::kNearest) != (scheme.scale_rule == ScaleRule::kNearest)) {
     return InvalidArgument("the scale rule ", rule, rule == ScaleRule::kNearest ? " is not" : " is",
-                           " for the MX formats; ", format, " takes ", scheme.scale_rule, " or search");
+                           " for the MX formats; ", format, " takes ", scheme.scale_rule,
+                           " or search");
   }
   if (scheme.has_tensor_scale) return CheckTensorScale(options.tensor_scale);
   if (ToBits(options.tensor_scale) == ToBits(1.0f)) return absl::OkStatus();
@@ -107,8 +108,12 @@ Quantizer internal::QuantizerOf(const BlockView& blocks, Encoding values, ScaleR
 Matrix internal::MatrixOf(const Quantizer& quantizer, const BlockView& blocks, const void* values) {
   const std::size_t count = blocks.elements.count;
   const std::size_t columns = blocks.row_length != 0 ? blocks.row_length : count;
-  return {quantizer, count == 0 ? MatrixShape{1, 1} : MatrixShape{count / columns, columns}, values,
-          blocks.elements.bytes.data(), blocks.scales.bytes.data(), nullptr};
+  return {quantizer,
+          count == 0 ? MatrixShape{1, 1} : MatrixShape{count / columns, columns},
+          values,
+          blocks.elements.bytes.data(),
+          blocks.scales.bytes.data(),
+          nullptr};
 }
 
 absl::Status QuantizeBlocks(BlockFormat format, ArrayView values, MutableArrayView elements,
@@ -167,7 +172,8 @@ absl::StatusOr<double> MaxFiniteMagnitude(ArrayView values) {
 float NvFp4TensorScaleFromMax(double max) {
   const Unpacked amax = ValueOfCode(PrimitiveType::kF64, ToBits(max));
   if (amax.negative) return 1;
-  return FromBits<float>(TensorScaleCode(RulesOf(SchemeOf(BlockFormat::kNvFp4), PrimitiveType::kF64), amax));
+  return FromBits<float>(
+      TensorScaleCode(RulesOf(SchemeOf(BlockFormat::kNvFp4), PrimitiveType::kF64), amax));
 }
 
 absl::StatusOr<float> NvFp4TensorScale(ArrayView values) {

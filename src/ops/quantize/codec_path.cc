@@ -10,11 +10,13 @@ namespace {
 // Calls convert(values, blocks) for each row, or once if the rows follow each other.
 template <typename Convert>
 absl::Status ForEachRow(const Quantizer& quantizer, const Matrix& matrix, const Convert& convert) {
-  const std::size_t row_bytes = (matrix.columns >> quantizer.block_shift) * quantizer.scheme.block_bytes;
+  const std::size_t row_bytes =
+      (matrix.columns >> quantizer.block_shift) * quantizer.scheme.block_bytes;
   const bool is_one_row = matrix.has_dense_values() && matrix.element_stride == row_bytes;
   const std::size_t count = is_one_row ? matrix.rows * matrix.columns : matrix.columns;
   for (std::size_t row = 0; row < (is_one_row ? 1 : matrix.rows); ++row) {
-    std::byte* values = matrix.values + BytesBefore(matrix.ValueIndex(row, 0), quantizer.value_bits);
+    std::byte* values =
+        matrix.values + BytesBefore(matrix.ValueIndex(row, 0), quantizer.value_bits);
     NUMCAST_RETURN_IF_ERROR(convert(ViewOf(quantizer.values, values, count),
                                     matrix.elements + matrix.ElementIndex(row, 0)));
   }
@@ -43,18 +45,19 @@ absl::Status EncodeBlocks(const Quantizer& quantizer, const Matrix& matrix) {
 absl::Status DecodeBlocks(const Quantizer& quantizer, const Matrix& matrix) {
   const GgmlKernel decode = quantizer.codec->decode;
   const int shift = quantizer.block_shift;
-  return ForEachRow(quantizer, matrix, [&](const MutableArrayView& values, const std::byte* blocks) {
-    if (quantizer.has_f32_values) {
-      decode(blocks, values.bytes.data(), values.count >> shift);
-      return absl::OkStatus();
-    }
-    ChunkWriter writer;
-    NUMCAST_RETURN_IF_ERROR(writer.Open(PrimitiveType::kF32, values, Rounding::kNearestEven));
-    writer.Fill([&](std::byte* floats, std::size_t first, std::size_t count) {
-      decode(blocks + (first >> shift) * quantizer.scheme.block_bytes, floats, count >> shift);
-    });
-    return absl::OkStatus();
-  });
+  return ForEachRow(
+      quantizer, matrix, [&](const MutableArrayView& values, const std::byte* blocks) {
+        if (quantizer.has_f32_values) {
+          decode(blocks, values.bytes.data(), values.count >> shift);
+          return absl::OkStatus();
+        }
+        ChunkWriter writer;
+        NUMCAST_RETURN_IF_ERROR(writer.Open(PrimitiveType::kF32, values, Rounding::kNearestEven));
+        writer.Fill([&](std::byte* floats, std::size_t first, std::size_t count) {
+          decode(blocks + (first >> shift) * quantizer.scheme.block_bytes, floats, count >> shift);
+        });
+        return absl::OkStatus();
+      });
 }
 
 }  // namespace numcast::internal

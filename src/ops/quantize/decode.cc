@@ -49,11 +49,13 @@ class MxDecoder {
   bool Run(std::size_t scale_row, std::size_t column, const std::byte* in, std::byte* out) const {
     // Elements that are finite and not zero lie between 2^-17 and 2^16.
     constexpr std::uint8_t kLeast = 18, kMost = 239;
-    const std::byte* scales = matrix_.scales + matrix_.ScaleIndex(scale_row, column / kMxBlockValues);
+    const std::byte* scales =
+        matrix_.scales + matrix_.ScaleIndex(scale_row, column / kMxBlockValues);
     // Without an early exit the loop becomes a few vector instructions.
     std::uint8_t farthest = 0;
     for (std::size_t i = 0; i < kMxChunkValues / kMxBlockValues; ++i) {
-      farthest = std::max(farthest, static_cast<std::uint8_t>(static_cast<int>(scales[i]) - kLeast));
+      farthest =
+          std::max(farthest, static_cast<std::uint8_t>(static_cast<int>(scales[i]) - kLeast));
     }
     if (farthest > kMost - kLeast) return false;
     RunRoute(*cast_, in, out, kMxChunkValues);

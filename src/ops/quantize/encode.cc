@@ -74,10 +74,10 @@ ABSL_ATTRIBUTE_NOINLINE std::size_t QuantizeWindows(const Quantizer& quantizer,
     const std::byte* in = matrix.values + matrix.ValueIndex(row, column) * value_bytes;
     quantizer.scan(in, window.count, span, extents);
     // While one window is encoded, the next is fetched.
-    const std::size_t ahead = column + window.count < end && window.count <= kPartValues
-                                  ? window.count * value_bytes
-                                  : 0;
-    if (!quantizer.choose(extents, window.tiles, quantizer.scale, quantizer.element, codes, factors) ||
+    const std::size_t ahead =
+        column + window.count < end && window.count <= kPartValues ? window.count * value_bytes : 0;
+    if (!quantizer.choose(extents, window.tiles, quantizer.scale, quantizer.element, codes,
+                          factors) ||
         !EncodeWindow(quantizer, window, span, factors, in, quantizer.value_bits,
                       ElementsAt(quantizer, matrix, row, column), ahead)) {
       break;
@@ -137,7 +137,10 @@ ABSL_ATTRIBUTE_NOINLINE std::size_t EncodeFused(const Quantizer& quantizer, cons
   if (!values.Open(quantizer, matrix, quantizer.value_lanes).ok() ||
       !scales.OpenScales(quantizer, matrix, Type::kF32).ok() ||
       (has_zero_points &&
-       !zero_points.OpenZeroPoints(quantizer, matrix, quantizer.element.has_offsets ? Type::kF32 : Type::kS32).ok())) {
+       !zero_points
+            .OpenZeroPoints(quantizer, matrix,
+                            quantizer.element.has_offsets ? Type::kF32 : Type::kS32)
+            .ok())) {
     return column;
   }
   const std::size_t span = matrix.tile_columns, scale_row = matrix.ScaleRow(row);
@@ -148,7 +151,8 @@ ABSL_ATTRIBUTE_NOINLINE std::size_t EncodeFused(const Quantizer& quantizer, cons
     const auto read = [&](TileReader& reader) {
       return reader.Read(scale_row, window.first_tile, window.tiles);
     };
-    if (!quantizer.scale_kernels->prepare(read(scales), has_zero_points ? read(zero_points) : nullptr,
+    if (!quantizer.scale_kernels->prepare(read(scales),
+                                          has_zero_points ? read(zero_points) : nullptr,
                                           window.tiles, quantizer.element, factors) ||
         !EncodeWindow(quantizer, window, span, factors,
                       values.Read(row, column, window.count, window.count), lane_bits,
@@ -165,7 +169,8 @@ void EncodeRegion(const Quantizer& quantizer, const Matrix& matrix, const Region
   const std::size_t width = region.end_column - region.column;
   if (!fuses && width == matrix.columns && matrix.has_dense_elements() &&
       (matrix.value_step == 1 || !RowsStartBytes(quantizer, matrix))) {
-    return EncodeGenerally(quantizer, matrix, {region.row, 0, (region.end_row - region.row) * width});
+    return EncodeGenerally(quantizer, matrix,
+                           {region.row, 0, (region.end_row - region.row) * width});
   }
   const std::size_t strip = matrix.value_step != 1 ? kStripColumns : width;
   for (std::size_t start = region.column; start < region.end_column; start += strip) {
@@ -191,7 +196,8 @@ bool QuantizeOneTile(const Quantizer& quantizer, const void* values, std::size_t
   WindowCodes codes;
   Factors factors;
   quantizer.scan(in, count, count, extents);
-  if (!quantizer.choose(extents, 1, quantizer.scale, quantizer.element, codes, factors)) return false;
+  if (!quantizer.choose(extents, 1, quantizer.scale, quantizer.element, codes, factors))
+    return false;
   std::memcpy(scale, codes.scales, sizeof(float));
   if (quantizer.has_zero_points()) {
     *static_cast<std::byte*>(zero_point) = static_cast<std::byte>(codes.zero_points[0]);

@@ -42,7 +42,8 @@ class Chunks {
       chunk_.row += chunk_.column / matrix_.columns;
       chunk_.column %= matrix_.columns;
     }
-    chunk_.count = std::min({left_, most_, ends_at_rows_ ? matrix_.columns - chunk_.column : most_});
+    chunk_.count =
+        std::min({left_, most_, ends_at_rows_ ? matrix_.columns - chunk_.column : most_});
     left_ -= chunk_.count;
     if (is_first || !repeats_) {
       scale_reader_.Spread(chunk_, scales_);
@@ -148,17 +149,22 @@ ABSL_ATTRIBUTE_NOINLINE bool TryToEncode(const Quantizer& quantizer, const Matri
   ValueReader reader;
   Chunks chunks(quantizer, matrix, run);
   ChunkWriter writer;
-  const std::size_t start = BytesBefore(matrix.ElementIndex(run.row, run.column), quantizer.element_bits);
+  const std::size_t start =
+      BytesBefore(matrix.ElementIndex(run.row, run.column), quantizer.element_bits);
   const MutableArrayView elements = ViewOf(quantizer.elements, matrix.elements + start, run.count);
   if (!find.status().ok() || !reader.Open(quantizer, matrix, *lanes).ok() ||
-      !chunks.Open(*lanes, adds_integers ? Type::kS32 : *lanes, reader.capacity(),
-                   !matrix.has_dense_values()).ok() ||
+      !chunks
+           .Open(*lanes, adds_integers ? Type::kS32 : *lanes, reader.capacity(),
+                 !matrix.has_dense_values())
+           .ok() ||
       !(rules.is_float ? writer.Open(*lanes, elements, quantizer.rounding, rules.overflow, random)
-                       : writer.Open(Type::kS32, elements)).ok()) {
+                       : writer.Open(Type::kS32, elements))
+           .ok()) {
     return false;
   }
 
-  const QuotientKernel divide = lanes == Type::kF32 ? kernels.quotients_in_f32 : kernels.quotients_in_f64;
+  const QuotientKernel divide =
+      lanes == Type::kF32 ? kernels.quotients_in_f32 : kernels.quotients_in_f64;
   const QuotientParameters parameters = QuotientParametersOf(rules);
   for (; chunks.Next(); random.first_index += chunks.chunk().count) {
     const Run& chunk = chunks.chunk();
@@ -210,7 +216,8 @@ ABSL_ATTRIBUTE_NOINLINE bool TryToDecode(const Quantizer& quantizer, const Matri
   }
   const DecodeKernels& kernels = *quantizer.decode_kernels;
   const bool in_f32 = lanes == Type::kF32;
-  const DecodeKernels::Products multiply = in_f32 ? kernels.products_in_f32 : kernels.products_in_f64;
+  const DecodeKernels::Products multiply =
+      in_f32 ? kernels.products_in_f32 : kernels.products_in_f64;
   const bool to_odd =
       PartType(quantizer.values.type) != *lanes && !(in_f32 && quantizer.has_exact_products);
   while (chunks.Next()) {

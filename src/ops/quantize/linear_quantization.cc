@@ -73,7 +73,7 @@ std::size_t SizeOf(absl::Span<const std::int64_t> shape) {
 }
 
 absl::StatusOr<Grid> GridOf(const ArrayView& values, std::size_t scales,
-                                 const LinearOptions& options) {
+                            const LinearOptions& options) {
   const std::size_t count = values.count;
   const auto flat = static_cast<std::int64_t>(count);
   const absl::Span<const std::int64_t> shape =
@@ -95,7 +95,8 @@ absl::StatusOr<Grid> GridOf(const ArrayView& values, std::size_t scales,
   if (block == 0 && scales != length) {
     return refuse("needs 1 scale, or ", length, " along axis ", options.axis, ", not ", scales);
   }
-  const std::size_t needed = block == 0 || count == 0 ? 0 : count / length * ((length - 1) / block + 1);
+  const std::size_t needed =
+      block == 0 || count == 0 ? 0 : count / length * ((length - 1) / block + 1);
   if (block != 0 && scales != needed) {
     return refuse("needs ", needed, " scales for blocks of ", block, " along axis ", options.axis,
                   ", not ", scales);
@@ -148,7 +149,8 @@ Quantizer QuantizerOf(const LinearCall& call) {
 
 Matrix MatrixOf(const Quantizer& quantizer, const LinearCall& call) {
   Matrix matrix(quantizer, call.grid.shape, call.values.bytes.data(), call.elements.bytes.data(),
-                call.scales.bytes.data(), call.zero_points ? call.zero_points->bytes.data() : nullptr);
+                call.scales.bytes.data(),
+                call.zero_points ? call.zero_points->bytes.data() : nullptr);
   if (call.grid.slab_rows != 0) matrix.slab_rows = call.grid.slab_rows;
   return matrix;
 }

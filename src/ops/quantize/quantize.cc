@@ -51,7 +51,8 @@ struct Need {
 ABSL_ATTRIBUTE_NOINLINE absl::Status CheckNeed(const Quantizer& quantizer, const Need& need) {
   if (need.view == nullptr) {
     if (need.count == 0) return absl::OkStatus();
-    return InvalidArgument(need.role, ": there are none, but ", ToString(quantizer.scheme), " needs ", need.count);
+    return InvalidArgument(need.role, ": there are none, but ", ToString(quantizer.scheme),
+                           " needs ", need.count);
   }
   NUMCAST_RETURN_IF_ERROR(CheckView(need.role, *need.view));
   if (need.view->count < need.count || (need.view->count > need.count && !need.may_be_longer)) {
@@ -72,17 +73,21 @@ bool IsPlainlyMet(const Need& need) {
          view.bytes.data() != nullptr;
 }
 
-absl::Status CheckViews(const Quantizer& q, const MatrixShape& shape, const Views& views, Work work) {
+absl::Status CheckViews(const Quantizer& q, const MatrixShape& shape, const Views& views,
+                        Work work) {
   Counts counts;
   NUMCAST_RETURN_IF_ERROR(
       CountItems(q.scheme, shape, q.value_bits, q.element_bits, q.zero_point_bits, counts));
   const bool computes = work == Work::kQuantize || work == Work::kComputeScales;
   const std::array<Need, 4> needs = {
-      {{"values", views.values, q.values, q.value_bits, counts.values, shape.value_stride != 0, work == Work::kDecode},
+      {{"values", views.values, q.values, q.value_bits, counts.values, shape.value_stride != 0,
+        work == Work::kDecode},
        {"elements", views.elements, q.elements, q.element_bits,
-        work == Work::kComputeScales ? 0 : counts.elements, shape.element_stride != 0, work != Work::kDecode},
+        work == Work::kComputeScales ? 0 : counts.elements, shape.element_stride != 0,
+        work != Work::kDecode},
        {"scales", views.scales, q.scales, q.scale_bits, counts.scales, false, computes},
-       {"zero points", views.zero_points, q.zero_points, q.zero_point_bits, counts.zero_points, false, computes}}};
+       {"zero points", views.zero_points, q.zero_points, q.zero_point_bits, counts.zero_points,
+        false, computes}}};
   std::array<std::size_t, 4> sizes = {};
   for (std::size_t i = 0; i < needs.size(); ++i) {
     const Need& need = needs[i];
@@ -100,13 +105,15 @@ absl::Status CheckViews(const Quantizer& q, const MatrixShape& shape, const View
 }
 
 // For checked views.
-absl::Status Do(Work work, const Quantizer& quantizer, const MatrixShape& shape, const Views& views) {
+absl::Status Do(Work work, const Quantizer& quantizer, const MatrixShape& shape,
+                const Views& views) {
   if (shape.rows == 0 || shape.columns == 0) return absl::OkStatus();
   const Matrix matrix(quantizer, shape, DataOf(views.values), DataOf(views.elements),
                       DataOf(views.scales), DataOf(views.zero_points));
   const FloatEnvironment environment;
   if (work == Work::kDecode) return DecodeMatrix(quantizer, matrix);
-  if (work == Work::kQuantize || quantizer.codec != nullptr) return QuantizeMatrix(quantizer, matrix);
+  if (work == Work::kQuantize || quantizer.codec != nullptr)
+    return QuantizeMatrix(quantizer, matrix);
   if (work == Work::kComputeScales) {
     ComputeMatrixScales(quantizer, matrix);
   } else {
@@ -128,7 +135,8 @@ absl::Status CheckValues(Encoding values) {
 }
 
 // Puts the options into the scheme, and checks both.
-absl::Status Resolve(Scheme& scheme, Encoding values, const QuantizeOptions& options, bool computes) {
+absl::Status Resolve(Scheme& scheme, Encoding values, const QuantizeOptions& options,
+                     bool computes) {
   scheme.scale_rule = options.scale_rule.value_or(scheme.scale_rule);
   scheme.quotient = options.quotient.value_or(scheme.quotient);
   NUMCAST_RETURN_IF_ERROR(CheckScheme(scheme));
@@ -137,16 +145,19 @@ absl::Status Resolve(Scheme& scheme, Encoding values, const QuantizeOptions& opt
   NUMCAST_RETURN_IF_ERROR(CheckRounding(options.rounding));
   if ((scheme.ggml_type != 0 || scheme.codebook != nullptr) &&
       options.rounding != Rounding::kDefault) {
-    return InvalidArgument(ToString(scheme), " has a rounding of its own, so it takes no ", options.rounding);
+    return InvalidArgument(ToString(scheme), " has a rounding of its own, so it takes no ",
+                           options.rounding);
   }
   if (!options.tensor_scale) return absl::OkStatus();
-  if (!scheme.has_tensor_scale) return InvalidArgument(ToString(scheme), " has no tensor scale, but one is given");
+  if (!scheme.has_tensor_scale)
+    return InvalidArgument(ToString(scheme), " has no tensor scale, but one is given");
   return CheckTensorScale(*options.tensor_scale);
 }
 
 absl::Status RequireTensorScale(const Scheme& scheme, const std::optional<float>& given) {
   if (!scheme.has_tensor_scale || given) return absl::OkStatus();
-  return InvalidArgument(ToString(scheme), " needs its tensor scale here; ComputeTensorScale gives one");
+  return InvalidArgument(ToString(scheme),
+                         " needs its tensor scale here; ComputeTensorScale gives one");
 }
 
 // Given arrays say what types they have.
@@ -162,9 +173,11 @@ void AdoptTypes(Scheme& scheme, const Views& views) {
 // The scheme's types, in the views' byte orders, and in their packings unless it names one.
 Encodings EncodingsFor(const Scheme& scheme, const Views& views) {
   const auto adopt = [&](Encoding encoding, const ArrayView* view) {
-    if (view == nullptr || !IsValid(view->encoding.order) || !IsValid(view->encoding.packing)) return encoding;
-    return Encoding(encoding.type, view->encoding.order,
-                    encoding.packing == Packing::kDefault ? view->encoding.packing : encoding.packing);
+    if (view == nullptr || !IsValid(view->encoding.order) || !IsValid(view->encoding.packing))
+      return encoding;
+    return Encoding(
+        encoding.type, view->encoding.order,
+        encoding.packing == Packing::kDefault ? view->encoding.packing : encoding.packing);
   };
   const Encodings own = EncodingsOf(scheme);
   return {adopt(own.elements, views.elements), adopt(own.scales, views.scales),
@@ -178,21 +191,22 @@ void ApplyOptions(const QuantizeOptions& options, Quantizer& quantizer) {
 }
 
 // For a scheme that Resolve has passed.
-absl::StatusOr<float> TensorScaleOf(const Scheme& scheme, const ArrayView& values, const MatrixShape& shape) {
+absl::StatusOr<float> TensorScaleOf(const Scheme& scheme, const ArrayView& values,
+                                    const MatrixShape& shape) {
   const auto bits = static_cast<std::size_t>(StorageBits(values.encoding));
   Counts counts;
   NUMCAST_RETURN_IF_ERROR(CountItems(scheme, shape, bits, 8, 8, counts));
   const Quantizer quantizer(scheme, values.encoding, EncodingsOf(scheme));
-  NUMCAST_RETURN_IF_ERROR(CheckNeed(
-      quantizer, {"values", &values, values.encoding, bits, counts.values, shape.value_stride != 0, false}));
+  NUMCAST_RETURN_IF_ERROR(CheckNeed(quantizer, {"values", &values, values.encoding, bits,
+                                                counts.values, shape.value_stride != 0, false}));
   const bool has_gaps = shape.value_stride > shape.columns;
   const std::size_t rows = counts.values == 0 ? 0 : (has_gaps ? shape.rows : 1);
   const FloatEnvironment environment;
   Unpacked largest;
   for (std::size_t row = 0; row < rows; ++row) {
-    const Unpacked size =
-        LargestMagnitude({values.encoding, values.bytes.subspan(BytesBefore(row * shape.value_stride, bits)),
-                          has_gaps ? shape.columns : counts.values});
+    const Unpacked size = LargestMagnitude(
+        {values.encoding, values.bytes.subspan(BytesBefore(row * shape.value_stride, bits)),
+         has_gaps ? shape.columns : counts.values});
     if (IsBelow(largest, size)) largest = size;
   }
   return FromBits<float>(TensorScaleCode(quantizer.rules, largest));
@@ -250,7 +264,9 @@ NUMCAST_ALWAYS_INLINE void InDefaultMode(const Body& run) {
 
 NUMCAST_ALWAYS_INLINE void RunCodec(GgmlKernel kernel, FloatUse use, const void* in, void* out,
                                     std::size_t blocks) {
-  const auto run = [=] { kernel(static_cast<const std::byte*>(in), static_cast<std::byte*>(out), blocks); };
+  const auto run = [=] {
+    kernel(static_cast<const std::byte*>(in), static_cast<std::byte*>(out), blocks);
+  };
   if (use != FloatUse::kMode) return run();
   InDefaultMode(run);
 }
@@ -260,15 +276,21 @@ NUMCAST_ALWAYS_INLINE void RunCodec(GgmlKernel kernel, FloatUse use, const void*
 absl::StatusOr<QuantizedSize> QuantizedSizes(const Scheme& scheme, const MatrixShape& shape) {
   NUMCAST_RETURN_IF_ERROR(CheckScheme(scheme));
   const Encodings encodings = EncodingsOf(scheme);
-  const auto bits = [](Encoding encoding) { return static_cast<std::size_t>(StorageBits(encoding)); };
+  const auto bits = [](Encoding encoding) {
+    return static_cast<std::size_t>(StorageBits(encoding));
+  };
   Counts counts;
   NUMCAST_RETURN_IF_ERROR(
       CountItems(scheme, shape, 8, bits(encodings.elements), bits(encodings.zero_points), counts));
-  QuantizedSize size = {{encodings.elements, counts.elements}, {encodings.scales, counts.scales},
-                        {encodings.zero_points, counts.zero_points}, counts.scale_rows, counts.scale_columns};
+  QuantizedSize size = {{encodings.elements, counts.elements},
+                        {encodings.scales, counts.scales},
+                        {encodings.zero_points, counts.zero_points},
+                        counts.scale_rows,
+                        counts.scale_columns};
   for (ArraySize* array : {&size.elements, &size.scales, &size.zero_points}) {
     const std::optional<std::size_t> bytes = ByteSize(array->encoding, array->count);
-    if (!bytes) return InvalidArgument("a matrix of ", shape.rows, " x ", shape.columns, " is too large");
+    if (!bytes)
+      return InvalidArgument("a matrix of ", shape.rows, " x ", shape.columns, " is too large");
     array->bytes = *bytes;
   }
   return size;
@@ -287,14 +309,17 @@ absl::Status Quantize(const Scheme& scheme, const ArrayView& values, const Matri
   QuantizeOptions completed = options;
   if (scheme.has_tensor_scale && !options.tensor_scale) {
     if (out.tensor_scale == nullptr) {
-      return InvalidArgument(ToString(scheme), " has a tensor scale: give a place for it, or one in the options");
+      return InvalidArgument(ToString(scheme),
+                             " has a tensor scale: give a place for it, or one in the options");
     }
-    NUMCAST_ASSIGN_OR_RETURN(completed.tensor_scale, ComputeTensorScale(scheme, values, shape, options));
+    NUMCAST_ASSIGN_OR_RETURN(completed.tensor_scale,
+                             ComputeTensorScale(scheme, values, shape, options));
   }
   const ArrayView elements = out.elements;
   const std::optional<ArrayView> scales = IfAny(out.scales), zero_points = IfAny(out.zero_points);
   NUMCAST_RETURN_IF_ERROR(ResolveAndDo(Work::kQuantize, scheme, shape,
-                                       {&values, &elements, OrNull(scales), OrNull(zero_points)}, completed));
+                                       {&values, &elements, OrNull(scales), OrNull(zero_points)},
+                                       completed));
   if (out.tensor_scale != nullptr) *out.tensor_scale = completed.tensor_scale.value_or(1);
   return absl::OkStatus();
 }
@@ -324,8 +349,10 @@ absl::Status Dequantize(const Scheme& scheme, const QuantizedView& in, const Mat
   if (scheme.has_tensor_scale || ToBits(in.tensor_scale.value_or(1)) != ToBits(1.0f)) {
     options.tensor_scale = in.tensor_scale;
   }
-  return ResolveAndDo(Work::kDecode, scheme, shape,
-                      {&value_view, &in.elements, OrNull(IfAny(in.scales)), OrNull(IfAny(in.zero_points))}, options);
+  return ResolveAndDo(
+      Work::kDecode, scheme, shape,
+      {&value_view, &in.elements, OrNull(IfAny(in.scales)), OrNull(IfAny(in.zero_points))},
+      options);
 }
 
 absl::StatusOr<QuantizePlan> QuantizePlan::Create(const Scheme& scheme, Encoding values,
@@ -347,8 +374,9 @@ absl::StatusOr<QuantizePlan> QuantizePlan::Create(const Scheme& scheme, Encoding
 absl::Status QuantizePlan::Quantize(const ArrayView& values, const MatrixShape& shape,
                                     const MutableQuantizedView& out) const {
   const ArrayView elements = out.elements;
-  NUMCAST_RETURN_IF_ERROR(CheckAndDo(Work::kQuantize, *quantizer_, shape,
-                                     {&values, &elements, OrNull(IfAny(out.scales)), OrNull(IfAny(out.zero_points))}));
+  NUMCAST_RETURN_IF_ERROR(
+      CheckAndDo(Work::kQuantize, *quantizer_, shape,
+                 {&values, &elements, OrNull(IfAny(out.scales)), OrNull(IfAny(out.zero_points))}));
   if (out.tensor_scale != nullptr) *out.tensor_scale = PlannedTensorScale(*quantizer_);
   return absl::OkStatus();
 }
@@ -359,8 +387,9 @@ absl::Status QuantizePlan::Dequantize(const QuantizedView& in, const MatrixShape
     return InvalidArgument("the tensor scale is not the one that the plan was made with");
   }
   const ArrayView value_view = values;
-  return CheckAndDo(Work::kDecode, *quantizer_, shape,
-                    {&value_view, &in.elements, OrNull(IfAny(in.scales)), OrNull(IfAny(in.zero_points))});
+  return CheckAndDo(
+      Work::kDecode, *quantizer_, shape,
+      {&value_view, &in.elements, OrNull(IfAny(in.scales)), OrNull(IfAny(in.zero_points))});
 }
 
 // The routes of these three are planned, so nothing can fail.
@@ -373,8 +402,10 @@ void QuantizePlan::QuantizeUnchecked(const void* values, std::size_t rows, std::
   }
   if (rows == 0 || columns == 0) return;
   InDefaultMode([&] {
-    if (rows == 1 && QuantizeOneTile(quantizer, values, columns, elements, scales, zero_points)) return;
-    QuantizeMatrix(quantizer, {quantizer, {rows, columns}, values, elements, scales, zero_points}).IgnoreError();
+    if (rows == 1 && QuantizeOneTile(quantizer, values, columns, elements, scales, zero_points))
+      return;
+    QuantizeMatrix(quantizer, {quantizer, {rows, columns}, values, elements, scales, zero_points})
+        .IgnoreError();
   });
 }
 

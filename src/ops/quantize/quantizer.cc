@@ -284,9 +284,9 @@ void Quantizer::PrepareToEncode() {
 }
 
 void Quantizer::PrepareToDecode() {
-  has_plain_values = IsFloat(values.type) && FitsF32(values.type) &&
-                     value_overflow == Overflow::kDefault &&
-                     (value_rounding == Rounding::kDefault || value_rounding == Rounding::kNearestEven);
+  has_plain_values =
+      IsFloat(values.type) && FitsF32(values.type) && value_overflow == Overflow::kDefault &&
+      (value_rounding == Rounding::kDefault || value_rounding == Rounding::kNearestEven);
   if (decode_kernels == nullptr) return;
   element_lanes = ElementLanesOf(*this);
   has_exact_products = HasExactProducts(*this);

@@ -77,7 +77,8 @@ struct Quantizer {
   ScanKernel scan = nullptr;
   ChooseKernel choose = nullptr;
   EncodeKernel encode = nullptr;
-  bool has_one_pass = false;  // Those three make the scales and elements from values where they lie.
+  bool has_one_pass =
+      false;  // Those three make the scales and elements from values where they lie.
   std::size_t longest_tile = 0;  // For QuantizeOneTile, if it applies.
   ScanMxChunk scan_mx = nullptr;
   EncodeMxChunk encode_mx = nullptr;

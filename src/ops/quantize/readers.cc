@@ -48,7 +48,8 @@ absl::Status TileReader::Open(const Quantizer& quantizer, const Matrix& matrix, 
                               Overflow overflow) {
   matrix_ = &matrix;
   stride_ = stride;
-  count_ = gathers_ ? kWindowTiles : matrix.ScaleRow(matrix.rows - 1) * stride + matrix.scale_columns;
+  count_ =
+      gathers_ ? kWindowTiles : matrix.ScaleRow(matrix.rows - 1) * stride + matrix.scale_columns;
   lane_bytes_ = static_cast<std::size_t>(BitWidth(lanes.type)) / 8;
   const DecodeKernels& kernels = *quantizer.decode_kernels;
   repeat_ = lane_bytes_ == 8 ? kernels.repeat_64_bits : kernels.repeat_32_bits;

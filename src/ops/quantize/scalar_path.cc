@@ -25,12 +25,14 @@ class Cursor {
     if (column_ < tile_end_) return;
     const std::size_t scale_row = matrix_.ScaleRow(row_), tile = column_ / matrix_.tile_columns;
     tile_end_ = (tile + 1) * matrix_.tile_columns;
-    quantum_ = QuantumOf(quantizer_.rules, ElementAccess(quantizer_.scales)
-                                               .Read(matrix_.scales, matrix_.ScaleIndex(scale_row, tile)));
+    quantum_ = QuantumOf(
+        quantizer_.rules,
+        ElementAccess(quantizer_.scales).Read(matrix_.scales, matrix_.ScaleIndex(scale_row, tile)));
     if (!quantizer_.has_zero_points()) return;
-    zero_point_ = ZeroPointOf(
-        quantizer_.rules, ElementAccess(quantizer_.zero_points)
-                              .Read(matrix_.zero_points, scale_row * matrix_.zero_point_stride + tile));
+    zero_point_ =
+        ZeroPointOf(quantizer_.rules,
+                    ElementAccess(quantizer_.zero_points)
+                        .Read(matrix_.zero_points, scale_row * matrix_.zero_point_stride + tile));
   }
   void Advance() { ++column_; }
 
@@ -134,8 +136,9 @@ absl::Status DecodeScalar(const Quantizer& quantizer, const Matrix& matrix, cons
       at.Settle();
       Unpacked element = ElementOfCode(rules, elements.Read(matrix.elements, at.element_index()));
       if (quantizer.rounds_elements_to_f32) element = RoundedToF32(element);
-      const std::uint64_t code = CodeOfValue(
-          PrimitiveType::kF64, DequantizeValue(rules, element, at.quantum(), at.zero_point()), rule);
+      const std::uint64_t code =
+          CodeOfValue(PrimitiveType::kF64,
+                      DequantizeValue(rules, element, at.quantum(), at.zero_point()), rule);
       std::memcpy(doubles + i * sizeof code, &code, sizeof code);
     }
   });

@@ -67,8 +67,9 @@ class ScaleFinder {
     }
     for (std::size_t tile = 0; tile < window.tiles; ++tile) {
       const Unpacked greatest = ValueOfKey(extents_.high[tile]);
-      TileCodes codes = ChooseScale(
-          quantizer_.rules, Negated(has_range_ ? ValueOfKey(extents_.low[tile]) : greatest), greatest);
+      TileCodes codes =
+          ChooseScale(quantizer_.rules,
+                      Negated(has_range_ ? ValueOfKey(extents_.low[tile]) : greatest), greatest);
       if (searches_) {
         const std::size_t column = area.column + tile * matrix_.tile_columns;
         const std::size_t end = std::min(column + matrix_.tile_columns, area.end_column);
@@ -228,7 +229,8 @@ void ComputeMatrixScales(const Quantizer& quantizer, const Matrix& matrix) {
 Unpacked LargestMagnitude(const ArrayView& values) {
   const ScaleKernels* kernels = VectorKernels<ScaleKernels>(ActiveIsa());
   const Encoding encoding = values.encoding;
-  if (kernels != nullptr && values.count != 0 && (encoding == Type::kBF16 || encoding == Type::kF32)) {
+  if (kernels != nullptr && values.count != 0 &&
+      (encoding == Type::kBF16 || encoding == Type::kF32)) {
     Extents extents;
     kernels->scan[kMagnitude][encoding == Type::kBF16 ? kBF16Values : kF32Values](
         values.bytes.data(), values.count, values.count, extents);

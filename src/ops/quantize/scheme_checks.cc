@@ -46,7 +46,8 @@ absl::Status CheckEnums(const Scheme& scheme) {
 }
 
 absl::Status CheckCodebook(const Scheme& scheme) {
-  if (scheme.element != Type::kU4) return Refuse("a codebook needs u4 elements, not ", scheme.element);
+  if (scheme.element != Type::kU4)
+    return Refuse("a codebook needs u4 elements, not ", scheme.element);
   if (scheme.zero_point != ZeroPoint::kNone || scheme.has_tensor_scale || scheme.unit_bits != 0 ||
       scheme.range.min != 0 || scheme.range.max != 0) {
     return Refuse("a codebook takes no zero point, tensor scale, unit or range");
@@ -58,7 +59,8 @@ absl::Status CheckCodebook(const Scheme& scheme) {
   for (std::size_t i = 0; i < kCodebookSize; ++i) {
     const Unpacked entry = ValueOfCode(Type::kF32, ToBits(scheme.codebook[i]));
     if (!IsZeroOrFinite(entry) || std::abs(entry.exponent) > 16 || !IsBelow(last, entry)) {
-      return Refuse("a codebook ascends, with sizes of 0 or from 2^-16 to 2^16; entry ", i, " does not");
+      return Refuse("a codebook ascends, with sizes of 0 or from 2^-16 to 2^16; entry ", i,
+                    " does not");
     }
     last = entry;
   }
@@ -70,7 +72,8 @@ absl::Status CheckElements(const Scheme& scheme) {
   const Type type = scheme.element;
   const bool is_integer = IsInteger(type);
   if (is_integer ? BitWidth(type) > 16 && type != Type::kS32 : !IsSmallSignedFloat(type)) {
-    return Refuse("elements of ", type, " are not integers of up to 16 bits, s32, or signed floats of up to 8");
+    return Refuse("elements of ", type,
+                  " are not integers of up to 16 bits, s32, or signed floats of up to 8");
   }
   if (scheme.codebook != nullptr) NUMCAST_RETURN_IF_ERROR(CheckCodebook(scheme));
   if (scheme.layout.offset_binary && (!IsSignedInteger(type) || type == Type::kS32)) {
@@ -91,7 +94,8 @@ absl::Status CheckElements(const Scheme& scheme) {
 
 absl::Status CheckScales(const Scheme& scheme) {
   const Type type = scheme.scale;
-  if (!IsFloat(type) || !HasNaN(type)) return Refuse("scales of ", type, " are not floats that have a NaN");
+  if (!IsFloat(type) || !HasNaN(type))
+    return Refuse("scales of ", type, " are not floats that have a NaN");
   const bool is_byte = BitWidth(type) == 8;
   if (scheme.has_tensor_scale && (!is_byte || MantissaBits(type) == 0 || MantissaBits(type) > 3)) {
     return Refuse("a tensor scale is for scales of 8 bits with 1 to 3 of mantissa, not ", type);
@@ -123,7 +127,8 @@ bool Count(std::size_t a, std::size_t b, std::size_t c, std::size_t& count) {
   return (a | b | c) < kSurelyFits || (c <= kMost && (b == 0 || a <= (kMost - c) / b));
 }
 
-absl::Status CheckStride(const char* role, std::size_t stride, std::size_t length, std::size_t bits) {
+absl::Status CheckStride(const char* role, std::size_t stride, std::size_t length,
+                         std::size_t bits) {
   if (stride != 0 && stride < length) {
     return InvalidArgument(role, ": the stride ", stride, " is less than a row of ", length);
   }
@@ -141,11 +146,13 @@ std::size_t TilesIn(std::size_t length, std::size_t tile) {
 absl::Status CheckScheme(const Scheme& scheme) {
   if (scheme.ggml_type != 0) {
     const GgmlFormat* format = FindGgmlFormat(scheme.ggml_type);
-    if (format == nullptr) return Refuse("ggml's type ", scheme.ggml_type, " is not one that numcast has");
+    if (format == nullptr)
+      return Refuse("ggml's type ", scheme.ggml_type, " is not one that numcast has");
     if (scheme == GgmlScheme(format->code, format->block_values, format->block_bytes)) {
       return absl::OkStatus();
     }
-    return Refuse("ggml defines all of ", format->name, ", so its rule, quotient and layout cannot be changed");
+    return Refuse("ggml defines all of ", format->name,
+                  ", so its rule, quotient and layout cannot be changed");
   }
   NUMCAST_RETURN_IF_ERROR(CheckEnums(scheme));
   NUMCAST_RETURN_IF_ERROR(CheckElements(scheme));
@@ -166,8 +173,8 @@ absl::Status CheckComputable(const Scheme& scheme) {
   const bool is_power_of_two = MantissaBits(scheme.scale) == 0;
   if (scheme.scale_rule != ScaleRule::kSearch &&
       is_power_of_two == (scheme.scale_rule == ScaleRule::kNearest)) {
-    return Refuse("the scale rule ", scheme.scale_rule, " is not for scales of ", scheme.scale, "; use ",
-                  is_power_of_two ? "floor, even, ceil, rceil" : "nearest", " or search");
+    return Refuse("the scale rule ", scheme.scale_rule, " is not for scales of ", scheme.scale,
+                  "; use ", is_power_of_two ? "floor, even, ceil, rceil" : "nearest", " or search");
   }
   if (is_power_of_two && (scheme.zero_point != ZeroPoint::kNone || scheme.codebook != nullptr)) {
     return Refuse("scales of ", scheme.scale, " cannot be computed with zero points or a codebook");
@@ -182,17 +189,20 @@ absl::Status CheckComputable(const Scheme& scheme) {
     return absl::OkStatus();
   }
   const TileRules rules = RulesOf(scheme, Type::kF32);
-  const bool holds_all = rules.is_float ? FormatOf(type).has_zero()
-                                        : Holds(type, rules.lowest) && Holds(type, rules.highest) &&
-                                              (IsInteger(type) || MantissaBits(type) + 1 >= BitWidth(scheme.element));
+  const bool holds_all =
+      rules.is_float ? FormatOf(type).has_zero()
+                     : Holds(type, rules.lowest) && Holds(type, rules.highest) &&
+                           (IsInteger(type) || MantissaBits(type) + 1 >= BitWidth(scheme.element));
   if (holds_all) return absl::OkStatus();
   return Refuse(type, " cannot hold every computed zero point of ", scheme.element, " elements");
 }
 
 // By the code, since a comparison of floats would follow the caller's flush-to-zero mode.
 absl::Status CheckTensorScale(float tensor_scale) {
-  if (ToBits(tensor_scale) != 0 && ToBits(tensor_scale) <= MaxBits(Type::kF32)) return absl::OkStatus();
-  return InvalidArgument("the tensor scale must be positive and finite, not ", absl::StrCat(tensor_scale));
+  if (ToBits(tensor_scale) != 0 && ToBits(tensor_scale) <= MaxBits(Type::kF32))
+    return absl::OkStatus();
+  return InvalidArgument("the tensor scale must be positive and finite, not ",
+                         absl::StrCat(tensor_scale));
 }
 
 absl::Status CountItems(const Scheme& scheme, const MatrixShape& shape, std::size_t value_bits,
@@ -205,7 +215,8 @@ absl::Status CountItems(const Scheme& scheme, const MatrixShape& shape, std::siz
     return InvalidArgument("a matrix of ", shape.rows, " x ", shape.columns, " is too large");
   };
   NUMCAST_RETURN_IF_ERROR(CheckStride("values", shape.value_stride, shape.columns, value_bits));
-  if (!Count(shape.rows - 1, std::max(shape.value_stride, shape.columns), shape.columns, counts.values)) {
+  if (!Count(shape.rows - 1, std::max(shape.value_stride, shape.columns), shape.columns,
+             counts.values)) {
     return too_large();
   }
   if (layout.transposed && value_bits < 8) {
@@ -217,8 +228,9 @@ absl::Status CountItems(const Scheme& scheme, const MatrixShape& shape, std::siz
   const bool needs_whole_tiles =
       scheme.ggml_type != 0 || (scheme.tile.crosses_rows && (has_gaps || layout.transposed));
   if (needs_whole_tiles && columns % span != 0) {
-    return InvalidArgument("rows of ", columns, " values are not whole blocks of ", span, ", which ",
-                           ToString(scheme), " needs", scheme.ggml_type != 0 ? "" : " in this layout");
+    return InvalidArgument("rows of ", columns, " values are not whole blocks of ", span,
+                           ", which ", ToString(scheme), " needs",
+                           scheme.ggml_type != 0 ? "" : " in this layout");
   }
   std::size_t row_items = columns;
   if (scheme.ggml_type != 0 && !Count(columns / span, scheme.block_bytes, 0, row_items)) {
@@ -237,7 +249,8 @@ absl::Status CountItems(const Scheme& scheme, const MatrixShape& shape, std::siz
                                             ? PaddedRowLength(counts.scale_columns, zero_point_bits)
                                             : counts.scale_columns;
   if (!Count(is_128x4 ? RoundUp(counts.scale_rows, 128) : counts.scale_rows,
-             is_128x4 ? RoundUp(counts.scale_columns, 4) : counts.scale_columns, 0, counts.scales) ||
+             is_128x4 ? RoundUp(counts.scale_columns, 4) : counts.scale_columns, 0,
+             counts.scales) ||
       !Count(counts.scale_rows, scheme.zero_point == ZeroPoint::kNone ? 0 : zero_point_stride, 0,
              counts.zero_points)) {
     return too_large();
