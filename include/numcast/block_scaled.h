@@ -128,33 +128,11 @@ NUMCAST_API absl::Status QuantizeBlocks(BlockFormat format, ArrayView values,
                                         const BlockOptions& options = {});
 
 // Stores each element times its scales, rounded once to nearest-even. Of the options, only
-// row_length and tensor_scale have an effect: Dequantize takes a rounding mode. Fails as
-// QuantizeBlocks does.
+// row_length and tensor_scale have an effect: Dequantize of quantize.h takes a rounding mode.
+// Fails as QuantizeBlocks does.
 NUMCAST_API absl::Status DequantizeBlocks(BlockFormat format, ArrayView elements, ArrayView scales,
                                           MutableArrayView values,
                                           const BlockOptions& options = {});
-
-// An array in a block format, with all that is needed to read it. The members are as for
-// QuantizeBlocks.
-struct BlockView {
-  BlockFormat format;
-  ArrayView elements;
-  ArrayView scales;
-  std::size_t row_length = 0;
-  float tensor_scale = 1;
-};
-
-// Stores what Cast would make of each exact product of an element and its scales. `values` has any
-// encoding, and the count of the elements. Every NaN is the positive one without a payload.
-//
-// Fails as QuantizeBlocks does, and for options that Cast would refuse.
-NUMCAST_API absl::Status Dequantize(const BlockView& blocks, MutableArrayView values,
-                                    const CastOptions& options = {});
-
-// f32 if the scales show that it holds every product exactly, and otherwise f64, which always does.
-// To go from one block format to another with one rounding, dequantize to this type and quantize
-// that. Fails if Dequantize would refuse the blocks.
-NUMCAST_API absl::StatusOr<PrimitiveType> ExactValueType(const BlockView& blocks);
 
 // The tensor scale with which the largest finite value just fills NVFP4's range. Fails unless
 // `values` is a valid view of a real float type.

@@ -444,6 +444,173 @@ NUMCAST_EXPORT numcast_status numcast_reduce_xor(const numcast_array* x,
                                                  const numcast_mutable_array* out);
 NUMCAST_EXPORT numcast_status numcast_count_set_bits(const numcast_array* x, uint64_t* result);
 
+// Schemes: scheme.h and quantize.h
+//
+//   numcast_scheme scheme;
+//   numcast_quantize_plan* plan;
+//   numcast_scheme_from_ggml_type(GGML_TYPE_Q8_0, &scheme);
+//   numcast_quantize_plan_create(&scheme, &f32, NULL, &plan);
+//   numcast_quantize_plan_quantize_unchecked(plan, row, 1, 4096, blocks, NULL, NULL);
+
+typedef int32_t numcast_scale_rule;
+enum {
+  NUMCAST_SCALE_RULE_FLOOR = 0,
+  NUMCAST_SCALE_RULE_EVEN = 1,
+  NUMCAST_SCALE_RULE_CEIL = 2,
+  NUMCAST_SCALE_RULE_RCEIL = 3,
+  NUMCAST_SCALE_RULE_SEARCH = 4,
+  NUMCAST_SCALE_RULE_NEAREST = 5
+};
+
+typedef int32_t numcast_zero_point;
+enum { NUMCAST_ZERO_POINT_NONE = 0, NUMCAST_ZERO_POINT_ELEMENT = 1, NUMCAST_ZERO_POINT_OFFSET = 2 };
+
+typedef int32_t numcast_quotient_rule;
+enum {
+  NUMCAST_QUOTIENT_RULE_EXACT = 0,
+  NUMCAST_QUOTIENT_RULE_ONNX = 1,
+  NUMCAST_QUOTIENT_RULE_RECIPROCAL = 2
+};
+
+typedef int32_t numcast_scale_order;
+enum { NUMCAST_SCALE_ORDER_ROW_MAJOR = 0, NUMCAST_SCALE_ORDER_128X4 = 1 };
+
+// Take one by its name or type code, and change what you need. A flag is 0 or 1.
+typedef struct numcast_scheme {
+  numcast_type element;
+  numcast_type scale;
+  size_t tile_rows;  // SIZE_MAX is all of them.
+  size_t tile_columns;
+  int32_t tile_crosses_rows;
+  numcast_scale_rule scale_rule;
+  numcast_zero_point zero_point;
+  numcast_type zero_point_type;
+  int32_t has_tensor_scale;
+  numcast_quotient_rule quotient;
+  int32_t min_element;
+  int32_t max_element;
+  const float* codebook;  // It may be null.
+  int32_t unit_bits;
+  numcast_packing packing;
+  int32_t offset_binary;
+  int32_t pads_zero_point_rows;
+  int32_t transposed;
+  numcast_scale_order scale_order;
+  int32_t ggml_type;
+  size_t block_bytes;
+} numcast_scheme;
+
+// Room for the name of any scheme, with its zero byte.
+#define NUMCAST_SCHEME_NAME_CAPACITY 80
+
+NUMCAST_EXPORT numcast_status numcast_scheme_from_name(const char* name, numcast_scheme* scheme);
+NUMCAST_EXPORT numcast_status numcast_scheme_from_ggml_type(int32_t type, numcast_scheme* scheme);
+NUMCAST_EXPORT numcast_status numcast_scheme_name(const numcast_scheme* scheme, char* text,
+                                                  size_t capacity);
+
+typedef struct numcast_matrix_shape {
+  size_t rows;
+  size_t columns;
+  size_t value_stride;
+  size_t element_stride;
+} numcast_matrix_shape;
+
+// An array with a count of 0 is one that the scheme lacks, or that is left out. The tensor scale is
+// 0 if there is none.
+typedef struct numcast_quantized {
+  numcast_array elements;
+  numcast_array scales;
+  numcast_array zero_points;
+  float tensor_scale;
+} numcast_quantized;
+
+typedef struct numcast_mutable_quantized {
+  numcast_mutable_array elements;
+  numcast_mutable_array scales;
+  numcast_mutable_array zero_points;
+  float tensor_scale;  // An output.
+} numcast_mutable_quantized;
+
+// The scale rule and the quotient are the scheme's.
+typedef struct numcast_quantize_options {
+  size_t struct_size;
+  numcast_rounding rounding;
+  float tensor_scale;  // 0 is none.
+  uint64_t seed;
+  uint64_t first_index;
+} numcast_quantize_options;
+
+// Sets each array's encoding, size and count. The caller then gives each its data.
+NUMCAST_EXPORT numcast_status numcast_quantized_sizes(const numcast_scheme* scheme,
+                                                      const numcast_matrix_shape* shape,
+                                                      numcast_mutable_quantized* parts);
+
+NUMCAST_EXPORT numcast_status numcast_quantize(const numcast_scheme* scheme,
+                                               const numcast_array* values,
+                                               const numcast_matrix_shape* shape,
+                                               numcast_mutable_quantized* out,
+                                               const numcast_quantize_options* options);
+NUMCAST_EXPORT numcast_status numcast_compute_tensor_scale(const numcast_scheme* scheme,
+                                                           const numcast_array* values,
+                                                           const numcast_matrix_shape* shape,
+                                                           const numcast_quantize_options* options,
+                                                           float* tensor_scale);
+// In these two, `zero_points` may be null.
+NUMCAST_EXPORT numcast_status numcast_compute_scales(const numcast_scheme* scheme,
+                                                     const numcast_array* values,
+                                                     const numcast_matrix_shape* shape,
+                                                     const numcast_mutable_array* scales,
+                                                     const numcast_mutable_array* zero_points,
+                                                     const numcast_quantize_options* options);
+NUMCAST_EXPORT numcast_status numcast_quantize_with_scales(
+    const numcast_scheme* scheme, const numcast_array* values, const numcast_matrix_shape* shape,
+    const numcast_array* scales, const numcast_array* zero_points,
+    const numcast_mutable_array* elements, const numcast_quantize_options* options);
+NUMCAST_EXPORT numcast_status numcast_dequantize(const numcast_scheme* scheme,
+                                                 const numcast_quantized* in,
+                                                 const numcast_matrix_shape* shape,
+                                                 const numcast_mutable_array* values,
+                                                 const numcast_cast_options* options);
+
+typedef struct numcast_quantized_matrix {
+  numcast_scheme scheme;
+  numcast_quantized parts;
+  numcast_matrix_shape shape;
+} numcast_quantized_matrix;
+
+NUMCAST_EXPORT numcast_status numcast_exact_value_type(const numcast_quantized_matrix* matrix,
+                                                       numcast_type* type);
+
+// Threads can share a plan. It keeps its own copy of the scheme.
+typedef struct numcast_quantize_plan numcast_quantize_plan;
+
+NUMCAST_EXPORT numcast_status numcast_quantize_plan_create(const numcast_scheme* scheme,
+                                                           const numcast_encoding* values,
+                                                           const numcast_quantize_options* options,
+                                                           numcast_quantize_plan** plan);
+NUMCAST_EXPORT numcast_status numcast_quantize_plan_quantize(const numcast_quantize_plan* plan,
+                                                             const numcast_array* values,
+                                                             const numcast_matrix_shape* shape,
+                                                             numcast_mutable_quantized* out);
+NUMCAST_EXPORT numcast_status numcast_quantize_plan_dequantize(const numcast_quantize_plan* plan,
+                                                               const numcast_quantized* in,
+                                                               const numcast_matrix_shape* shape,
+                                                               const numcast_mutable_array* values);
+// These three check nothing. An array that the scheme lacks may be null.
+NUMCAST_EXPORT void numcast_quantize_plan_quantize_unchecked(const numcast_quantize_plan* plan,
+                                                             const void* values, size_t rows,
+                                                             size_t columns, void* elements,
+                                                             void* scales, void* zero_points);
+NUMCAST_EXPORT void numcast_quantize_plan_quantize_with_scales_unchecked(
+    const numcast_quantize_plan* plan, const void* values, const void* scales,
+    const void* zero_points, size_t rows, size_t columns, void* elements);
+NUMCAST_EXPORT void numcast_quantize_plan_dequantize_unchecked(const numcast_quantize_plan* plan,
+                                                               const void* elements,
+                                                               const void* scales,
+                                                               const void* zero_points, size_t rows,
+                                                               size_t columns, void* values);
+NUMCAST_EXPORT void numcast_quantize_plan_destroy(numcast_quantize_plan* plan);
+
 // Block formats: block_scaled.h
 
 typedef int32_t numcast_block_format;
@@ -455,14 +622,6 @@ enum {
   NUMCAST_BLOCK_FORMAT_MXFP4 = 4,
   NUMCAST_BLOCK_FORMAT_MXINT8 = 5,
   NUMCAST_BLOCK_FORMAT_NVFP4 = 6
-};
-
-typedef int32_t numcast_scale_rule;
-enum {
-  NUMCAST_SCALE_RULE_FLOOR = 0,
-  NUMCAST_SCALE_RULE_EVEN = 1,
-  NUMCAST_SCALE_RULE_CEIL = 2,
-  NUMCAST_SCALE_RULE_RCEIL = 3
 };
 
 typedef struct numcast_block_format_info {
@@ -504,20 +663,6 @@ NUMCAST_EXPORT numcast_status numcast_max_finite_magnitude(const numcast_array* 
                                                            double* result);
 NUMCAST_EXPORT float numcast_nvfp4_tensor_scale_from_max(double max);
 
-typedef struct numcast_block_view {
-  numcast_block_format format;
-  numcast_array elements;
-  numcast_array scales;
-  size_t row_length;
-  float tensor_scale;  // 0 stands for 1.
-} numcast_block_view;
-
-NUMCAST_EXPORT numcast_status numcast_dequantize(const numcast_block_view* blocks,
-                                                 const numcast_mutable_array* values,
-                                                 const numcast_cast_options* options);
-NUMCAST_EXPORT numcast_status numcast_exact_value_type(const numcast_block_view* blocks,
-                                                       numcast_type* type);
-
 // Loss: loss.h
 
 typedef struct numcast_sum_of_squares {
@@ -546,27 +691,23 @@ NUMCAST_EXPORT numcast_status numcast_measure_cast_loss(const numcast_array* sou
                                                         const numcast_array* result,
                                                         const numcast_cast_options* options,
                                                         numcast_loss* loss);
-NUMCAST_EXPORT numcast_status numcast_measure_dequantize_loss(const numcast_block_view* source,
-                                                              const numcast_array* result,
-                                                              const numcast_cast_options* options,
-                                                              numcast_loss* loss);
+NUMCAST_EXPORT numcast_status
+numcast_measure_dequantize_loss(const numcast_quantized_matrix* source, const numcast_array* result,
+                                const numcast_cast_options* options, numcast_loss* loss);
 NUMCAST_EXPORT numcast_status numcast_measure_quantize_loss(const numcast_array* source,
-                                                            const numcast_block_view* result,
+                                                            const numcast_quantized_matrix* result,
                                                             numcast_loss* loss);
-NUMCAST_EXPORT numcast_status numcast_measure_requantize_loss(const numcast_block_view* source,
-                                                              const numcast_block_view* result,
-                                                              numcast_loss* loss);
 NUMCAST_EXPORT numcast_status numcast_screen_cast_loss(const numcast_array* source,
                                                        const numcast_array* result,
                                                        const numcast_cast_options* options,
                                                        numcast_loss* loss);
-NUMCAST_EXPORT numcast_status numcast_screen_dequantize_loss(const numcast_block_view* source,
+NUMCAST_EXPORT numcast_status numcast_screen_dequantize_loss(const numcast_quantized_matrix* source,
                                                              const numcast_array* result,
                                                              const numcast_cast_options* options,
                                                              numcast_loss* loss);
 NUMCAST_EXPORT numcast_status numcast_screen_quantize_loss(const numcast_array* source,
-                                                           const numcast_block_view* result,
-                                                           const numcast_block_options* options,
+                                                           const numcast_quantized_matrix* result,
+                                                           const numcast_quantize_options* options,
                                                            numcast_loss* loss);
 // *total += *more
 NUMCAST_EXPORT numcast_status numcast_add_loss(numcast_loss* total, const numcast_loss* more);

@@ -14,9 +14,9 @@
 
 #include "absl/status/statusor.h"
 #include "numcast/array_view.h"
-#include "numcast/block_scaled.h"
 #include "numcast/cast.h"
 #include "numcast/internal/api.h"
+#include "numcast/quantize.h"
 
 namespace numcast {
 
@@ -31,15 +31,17 @@ struct NUMCAST_API Loss {
   // A value is in at most one of these five.
   //
   // Finite values that round past the target's range, whether they then became infinite or NaN, or
-  // were clamped or wrapped. Under kStochastic, all that lie past it. In a block format, those that
+  // were clamped or wrapped. Under kStochastic, all that lie past it. In a scheme, those that
   // reach the power of two above the largest element, times the largest scale.
   std::uint64_t overflowed = 0;
   std::uint64_t lost_infinities = 0;  // Infinities that became a number or NaN.
   std::uint64_t lost_nans = 0;        // NaNs that became a number.
-  // Other finite values that became NaN: with their block, below zero in a type without a sign, or
+  // Other finite values that became NaN: with their tile, below zero in a type without a sign, or
   // as zero in f8e8m0fnu.
   std::uint64_t became_nan = 0;
-  std::uint64_t clipped = 0;  // Other values above the largest that their block's scale allows.
+  // Other values larger in size than any that their tile's scale allows. It is 0 for ggml's types,
+  // and with zero points or scales of f64.
+  std::uint64_t clipped = 0;
 
   std::uint64_t lost_imaginary = 0;  // Imaginary parts other than zero that a real target dropped.
   std::uint64_t became_zero = 0;     // Finite values that were not zero.
@@ -63,14 +65,12 @@ struct NUMCAST_API Loss {
   Loss& operator+=(const Loss& other);
 };
 
-// The loss of Cast, and of Dequantize.
+// The loss of Cast, of Dequantize and of Quantize. A matrix has no gaps and is not transposed.
 NUMCAST_API absl::StatusOr<Loss> MeasureLoss(ArrayView source, ArrayView result,
                                              const CastOptions& options = {});
-NUMCAST_API absl::StatusOr<Loss> MeasureLoss(const BlockView& source, ArrayView result,
+NUMCAST_API absl::StatusOr<Loss> MeasureLoss(const QuantizedMatrix& source, ArrayView result,
                                              const CastOptions& options = {});
-// The loss of QuantizeBlocks, from values or from those that other blocks stand for.
-NUMCAST_API absl::StatusOr<Loss> MeasureLoss(ArrayView source, const BlockView& result);
-NUMCAST_API absl::StatusOr<Loss> MeasureLoss(const BlockView& source, const BlockView& result);
+NUMCAST_API absl::StatusOr<Loss> MeasureLoss(ArrayView source, const QuantizedMatrix& result);
 
 // The relative error that ScreenLoss rules out.
 inline constexpr double kScreenedRelativeError = 0.5;
@@ -88,11 +88,11 @@ inline constexpr double kScreenedRelativeError = 0.5;
 // So a caller that cannot read the tensor again uses MeasureLoss from the start.
 NUMCAST_API absl::StatusOr<Loss> ScreenLoss(ArrayView source, ArrayView result,
                                             const CastOptions& options = {});
-NUMCAST_API absl::StatusOr<Loss> ScreenLoss(const BlockView& source, ArrayView result,
+NUMCAST_API absl::StatusOr<Loss> ScreenLoss(const QuantizedMatrix& source, ArrayView result,
                                             const CastOptions& options = {});
 // Of the options, only scale_rule and rounding have an effect.
-NUMCAST_API absl::StatusOr<Loss> ScreenLoss(ArrayView source, const BlockView& result,
-                                            const BlockOptions& options);
+NUMCAST_API absl::StatusOr<Loss> ScreenLoss(ArrayView source, const QuantizedMatrix& result,
+                                            const QuantizeOptions& options);
 
 }  // namespace numcast
 

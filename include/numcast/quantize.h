@@ -18,12 +18,14 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "numcast/array_view.h"
+#include "numcast/cast.h"
 #include "numcast/encoding.h"
 #include "numcast/internal/api.h"
 #include "numcast/rounding.h"
@@ -33,6 +35,10 @@ namespace numcast {
 namespace internal {
 struct Quantizer;
 }  // namespace internal
+
+// SchemeFromName for a name that a user typed, so in any case. The error shows what names there
+// are.
+NUMCAST_API absl::StatusOr<Scheme> ParseScheme(std::string_view name);
 
 // Of the values, which are row-major. A stride is the distance from one row to the next, in items
 // of its view; 0 means no gap. With a stride each row starts on a byte, the view may have more
@@ -116,10 +122,22 @@ NUMCAST_API absl::Status Quantize(const Scheme& scheme, const ArrayView& values,
                                   const MutableArrayView& elements,
                                   const QuantizeOptions& options = {});
 
-// Stores what each element stands for, rounded once to nearest-even in any real type. Scales and
-// zero points count as given ones.
+// Stores what Cast would make of the exact value that each element stands for, in any type. Scales
+// and zero points count as given ones. Every NaN is the positive one without a payload.
 NUMCAST_API absl::Status Dequantize(const Scheme& scheme, const QuantizedView& in,
-                                    const MatrixShape& shape, const MutableArrayView& values);
+                                    const MatrixShape& shape, const MutableArrayView& values,
+                                    const CastOptions& options = {});
+
+// All that is needed to read a quantized matrix.
+struct QuantizedMatrix {
+  Scheme scheme;
+  QuantizedView parts;
+  MatrixShape shape;
+};
+
+// f32 if that holds every value of the matrix, and otherwise f64. To go from one scheme to another
+// with one rounding, dequantize to this type and quantize that.
+NUMCAST_API absl::StatusOr<PrimitiveType> ExactValueType(const QuantizedMatrix& matrix);
 
 // A scheme prepared once, for many calls. Threads can share it. A call that succeeds allocates
 // nothing and takes no lock.
@@ -128,7 +146,8 @@ class NUMCAST_API QuantizePlan {
   static absl::StatusOr<QuantizePlan> Create(const Scheme& scheme, Encoding values,
                                              const QuantizeOptions& options = {});
 
-  // As the functions above, but each view has the encoding that the plan was made for.
+  // As the functions above, but each view has the encoding that the plan was made for. Values are
+  // rounded to nearest-even, also integers.
   absl::Status Quantize(const ArrayView& values, const MatrixShape& shape,
                         const MutableQuantizedView& out) const;
   absl::Status Dequantize(const QuantizedView& in, const MatrixShape& shape,

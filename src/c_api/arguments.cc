@@ -7,12 +7,6 @@
 #include "numcast/shape.h"
 
 namespace numcast::c_api {
-namespace {
-
-// 0 stands for 1. By its bits: a caller's flush-to-zero mode would make a subnormal scale equal 0.
-float TensorScale(float given) { return ToBits(given) == 0 ? 1 : given; }
-
-}  // namespace
 
 using internal::InvalidArgument;
 
@@ -52,13 +46,6 @@ MutableArrayView Arguments::Array(const char* name, const numcast_mutable_array*
           array->count};
 }
 
-BlockView Arguments::Blocks(const char* name, const numcast_block_view* blocks) {
-  constexpr numcast_block_view kNone = {};
-  if (!Present(name, blocks)) blocks = &kNone;
-  return {Enum<BlockFormat>("format", blocks->format), Array("elements", &blocks->elements),
-          Array("scales", &blocks->scales), blocks->row_length, TensorScale(blocks->tensor_scale)};
-}
-
 absl::Span<const std::int64_t> Arguments::Shape(std::size_t rank, const std::int64_t* sizes) {
   if (rank > kMaxRank) {
     Refuse(InvalidArgument("a shape has ", rank, " dimensions, over the limit of ", kMaxRank));
@@ -91,20 +78,17 @@ CastOptions Options(Arguments& in, const numcast_cast_options* given) {
           in.Enum<Overflow>("overflow", options.overflow), options.seed, options.first_index};
 }
 
-BlockOptions Options(Arguments& in, const numcast_block_options* given) {
-  constexpr std::size_t kFirstSize =
-      offsetof(numcast_block_options, first_index) + sizeof(uint64_t);
-  const numcast_block_options options = in.Options(given, kFirstSize);
-  return {in.Enum<ScaleRule>("scale_rule", options.scale_rule),
-          in.Enum<Rounding>("rounding", options.rounding),
-          options.row_length,
-          TensorScale(options.tensor_scale),
-          options.seed,
-          options.first_index};
-}
-
 absl::Status UnknownName(std::string_view name, const char* kind, std::string_view example) {
   return InvalidArgument(internal::Quote(name), " names no ", kind, "; names look like ", example);
+}
+
+absl::Status CopyText(const std::string& text, char* out, std::size_t capacity) {
+  if (text.size() >= capacity) {
+    return InvalidArgument("'", text, "' needs ", text.size() + 1, " bytes, but the buffer has ",
+                           capacity);
+  }
+  std::memcpy(out, text.c_str(), text.size() + 1);
+  return absl::OkStatus();
 }
 
 numcast_encoding ToC(Encoding encoding) {

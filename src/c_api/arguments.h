@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -16,10 +17,10 @@
 #include "absl/status/statusor.h"
 #include "c_api/boundary.h"
 #include "numcast/array_view.h"
-#include "numcast/block_scaled.h"
 #include "numcast/c_api.h"
 #include "numcast/cast.h"
 #include "numcast/framework_dtype.h"
+#include "numcast/quantize.h"
 
 namespace numcast::c_api {
 
@@ -50,7 +51,11 @@ class Arguments {
   Encoding Layout(const char* name, const numcast_encoding* encoding);
   ArrayView Array(const char* name, const numcast_array* array);
   MutableArrayView Array(const char* name, const numcast_mutable_array* array);
-  BlockView Blocks(const char* name, const numcast_block_view* blocks);
+  // Nothing for null.
+  template <typename Struct>
+  auto OptionalArray(const char* name, const Struct* array) {
+    return array == nullptr ? std::nullopt : std::optional(Array(name, array));
+  }
   absl::Span<const std::int64_t> Shape(std::size_t rank, const std::int64_t* sizes);
 
   // The caller's struct may be older and shorter than ours, down to `first_size`, or newer and
@@ -88,7 +93,8 @@ class Arguments {
 };
 
 CastOptions Options(Arguments& in, const numcast_cast_options* given);
-BlockOptions Options(Arguments& in, const numcast_block_options* given);
+QuantizeOptions Options(Arguments& in, const numcast_quantize_options* given);
+QuantizedMatrix MatrixOf(Arguments& in, const char* name, const numcast_quantized_matrix* matrix);
 
 // The body of a C function.
 template <typename Body>
@@ -119,6 +125,9 @@ numcast_status LookUp(std::optional<E> (*find)(std::string_view), const char* ki
   };
   return Call([&](Arguments& in) { return in.Store(kind, result, number, in.Text("name", name)); });
 }
+
+// Fails if the text and its zero byte do not fit.
+absl::Status CopyText(const std::string& text, char* out, std::size_t capacity);
 
 numcast_encoding ToC(Encoding encoding);
 

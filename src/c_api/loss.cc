@@ -60,30 +60,22 @@ numcast_status numcast_measure_cast_loss(const numcast_array* source, const numc
   });
 }
 
-numcast_status numcast_measure_dequantize_loss(const numcast_block_view* source,
+numcast_status numcast_measure_dequantize_loss(const numcast_quantized_matrix* source,
                                                const numcast_array* result,
                                                const numcast_cast_options* options,
                                                numcast_loss* loss) {
   return Call([&](Arguments& in) {
-    return in.Store("loss", loss, kMeasure, in.Blocks("source", source), in.Array("result", result),
-                    Options(in, options));
+    return in.Store("loss", loss, kMeasure, MatrixOf(in, "source", source),
+                    in.Array("result", result), Options(in, options));
   });
 }
 
 numcast_status numcast_measure_quantize_loss(const numcast_array* source,
-                                             const numcast_block_view* result, numcast_loss* loss) {
+                                             const numcast_quantized_matrix* result,
+                                             numcast_loss* loss) {
   return Call([&](Arguments& in) {
     return in.Store("loss", loss, kMeasure, in.Array("source", source),
-                    in.Blocks("result", result));
-  });
-}
-
-numcast_status numcast_measure_requantize_loss(const numcast_block_view* source,
-                                               const numcast_block_view* result,
-                                               numcast_loss* loss) {
-  return Call([&](Arguments& in) {
-    return in.Store("loss", loss, kMeasure, in.Blocks("source", source),
-                    in.Blocks("result", result));
+                    MatrixOf(in, "result", result));
   });
 }
 
@@ -95,23 +87,23 @@ numcast_status numcast_screen_cast_loss(const numcast_array* source, const numca
   });
 }
 
-numcast_status numcast_screen_dequantize_loss(const numcast_block_view* source,
+numcast_status numcast_screen_dequantize_loss(const numcast_quantized_matrix* source,
                                               const numcast_array* result,
                                               const numcast_cast_options* options,
                                               numcast_loss* loss) {
   return Call([&](Arguments& in) {
-    return in.Store("loss", loss, kScreen, in.Blocks("source", source), in.Array("result", result),
-                    Options(in, options));
+    return in.Store("loss", loss, kScreen, MatrixOf(in, "source", source),
+                    in.Array("result", result), Options(in, options));
   });
 }
 
 numcast_status numcast_screen_quantize_loss(const numcast_array* source,
-                                            const numcast_block_view* result,
-                                            const numcast_block_options* options,
+                                            const numcast_quantized_matrix* result,
+                                            const numcast_quantize_options* options,
                                             numcast_loss* loss) {
   return Call([&](Arguments& in) {
-    return in.Store("loss", loss, kScreen, in.Array("source", source), in.Blocks("result", result),
-                    Options(in, options));
+    return in.Store("loss", loss, kScreen, in.Array("source", source),
+                    MatrixOf(in, "result", result), Options(in, options));
   });
 }
 

@@ -1,11 +1,25 @@
 // The C functions for block formats and affine quantization.
 #include "c_api/arguments.h"
-#include "engine/errors.h"
 #include "numcast/block_scaled.h"
 #include "numcast/linear_quantization.h"
 
 namespace numcast::c_api {
 namespace {
+
+// 0 stands for 1. By its bits: a caller's flush-to-zero mode would make a subnormal scale equal 0.
+float TensorScale(float given) { return ToBits(given) == 0 ? 1 : given; }
+
+BlockOptions Options(Arguments& in, const numcast_block_options* given) {
+  constexpr std::size_t kFirstSize =
+      offsetof(numcast_block_options, first_index) + sizeof(uint64_t);
+  const numcast_block_options options = in.Options(given, kFirstSize);
+  return {in.Enum<ScaleRule>("scale_rule", options.scale_rule),
+          in.Enum<Rounding>("rounding", options.rounding),
+          options.row_length,
+          TensorScale(options.tensor_scale),
+          options.seed,
+          options.first_index};
+}
 
 LinearOptions Options(Arguments& in, const numcast_linear_options* given) {
   constexpr std::size_t kFirstSize =
@@ -21,11 +35,6 @@ LinearOptions Options(Arguments& in, const numcast_linear_options* given) {
           options.no_saturation == 0,
           options.seed,
           options.first_index};
-}
-
-std::optional<ArrayView> ZeroPoints(Arguments& in, const numcast_array* zero_points) {
-  if (zero_points == nullptr) return std::nullopt;
-  return in.Array("zero_points", zero_points);
 }
 
 numcast_block_format_info InfoOf(BlockFormat format) {
@@ -80,24 +89,6 @@ numcast_status numcast_dequantize_blocks(numcast_block_format format, const numc
   });
 }
 
-numcast_status numcast_dequantize(const numcast_block_view* blocks,
-                                  const numcast_mutable_array* values,
-                                  const numcast_cast_options* options) {
-  return Call([&](Arguments& in) {
-    return in.Then(Dequantize, in.Blocks("blocks", blocks), in.Array("values", values),
-                   Options(in, options));
-  });
-}
-
-numcast_status numcast_exact_value_type(const numcast_block_view* blocks, numcast_type* type) {
-  const auto number = [](const BlockView& view) -> absl::StatusOr<numcast_type> {
-    NUMCAST_ASSIGN_OR_RETURN(const PrimitiveType exact, ExactValueType(view));
-    return static_cast<numcast_type>(exact);
-  };
-  return Call(
-      [&](Arguments& in) { return in.Store("type", type, number, in.Blocks("blocks", blocks)); });
-}
-
 numcast_status numcast_nvfp4_tensor_scale(const numcast_array* values, float* result) {
   return Query(NvFp4TensorScale, values, result);
 }
@@ -114,7 +105,7 @@ numcast_status numcast_quantize_linear(const numcast_array* values, const numcas
                                        const numcast_linear_options* options) {
   return Call([&](Arguments& in) {
     return in.Then(QuantizeLinear, in.Array("values", values), in.Array("scales", scales),
-                   ZeroPoints(in, zero_points), in.Array("elements", elements),
+                   in.OptionalArray("zero_points", zero_points), in.Array("elements", elements),
                    Options(in, options));
   });
 }
@@ -125,6 +116,7 @@ numcast_status numcast_dequantize_linear(const numcast_array* elements, const nu
                                          const numcast_linear_options* options) {
   return Call([&](Arguments& in) {
     return in.Then(DequantizeLinear, in.Array("elements", elements), in.Array("scales", scales),
-                   ZeroPoints(in, zero_points), in.Array("values", values), Options(in, options));
+                   in.OptionalArray("zero_points", zero_points), in.Array("values", values),
+                   Options(in, options));
   });
 }

@@ -1,5 +1,4 @@
 // The C functions for types, and for their spellings in NumPy and other frameworks.
-#include <cstring>
 #include <string>
 
 #include "c_api/arguments.h"
@@ -53,12 +52,7 @@ numcast_status Format(absl::StatusOr<std::string> (*format)(Encoding),
                       const numcast_encoding* encoding, char* text, std::size_t capacity) {
   const auto write = [&](Encoding valid) -> absl::Status {
     NUMCAST_ASSIGN_OR_RETURN(const std::string result, format(valid));
-    if (result.size() >= capacity) {
-      return InvalidArgument("'", result, "' needs ", result.size() + 1,
-                             " bytes, but the buffer has ", capacity);
-    }
-    std::memcpy(text, result.c_str(), result.size() + 1);
-    return absl::OkStatus();
+    return CopyText(result, text, capacity);
   };
   return Call([&](Arguments& in) {
     in.Present("text", text);

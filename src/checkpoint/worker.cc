@@ -118,8 +118,8 @@ absl::StatusOr<ArrayView> Worker::Read(Buffer& buffer, Encoding encoding, std::u
   return ArrayView(view);
 }
 
-absl::StatusOr<BlockView> Worker::ReadBlocks(const Job& job, const Chunk& chunk,
-                                             float tensor_scale) {
+absl::StatusOr<QuantizedMatrix> Worker::ReadBlocks(const Job& job, const Chunk& chunk,
+                                                   float tensor_scale) {
   const BlockFormat format = *job.from.blocks;
   const Encoding encoding = job.from.encoding;
   NUMCAST_ASSIGN_OR_RETURN(
@@ -135,7 +135,8 @@ absl::StatusOr<BlockView> Worker::ReadBlocks(const Job& job, const Chunk& chunk,
   NUMCAST_ASSIGN_OR_RETURN(const ArrayView scales,
                            Read(scales_, ScaleType(format), ScalesOffsetOf(job.from, job, chunk),
                                 ScaleCount(format, chunk.count(), chunk.columns)));
-  return BlockView{format, elements, scales, chunk.columns, tensor_scale};
+  return QuantizedMatrix{
+      SchemeOf(format), {elements, scales, {}, tensor_scale}, {chunk.rows, chunk.columns}};
 }
 
 // Exactly, also from blocks.
@@ -144,10 +145,10 @@ absl::StatusOr<ArrayView> Worker::ReadValues(const Job& job, const Chunk& chunk,
   if (!job.from.blocks) {
     return Read(source_, job.from.encoding, OffsetOf(job.from, job, chunk), chunk.count());
   }
-  NUMCAST_ASSIGN_OR_RETURN(const BlockView blocks, ReadBlocks(job, chunk, tensor_scale));
+  NUMCAST_ASSIGN_OR_RETURN(const QuantizedMatrix blocks, ReadBlocks(job, chunk, tensor_scale));
   NUMCAST_ASSIGN_OR_RETURN(const PrimitiveType type, ExactValueType(blocks));
   const MutableArrayView values = View(source_, type, chunk.count());
-  NUMCAST_RETURN_IF_ERROR(Dequantize(blocks, values));
+  NUMCAST_RETURN_IF_ERROR(Dequantize(blocks.scheme, blocks.parts, blocks.shape, values));
   return ArrayView(values);
 }
 
@@ -157,8 +158,8 @@ absl::StatusOr<Worker::Result> Worker::ToPlain(const Job& job, const Chunk& chun
   const MutableArrayView result = View(result_, job.to.encoding, chunk.count());
   Loss loss;
   if (job.from.blocks) {
-    NUMCAST_ASSIGN_OR_RETURN(const BlockView blocks, ReadBlocks(job, chunk, tensor_scale));
-    NUMCAST_RETURN_IF_ERROR(Dequantize(blocks, result, options));
+    NUMCAST_ASSIGN_OR_RETURN(const QuantizedMatrix blocks, ReadBlocks(job, chunk, tensor_scale));
+    NUMCAST_RETURN_IF_ERROR(Dequantize(blocks.scheme, blocks.parts, blocks.shape, result, options));
     NUMCAST_ASSIGN_OR_RETURN(loss, LossOf(blocks, result, options, care));
   } else {
     NUMCAST_ASSIGN_OR_RETURN(const ArrayView values, ReadValues(job, chunk, 1));
@@ -193,10 +194,13 @@ absl::StatusOr<Worker::Result> Worker::ToBlocks(const Job& job, const Chunk& chu
 
   Result result = {elements.bytes, scales.bytes, {}};
   if (care != Care::kNone) {
-    const BlockView blocks = {format, elements, scales, chunk.columns, tensor_scales.to};
-    NUMCAST_ASSIGN_OR_RETURN(result.loss, care == Care::kScreen
-                                              ? ScreenLoss(values, blocks, options)
-                                              : MeasureLoss(values, blocks));
+    const QuantizedMatrix blocks = {
+        SchemeOf(format), {elements, scales, {}, tensor_scales.to}, {chunk.rows, chunk.columns}};
+    NUMCAST_ASSIGN_OR_RETURN(
+        result.loss,
+        care == Care::kScreen
+            ? ScreenLoss(values, blocks, {settings_.options.scale_rule, {}, cast.rounding})
+            : MeasureLoss(values, blocks));
   }
   if (needs_padding) {
     const MutableArrayView padded = View(padded_, elements.encoding, padded_count);

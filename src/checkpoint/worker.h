@@ -48,7 +48,8 @@ class Worker {
 
   absl::StatusOr<ArrayView> Read(Buffer& buffer, Encoding encoding, std::uint64_t offset,
                                  std::size_t count);
-  absl::StatusOr<BlockView> ReadBlocks(const Job& job, const Chunk& chunk, float tensor_scale);
+  absl::StatusOr<QuantizedMatrix> ReadBlocks(const Job& job, const Chunk& chunk,
+                                             float tensor_scale);
   absl::StatusOr<ArrayView> ReadValues(const Job& job, const Chunk& chunk, float tensor_scale);
   absl::StatusOr<Result> ToPlain(const Job& job, const Chunk& chunk, float tensor_scale, Care care);
   absl::StatusOr<Result> ToBlocks(const Job& job, const Chunk& chunk, TensorScales scales,

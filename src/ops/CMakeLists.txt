@@ -9,17 +9,19 @@ target_sources(numcast PRIVATE
   elementwise/scalar_arithmetic.cc
   loss/loss.cc
   loss/measure.cc
+  loss/quantized_sides.cc
   loss/screen.cc
   loss/squares.cc
   loss/target_range.cc
-  quantize/block_reader.cc
   quantize/block_scaled.cc
+  quantize/call.cc
   quantize/codec_path.cc
   quantize/decode.cc
   quantize/encode.cc
   quantize/general_path.cc
   quantize/ggml_blocks.cc
   quantize/linear_quantization.cc
+  quantize/plan.cc
   quantize/quantize.cc
   quantize/quantizer.cc
   quantize/readers.cc

@@ -71,6 +71,9 @@ TEST(CHeader, HasEveryEnumeratorOfTheLibrary) {
   EXPECT_EQ(InHeader("NUMCAST_OVERFLOW_"), InLibrary<Overflow>());
   EXPECT_EQ(InHeader("NUMCAST_BLOCK_FORMAT_"), InLibrary<BlockFormat>());
   EXPECT_EQ(InHeader("NUMCAST_SCALE_RULE_"), InLibrary<ScaleRule>());
+  EXPECT_EQ(InHeader("NUMCAST_ZERO_POINT_"), InLibrary<ZeroPoint>());
+  EXPECT_EQ(InHeader("NUMCAST_QUOTIENT_RULE_"), InLibrary<QuotientRule>());
+  EXPECT_EQ(InHeader("NUMCAST_SCALE_ORDER_"), InLibrary<ScaleOrder>());
   EXPECT_EQ(static_cast<std::size_t>(numcast_type_count()), InHeader("NUMCAST_TYPE_").size());
 }
 

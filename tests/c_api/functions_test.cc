@@ -26,6 +26,7 @@ void ExpectNullIsRefused(Function function, const Tuple& arguments) {
   using Argument = std::tuple_element_t<kIndex, Tuple>;
   if constexpr (std::is_pointer_v<Argument> &&
                 !std::is_same_v<Argument, const numcast_cast_options*> &&
+                !std::is_same_v<Argument, const numcast_quantize_options*> &&
                 !std::is_same_v<Argument, const numcast_block_options*>) {
     Tuple changed = arguments;
     std::get<kIndex>(changed) = nullptr;
@@ -330,10 +331,11 @@ TEST(CApi, DequantizesAndMeasuresTheLossOfBlocks) {
   CArray<float> source(NUMCAST_TYPE_F32, {7, 1.5f}), floats(NUMCAST_TYPE_F32, {6, 1.5f});
   CArray<std::uint8_t> elements(NUMCAST_TYPE_F4E2M1FN, {0x37}, 2);  // 6 and 1.5.
   CArray<std::uint8_t> one(NUMCAST_TYPE_F8E8M0FNU, {127}), whole(NUMCAST_TYPE_U8, Bytes(2));
-  const numcast_block_view blocks = {NUMCAST_BLOCK_FORMAT_MXFP4, elements.in, one.in, 0, 0};
+  numcast_quantized_matrix blocks = {{}, {elements.in, one.in, {}, 0}, {1, 2, 0, 0}};
+  Call(numcast_scheme_from_name, "mxfp4", &blocks.scheme);
   const numcast_cast_options up = {sizeof up, NUMCAST_ROUNDING_UP, 0, 0, 0};
-  const numcast_block_options defaults = {sizeof defaults, 0, 0, 0, 0, 0, 0};
-  Call(numcast_dequantize, &blocks, &whole.out, &up);
+  const numcast_quantize_options defaults = {sizeof defaults, 0, 0, 0, 0};
+  Call(numcast_dequantize, &blocks.scheme, &blocks.parts, &blocks.shape, &whole.out, &up);
   EXPECT_EQ(whole.values, Bytes({6, 2}));
   numcast_type exact = 0;
   Call(numcast_exact_value_type, &blocks, &exact);
@@ -344,12 +346,88 @@ TEST(CApi, DequantizesAndMeasuresTheLossOfBlocks) {
   EXPECT_EQ(loss.error_norm, 0.5);
   Call(numcast_measure_quantize_loss, &source.in, &blocks, &loss);
   EXPECT_EQ(std::tuple(loss.clipped, loss.error_norm, loss.screened), std::tuple(1U, 1.0, 0));
-  Call(numcast_measure_requantize_loss, &blocks, &blocks, &loss);
-  EXPECT_DOUBLE_EQ(loss.source_norm, std::hypot(6, 1.5));
   Call(numcast_screen_quantize_loss, &source.in, &blocks, &defaults, &loss);
   EXPECT_EQ(std::exchange(loss.screened, 0), 1);
   Call(numcast_screen_dequantize_loss, &blocks, &floats.in, &up, &loss);
   EXPECT_EQ(loss.screened, 1);
+}
+
+TEST(CApi, FindsAndNamesSchemes) {
+  numcast_scheme scheme = {};
+  char name[NUMCAST_SCHEME_NAME_CAPACITY];
+  for (const char* wanted : {"nf4", "mxint8", "nvfp4", "uint4-g32", "fp8-128x64", "q6_k"}) {
+    Call(numcast_scheme_from_name, wanted, &scheme);
+    Call(numcast_scheme_name, &scheme, name, sizeof name);
+    EXPECT_STREQ(name, wanted);
+  }
+  Call(numcast_scheme_from_ggml_type, 8, &scheme);
+  EXPECT_EQ(std::tuple(scheme.tile_columns, scheme.block_bytes), std::tuple(32U, 34U));
+  EXPECT_TRUE(Fails(numcast_scheme_name(&scheme, name, 4), "needs 5 bytes"));
+  EXPECT_TRUE(Fails(numcast_scheme_from_ggml_type(10, &scheme), "type 10"));
+  EXPECT_TRUE(Fails(numcast_scheme_from_name("q2_k", &scheme), "'q2_k' names no scheme"));
+}
+
+TEST(CApi, QuantizesInASchemeByEveryDoor) {
+  numcast_scheme scheme = {};
+  Call(numcast_scheme_from_name, "uint8-row", &scheme);
+  const numcast_matrix_shape shape = {2, 2, 0, 0};
+  const Floats expected = {-10, 500, 0, 127.5f};
+  CArray<float> values(NUMCAST_TYPE_F32, expected), back(NUMCAST_TYPE_F32, Floats(4));
+  Bytes elements(4), zero_points(2);
+  Floats scales(2);
+  numcast_mutable_quantized out = {};
+  Call(numcast_quantized_sizes, &scheme, &shape, &out);
+  EXPECT_EQ(std::tuple(out.elements.size, out.scales.size, out.zero_points.size),
+            std::tuple(4U, 8U, 2U));
+  out.elements.data = elements.data();
+  out.scales.data = scales.data();
+  out.zero_points.data = zero_points.data();
+  const auto read = [](const numcast_mutable_array& a) {
+    return numcast_array{a.encoding, a.data, a.size, a.count};
+  };
+  const numcast_quantized in = {read(out.elements), read(out.scales), read(out.zero_points), 0};
+  const auto expect_and_clear = [&] {
+    EXPECT_EQ(std::tuple(elements, scales, zero_points),
+              std::tuple(Bytes{0, 255, 0, 255}, Floats{2, 0.5f}, Bytes{5, 0}));
+    EXPECT_EQ(back.values, expected);
+    std::fill(elements.begin(), elements.end(), 1);
+    std::fill(scales.begin(), scales.end(), 1);
+    std::fill(back.values.begin(), back.values.end(), 1);
+  };
+
+  Call(numcast_quantize, &scheme, &values.in, &shape, &out, nullptr);
+  Call(numcast_dequantize, &scheme, &in, &shape, &back.out, nullptr);
+  expect_and_clear();
+
+  EXPECT_EQ(
+      numcast_compute_scales(&scheme, &values.in, &shape, &out.scales, &out.zero_points, nullptr),
+      NUMCAST_OK);
+  EXPECT_EQ(numcast_quantize_with_scales(&scheme, &values.in, &shape, &in.scales, &in.zero_points,
+                                         &out.elements, nullptr),
+            NUMCAST_OK);
+  Call(numcast_dequantize, &scheme, &in, &shape, &back.out, nullptr);
+  expect_and_clear();
+
+  numcast_quantize_plan* plan = nullptr;
+  Call(numcast_quantize_plan_create, &scheme, &values.in.encoding, nullptr, &plan);
+  Call(numcast_quantize_plan_quantize, plan, &values.in, &shape, &out);
+  Call(numcast_quantize_plan_dequantize, plan, &in, &shape, &back.out);
+  expect_and_clear();
+
+  numcast_quantize_plan_quantize_unchecked(plan, values.in.data, 2, 2, elements.data(),
+                                           scales.data(), zero_points.data());
+  elements[1] = 0;
+  numcast_quantize_plan_quantize_with_scales_unchecked(plan, values.in.data, scales.data(),
+                                                       zero_points.data(), 2, 2, elements.data());
+  numcast_quantize_plan_dequantize_unchecked(plan, elements.data(), scales.data(),
+                                             zero_points.data(), 2, 2, back.out.data);
+  expect_and_clear();
+  numcast_quantize_plan_destroy(plan);
+
+  float tensor_scale = 0;
+  Call(numcast_scheme_from_name, "nvfp4", &scheme);
+  Call(numcast_compute_tensor_scale, &scheme, &values.in, &shape, nullptr, &tensor_scale);
+  EXPECT_EQ(tensor_scale, 500.0f / 2688);
 }
 
 TEST(CApi, QuantizesLinearly) {

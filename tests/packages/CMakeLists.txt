@@ -65,6 +65,7 @@ add_test(NAME core_only COMMAND core_only)
 
 if(NOT CORE_ONLY)
   add_executable(digest ../platforms/digest.cc ../platforms/digest_families.cc
+    ../platforms/digest_ggml.cc ../platforms/digest_schemes.cc
     ../platforms/float_unit_cases.cc)
   # For the one internal header with which it goes through the back ends.
   set_source_files_properties(../platforms/digest.cc PROPERTIES

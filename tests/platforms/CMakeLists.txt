@@ -1,6 +1,6 @@
 numcast_add_test(backend backend_test.cc)
 
-add_executable(digest digest.cc digest_families.cc digest_ggml.cc float_unit_cases.cc)
+add_executable(digest digest.cc digest_families.cc digest_ggml.cc digest_schemes.cc float_unit_cases.cc)
 numcast_configure_test_program(digest)
 add_test(NAME digest COMMAND digest)
 

@@ -25,6 +25,7 @@ struct Family {
 
 std::vector<Family> Families();
 
+void Schemes(Digest& digest);
 void GgmlCodecs(Digest& digest);
 
 // Whether the active back end is right on inputs that some float units get wrong. It prints each

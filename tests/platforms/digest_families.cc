@@ -1,5 +1,6 @@
 #include <optional>
 
+#include "../support/matrices.h"
 #include "digest.h"
 #include "digest_inputs.h"
 #include "numcast/numcast.h"
@@ -260,13 +261,14 @@ void LossOfBlocks(Digest& digest, BlockFormat format, Encoding encoding, Values 
   Array in(encoding, kCount, 1, values), out(encoding, kCount);
   Array elements(WithType(encoding, ElementType(format)), kCount);
   Array scales(ScaleType(format), ScaleCount(format, kCount, options.row_length));
-  const BlockView blocks = {format, elements, scales, options.row_length, options.tensor_scale};
+  const QuantizedMatrix blocks =
+      MatrixOf(format, elements, scales, options.row_length, options.tensor_scale);
   if (QuantizeBlocks(format, in, elements, scales, options).ok()) {
     RecordLoss(digest, MeasureLoss(in, blocks));
-    RecordLoss(digest, ScreenLoss(in, blocks, options));
+    RecordLoss(digest, ScreenLoss(in, blocks, RulesIn(options)));
   }
   const CastOptions cast = {kModes[digest.results % std::size(kModes)], Overflow::kSaturate, 5, 9};
-  Record(digest, Dequantize(blocks, out, cast), out);
+  Record(digest, Decode(blocks, out, cast), out);
   RecordLoss(digest, MeasureLoss(blocks, out, cast));
   RecordLoss(digest, ScreenLoss(blocks, out, cast));
 }
@@ -282,7 +284,7 @@ void Losses(Digest& digest) {
         const CastOptions options = {kModes[++turn % std::size(kModes)]};
         Record(digest, Cast(in, out, options), out);
         RecordLoss(digest, MeasureLoss(in, out, options));
-        RecordLoss(digest, ScreenLoss(in, out, options));
+        RecordLoss(digest, ScreenLoss(in, out, RulesIn(options)));
       }
     }
     for (const Type type : {Type::kF32, Type::kBF16, Type::kF64, Type::kF8E4M3FN, Type::kS4}) {
@@ -348,6 +350,7 @@ std::vector<Family> Families() {
       {"linear", Linear, {5376, 0x5abe73727f244973}},
       {"loss", Losses, {48328, 0x5cd2de3196518131}},
       {"new-types", LaterTypes, {15981, 0x68f4b30e682d107b}},
+      {"schemes", Schemes, {0, 0}},
       {"ggml", GgmlCodecs, {2304, 0x0880e1438e1a7bbc}},
       {"core", Scalars, {375732, 0x2da3e4f965e50e12}},
   };

@@ -11,6 +11,7 @@
 #include "support/choices.h"
 #include "support/environment.h"
 #include "support/matchers.h"
+#include "support/matrices.h"
 
 namespace numcast::test {
 namespace {
@@ -295,15 +296,40 @@ TEST_F(GuardPages, LossOfBlockFormats) {
         const Encoding values = AnyLayout(type), elements = AnyLayout(ElementType(format));
         AtBothEnds([&] {
           const MutableArrayView x = Next(values, count);
-          const BlockView blocks = {format, Next(elements, count),
-                                    Next(ScaleType(format), ScaleCount(format, count, row_length)),
-                                    row_length, format == BlockFormat::kNvFp4 ? 0.3f : 1};
-          absl::Status status = Dequantize(blocks, x, {Rounding::kUp});
+          const QuantizedMatrix blocks =
+              MatrixOf(format, Next(elements, count),
+                       Next(ScaleType(format), ScaleCount(format, count, row_length)), row_length,
+                       format == BlockFormat::kNvFp4 ? 0.3f : 1);
+          absl::Status status = Decode(blocks, x, {Rounding::kUp});
           status.Update(MeasureLoss(blocks, x).status());
           status.Update(MeasureLoss(x, blocks).status());
-          status.Update(MeasureLoss(blocks, blocks).status());
           status.Update(ScreenLoss(blocks, x).status());
           status.Update(ScreenLoss(x, blocks, {}).status());
+          return status;
+        });
+      }
+    }
+  }
+}
+
+TEST_F(GuardPages, Schemes) {
+  for (const char* name : {"int8-row", "uint8-tensor", "uint4-g32", "fp8-2x64", "int4-column",
+                           "nf4", "mxfp4", "q4_0", "q6_k"}) {
+    const Scheme scheme = *SchemeFromName(name);
+    for (const Type type : {Type::kF32, Type::kBF16, Type::kF64}) {
+      for (int trial = 0; trial < 6; ++trial) {
+        MatrixShape shape = {1 + random_.Below(4), random_.OneOf(Counts())};
+        if (scheme.ggml_type != 0) shape.columns = scheme.tile.columns * (1 + random_.Below(3));
+        const QuantizedSize size = *QuantizedSizes(scheme, shape);
+        AtBothEnds([&] {
+          const auto next = [&](const ArraySize& part) { return Next(part.encoding, part.count); };
+          const MutableArrayView x = Next(type, shape.rows * shape.columns);
+          const MutableQuantizedView out = {next(size.elements), next(size.scales),
+                                            next(size.zero_points)};
+          // Random bits are mostly extreme, and would keep the fused kernels out.
+          absl::Status status = Cast(std::vector<float>(x.count, 0.5f), x);
+          status.Update(Quantize(scheme, x, shape, out));
+          status.Update(Dequantize(scheme, {out.elements, out.scales, out.zero_points}, shape, x));
           return status;
         });
       }

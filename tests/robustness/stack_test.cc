@@ -13,6 +13,7 @@
 #include "numcast/numcast.h"
 #include "support/environment.h"
 #include "support/matchers.h"
+#include "support/matrices.h"
 
 namespace numcast::test {
 namespace {
@@ -113,16 +114,37 @@ TEST_F(Stack, BlocksAndTheirLoss) {
     options.row_length = 129;
     const MutableArrayView values = Array(0, Type::kBF16), elements = Array(1, ElementType(format));
     const MutableArrayView scales = Array(2, ScaleType(format), ScaleCount(format, kCount, 129));
-    const BlockView blocks = {format, elements, scales, 129};
+    const QuantizedMatrix blocks = MatrixOf(format, elements, scales, 129);
     ExpectFits("quantize",
                [&] { return QuantizeBlocks(format, values, elements, scales, options); });
-    ExpectFits("dequantize", [&] { return Dequantize(blocks, values, {Rounding::kStochastic}); });
-    ExpectFits("block loss", [&] { return MeasureLoss(blocks, blocks).status(); });
+    ExpectFits("dequantize", [&] { return Decode(blocks, values, {Rounding::kStochastic}); });
     ExpectFits("quantized loss", [&] { return MeasureLoss(values, blocks).status(); });
     ExpectFits("screen", [&] { return ScreenLoss(blocks, values).status(); });
   }
   ExpectFits("loss",
              [&] { return MeasureLoss(Array(0, Type::kC128), Array(1, Type::kF16)).status(); });
+}
+
+TEST_F(Stack, Schemes) {
+  for (const char* name : {"int8-row", "uint4-g32", "fp8-4x64", "int16-column", "nvfp4", "nf4",
+                           "q4_k", "q6_k", "iq4_nl"}) {
+    for (const bool is_plain : {true, false}) {
+      Scheme scheme = *SchemeFromName(name);
+      if (!is_plain && scheme.ggml_type == 0) {
+        scheme.scale_rule = ScaleRule::kSearch;
+        scheme.layout.transposed = true;
+      }
+      const MatrixShape shape = {64, 256};
+      const MutableArrayView values =
+          Array(0, is_plain ? Type::kF32 : Type::kF16, shape.rows * shape.columns);
+      QuantizedStorage storage(scheme, shape);
+      const MutableQuantizedView parts = storage.parts();
+      ExpectFits(name, [&] { return Quantize(scheme, values, shape, parts); });
+      const QuantizedMatrix matrix = storage.matrix();
+      ExpectFits(name, [&] { return Decode(matrix, values); });
+      if (is_plain) ExpectFits(name, [&] { return ScreenLoss(values, matrix, {}).status(); });
+    }
+  }
 }
 
 TEST_F(Stack, LinearQuantization) {

@@ -76,8 +76,8 @@ __attribute__((noinline)) Vec<u8> DivideBatch(const Stretch& stretch, std::size_
       quotients = (values - offset) / (factors.high[tile] + factors.low[tile]);
     } else {
       const double scale = double{factors.high[tile]} + factors.low[tile];
-      quotients = ToOddF32<false>(As<u64>((Widen<0>(values) - double{offset}) / scale),
-                                  As<u64>((Widen<1>(values) - double{offset}) / scale));
+      quotients = As<float>(ToOddF32<false>(As<u64>((Widen<0>(values) - double{offset}) / scale),
+                                            As<u64>((Widen<1>(values) - double{offset}) / scale)));
     }
     return RoundToS32AtMost(MaxOfFloats(Splat<float>(-kFarInteger), quotients),
                             Splat<float>(kFarInteger)) +

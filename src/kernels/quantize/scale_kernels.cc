@@ -8,7 +8,7 @@ namespace numcast::simd {
 namespace {
 
 using internal::Choice;
-using internal::Extent;
+using internal::ExtentKind;
 using internal::Extents;
 using internal::kMagnitude;
 using internal::kRange;
@@ -22,7 +22,7 @@ NUMCAST_ALWAYS_INLINE Vec<s32> Keys(Vec<s32> codes) {
 }
 
 // The extents of each lane's values.
-template <Extent kExtent>
+template <ExtentKind kExtent>
 class LaneExtents {
  public:
   NUMCAST_ALWAYS_INLINE explicit LaneExtents(Vec<float> values)
@@ -61,7 +61,7 @@ __attribute__((noinline)) Vec<float> LoadShortTile(const std::byte* in, std::siz
 }
 
 // A value that is seen twice changes nothing, so the last vectors may overlap the others.
-template <Extent kExtent, ValueLanes kValues>
+template <ExtentKind kExtent, ValueLanes kValues>
 NUMCAST_ALWAYS_INLINE LaneExtents<kExtent> ScanTile(const std::byte* in, std::size_t count) {
   if (count < kFloatLanes) return LaneExtents<kExtent>(LoadShortTile<kValues>(in, count));
   const auto load = [in](std::size_t i)
@@ -107,7 +107,7 @@ NUMCAST_ALWAYS_INLINE std::size_t ScanShortTiles(const std::byte* in, std::size_
   return tile;
 }
 
-template <Extent kExtent, ValueLanes kValues>
+template <ExtentKind kExtent, ValueLanes kValues>
 void Scan(const std::byte* in, std::size_t count, std::size_t span, Extents& extents) {
   constexpr std::size_t kBytes = kValueBytes<kValues>;
   std::size_t tile = 0;
@@ -161,8 +161,8 @@ NUMCAST_ALWAYS_INLINE Scales Spanning(Vec<float> length, float steps,
     quotient = length / steps;
   } else {
     const double divisor = double{steps} * element.factor;
-    quotient =
-        ToOddF32<false>(As<u64>(Widen<0>(length) / divisor), As<u64>(Widen<1>(length) / divisor));
+    quotient = As<float>(
+        ToOddF32<false>(As<u64>(Widen<0>(length) / divisor), As<u64>(Widen<1>(length) / divisor)));
   }
   return RoundToType(
       As<float>(Min(Max(As<s32>(quotient), Splat<s32>(type.least)), Splat<s32>(type.max))), type);

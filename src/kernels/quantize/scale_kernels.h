@@ -15,7 +15,7 @@ namespace numcast::internal {
 // `high` the f32 code of the largest magnitude. kRange gives it the key of the greatest value, and
 // `low` that of minus the least: an f32's code, with all but the sign flipped if it is negative.
 // With a NaN, `high` is above the code of infinity.
-enum Extent : std::uint8_t { kMagnitude, kRange, kExtents };
+enum ExtentKind : std::uint8_t { kMagnitude, kRange, kExtentKinds };
 
 struct Extents {
   alignas(64) std::int32_t high[kWindowTiles];
@@ -83,7 +83,7 @@ struct SearchKernels {
 };
 
 struct ScaleKernels {
-  ScanKernel scan[kExtents][kValueLanes];
+  ScanKernel scan[kExtentKinds][kValueLanes];
   ChooseKernel choose[kChoices];
   SearchKernels search[kElementKinds];
   // Fills the factors from f32 scales, and from zero points that are s32, or f32 for offsets. False

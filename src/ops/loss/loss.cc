@@ -3,8 +3,7 @@
 #include "engine/checks.h"
 #include "engine/errors.h"
 #include "ops/loss/measure.h"
-#include "ops/quantize/arguments.h"
-#include "ops/quantize/blocks.h"
+#include "ops/quantize/call.h"
 
 namespace numcast {
 namespace {
@@ -27,15 +26,30 @@ absl::Status Check(const ArrayView& source, const ArrayView& result, const CastO
   return CheckResult(source.count, result, options);
 }
 
-absl::Status Check(const BlockView& source, const ArrayView& result, const CastOptions& options) {
-  NUMCAST_RETURN_IF_ERROR(CheckBlocks(source));
-  return CheckResult(source.elements.count, result, options);
+absl::StatusOr<Quantizer> CheckDense(const QuantizedMatrix& matrix) {
+  const MatrixShape& shape = matrix.shape;
+  if (matrix.scheme.layout.transposed || shape.value_stride != 0 || shape.element_stride != 0) {
+    return InvalidArgument(
+        "loss is measured on matrices that have no stride and are not transposed");
+  }
+  return ReaderOf(matrix, PrimitiveType::kF64);
 }
 
-absl::Status Check(const ArrayView& source, const BlockView& result) {
-  NUMCAST_RETURN_IF_ERROR(CheckFloats({"source", source}));
-  NUMCAST_RETURN_IF_ERROR(CheckBlocks(result));
-  return CheckCounts(source.count, result.elements.count);
+absl::StatusOr<Quantizer> Check(const QuantizedMatrix& source, const ArrayView& result,
+                                const CastOptions& options) {
+  NUMCAST_ASSIGN_OR_RETURN(const Quantizer quantizer, CheckDense(source));
+  NUMCAST_RETURN_IF_ERROR(CheckResult(source.shape.rows * source.shape.columns, result, options));
+  return quantizer;
+}
+
+absl::StatusOr<Quantizer> Check(const ArrayView& source, const QuantizedMatrix& result) {
+  NUMCAST_RETURN_IF_ERROR(CheckView("source", source));
+  if (IsComplex(source.encoding.type)) {
+    return InvalidArgument("source: ", source.encoding.type, " is not a real type");
+  }
+  NUMCAST_ASSIGN_OR_RETURN(const Quantizer quantizer, CheckDense(result));
+  NUMCAST_RETURN_IF_ERROR(CheckCounts(source.count, result.shape.rows * result.shape.columns));
+  return quantizer;
 }
 
 // Between complex types a cast works part by part.
@@ -55,22 +69,17 @@ absl::StatusOr<Loss> MeasureLoss(ArrayView source, ArrayView result, const CastO
   return Measure(source, result, options.rounding);
 }
 
-absl::StatusOr<Loss> MeasureLoss(const BlockView& source, ArrayView result,
+absl::StatusOr<Loss> MeasureLoss(const QuantizedMatrix& source, ArrayView result,
                                  const CastOptions& options) {
-  NUMCAST_RETURN_IF_ERROR(Check(source, result, options));
-  return Measure(source, result, options.rounding);
+  NUMCAST_ASSIGN_OR_RETURN(const Quantizer quantizer, Check(source, result, options));
+  if (result.count == 0) return Loss();
+  return Measure(Quantized(quantizer, source), result, options.rounding);
 }
 
-absl::StatusOr<Loss> MeasureLoss(ArrayView source, const BlockView& result) {
-  NUMCAST_RETURN_IF_ERROR(Check(source, result));
-  return Measure(source, result);
-}
-
-absl::StatusOr<Loss> MeasureLoss(const BlockView& source, const BlockView& result) {
-  NUMCAST_RETURN_IF_ERROR(CheckBlocks(source));
-  NUMCAST_RETURN_IF_ERROR(CheckBlocks(result));
-  NUMCAST_RETURN_IF_ERROR(CheckCounts(source.elements.count, result.elements.count));
-  return Measure(source, result);
+absl::StatusOr<Loss> MeasureLoss(ArrayView source, const QuantizedMatrix& result) {
+  NUMCAST_ASSIGN_OR_RETURN(const Quantizer quantizer, Check(source, result));
+  if (source.count == 0) return Loss();
+  return Measure(source, Quantized(quantizer, result));
 }
 
 absl::StatusOr<Loss> ScreenLoss(ArrayView source, ArrayView result, const CastOptions& options) {
@@ -81,21 +90,27 @@ absl::StatusOr<Loss> ScreenLoss(ArrayView source, ArrayView result, const CastOp
   return loss ? *loss : Measure(source, result, options.rounding);
 }
 
-absl::StatusOr<Loss> ScreenLoss(const BlockView& source, ArrayView result,
+absl::StatusOr<Loss> ScreenLoss(const QuantizedMatrix& source, ArrayView result,
                                 const CastOptions& options) {
-  NUMCAST_RETURN_IF_ERROR(Check(source, result, options));
+  NUMCAST_ASSIGN_OR_RETURN(const Quantizer quantizer, Check(source, result, options));
+  if (result.count == 0) return Loss();
   NUMCAST_ASSIGN_OR_RETURN(const std::optional<Loss> loss,
                            ScreenDequantized(result, options.rounding));
-  return loss ? *loss : Measure(source, result, options.rounding);
+  return loss ? *loss : Measure(Quantized(quantizer, source), result, options.rounding);
 }
 
-absl::StatusOr<Loss> ScreenLoss(ArrayView source, const BlockView& result,
-                                const BlockOptions& options) {
-  NUMCAST_RETURN_IF_ERROR(Check(source, result));
-  NUMCAST_RETURN_IF_ERROR(CheckBlockOptions(result.format, options));
-  NUMCAST_ASSIGN_OR_RETURN(const std::optional<Loss> loss,
-                           ScreenQuantized(source, result, options));
-  return loss ? *loss : Measure(source, result);
+absl::StatusOr<Loss> ScreenLoss(ArrayView source, const QuantizedMatrix& result,
+                                const QuantizeOptions& options) {
+  QuantizedMatrix ruled = result;
+  ruled.scheme.scale_rule = options.scale_rule.value_or(result.scheme.scale_rule);
+  NUMCAST_ASSIGN_OR_RETURN(const Quantizer quantizer, Check(source, ruled));
+  NUMCAST_RETURN_IF_ERROR(CheckRounding(options.rounding));
+  if (source.count == 0) return Loss();
+  const Quantized quantized(quantizer, ruled);
+  NUMCAST_ASSIGN_OR_RETURN(
+      const std::optional<Loss> loss,
+      ScreenQuantized(source, quantized, Part(result.parts.scales).view(), options.rounding));
+  return loss ? *loss : Measure(source, quantized);
 }
 
 }  // namespace numcast

@@ -6,15 +6,15 @@
 #include <array>
 #include <type_traits>
 
+#include "absl/base/attributes.h"
 #include "engine/chunks.h"
 #include "engine/element_access.h"
 #include "engine/errors.h"
 #include "kernels/loss/loss_kernels.h"
+#include "ops/loss/quantized_sides.h"
 #include "ops/loss/squares.h"
 #include "ops/loss/target_range.h"
-#include "ops/quantize/arguments.h"
-#include "ops/quantize/block_reader.h"
-#include "ops/quantize/blocks.h"
+#include "ops/quantize/call.h"
 #include "platform/float_environment.h"
 
 namespace numcast::internal {
@@ -22,23 +22,17 @@ namespace {
 
 using Type = PrimitiveType;
 
-// Partial sums start anew with each chunk, so this size is part of the result's last bits.
-constexpr std::size_t kComparedValues = 1024;
-static_assert(kComparedValues <= BlockReader::kCapacity);
-
-struct Value {
-  Unpacked real;
-  Unpacked imaginary = {};
-};
-
+template <bool kIsSource>
 class ArraySide {
  public:
+  using Input = ArrayView;
+
   // A complex result was made from real values, so only its real parts are read.
-  ArraySide(const ArrayView& view, bool is_source)
+  explicit ArraySide(const ArrayView& view)
       : view_(view),
         access_(view.encoding),
         format_(PartFormat(view.encoding.type)),
-        lanes_(is_source && IsComplex(view.encoding.type) ? kC128Lanes
+        lanes_(kIsSource && IsComplex(view.encoding.type) ? kC128Lanes
                : FitsF32(PartType(view.encoding.type))    ? kF32Lanes
                                                           : kF64Lanes) {}
 
@@ -49,6 +43,7 @@ class ArraySide {
   }
 
   std::size_t count() const { return view_.count; }
+  std::size_t chunk() const { return lanes_ == kC128Lanes ? kComparedValues / 2 : kComparedValues; }
   LossLanes lanes() const { return lanes_; }
   bool has_wide_integers() const { return !format_.is_float() && format_.bits == 64; }
 
@@ -72,42 +67,8 @@ class ArraySide {
   LossLanes lanes_;
 };
 
-class BlockSide {
- public:
-  explicit BlockSide(const BlockView& blocks)
-      : reader_(blocks),
-        count_(blocks.elements.count),
-        max_element_(MaxElement(blocks.format)),
-        tensor_scale_(ToF64(reader_.factor())) {}
-
-  absl::Status Open() { return reader_.Open(); }
-
-  std::size_t count() const { return count_; }
-  static LossLanes lanes() { return kScaledLanes; }
-  static bool has_wide_integers() { return false; }
-  double max_element() const { return ToF64(max_element_); }
-
-  LossOperand Read(std::size_t first, std::size_t count, std::size_t padded) {
-    const BlockReader::Lanes lanes = reader_.Read(first, count, padded);
-    return {lanes.elements, lanes.scales, tensor_scale_};
-  }
-
-  Value At(std::size_t index) const { return {reader_.ValueAt(index)}; }
-  // The largest magnitude that the value's block can hold.
-  Unpacked LimitAt(std::size_t index) const {
-    return Product(max_element_, reader_.QuantumAt(index));
-  }
-
- private:
-  static double ToF64(const Unpacked& value) {
-    return FromBits<double>(CodeOfValue(Type::kF64, value));
-  }
-
-  BlockReader reader_;
-  std::size_t count_;
-  Unpacked max_element_;
-  double tensor_scale_;
-};
+using SourceArray = ArraySide<true>;
+using ResultArray = ArraySide<false>;
 
 // The counts so far, and the sums as they are before they go into a Loss.
 struct Totals {
@@ -171,14 +132,14 @@ void CountKinds(const Value& from, const Unpacked& y, bool is_past_scale, const 
 }
 
 template <typename Source, typename Result>
-void CompareScalar(const Source& source, const Result& result, const TargetRange& range,
-                   std::size_t first, std::size_t count, Totals& totals) {
+void CompareScalar(Source& source, Result& result, const TargetRange& range, std::size_t first,
+                   std::size_t count, Totals& totals) {
   PartialSums error_squares, source_squares;
   for (std::size_t i = first; i < first + count; ++i) {
     const Value from = source.At(i);
     const Unpacked y = result.At(i).real;
     bool is_past_scale = false;
-    if constexpr (std::is_same_v<Result, BlockSide>) {
+    if constexpr (std::is_same_v<Result, ScaledSide>) {
       is_past_scale = IsLarger(from.real, result.LimitAt(i));
     }
     CountKinds(from, y, is_past_scale, range, totals.loss);
@@ -196,7 +157,11 @@ void CompareScalar(const Source& source, const Result& result, const TargetRange
 }
 
 template <typename Source, typename Result>
-absl::StatusOr<Loss> Compare(Source&& source, Result&& result, const TargetRange& range) {
+ABSL_ATTRIBUTE_NOINLINE absl::StatusOr<Loss> Compare(const typename Source::Input& from,
+                                                     const typename Result::Input& to,
+                                                     const TargetRange& range) {
+  Source source(from);
+  Result result(to);
   const LossKernels* kernels = VectorKernels<LossKernels>(ActiveIsa());
   CompareKernel compare = nullptr;
   LossLimits limits = {};
@@ -206,10 +171,10 @@ absl::StatusOr<Loss> Compare(Source&& source, Result&& result, const TargetRange
     compare = kernels->compare[source.lanes()][result.lanes()];
     limits = {range.FirstOverflow(true), range.FirstOverflow(false), 0, kMostSquared};
     if (source.has_wide_integers() || result.has_wide_integers()) limits.most = 0x1p53;
-    if constexpr (std::is_same_v<Result, BlockSide>) limits.max_element = result.max_element();
+    if constexpr (std::is_same_v<Result, ScaledSide>) limits.max_element = result.max_element();
   }
 
-  const std::size_t chunk = source.lanes() == kC128Lanes ? kComparedValues / 2 : kComparedValues;
+  const std::size_t chunk = std::min(source.chunk(), result.chunk());
   const FloatEnvironment environment;
   Totals totals;
   for (std::size_t first = 0, count = 0; first < source.count(); first += count) {
@@ -230,22 +195,27 @@ absl::StatusOr<Loss> Compare(Source&& source, Result&& result, const TargetRange
 
 }  // namespace
 
+Quantized::Quantized(const Quantizer& reader, const QuantizedMatrix& checked)
+    : quantizer(reader),
+      matrix(reader, checked.shape, nullptr, checked.parts.elements.bytes.data(),
+             Part(checked.parts.scales).data, Part(checked.parts.zero_points).data) {
+  quantizer.PrepareToDecode();
+}
+
 absl::StatusOr<Loss> Measure(const ArrayView& source, const ArrayView& result, Rounding rounding) {
-  return Compare(ArraySide(source, /*is_source=*/true), ArraySide(result, /*is_source=*/false),
-                 TargetRange(result.encoding.type, rounding));
+  return Compare<SourceArray, ResultArray>(source, result, {result.encoding.type, rounding});
 }
 
-absl::StatusOr<Loss> Measure(const BlockView& source, const ArrayView& result, Rounding rounding) {
-  return Compare(BlockSide(source), ArraySide(result, /*is_source=*/false),
-                 TargetRange(result.encoding.type, rounding));
+absl::StatusOr<Loss> Measure(const Quantized& source, const ArrayView& result, Rounding rounding) {
+  const TargetRange range(result.encoding.type, rounding);
+  return IsScaled(source.quantizer) ? Compare<ScaledSide, ResultArray>(source, result, range)
+                                    : Compare<DecodedSide, ResultArray>(source, result, range);
 }
 
-absl::StatusOr<Loss> Measure(const ArrayView& source, const BlockView& result) {
-  return Compare(ArraySide(source, /*is_source=*/true), BlockSide(result), TargetRange(result));
-}
-
-absl::StatusOr<Loss> Measure(const BlockView& source, const BlockView& result) {
-  return Compare(BlockSide(source), BlockSide(result), TargetRange(result));
+absl::StatusOr<Loss> Measure(const ArrayView& source, const Quantized& result) {
+  const TargetRange range(result.quantizer);
+  return IsScaled(result.quantizer) ? Compare<SourceArray, ScaledSide>(source, result, range)
+                                    : Compare<SourceArray, DecodedSide>(source, result, range);
 }
 
 }  // namespace numcast::internal

@@ -6,21 +6,37 @@
 
 #include "absl/status/statusor.h"
 #include "numcast/loss.h"
+#include "ops/quantize/quantizer.h"
 
 namespace numcast::internal {
 
+// A checked matrix, with the quantizer that takes it to f64.
+struct Quantized {
+  Quantized(const Quantizer& reader, const QuantizedMatrix& checked);
+
+  Quantizer quantizer;
+  Matrix matrix;
+};
+
+// Partial sums start anew with each chunk, so its size is part of the result's last bits.
+inline constexpr std::size_t kComparedValues = 1024;
+
+struct Value {
+  Unpacked real;
+  Unpacked imaginary = {};
+};
+
 // For checked arguments, of which at most one is complex. They fail only if memory runs out.
 absl::StatusOr<Loss> Measure(const ArrayView& source, const ArrayView& result, Rounding rounding);
-absl::StatusOr<Loss> Measure(const BlockView& source, const ArrayView& result, Rounding rounding);
-absl::StatusOr<Loss> Measure(const ArrayView& source, const BlockView& result);
-absl::StatusOr<Loss> Measure(const BlockView& source, const BlockView& result);
+absl::StatusOr<Loss> Measure(const Quantized& source, const ArrayView& result, Rounding rounding);
+absl::StatusOr<Loss> Measure(const ArrayView& source, const Quantized& result);
 
 // These give nothing if the loss has to be measured.
 using Screened = absl::StatusOr<std::optional<Loss>>;
 Screened ScreenCast(const ArrayView& source, PrimitiveType target, Rounding rounding);
 Screened ScreenDequantized(const ArrayView& result, Rounding rounding);
-Screened ScreenQuantized(const ArrayView& source, const BlockView& result,
-                         const BlockOptions& options);
+Screened ScreenQuantized(const ArrayView& source, const Quantized& result, const ArrayView& scales,
+                         Rounding rounding);
 
 }  // namespace numcast::internal
 

@@ -16,10 +16,9 @@
 #include "kernels/loss/loss_kernels.h"
 #include "numcast/scalar/convert.h"
 #include "ops/loss/measure.h"
+#include "ops/loss/quantized_sides.h"
 #include "ops/loss/squares.h"
 #include "ops/loss/target_range.h"
-#include "ops/quantize/arguments.h"
-#include "ops/quantize/blocks.h"
 
 namespace numcast::internal {
 namespace {
@@ -153,26 +152,32 @@ Screened ScreenDequantized(const ArrayView& result, Rounding rounding) {
   return IfHarmless(steps, result.count, Times(kQuarter, extent.squares));
 }
 
-// A scale bounds its block's largest value from below, unless it is the least scale. The record is
-// for the block with the largest scale. If that one is harmless, so are the others, since the same
-// terms hold for them in their own units. Blocks with the least scale add only to the error.
-Screened ScreenQuantized(const ArrayView& source, const BlockView& result,
-                         const BlockOptions& options) {
-  const BlockFormat format = result.format;
-  const Format scale = FormatOf(ScaleType(format));
-  const std::uint64_t least_code = MinPositiveBits(ScaleType(format));
-  const std::uint64_t code = LargestScaleCode(result);
+// A scale bounds its tile's largest value from below, unless it is the least scale. The record is
+// for the tile with the largest scale. If that one is harmless, so are the others, since the same
+// terms hold for them in their own units. Tiles with the least scale add only to the error.
+Screened ScreenQuantized(const ArrayView& source, const Quantized& result, const ArrayView& scales,
+                         Rounding rounding) {
+  const TileRules& rules = result.quantizer.rules;
   // A scale that was searched for bounds nothing.
-  if (code > scale.max_code() || options.scale_rule == ScaleRule::kSearch) return std::nullopt;
+  if (!IsScaled(result.quantizer) || rules.has_codebook || rules.scale_rule == ScaleRule::kSearch ||
+      IsBelow(Negated(rules.highest), rules.lowest)) {
+    return std::nullopt;
+  }
+  const Format scale = FormatOf(rules.scale);
+  const std::uint64_t least_code = LeastScaleCode(scale);
+  NUMCAST_ASSIGN_OR_RETURN(const Extent largest, ExtentOf(scales, {}));
+  if (!IsZeroOrFinite(largest.max)) return std::nullopt;
+  const std::uint64_t code = CodeOfValue(rules.scale, largest.max);
   if (code == scale.max_code() || code <= least_code) {
     NUMCAST_ASSIGN_OR_RETURN(const Extent extent, ExtentOf(source, {}));
     if (extent.max.category == Category::kZero) return Loss{};
-    if (code <= least_code || !IsInRange(extent, TargetRange(result))) return std::nullopt;
+    if (code <= least_code || !IsInRange(extent, TargetRange(result.quantizer)))
+      return std::nullopt;
   }
 
-  const bool is_nearest =
-      options.rounding == Rounding::kDefault || IsNearest(ElementType(format), options.rounding);
-  const Steps steps(ElementType(format), is_nearest);
+  const Type element = result.quantizer.scheme.element;
+  const bool is_nearest = rounding == Rounding::kDefault || IsNearest(element, rounding);
+  const Steps steps(element, is_nearest);
   // Clipping takes up to 1/4 of a value, as from 8 to 6. A scale that is rounded to nearest can be
   // 2/3 of the ideal one, and then takes 1/3, whose square is below 1/8.
   const Unpacked relative_squared =
@@ -181,15 +186,16 @@ Screened ScreenQuantized(const ArrayView& source, const BlockView& result,
   // only with a^2 / 4 on the other side.
   const Unpacked least_squared =
       Times(Square(steps.least), Normalize(false, is_nearest ? 3 : 4, -2));
-  const Unpacked least_max = options.scale_rule == ScaleRule::kCeil
-                                 ? PowerOfTwo(MaxElement(format).exponent - 1)
-                                 : Times(PowerOfTwo(-1), MaxElement(format));
+  const Unpacked least_max = rules.scale_rule == ScaleRule::kCeil
+                                 ? PowerOfTwo(rules.highest.exponent - 1)
+                                 : Times(PowerOfTwo(-1), rules.highest);
 
-  const Unpacked unit = Square(Quantum(result, code));
+  const std::size_t tile_values = result.matrix.tile_rows * result.matrix.tile_columns;
+  const Unpacked unit = Square(QuantumOf(rules, code));
   const Unpacked squares = Times(Square(least_max), unit);
   const Unpacked small_values =
-      Plus(Times(Count(BlockSize(format)), unit),
-           Times(Count(source.count), Square(Quantum(result, least_code))));
+      Plus(Times(Count(tile_values), unit),
+           Times(Count(source.count), Square(QuantumOf(rules, least_code))));
   return IfHarmless(Plus(Times(relative_squared, squares), Times(least_squared, small_values)),
                     squares);
 }

@@ -2,7 +2,6 @@
 
 #include "numcast/scalar/convert.h"
 #include "ops/loss/squares.h"
-#include "ops/quantize/blocks.h"
 
 namespace numcast::internal {
 
@@ -12,9 +11,17 @@ TargetRange::TargetRange(PrimitiveType type, Rounding rounding)
   if (rounding == Rounding::kStochastic) rule_ = {rounding, 0, 0, 0};
 }
 
-TargetRange::TargetRange(const BlockView& blocks)
-    : first_overflow_(Times(PowerOfTwo(MaxElement(blocks.format).exponent + 1),
-                            Quantum(blocks, MaxBits(ScaleType(blocks.format))))) {}
+TargetRange::TargetRange(const Quantizer& quantizer) {
+  if (const GgmlFormat* format = FindGgmlFormat(quantizer.scheme.ggml_type)) {
+    first_overflow_ = PowerOfTwo(format->reach);
+    return;
+  }
+  const TileRules& rules = quantizer.rules;
+  // A zero point can lie at either end.
+  const Unpacked steps =
+      quantizer.has_zero_points() ? LongestSteps(rules, rules.lowest) : rules.highest;
+  first_overflow_ = Times(PowerOfTwo(steps.exponent + 1), QuantumOf(rules, MaxBits(rules.scale)));
+}
 
 bool TargetRange::Overflows(const Unpacked& value) const {
   if (value.category == Category::kZero || format_.kind == Kind::kPred) return false;

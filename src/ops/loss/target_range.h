@@ -2,18 +2,18 @@
 #ifndef NUMCAST_OPS_LOSS_TARGET_RANGE_H_
 #define NUMCAST_OPS_LOSS_TARGET_RANGE_H_
 
-#include "numcast/block_scaled.h"
 #include "numcast/primitive_type.h"
 #include "numcast/rounding.h"
 #include "numcast/scalar/round.h"
 #include "numcast/scalar/unpacked.h"
+#include "ops/quantize/quantizer.h"
 
 namespace numcast::internal {
 
 class TargetRange {
  public:
   TargetRange(PrimitiveType type, Rounding rounding);
-  explicit TargetRange(const BlockView& blocks);
+  explicit TargetRange(const Quantizer& quantizer);
 
   // For a finite value or zero.
   bool Overflows(const Unpacked& value) const;
@@ -22,9 +22,9 @@ class TargetRange {
   double FirstOverflow(bool negative) const;
 
  private:
-  Format format_;  // Invalid for blocks.
+  Format format_;  // Invalid for a scheme.
   RoundingRule rule_ = RuleFor(Rounding::kNearestEven);
-  Unpacked first_overflow_;  // For blocks.
+  Unpacked first_overflow_;  // For a scheme.
 };
 
 }  // namespace numcast::internal

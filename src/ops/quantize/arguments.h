@@ -10,7 +10,6 @@
 #include "engine/checks.h"
 #include "engine/errors.h"
 #include "numcast/array_view.h"
-#include "ops/quantize/quantizer.h"
 
 namespace numcast::internal {
 

@@ -1,13 +1,13 @@
+// The functions for BlockFormat, each of which is a row of kNamedSchemes.
 #include "numcast/block_scaled.h"
 
-#include <algorithm>
-
+#include "absl/strings/str_cat.h"
 #include "engine/checks.h"
 #include "engine/errors.h"
 #include "numcast/internal/scale_search.h"
 #include "numcast/scalar/traits.h"
 #include "ops/quantize/arguments.h"
-#include "ops/quantize/blocks.h"
+#include "ops/quantize/call.h"
 #include "ops/quantize/scheme_checks.h"
 #include "platform/float_environment.h"
 
@@ -16,45 +16,7 @@ namespace {
 
 using namespace internal;
 
-// `counted` is the argument that says how many values there are.
-absl::Status CheckLayout(const Argument& counted, const BlockView& blocks) {
-  const BlockFormat format = blocks.format;
-  const std::size_t count = counted.view.count;
-  if (blocks.row_length != 0 && count % blocks.row_length != 0) {
-    return InvalidArgument(counted.role, ": the count ", count,
-                           " is not a whole number of rows of ", blocks.row_length);
-  }
-  NUMCAST_RETURN_IF_ERROR(
-      CheckMatches({"elements", blocks.elements}, ElementType(format), count, Name(format)));
-  return CheckMatches({"scales", blocks.scales}, ScaleType(format),
-                      ScaleCount(format, count, blocks.row_length), Name(format));
-}
-
-absl::Status CheckArguments(BlockFormat format, const ArrayView& values, const ArrayView& elements,
-                            const ArrayView& scales, const BlockOptions& options) {
-  NUMCAST_RETURN_IF_ERROR(CheckBlockOptions(format, options));
-  NUMCAST_RETURN_IF_ERROR(CheckFloats({"values", values}));
-  NUMCAST_RETURN_IF_ERROR(
-      CheckLayout({"values", values}, {format, elements, scales, options.row_length}));
-  NUMCAST_RETURN_IF_ERROR(CheckApart({"elements", elements}, {{"scales", scales}}));
-  return CheckApart({"values", values}, {{"elements", elements}, {"scales", scales}});
-}
-
-absl::Status DequantizeChecked(const BlockView& blocks, const MutableArrayView& values,
-                               const CastOptions& options) {
-  if (values.count == 0) return absl::OkStatus();
-  Quantizer quantizer = QuantizerOf(blocks, values.encoding);
-  quantizer.value_rounding = options.rounding;
-  quantizer.value_overflow = options.overflow;
-  quantizer.random = {options.seed, options.first_index};
-  quantizer.PrepareToDecode();
-  const FloatEnvironment environment;
-  return DecodeMatrix(quantizer, MatrixOf(quantizer, blocks, values.bytes.data()));
-}
-
-}  // namespace
-
-absl::Status internal::CheckBlockOptions(BlockFormat format, const BlockOptions& options) {
+absl::Status CheckOptions(BlockFormat format, const BlockOptions& options) {
   if (!IsValid(format)) {
     return InvalidArgument(static_cast<int>(format), " is not a valid BlockFormat");
   }
@@ -76,91 +38,56 @@ absl::Status internal::CheckBlockOptions(BlockFormat format, const BlockOptions&
                          absl::StrCat(options.tensor_scale));
 }
 
-absl::Status internal::CheckBlocks(const BlockView& blocks) {
-  BlockOptions options;
-  options.tensor_scale = blocks.tensor_scale;
-  NUMCAST_RETURN_IF_ERROR(CheckBlockOptions(blocks.format, options));
-  return CheckLayout({"elements", blocks.elements}, blocks);
-}
-
-Unpacked internal::Quantum(const BlockView& blocks, std::uint64_t scale_code) {
-  TileRules rules = RulesOf(SchemeOf(blocks.format), PrimitiveType::kF32);
-  rules.tensor_scale = ValueOfCode(PrimitiveType::kF32, ToBits(blocks.tensor_scale));
-  return QuantumOf(rules, scale_code);
-}
-
-std::uint64_t internal::LargestScaleCode(const BlockView& blocks) {
-  const auto mask = static_cast<std::uint8_t>(FormatOf(ScaleType(blocks.format)).magnitude_mask());
-  std::uint8_t largest = 0;
-  for (const std::byte code : blocks.scales.bytes.first(blocks.scales.count)) {
-    largest = std::max(largest, std::to_integer<std::uint8_t>(code & std::byte{mask}));
+absl::Status CheckArguments(BlockFormat format, const ArrayView& values, const ArrayView& elements,
+                            const ArrayView& scales, const BlockOptions& options) {
+  NUMCAST_RETURN_IF_ERROR(CheckOptions(format, options));
+  NUMCAST_RETURN_IF_ERROR(CheckFloats({"values", values}));
+  if (options.row_length != 0 && values.count % options.row_length != 0) {
+    return InvalidArgument("values: the count ", values.count, " is not a whole number of rows of ",
+                           options.row_length);
   }
-  return largest;
+  NUMCAST_RETURN_IF_ERROR(
+      CheckMatches({"elements", elements}, ElementType(format), values.count, Name(format)));
+  NUMCAST_RETURN_IF_ERROR(CheckMatches({"scales", scales}, ScaleType(format),
+                                       ScaleCount(format, values.count, options.row_length),
+                                       Name(format)));
+  NUMCAST_RETURN_IF_ERROR(CheckApart({"elements", elements}, {{"scales", scales}}));
+  return CheckApart({"values", values}, {{"elements", elements}, {"scales", scales}});
 }
 
-Quantizer internal::QuantizerOf(const BlockView& blocks, Encoding values, ScaleRule rule) {
-  Scheme scheme = SchemeOf(blocks.format);
-  if (rule != ScaleRule::kFloor) scheme.scale_rule = rule;
-  const Encoding scales = blocks.scales.encoding;
-  return {scheme, values, {blocks.elements.encoding, scales, scales}, blocks.tensor_scale};
+absl::Status CheckAndDo(Work work, BlockFormat format, const ArrayView& values,
+                        const ArrayView& elements, const ArrayView& scales,
+                        const BlockOptions& options) {
+  NUMCAST_RETURN_IF_ERROR(CheckArguments(format, values, elements, scales, options));
+  if (values.count == 0) return absl::OkStatus();
+  Scheme scheme = SchemeOf(format);
+  if (options.scale_rule != ScaleRule::kFloor) scheme.scale_rule = options.scale_rule;
+  const Parts parts = {values, elements, scales, {}};
+  Quantizer quantizer = QuantizerFor(
+      scheme, parts,
+      {{}, {}, options.rounding, options.tensor_scale, options.seed, options.first_index});
+  if (work == Work::kDecode) {
+    quantizer.PrepareToDecode();
+  } else {
+    // The caller's tensor scale says how far values may go.
+    if (options.scale_rule != ScaleRule::kSearch) quantizer.rules.keeps_finite = PrimitiveType{};
+    quantizer.PrepareToEncode();
+  }
+  const std::size_t columns = options.row_length != 0 ? options.row_length : values.count;
+  const FloatEnvironment environment;
+  return Do(work, quantizer, {values.count / columns, columns}, parts);
 }
 
-Matrix internal::MatrixOf(const Quantizer& quantizer, const BlockView& blocks, const void* values) {
-  const std::size_t count = blocks.elements.count;
-  const std::size_t columns = blocks.row_length != 0 ? blocks.row_length : count;
-  return {quantizer,
-          count == 0 ? MatrixShape{1, 1} : MatrixShape{count / columns, columns},
-          values,
-          blocks.elements.bytes.data(),
-          blocks.scales.bytes.data(),
-          nullptr};
-}
+}  // namespace
 
 absl::Status QuantizeBlocks(BlockFormat format, ArrayView values, MutableArrayView elements,
                             MutableArrayView scales, const BlockOptions& options) {
-  NUMCAST_RETURN_IF_ERROR(CheckArguments(format, values, elements, scales, options));
-  if (values.count == 0) return absl::OkStatus();
-  const BlockView blocks = {format, elements, scales, options.row_length, options.tensor_scale};
-  Quantizer quantizer = QuantizerOf(blocks, values.encoding, options.scale_rule);
-  // The caller's tensor scale says how far values may go.
-  if (options.scale_rule != ScaleRule::kSearch) quantizer.rules.keeps_finite = PrimitiveType{};
-  if (options.rounding != Rounding::kDefault) quantizer.rounding = options.rounding;
-  quantizer.random = {options.seed, options.first_index};
-  quantizer.PrepareToEncode();
-  const FloatEnvironment environment;
-  return QuantizeMatrix(quantizer, MatrixOf(quantizer, blocks, values.bytes.data()));
+  return CheckAndDo(Work::kQuantize, format, values, elements, scales, options);
 }
 
 absl::Status DequantizeBlocks(BlockFormat format, ArrayView elements, ArrayView scales,
                               MutableArrayView values, const BlockOptions& options) {
-  NUMCAST_RETURN_IF_ERROR(CheckArguments(format, values, elements, scales, options));
-  return DequantizeChecked({format, elements, scales, options.row_length, options.tensor_scale},
-                           values, {});
-}
-
-absl::Status Dequantize(const BlockView& blocks, MutableArrayView values,
-                        const CastOptions& options) {
-  NUMCAST_RETURN_IF_ERROR(CheckBlocks(blocks));
-  NUMCAST_RETURN_IF_ERROR(CheckView("values", values));
-  NUMCAST_RETURN_IF_ERROR(CheckCastOptions(values.encoding.type, options));
-  if (values.count != blocks.elements.count) {
-    return InvalidArgument("values: the count is ", values.count, ", but there are ",
-                           blocks.elements.count, " elements");
-  }
-  NUMCAST_RETURN_IF_ERROR(
-      CheckApart({"values", values}, {{"elements", blocks.elements}, {"scales", blocks.scales}}));
-  return DequantizeChecked(blocks, values, options);
-}
-
-absl::StatusOr<PrimitiveType> ExactValueType(const BlockView& blocks) {
-  NUMCAST_RETURN_IF_ERROR(CheckBlocks(blocks));
-  const std::uint64_t code = std::min(LargestScaleCode(blocks), MaxBits(ScaleType(blocks.format)));
-  const PrimitiveType type = ElementType(blocks.format);
-  // The lowest element is the largest in size.
-  const Unpacked largest = Product(ValueOfCode(type, LowestBits(type)), Quantum(blocks, code));
-  const bool fits = ToBits(blocks.tensor_scale) == ToBits(1.0f) &&
-                    largest.exponent <= FormatOf(PrimitiveType::kF32).max_exponent();
-  return fits ? PrimitiveType::kF32 : PrimitiveType::kF64;
+  return CheckAndDo(Work::kDecode, format, values, elements, scales, options);
 }
 
 absl::StatusOr<double> MaxFiniteMagnitude(ArrayView values) {

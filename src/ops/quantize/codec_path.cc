@@ -7,7 +7,7 @@
 namespace numcast::internal {
 namespace {
 
-// Calls convert(values, blocks) for each row, or once if the rows follow each other.
+// Calls convert(values, blocks, row) for each row, or once if the rows follow each other.
 template <typename Convert>
 absl::Status ForEachRow(const Quantizer& quantizer, const Matrix& matrix, const Convert& convert) {
   const std::size_t row_bytes =
@@ -18,7 +18,7 @@ absl::Status ForEachRow(const Quantizer& quantizer, const Matrix& matrix, const 
     std::byte* values =
         matrix.values + BytesBefore(matrix.ValueIndex(row, 0), quantizer.value_bits);
     NUMCAST_RETURN_IF_ERROR(convert(ViewOf(quantizer.values, values, count),
-                                    matrix.elements + matrix.ElementIndex(row, 0)));
+                                    matrix.elements + matrix.ElementIndex(row, 0), row));
   }
   return absl::OkStatus();
 }
@@ -28,31 +28,34 @@ absl::Status ForEachRow(const Quantizer& quantizer, const Matrix& matrix, const 
 absl::Status EncodeBlocks(const Quantizer& quantizer, const Matrix& matrix) {
   const GgmlKernel encode = quantizer.codec->encode;
   const int shift = quantizer.block_shift;
-  return ForEachRow(quantizer, matrix, [&](const ArrayView& values, std::byte* blocks) {
-    if (quantizer.has_f32_values) {
-      encode(values.bytes.data(), blocks, values.count >> shift);
-      return absl::OkStatus();
-    }
-    ChunkReader reader;
-    NUMCAST_RETURN_IF_ERROR(reader.Open(values, PrimitiveType::kF32));
-    reader.ForEach([&](const std::byte* floats, std::size_t first, std::size_t count) {
-      encode(floats, blocks + (first >> shift) * quantizer.scheme.block_bytes, count >> shift);
-    });
-    return absl::OkStatus();
-  });
+  return ForEachRow(
+      quantizer, matrix, [&](const ArrayView& values, std::byte* blocks, std::size_t) {
+        if (quantizer.has_f32_values) {
+          encode(values.bytes.data(), blocks, values.count >> shift);
+          return absl::OkStatus();
+        }
+        ChunkReader reader;
+        NUMCAST_RETURN_IF_ERROR(reader.Open(values, PrimitiveType::kF32));
+        reader.ForEach([&](const std::byte* floats, std::size_t first, std::size_t count) {
+          encode(floats, blocks + (first >> shift) * quantizer.scheme.block_bytes, count >> shift);
+        });
+        return absl::OkStatus();
+      });
 }
 
 absl::Status DecodeBlocks(const Quantizer& quantizer, const Matrix& matrix) {
   const GgmlKernel decode = quantizer.codec->decode;
   const int shift = quantizer.block_shift;
   return ForEachRow(
-      quantizer, matrix, [&](const MutableArrayView& values, const std::byte* blocks) {
-        if (quantizer.has_f32_values) {
+      quantizer, matrix,
+      [&](const MutableArrayView& values, const std::byte* blocks, std::size_t row) {
+        if (quantizer.has_f32_values && quantizer.value_overflow == Overflow::kDefault) {
           decode(blocks, values.bytes.data(), values.count >> shift);
           return absl::OkStatus();
         }
         ChunkWriter writer;
-        NUMCAST_RETURN_IF_ERROR(writer.Open(PrimitiveType::kF32, values, Rounding::kNearestEven));
+        NUMCAST_RETURN_IF_ERROR(OpenValues(quantizer, matrix, {row, 0, values.count},
+                                           values.bytes.data(), PrimitiveType::kF32, writer));
         writer.Fill([&](std::byte* floats, std::size_t first, std::size_t count) {
           decode(blocks + (first >> shift) * quantizer.scheme.block_bytes, floats, count >> shift);
         });

@@ -200,6 +200,13 @@ std::optional<Type> ProductLanesOf(const Quantizer& quantizer) {
       (FitsF32(rules.element) || quantizer.rounds_elements_to_f32)) {
     return Type::kF32;
   }
+  // An f64 result is the kernel's own, which is the nearest.
+  const bool is_directed = quantizer.value_rounding != Rounding::kDefault &&
+                           quantizer.value_rounding != Rounding::kNearestEven;
+  if (is_directed && PartType(quantizer.values.type) == Type::kF64 &&
+      !(has_exact_steps && FitsF32(rules.scale) && FitsF32(rules.element))) {
+    return std::nullopt;
+  }
   return quantizer.rounds_elements_to_f32 ? std::nullopt : std::optional(Type::kF64);
 }
 

@@ -184,14 +184,6 @@ ElementLanes ElementLanesOf(const Quantizer& quantizer) {
   return type == Type::kU8 ? kU8Elements : kF32Elements;
 }
 
-bool HasExactProducts(const Quantizer& quantizer) {
-  const TileRules& rules = quantizer.rules;
-  if (quantizer.element.has_tensor_scale || rules.has_codebook) return false;
-  int bits = rules.is_float ? MantissaBits(rules.element) + 1 : BitWidth(rules.element);
-  if (quantizer.has_zero_points()) bits = std::max(bits, BitWidth(rules.zero_point_type)) + 1;
-  return !quantizer.element.has_offsets && bits + MantissaBits(rules.scale) + 1 <= 24;
-}
-
 // Whether the fused kernels take the scheme, given moderate scales and zero points.
 bool CanDecodeFused(const Quantizer& quantizer) {
   const TileRules& rules = quantizer.rules;
@@ -212,6 +204,16 @@ bool CanDecodeFused(const Quantizer& quantizer) {
 std::size_t BitsOf(Encoding encoding) { return static_cast<std::size_t>(StorageBits(encoding)); }
 
 }  // namespace
+
+bool HasExactProducts(const TileRules& rules) {
+  if (F32Code(rules.tensor_scale) != F32Code(Whole(1)) || rules.has_codebook ||
+      rules.adds_to_quotient)
+    return false;
+  int bits = rules.is_float ? MantissaBits(rules.element) + 1 : BitWidth(rules.element);
+  if (rules.zero_point == ZeroPoint::kElement)
+    bits = std::max(bits, BitWidth(rules.zero_point_type)) + 1;
+  return rules.zero_point != ZeroPoint::kOffset && bits + MantissaBits(rules.scale) + 1 <= 24;
+}
 
 Encodings EncodingsOf(const Scheme& scheme) {
   const auto encoding = [&](Type type) {
@@ -289,7 +291,7 @@ void Quantizer::PrepareToDecode() {
       (value_rounding == Rounding::kDefault || value_rounding == Rounding::kNearestEven);
   if (decode_kernels == nullptr) return;
   element_lanes = ElementLanesOf(*this);
-  has_exact_products = HasExactProducts(*this);
+  has_exact_products = HasExactProducts(rules);
   if (has_plain_values && values.type != Type::kF32) {
     product_lanes = values == Type::kBF16 ? kNearestBF16 : kOddF32;
   }

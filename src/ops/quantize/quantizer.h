@@ -33,6 +33,9 @@ constexpr std::size_t PaddedRowLength(std::size_t length, std::size_t bits) {
   return length;
 }
 
+// Whether f32 holds each dequantized value that does not overflow it.
+bool HasExactProducts(const TileRules& rules);
+
 // Those of a scheme's arrays. One that it lacks has a type all the same.
 struct Encodings {
   Encoding elements, scales, zero_points;

@@ -5,6 +5,7 @@
 #include "engine/errors.h"
 #include "kernels/cast/random_bits.h"
 #include "numcast/internal/scale_search.h"
+#include "numcast/scalar/convert.h"
 #include "ops/quantize/paths.h"
 #include "ops/quantize/readers.h"
 
@@ -47,6 +48,11 @@ class Cursor {
   std::size_t row_, column_, tile_end_ = 0;
   Unpacked quantum_, zero_point_;
 };
+
+RoundingRule RuleAt(Rounding mode, const Quantizer& quantizer, std::uint64_t index) {
+  if (mode != Rounding::kStochastic) return RuleFor(mode);
+  return StochasticRule(RandomBits(quantizer.random.seed, index));
+}
 
 // Calls visit(value, whether it ends a piece of the search).
 template <typename Visit>
@@ -105,10 +111,7 @@ void EncodeScalar(const Quantizer& quantizer, const Matrix& matrix, const Run& r
   Cursor at(quantizer, matrix, run);
   for (std::size_t i = 0; i < run.count; ++i, at.Advance()) {
     at.Settle();
-    const RoundingRule rule =
-        quantizer.rounding == Rounding::kStochastic
-            ? StochasticRule(RandomBits(quantizer.random.seed, first_index + i))
-            : RuleFor(quantizer.rounding);
+    const RoundingRule rule = RuleAt(quantizer.rounding, quantizer, first_index + i);
     Unpacked value =
         ValueOfCode(quantizer.values.type, values.Read(matrix.values, at.value_index()));
     if (quantizer.value_bits == 64 && rules.precision == PrimitiveType{}) {
@@ -128,14 +131,19 @@ absl::Status DecodeScalar(const Quantizer& quantizer, const Matrix& matrix, cons
   ChunkWriter writer;
   NUMCAST_RETURN_IF_ERROR(OpenValues(quantizer, matrix, run, out, PrimitiveType::kF64, writer));
   const bool to_f64 = PartType(quantizer.values.type) == PrimitiveType::kF64;
-  const RoundingRule rule = RuleFor(to_f64 ? Rounding::kNearestEven : Rounding::kToOdd);
+  const Rounding mode =
+      to_f64 ? ResolveRounding(FormatOf(PrimitiveType::kF64), quantizer.value_rounding)
+             : Rounding::kToOdd;
+  const std::uint64_t first_index =
+      quantizer.random.first_index + run.row * matrix.columns + run.column;
   const ElementAccess elements(quantizer.elements);
   Cursor at(quantizer, matrix, run);
-  writer.Fill([&](std::byte* doubles, std::size_t, std::size_t count) {
+  writer.Fill([&](std::byte* doubles, std::size_t first, std::size_t count) {
     for (std::size_t i = 0; i < count; ++i, at.Advance()) {
       at.Settle();
       Unpacked element = ElementOfCode(rules, elements.Read(matrix.elements, at.element_index()));
       if (quantizer.rounds_elements_to_f32) element = RoundedToF32(element);
+      const RoundingRule rule = RuleAt(mode, quantizer, first_index + first + i);
       const std::uint64_t code =
           CodeOfValue(PrimitiveType::kF64,
                       DequantizeValue(rules, element, at.quantum(), at.zero_point()), rule);

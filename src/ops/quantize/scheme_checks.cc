@@ -219,9 +219,6 @@ absl::Status CountItems(const Scheme& scheme, const MatrixShape& shape, std::siz
              counts.values)) {
     return too_large();
   }
-  if (layout.transposed && value_bits < 8) {
-    return InvalidArgument("values: packed ones cannot be transposed");
-  }
 
   const std::size_t span = scheme.tile.columns;
   const bool has_gaps = shape.value_stride > shape.columns || shape.element_stride > columns;

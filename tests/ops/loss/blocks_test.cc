@@ -1,9 +1,11 @@
 // Dequantizing in any mode, and the loss on the way to, from and between block formats.
+#include <complex>
 #include <random>
 
 #include "ops/loss/expected_loss.h"
 #include "robustness/random.h"
 #include "support/choices.h"
+#include "support/matrices.h"
 
 namespace numcast::test {
 namespace {
@@ -32,16 +34,13 @@ class Blocks {
       code = static_cast<std::byte>(least + random.Below(most + 1 - least));
   }
 
-  BlockView View(Packing packing = Packing::kDefault) {
+  QuantizedMatrix View(Packing packing = Packing::kDefault) {
     const Encoding encoding(Element(), ByteOrder::kNative, packing);
     Codes codes;
     for (const std::byte code : elements_) codes.push_back(std::to_integer<std::uint64_t>(code));
     packed_ = Encode(encoding, codes);
-    return {format_,
-            {encoding, packed_, codes.size()},
-            ViewOf(ScaleType(format_), scales_),
-            options_.row_length,
-            options_.tensor_scale};
+    return MatrixOf(format_, {encoding, packed_, codes.size()}, ViewOf(ScaleType(format_), scales_),
+                    options_.row_length, options_.tensor_scale);
   }
 
   double Value(std::size_t i) const {
@@ -122,7 +121,7 @@ TEST_F(BlockLoss, DequantizeRoundsOnceToEveryType) {
         const BlockOptions layout = AnyOptions(format);
         const std::size_t count = AnyCount(layout);
         Blocks blocks = AnyBlocks(format, count, layout);
-        const BlockView view = blocks.View(AnyPacking());
+        const QuantizedMatrix view = blocks.View(AnyPacking());
         const CastOptions options = random_.OneOf(EveryMode(to));
         if (ThinnedOut(10)) continue;
         SCOPED_TRACE(testing::Message() << Name(format) << " to " << Name(to));
@@ -144,7 +143,7 @@ TEST_F(BlockLoss, DequantizeRoundsOnceToEveryType) {
         result.count = count;
         ForEachBackend([&] {
           Array actual = result.Blank();
-          ASSERT_TRUE(IsOk(Dequantize(view, actual.Out(), options)));
+          ASSERT_TRUE(IsOk(Decode(view, actual.Out(), options)));
           EXPECT_TRUE(SameBytes(actual, result));
         });
         expected.Check([&] { return MeasureLoss(view, result.In(), options); },
@@ -159,12 +158,12 @@ TEST_F(BlockLoss, DequantizeRoundsOnceToEveryType) {
 TEST_F(BlockLoss, DequantizeSaturatesInfiniteElements) {
   const std::vector<Float8E5M2> elements(2048, FromBits<Float8E5M2>(0x7c));
   const std::vector<Float8E8M0FNU> scales(64, FromBits<Float8E8M0FNU>(127));
-  const BlockView blocks = {BlockFormat::kMxFp8E5M2, elements, scales};
+  const QuantizedMatrix blocks = MatrixOf(BlockFormat::kMxFp8E5M2, elements, scales);
   for (const Type to : {Type::kF32, Type::kBF16}) {
     const Array expected(to, Codes(2048, MaxBits(to)));
     ForEachBackend([&] {
       Array actual = expected.Blank();
-      ASSERT_TRUE(IsOk(Dequantize(blocks, actual.Out(), {{}, Overflow::kSaturate})));
+      ASSERT_TRUE(IsOk(Decode(blocks, actual.Out(), {{}, Overflow::kSaturate})));
       EXPECT_TRUE(SameBytes(actual, expected));
     });
   }
@@ -179,11 +178,11 @@ TEST_F(BlockLoss, DequantizeBlocksIgnoresTheRoundingOfItsOptions) {
   Codes nearest;
   for (std::size_t i = 0; i < 64; ++i) nearest.push_back(CodeOf(Type::kBF16, blocks.Value(i)));
   const Array expected(Type::kBF16, nearest);
-  const BlockView view = blocks.View();
+  const QuantizedMatrix view = blocks.View();
   ForEachBackend([&] {
     Array actual = expected.Blank();
-    ASSERT_TRUE(
-        IsOk(DequantizeBlocks(view.format, view.elements, view.scales, actual.Out(), options)));
+    ASSERT_TRUE(IsOk(DequantizeBlocks(BlockFormat::kNvFp4, view.parts.elements, *view.parts.scales,
+                                      actual.Out(), options)));
     EXPECT_TRUE(SameBytes(actual, expected));
   });
 }
@@ -205,7 +204,7 @@ TEST_F(BlockLoss, OfQuantizingMatchesTheOracle) {
       const Array values(random_.OneOf(EveryLayout(type)), codes);
       Blocks blocks(format, codes.size(), options);
       blocks.Quantize(values.In());
-      const BlockView view = blocks.View(AnyPacking());
+      const QuantizedMatrix view = blocks.View(AnyPacking());
       const Counts counts = CountsOf(MeasureLoss(values.In(), view).value_or(Loss{}));
       for (std::size_t i = 0; i < seen.size(); ++i) seen[i] |= counts[i] != 0;
       if (ThinnedOut(10)) continue;
@@ -213,7 +212,7 @@ TEST_F(BlockLoss, OfQuantizingMatchesTheOracle) {
       for (std::size_t i = 0; i < codes.size(); ++i)
         blocks.AddLoss(ValueOf(type, codes[i]), i, expected);
       expected.Check([&] { return MeasureLoss(values.In(), view); },
-                     [&] { return ScreenLoss(values.In(), view, options); });
+                     [&] { return ScreenLoss(values.In(), view, RulesIn(options)); });
       ASSERT_FALSE(HasFailure());
     }
   }
@@ -235,11 +234,11 @@ TEST_F(BlockLoss, ScreenHoldsForTheWorstBlocks) {
       if (ThinnedOut()) continue;
       Blocks blocks(format, values.size(), options);
       blocks.Quantize(values);
-      const BlockView view = blocks.View();
+      const QuantizedMatrix view = blocks.View();
       ExpectedLoss expected;
       for (std::size_t i = 0; i < values.size(); ++i) blocks.AddLoss(values[i], i, expected);
       expected.Check([&] { return MeasureLoss(values, view); },
-                     [&] { return ScreenLoss(values, view, options); });
+                     [&] { return ScreenLoss(values, view, RulesIn(options)); });
       ASSERT_FALSE(HasFailure()) << Name(format) << ": " << values[0] << ", " << values[1];
     }
   }
@@ -269,9 +268,10 @@ TEST_F(BlockLoss, UsualWeightsAreScreenedBothWays) {
     if (format == BlockFormat::kNvFp4) options.tensor_scale = NvFp4TensorScale(weights).value_or(1);
     Blocks blocks(format, weights.size(), options);
     blocks.Quantize(weights);
-    const BlockView view = blocks.View();
-    ASSERT_TRUE(IsOk(Dequantize(view, back)));
-    EXPECT_TRUE(ScreenLoss(weights, view, options).value_or(Loss{}).screened) << Name(format);
+    const QuantizedMatrix view = blocks.View();
+    ASSERT_TRUE(IsOk(Decode(view, back)));
+    EXPECT_TRUE(ScreenLoss(weights, view, RulesIn(options)).value_or(Loss{}).screened)
+        << Name(format);
     EXPECT_TRUE(ScreenLoss(view, back).value_or(Loss{}).screened) << Name(format);
   }
 }
@@ -285,7 +285,7 @@ TEST_F(BlockLoss, BetweenFormatsIsThatOfTheExactValues) {
       options.row_length = layout.row_length;
       const std::size_t count = AnyCount(layout);
       Blocks source = AnyBlocks(from, count, layout), result(to, count, options);
-      const BlockView source_view = source.View(AnyPacking());
+      const QuantizedMatrix source_view = source.View(AnyPacking());
       if (ThinnedOut(10)) continue;
 
       const Type type = ExactValueType(source_view).value_or(Type::kU8);
@@ -296,13 +296,60 @@ TEST_F(BlockLoss, BetweenFormatsIsThatOfTheExactValues) {
       }
       const Array exact(type, codes);
       result.Quantize(exact.In());
-      const BlockView result_view = result.View(AnyPacking());
+      const QuantizedMatrix result_view = result.View(AnyPacking());
       ExpectedLoss expected;
       for (std::size_t i = 0; i < count; ++i) result.AddLoss(source.Value(i), i, expected);
-      expected.Check([&] { return MeasureLoss(source_view, result_view); },
-                     [&] { return ScreenLoss(exact.In(), result_view, options); });
+      expected.Check([&] { return MeasureLoss(exact.In(), result_view); },
+                     [&] { return ScreenLoss(exact.In(), result_view, RulesIn(options)); });
     }
   }
+}
+
+TEST_F(BlockLoss, OfAnySchemeIsThatOfItsDequantizedValues) {
+  std::mt19937 engine(1);
+  std::normal_distribution<float> normal;
+  const MatrixShape shape = {5, 256};
+  Scheme biased = *SchemeFromName("int4-g64");
+  biased.layout.offset_binary = true;
+  std::vector<Scheme> schemes = {biased};
+  for (const char* name :
+       {"int8-row", "fp8-2x128", "uint4-g32", "nf4", "q4_k", "q8_0", "int2-tensor"}) {
+    schemes.push_back(*SchemeFromName(name));
+  }
+  for (const Scheme& scheme : schemes) {
+    for (const bool has_nan : {false, true}) {
+      SCOPED_TRACE(ToString(scheme));
+      std::vector<float> values(shape.rows * shape.columns);
+      for (float& value : values) value = normal(engine);
+      if (has_nan) values[700] = NAN;
+      QuantizedStorage storage(scheme, shape);
+      ASSERT_TRUE(IsOk(Quantize(scheme, values, shape, storage.parts())));
+      std::vector<double> exact(values.size());
+      ASSERT_TRUE(IsOk(Decode(storage.matrix(), exact)));
+      const Loss expected = *MeasureLoss(values, exact);
+      std::vector<BFloat16> halves(values.size());
+      ASSERT_TRUE(IsOk(Decode(storage.matrix(), halves)));
+      ForEachBackend([&] {
+        const Loss loss = MeasureLoss(values, storage.matrix()).value_or(Loss{});
+        EXPECT_EQ(loss.became_nan, expected.became_nan);
+        EXPECT_EQ(loss.became_zero, expected.became_zero);
+        EXPECT_NEAR(loss.relative_error(), expected.relative_error(), 1e-12);
+        const Loss screened = ScreenLoss(values, storage.matrix(), {}).value_or(Loss{});
+        EXPECT_EQ(screened.became_nan, expected.became_nan);
+        EXPECT_EQ(screened.relative_error() > 0.5, expected.relative_error() > 0.5);
+        EXPECT_NEAR(MeasureLoss(storage.matrix(), halves)->error_norm(),
+                    MeasureLoss(exact, halves)->error_norm(), 1e-12);
+      });
+    }
+  }
+}
+
+TEST_F(BlockLoss, CountsWhatAGgmlTypeCannotReach) {
+  std::vector<float> values(64, 1);
+  values[3] = 5000;
+  QuantizedStorage storage(*SchemeFromName("ggml-nvfp4"), {1, 64});
+  ASSERT_TRUE(IsOk(Quantize(storage.matrix().scheme, values, {1, 64}, storage.parts())));
+  EXPECT_EQ(MeasureLoss(values, storage.matrix())->overflowed, 1);
 }
 
 TEST_F(BlockLoss, ExactValueTypeIsF32UpToItsRange) {
@@ -319,9 +366,9 @@ TEST_F(BlockLoss, ExactValueTypeIsF32UpToItsRange) {
 
 TEST_F(BlockLoss, NoValuesLoseNothing) {
   Blocks blocks(BlockFormat::kNvFp4, 0, {});
-  const BlockView view = blocks.View();
+  const QuantizedMatrix view = blocks.View();
   std::vector<double> none;
-  EXPECT_TRUE(IsOk(Dequantize(view, none)));
+  EXPECT_TRUE(IsOk(Decode(view, none)));
   const ExpectedLoss nothing;
   nothing.Check([&] { return MeasureLoss(none, view); },
                 [&] { return ScreenLoss(none, view, {}); });
@@ -330,25 +377,26 @@ TEST_F(BlockLoss, NoValuesLoseNothing) {
 
 TEST_F(BlockLoss, RefusesBadArguments) {
   Blocks blocks(BlockFormat::kMxFp4, 64, {});
-  const BlockView good = blocks.View();
-  BlockView bad = good;
-  bad.row_length = 16;
+  const QuantizedMatrix good = blocks.View();
+  QuantizedMatrix bad = good;
+  bad.shape = {4, 16};
   std::vector<float> values(64), fewer(63);
   EXPECT_TRUE(IsInvalid(MeasureLoss(values, bad), "scales: the count is 2, but mxfp4 needs 4"));
   EXPECT_TRUE(IsInvalid(MeasureLoss(bad, values), "scales"));
-  EXPECT_TRUE(IsInvalid(MeasureLoss(good, bad), "scales"));
-  EXPECT_TRUE(IsInvalid(MeasureLoss(bad, good), "scales"));
   EXPECT_TRUE(IsInvalid(ExactValueType(bad), "scales"));
-  EXPECT_TRUE(IsInvalid(Dequantize(bad, values), "scales"));
-  EXPECT_TRUE(IsInvalid(Dequantize(good, fewer), "the count is 63"));
-  EXPECT_TRUE(IsInvalid(Dequantize(good, values, {{}, Overflow::kWrap}), "integer target"));
+  EXPECT_TRUE(IsInvalid(Decode(bad, values), "scales"));
+  EXPECT_TRUE(IsInvalid(Decode(good, fewer), "the count is 63"));
+  EXPECT_TRUE(IsInvalid(Decode(good, values, {{}, Overflow::kWrap}), "integer target"));
   EXPECT_TRUE(IsInvalid(ScreenLoss(good, fewer), "the result has 63"));
   EXPECT_TRUE(IsInvalid(ScreenLoss(fewer, good, {}), "the source has 63"));
   EXPECT_TRUE(IsInvalid(ScreenLoss(values, good, {static_cast<ScaleRule>(9)}), "ScaleRule"));
-  EXPECT_TRUE(IsInvalid(MeasureLoss(std::vector<std::int32_t>(64), good), "not a real float"));
+  EXPECT_TRUE(IsInvalid(MeasureLoss(std::vector<std::complex<float>>(64), good), "not a real"));
   bad = good;
-  bad.scales.bytes = ArrayView(values).bytes;
-  EXPECT_TRUE(IsInvalid(Dequantize(bad, values), "overlap"));
+  bad.scheme.layout.transposed = true;
+  EXPECT_TRUE(IsInvalid(MeasureLoss(values, bad), "not transposed"));
+  bad = good;
+  bad.parts.scales->bytes = ArrayView(values).bytes;
+  EXPECT_TRUE(IsInvalid(Decode(bad, values), "overlap"));
 }
 
 }  // namespace

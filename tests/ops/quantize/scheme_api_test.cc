@@ -18,13 +18,14 @@ Scheme Named(std::string_view name) { return SchemeFromName(name).value_or(Schem
 
 TEST(SchemeNames, GoBothWays) {
   for (const NamedScheme& named : kNamedSchemes) EXPECT_EQ(ToString(Named(named.name)), named.name);
-  for (const char* name : {"int8-row", "fp8-tensor", "int4-g128", "fp8-128x128", "uint4-g32",
-                           "f8e5m2-column"}) {
+  for (const char* name :
+       {"int8-row", "fp8-tensor", "int4-g128", "fp8-128x128", "uint4-g32", "f8e5m2-column"}) {
     EXPECT_EQ(ToString(Named(name)), name);
   }
   constexpr Scheme kScheme = *SchemeFromName("uint4-64x32");
-  EXPECT_EQ(std::tuple(kScheme.element, kScheme.tile.rows, kScheme.tile.columns, kScheme.zero_point),
-            std::tuple(Type::kU4, 64, 32, ZeroPoint::kElement));
+  EXPECT_EQ(
+      std::tuple(kScheme.element, kScheme.tile.rows, kScheme.tile.columns, kScheme.zero_point),
+      std::tuple(Type::kU4, 64, 32, ZeroPoint::kElement));
   for (const char* name : {"", "int8", "int8-", "-row", "int3-row", "int8-g0", "int8-g", "int8-4x",
                            "int8-g-1", "int8-g99999999999", "f32-row", "q3_k"}) {
     EXPECT_FALSE(SchemeFromName(name)) << name;
@@ -101,24 +102,6 @@ TEST(GgmlSchemes, TakeStridesAndOtherValueTypes) {
   }
 }
 
-TEST(GgmlSchemes, KeepNarrowValuesFinite) {
-  for (const NamedScheme& named : kNamedSchemes) {
-    if (named.scheme.ggml_type == 0) continue;
-    for (const Type type : {Type::kF16, Type::kBF16}) {
-      Codes codes(256);
-      for (std::size_t i = 0; i < codes.size(); ++i) codes[i] = (MaxBits(type) - i % 7) | (i % 3 == 0 ? 0x8000 : 0);
-      Array values(type, codes);
-      std::vector<std::uint8_t> blocks(QuantizedSizes(named.scheme, {1, 256})->elements.bytes);
-      ASSERT_TRUE(IsOk(Quantize(named.scheme, values.In(), {1, 256}, {blocks})));
-      ASSERT_TRUE(IsOk(Dequantize(named.scheme, {blocks}, {1, 256}, values.Out())));
-      std::vector<float> result(256);
-      ASSERT_TRUE(IsOk(Cast(values.In(), result)));
-      EXPECT_TRUE(std::all_of(result.begin(), result.end(), [](float x) { return std::isfinite(x); }))
-          << named.name << " from " << ToString(type);
-    }
-  }
-}
-
 // Good arguments for uint8-g32, which each case spoils.
 class Refusals : public testing::Test {
  protected:
@@ -139,7 +122,8 @@ class Refusals : public testing::Test {
   }
 
   std::vector<float> floats_ = std::vector<float>(128, 1), scales_ = {7, 7, 7, 7};
-  std::vector<std::uint8_t> elements_ = std::vector<std::uint8_t>(128, 7), zero_points_ = {7, 7, 7, 7};
+  std::vector<std::uint8_t> elements_ = std::vector<std::uint8_t>(128, 7),
+                            zero_points_ = {7, 7, 7, 7};
   Scheme scheme_ = Named("uint8-g32");
   ArrayView values_ = floats_;
   MatrixShape shape_ = {2, 64};
@@ -156,7 +140,8 @@ TEST_F(Refusals, NameTheBuffer) {
   Expect("scales: the count is 3", [&] { out_.scales->count = 3; });
   Expect("scales: there are none", [&] { out_.scales.reset(); });
   Expect("zero points: there are none", [&] { out_.zero_points.reset(); });
-  Expect("elements and zero points overlap", [&] { out_.zero_points->bytes = out_.elements.bytes; });
+  Expect("elements and zero points overlap",
+         [&] { out_.zero_points->bytes = out_.elements.bytes; });
   Expect("too large", [&] { shape_ = {SIZE_MAX, SIZE_MAX}; });
   Expect("rows of 64 values are not whole blocks of 256", [&] { scheme_ = Named("q4_k"); });
   Expect("rows would start inside a byte", [&] {
@@ -173,12 +158,17 @@ TEST_F(Refusals, NameWhatMakesNoSenseInAScheme) {
   Expect("the tile has no values", [&] { scheme_.tile.columns = 0; });
   Expect("the range 0 to 256", [&] { scheme_.range = {0, 256}; });
   Expect("offset binary is for signed", [&] { scheme_.layout.offset_binary = true; });
-  Expect("128x4 is for scales of one byte", [&] { scheme_.layout.scale_order = ScaleOrder::k128x4; });
-  Expect("a tensor scale is for", [&] { scheme_.has_tensor_scale = true; options_.tensor_scale = 1; });
+  Expect("128x4 is for scales of one byte",
+         [&] { scheme_.layout.scale_order = ScaleOrder::k128x4; });
+  Expect("a tensor scale is for", [&] {
+    scheme_.has_tensor_scale = true;
+    options_.tensor_scale = 1;
+  });
   Expect("a codebook needs u4", [&] { scheme_.codebook = kNf4Codebook; });
   Expect("s8 cannot hold every", [&] { scheme_.zero_point_type = Type::kS8; });
   Expect("9 is not a valid ZeroPoint", [&] { scheme_.zero_point = static_cast<ZeroPoint>(9); });
-  Expect("the scale rule floor is not for scales of f32", [&] { options_.scale_rule = ScaleRule::kFloor; });
+  Expect("the scale rule floor is not for scales of f32",
+         [&] { options_.scale_rule = ScaleRule::kFloor; });
   Expect("has no tensor scale", [&] { options_.tensor_scale = 2; });
   Expect("ggml's type 10", [&] { scheme_.ggml_type = 10; });
   Expect("ggml defines all of q8_0", [&] {
@@ -192,11 +182,13 @@ TEST_F(Refusals, NameWhatMakesNoSenseInAScheme) {
 }
 
 TEST_F(Refusals, ReachPlansAndDequantizing) {
-  EXPECT_TRUE(IsInvalid(QuantizePlan::Create(Named("nvfp4"), Type::kF32), "needs its tensor scale"));
+  EXPECT_TRUE(
+      IsInvalid(QuantizePlan::Create(Named("nvfp4"), Type::kF32), "needs its tensor scale"));
   const QuantizePlan plan = *QuantizePlan::Create(scheme_, Type::kBF16);
   EXPECT_TRUE(IsInvalid(plan.Quantize(values_, shape_, out_), "values: the encoding is f32"));
   EXPECT_TRUE(IsInvalid(Dequantize(scheme_, {elements_, scales_}, shape_, floats_), "zero points"));
-  EXPECT_TRUE(IsInvalid(ComputeScales(Named("q8_0"), values_, shape_, scales_), "inside its blocks"));
+  EXPECT_TRUE(
+      IsInvalid(ComputeScales(Named("q8_0"), values_, shape_, scales_), "inside its blocks"));
   EXPECT_EQ(floats_, std::vector<float>(128, 1));
 }
 

@@ -93,7 +93,8 @@ double Reference::PowerOfTwoScale(double amax) const {
   bool doubles = false;
   if (scheme_.scale_rule == ScaleRule::kCeil) doubles = mantissa > 1;
   if (scheme_.scale_rule == ScaleRule::kEven) doubles = mantissa >= 2 - std::ldexp(0.5, -precision);
-  if (scheme_.scale_rule == ScaleRule::kRceil) doubles = std::ldexp(mantissa, std::ilogb(top)) > top;
+  if (scheme_.scale_rule == ScaleRule::kRceil)
+    doubles = std::ldexp(mantissa, std::ilogb(top)) > top;
   return std::ldexp(1, std::clamp(std::ilogb(amax) - std::ilogb(top) + doubles, -127, 127));
 }
 
@@ -127,7 +128,8 @@ void Reference::ChooseScales() {
     if (std::isinf(amax)) {
       scale = NAN;
     } else if (scheme_.zero_point == ZeroPoint::kOffset) {
-      zero_point = Rounded(stored_zero_point_, least + 0, Rounding::kNearestEven, Overflow::kSaturate);
+      zero_point =
+          Rounded(stored_zero_point_, least + 0, Rounding::kNearestEven, Overflow::kSaturate);
       scale = SpanningScale(length(zero_point, greatest), highest_, zero_point, highest_);
     } else if (scheme_.zero_point == ZeroPoint::kElement && IsInteger(scheme_.element)) {
       const double low = std::min(least, 0.0), span = length(low, std::max(greatest, 0.0));
@@ -154,7 +156,8 @@ double Reference::Quotient(double value, std::size_t tile) const {
   double quotient = step(dividend / divisor);
   if (scheme_.quotient == QuotientRule::kReciprocal) quotient = F32(dividend * F32(1 / divisor));
   if (!in_f32 && !has_offset && !adds_to_quotient_) quotient = OddQuotient(dividend, divisor);
-  if (std::isnan(quotient) && IsInteger(scheme_.element) && scheme_.codebook == nullptr) quotient = 0;
+  if (std::isnan(quotient) && IsInteger(scheme_.element) && scheme_.codebook == nullptr)
+    quotient = 0;
   return adds_to_quotient_ && zero_point != 0 ? step(quotient + zero_point) : quotient;
 }
 
@@ -171,8 +174,8 @@ std::uint64_t Reference::ElementCode(double value, std::size_t tile, std::size_t
     if (!std::isnan(quotient)) quotient = std::clamp(quotient, lowest_, highest_);
     return CodeOf(scheme_.element, quotient, options_.rounding, Overflow::kSaturate, random);
   }
-  double whole = ValueOf(Type::kS32, CodeOf(Type::kS32, quotient, options_.rounding,
-                                            Overflow::kSaturate, random));
+  double whole = ValueOf(
+      Type::kS32, CodeOf(Type::kS32, quotient, options_.rounding, Overflow::kSaturate, random));
   if (scheme_.zero_point == ZeroPoint::kElement && !adds_to_quotient_) whole += zero_points[tile];
   return CodeOf(stored_element_, std::clamp(whole, lowest_, highest_) + bias_);
 }
@@ -195,7 +198,8 @@ void Reference::AimAtTies(unsigned seed) {
     const double offset = scheme_.zero_point == ZeroPoint::kOffset ? zero_points[tile] : 0;
     const double quotient = (values[i] - offset) / Quantum(tile);
     double middle = (Rounded(grid, quotient, Rounding::kDown, Overflow::kSaturate) +
-                     Rounded(grid, quotient, Rounding::kUp, Overflow::kSaturate)) / 2;
+                     Rounded(grid, quotient, Rounding::kUp, Overflow::kSaturate)) /
+                    2;
     if (const float* entries = scheme_.codebook) {
       const std::size_t below = random() % 15;
       middle = (double{entries[below]} + entries[below + 1]) / 2;
@@ -261,10 +265,10 @@ Array Reference::ValueArray() const {
 }
 
 Array Reference::DecodedArray(Type type, const CastOptions& options) const {
-  const Rounding mode = type == Type::kF64 ? Rounding::kNearestEven : options.rounding;
+  // Only scales of f64 make a product that f64 does not hold, and those are rounded to nearest.
   Codes codes;
   for (std::size_t i = 0; i < count(); ++i) {
-    codes.push_back(CodeOf(type, Decoded(i, type != Type::kF64), mode, options.overflow,
+    codes.push_back(CodeOf(type, Decoded(i, type != Type::kF64), options.rounding, options.overflow,
                            SpecifiedRandomBits(options.seed, options.first_index + i)));
   }
   return LayOut(type, codes);

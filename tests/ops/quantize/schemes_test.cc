@@ -9,6 +9,7 @@
 #include "numcast/quantize.h"
 #include "ops/quantize/scheme_reference.h"
 #include "support/matchers.h"
+#include "support/matrices.h"
 
 namespace numcast::test {
 namespace {
@@ -39,7 +40,8 @@ std::vector<Scheme> Schemes() {
     if (named.scheme.ggml_type == 0) all.push_back(named.scheme);
   }
   for (const char* element : {"int8", "uint8", "int4", "uint4", "fp8"}) {
-    for (const char* tile : {"tensor", "row", "column", "g16", "g32", "g48", "g128", "g7", "4x64"}) {
+    for (const char* tile :
+         {"tensor", "row", "column", "g16", "g32", "g48", "g128", "g7", "4x64"}) {
       all.push_back(Named(std::string(element) + "-" + tile));
     }
   }
@@ -52,8 +54,9 @@ std::vector<Scheme> Schemes() {
       all.push_back(WithScales(name, scale));
     }
   }
-  all.insert(all.end(), {WithOffsets("uint8-row", Type::kF32), WithOffsets("uint4-g128", Type::kF16),
-                         WithOffsets("uint2-g32", Type::kBF16)});
+  all.insert(all.end(),
+             {WithOffsets("uint8-row", Type::kF32), WithOffsets("uint4-g128", Type::kF16),
+              WithOffsets("uint2-g32", Type::kBF16)});
   all.push_back(Changed("int8-row", [](Scheme& s) { s.range = {-128, 127}; }));
   all.push_back(Changed("uint8-g64", [](Scheme& s) { s.range = {0, 127}; }));
   all.push_back(Changed("fp8-row", [](Scheme& s) { s.range = {-240, 240}; }));
@@ -71,7 +74,9 @@ void Fill(Reference& reference, Type type, Data data, unsigned seed) {
   std::normal_distribution<double> normal;
   const bool is_integer = IsInteger(type);
   const int top = is_integer ? BitWidth(type) : std::min(ExponentBias(type) + 1, 140);
-  const auto pick = [&](int low, int high) { return std::uniform_int_distribution(low, high)(random); };
+  const auto pick = [&](int low, int high) {
+    return std::uniform_int_distribution(low, high)(random);
+  };
   std::vector<int> sizes(reference.tiles()), kinds(reference.tiles());
   for (std::size_t tile = 0; tile < sizes.size(); ++tile) {
     kinds[tile] = data == Data::kWild ? pick(0, 11) : -1;
@@ -116,7 +121,8 @@ struct Parts {
 
   Parts Blank() const {
     Parts blank = *this;
-    for (Array* array : {&blank.elements, &blank.scales, &blank.zero_points}) *array = array->Blank();
+    for (Array* array : {&blank.elements, &blank.scales, &blank.zero_points})
+      *array = array->Blank();
     return blank;
   }
   MutableQuantizedView Out() { return {elements.Out(), scales.Out(), zero_points.Out()}; }
@@ -133,7 +139,8 @@ void ExpectSame(const Parts& actual, const Parts& expected) {
 // The calls that are given scales.
 void CheckGiven(const Case& c, const Reference& reference) {
   const Parts expected(reference);
-  const Array values = reference.ValueArray(), decoded = reference.DecodedArray(c.type, {Rounding::kNearestEven});
+  const Array values = reference.ValueArray(),
+              decoded = reference.DecodedArray(c.type, {Rounding::kNearestEven});
   const QuantizedView view = {expected.elements.In(), expected.scales.In(),
                               expected.zero_points.In(), c.options.tensor_scale};
   ForEachBackend([&] {
@@ -149,7 +156,8 @@ void CheckGiven(const Case& c, const Reference& reference) {
 // The calls that compute them, and those of a plan.
 void CheckComputed(const Case& c, const Reference& reference) {
   const Parts expected(reference);
-  const Array values = reference.ValueArray(), decoded = reference.DecodedArray(c.type, {Rounding::kNearestEven});
+  const Array values = reference.ValueArray(),
+              decoded = reference.DecodedArray(c.type, {Rounding::kNearestEven});
   const auto [rows, columns, value_stride, element_stride] = c.shape;
   ForEachBackend([&, rows = rows, columns = columns, dense = value_stride + element_stride == 0] {
     Parts parts = expected.Blank();
@@ -202,7 +210,8 @@ void Check(Case c, Data data) {
 }
 
 // One value, one token, rows that no vector divides, and more than a window.
-constexpr MatrixShape kShapes[] = {{1, 1}, {1, 128}, {9, 70}, {3, 384}, {1, 2304}, {5, 203}, {2, 1056}};
+constexpr MatrixShape kShapes[] = {{1, 1},    {1, 128}, {9, 70},  {3, 384},
+                                   {1, 2304}, {5, 203}, {2, 1056}};
 
 template <typename Items>
 auto InTurn(const Items& items, std::size_t turn) {
@@ -214,7 +223,8 @@ TEST(Schemes, GiveTheReferenceInEveryShape) {
   std::size_t turn = 0;
   for (const Scheme& scheme : Schemes()) {
     for (const MatrixShape& shape : kShapes) {
-      for (const Data data : {InTurn(std::array{Data::kNormal, Data::kOneSided, Data::kNormal}, turn), Data::kWild}) {
+      for (const Data data :
+           {InTurn(std::array{Data::kNormal, Data::kOneSided, Data::kNormal}, turn), Data::kWild}) {
         Check({scheme, InTurn(kTypes, ++turn), shape}, data);
       }
     }
@@ -258,7 +268,8 @@ TEST(Schemes, TakeEveryRuleForPowersOfTwo) {
 TEST(Schemes, TakeAnyRealValues) {
   for (const char* name : {"int8-row", "uint4-g32", "fp8-4x64", "nvfp4", "mxfp4", "nf4"}) {
     for (const Type type : {Type::kF64, Type::kS32, Type::kS8, Type::kF8E5M2}) {
-      for (const Data data : {Data::kNormal, Data::kWild}) Check({Named(name), type, {5, 160}}, data);
+      for (const Data data : {Data::kNormal, Data::kWild})
+        Check({Named(name), type, {5, 160}}, data);
     }
   }
 }
@@ -273,14 +284,16 @@ TEST(Layouts, LeaveTheGapsBetweenRowsAlone) {
                            "fp8-tensor", "fp8-2x64", "int2-column"}) {
     for (const MatrixShape shape :
          {MatrixShape{3, 131, 140, 0}, {3, 131, 0, 152}, {4, 1088, 1091, 1104}}) {
-      for (const Data data : {Data::kNormal, Data::kWild}) Check({Named(name), Type::kF32, shape}, data);
+      for (const Data data : {Data::kNormal, Data::kWild})
+        Check({Named(name), Type::kF32, shape}, data);
     }
   }
   Check({Named("nf4"), Type::kBF16, {3, 128, 130, 136}}, Data::kNormal);
 }
 
 TEST(Layouts, Transpose) {
-  for (const char* name : {"int8-row", "uint4-g32", "mxfp8e4m3", "nvfp4", "fp8-tensor", "fp8-16x48"}) {
+  for (const char* name :
+       {"int8-row", "uint4-g32", "mxfp8e4m3", "nvfp4", "fp8-tensor", "fp8-16x48"}) {
     const Scheme scheme = Changed(name, [](Scheme& s) { s.layout.transposed = true; });
     for (const MatrixShape shape : {MatrixShape{67, 5}, {544, 3, 7, 560}, {1, 40}, {64, 70}}) {
       for (const Type type : {Type::kF32, Type::kBF16}) {
@@ -293,11 +306,13 @@ TEST(Layouts, Transpose) {
 TEST(Layouts, StoreOffsetBinaryWithPaddedZeroPoints) {
   for (const char* name : {"int4-g32", "int8-g32", "int2-g16"}) {
     for (const ZeroPoint zero_point : {ZeroPoint::kNone, ZeroPoint::kElement}) {
-      for (const Packing packing : {Packing::kLowFirst, Packing::kHighFirst, Packing::kOnePerByte}) {
+      for (const Packing packing :
+           {Packing::kLowFirst, Packing::kHighFirst, Packing::kOnePerByte}) {
         Scheme scheme = Named(name);
         scheme.zero_point = zero_point;
         scheme.layout = {packing, /*offset_binary=*/true, /*pads_zero_point_rows=*/true};
-        for (const Data data : {Data::kNormal, Data::kWild}) Check({scheme, Type::kF32, {5, 160}}, data);
+        for (const Data data : {Data::kNormal, Data::kWild})
+          Check({scheme, Type::kF32, {5, 160}}, data);
       }
     }
   }
@@ -305,7 +320,8 @@ TEST(Layouts, StoreOffsetBinaryWithPaddedZeroPoints) {
 
 TEST(Layouts, OrderScalesForCublas) {
   for (const char* name : {"mxfp4", "mxfp8e4m3", "nvfp4"}) {
-    const Scheme scheme = Changed(name, [](Scheme& s) { s.layout.scale_order = ScaleOrder::k128x4; });
+    const Scheme scheme =
+        Changed(name, [](Scheme& s) { s.layout.scale_order = ScaleOrder::k128x4; });
     Check({scheme, Type::kBF16, {131, 80}}, Data::kWild);
     Check({scheme, Type::kF32, {2, 2208}}, Data::kNormal);
   }
@@ -316,7 +332,8 @@ TEST(GivenScales, HaveAnyTypeAndValue) {
   std::mt19937 random(1);
   std::uniform_real_distribution<double> unit;
   std::size_t turn = 0;
-  for (const char* name : {"int8-row", "uint8-tensor", "uint4-g32", "int16-g64", "fp8-g128", "int8-column"}) {
+  for (const char* name :
+       {"int8-row", "uint8-tensor", "uint4-g32", "int16-g64", "fp8-g128", "int8-column"}) {
     for (const Type scale : {Type::kF32, Type::kF64, Type::kF16}) {
       for (const Type zero_point : {Type::kU8, Type::kS32, Type::kS64, Type::kF32, Type::kF16}) {
         if (ThinnedOut(16) || HasFailure()) continue;
@@ -357,9 +374,9 @@ TEST(Dequantizing, TakesTheOptionsOfACast) {
         const Array expected = reference.DecodedArray(type, options);
         ForEachBackend([&] {
           Array out = expected.Blank();
-          ASSERT_TRUE(IsOk(Dequantize(Named(name),
-                                      {parts.elements.In(), parts.scales.In(), parts.zero_points.In()},
-                                      {3, 128}, out.Out(), options)));
+          ASSERT_TRUE(IsOk(Dequantize(
+              Named(name), {parts.elements.In(), parts.scales.In(), parts.zero_points.In()},
+              {3, 128}, out.Out(), options)));
           EXPECT_TRUE(SameBytes(out, expected));
         });
       }
@@ -373,7 +390,8 @@ Numbers SearchedScales(const Case& c, const Reference& reference) {
   std::optional<Array> first;
   ForEachBackend([&] {
     Array scales = reference.ScaleArray(), zero_points = reference.ZeroPointArray();
-    EXPECT_TRUE(IsOk(ComputeScales(c.scheme, values.In(), c.shape, scales.Out(), zero_points.Out(), c.options)));
+    EXPECT_TRUE(IsOk(
+        ComputeScales(c.scheme, values.In(), c.shape, scales.Out(), zero_points.Out(), c.options)));
     if (!first) first = scales;
     EXPECT_TRUE(SameBytes(scales, *first));
   });
@@ -383,14 +401,22 @@ Numbers SearchedScales(const Case& c, const Reference& reference) {
 }
 
 TEST(Search, IsNeverWorseThanTheUsualScale) {
-  const Scheme schemes[] = {Named("nvfp4"),     Named("nvfp4-e5m3"), Named("mxfp4"),
-                            Named("mxfp8e4m3"), Named("mxint8"),     Named("nf4"),
-                            Named("int4-g128"), Named("uint4-g32"),  Named("fp8-2x64"),
-                            Named("int8-row"),  WithScales("int4-g64", Type::kBF16)};
+  const Scheme schemes[] = {Named("nvfp4"),
+                            Named("nvfp4-e5m3"),
+                            Named("mxfp4"),
+                            Named("mxfp8e4m3"),
+                            Named("mxint8"),
+                            Named("nf4"),
+                            Named("int4-g128"),
+                            Named("uint4-g32"),
+                            Named("fp8-2x64"),
+                            Named("int8-row"),
+                            WithScales("int4-g64", Type::kBF16)};
   for (const Scheme& scheme : schemes) {
     for (const Data data : {Data::kNormal, Data::kWild}) {
       if (ThinnedOut(8)) continue;
-      Case c = {scheme, data == Data::kWild ? Type::kF32 : Type::kBF16, {2, 600}, {ScaleRule::kSearch}};
+      Case c = {
+          scheme, data == Data::kWild ? Type::kF32 : Type::kBF16, {2, 600}, {ScaleRule::kSearch}};
       if (scheme.has_tensor_scale) c.options.tensor_scale = 0.01f;
       SCOPED_TRACE(c.Describe());
       Reference usual(scheme, c.type, c.shape, c.options);
@@ -430,19 +456,10 @@ TEST(Search, ComesCloseToTheBestOfAllScales) {
 
 std::vector<float> RoundTrip(const Scheme& scheme, const std::vector<float>& values,
                              const QuantizeOptions& options) {
-  const MatrixShape shape = {1, values.size()};
-  const QuantizedSize size = *QuantizedSizes(scheme, shape);
-  std::vector<std::byte> elements(size.elements.bytes), scales(size.scales.bytes),
-      zero_points(size.zero_points.bytes);
-  float tensor_scale = 0;
-  const MutableQuantizedView out = {size.elements.View(absl::MakeSpan(elements)),
-                                    size.scales.View(absl::MakeSpan(scales)),
-                                    size.zero_points.View(absl::MakeSpan(zero_points)), &tensor_scale};
+  QuantizedStorage storage(scheme, {1, values.size()});
   std::vector<float> result(values.size());
-  EXPECT_TRUE(IsOk(Quantize(scheme, values, shape, out, options)));
-  QuantizedView in = {out.elements, out.scales, out.zero_points};
-  if (scheme.has_tensor_scale) in.tensor_scale = tensor_scale;
-  EXPECT_TRUE(IsOk(Dequantize(scheme, in, shape, result)));
+  EXPECT_TRUE(IsOk(Quantize(scheme, values, {1, values.size()}, storage.parts(), options)));
+  EXPECT_TRUE(IsOk(Decode(storage.matrix(), result)));
   return result;
 }
 
@@ -480,7 +497,8 @@ TEST(Schemes, KeepFiniteValuesFinite) {
       for (const auto rule : {std::optional<ScaleRule>(), std::optional(ScaleRule::kSearch)}) {
         if (rule && !searches) continue;
         const std::vector<float> result = RoundTrip(scheme, values, {rule});
-        EXPECT_TRUE(std::all_of(result.begin(), result.end(), [](float x) { return std::isfinite(x); }))
+        EXPECT_TRUE(
+            std::all_of(result.begin(), result.end(), [](float x) { return std::isfinite(x); }))
             << ToString(scheme) << " with " << ToString(scheme.scale) << " at " << size;
       }
     }

@@ -15,22 +15,23 @@ struct GgmlFormat {
   int code;  // Its value in ggml's enum ggml_type, and in GGUF files.
   std::size_t block_values;
   std::size_t block_bytes;
+  int reach;  // No block holds a value of 2^reach or more.
 };
 
 inline constexpr GgmlFormat kGgmlFormats[] = {
-    {"q4_0", 2, 32, 18},         //
-    {"q4_1", 3, 32, 20},         //
-    {"q5_0", 6, 32, 22},         //
-    {"q5_1", 7, 32, 24},         //
-    {"q8_0", 8, 32, 34},         //
-    {"q8_1", 9, 32, 36},         //
-    {"q4_k", 12, 256, 144},      //
-    {"q5_k", 13, 256, 176},      //
-    {"q6_k", 14, 256, 210},      //
-    {"q8_k", 15, 256, 292},      //
-    {"iq4_nl", 20, 32, 18},      //
-    {"ggml-mxfp4", 39, 32, 17},  //
-    {"ggml-nvfp4", 40, 64, 36},  //
+    {"q4_0", 2, 32, 18, 19},          //
+    {"q4_1", 3, 32, 20, 20},          //
+    {"q5_0", 6, 32, 22, 20},          //
+    {"q5_1", 7, 32, 24, 21},          //
+    {"q8_0", 8, 32, 34, 23},          //
+    {"q8_1", 9, 32, 36, 23},          //
+    {"q4_k", 12, 256, 144, 26},       //
+    {"q5_k", 13, 256, 176, 27},       //
+    {"q6_k", 14, 256, 210, 28},       //
+    {"q8_k", 15, 256, 292, 128},      //
+    {"iq4_nl", 20, 32, 18, 23},       //
+    {"ggml-mxfp4", 39, 32, 17, 128},  //
+    {"ggml-nvfp4", 40, 64, 36, 12},   //
 };
 inline constexpr std::size_t kGgmlFormatCount = sizeof(kGgmlFormats) / sizeof(GgmlFormat);
 

@@ -1,0 +1,290 @@
+// The C functions for schemes and their plans.
+#include <optional>
+
+#include "c_api/arguments.h"
+#include "engine/errors.h"
+#include "numcast/quantize.h"
+
+struct numcast_quantize_plan {
+  numcast::QuantizePlan plan;
+};
+
+namespace numcast::c_api {
+namespace {
+
+// By its bits: a caller's flush-to-zero mode would make a subnormal scale equal 0.
+std::optional<float> TensorScale(float given) {
+  return ToBits(given) == 0 ? std::nullopt : std::optional(given);
+}
+
+Scheme SchemeOf(Arguments& in, const numcast_scheme* s) {
+  if (!in.Present("scheme", s)) return {};
+  const auto type = [&](const char* name, numcast_type number) {
+    return in.Enum<PrimitiveType>("scheme", number, name);
+  };
+  return {
+      type("'s element", s->element),
+      {s->tile_rows, s->tile_columns, s->tile_crosses_rows != 0},
+      type("'s scale", s->scale),
+      in.Enum<ScaleRule>("scale_rule", s->scale_rule),
+      in.Enum<ZeroPoint>("zero_point", s->zero_point),
+      s->zero_point_type == 0 ? PrimitiveType{} : type("'s zero_point_type", s->zero_point_type),
+      s->has_tensor_scale != 0,
+      in.Enum<QuotientRule>("quotient", s->quotient),
+      {s->min_element, s->max_element},
+      s->unit_bits,
+      s->codebook,
+      {in.Enum<Packing>("packing", s->packing), s->offset_binary != 0, s->pads_zero_point_rows != 0,
+       s->transposed != 0, in.Enum<ScaleOrder>("scale_order", s->scale_order)},
+      s->ggml_type,
+      s->block_bytes};
+}
+
+numcast_scheme SchemeToC(const Scheme& s) {
+  const auto number = [](auto value) { return static_cast<std::int32_t>(value); };
+  const SchemeLayout& layout = s.layout;
+  return {number(s.element),
+          number(s.scale),
+          s.tile.rows,
+          s.tile.columns,
+          number(s.tile.crosses_rows),
+          number(s.scale_rule),
+          number(s.zero_point),
+          number(s.zero_point_type),
+          number(s.has_tensor_scale),
+          number(s.quotient),
+          s.range.min,
+          s.range.max,
+          s.codebook,
+          s.unit_bits,
+          number(layout.packing),
+          number(layout.offset_binary),
+          number(layout.pads_zero_point_rows),
+          number(layout.transposed),
+          number(layout.scale_order),
+          s.ggml_type,
+          s.block_bytes};
+}
+
+MatrixShape ShapeOf(Arguments& in, const numcast_matrix_shape* shape) {
+  if (!in.Present("shape", shape)) return {};
+  return {shape->rows, shape->columns, shape->value_stride, shape->element_stride};
+}
+
+template <typename View, typename Struct>
+View PartsOf(Arguments& in, const char* name, const Struct* parts) {
+  static constexpr Struct kNone = {};
+  if (!in.Present(name, parts)) parts = &kNone;
+  const auto if_any = [&](const char* role, const auto& array) {
+    return in.OptionalArray(role, array.count != 0 ? &array : nullptr);
+  };
+  return {in.Array("elements", &parts->elements), if_any("scales", parts->scales),
+          if_any("zero_points", parts->zero_points)};
+}
+
+QuantizedView InputOf(Arguments& in, const numcast_quantized* parts) {
+  auto view = PartsOf<QuantizedView>(in, "in", parts);
+  if (parts != nullptr) view.tensor_scale = TensorScale(parts->tensor_scale);
+  return view;
+}
+
+MutableQuantizedView OutputOf(Arguments& in, numcast_mutable_quantized* parts) {
+  auto view = PartsOf<MutableQuantizedView>(in, "out", parts);
+  if (parts != nullptr) view.tensor_scale = &parts->tensor_scale;
+  return view;
+}
+
+absl::StatusOr<numcast_mutable_quantized> SizesOf(const Scheme& scheme, const MatrixShape& shape) {
+  NUMCAST_ASSIGN_OR_RETURN(const QuantizedSize size, QuantizedSizes(scheme, shape));
+  const auto array = [](const ArraySize& part) {
+    return numcast_mutable_array{ToC(part.encoding), nullptr, part.bytes, part.count};
+  };
+  return numcast_mutable_quantized{array(size.elements), array(size.scales),
+                                   array(size.zero_points), 0};
+}
+
+absl::StatusOr<numcast_quantize_plan*> NewPlan(const Scheme& scheme, Encoding values,
+                                               const QuantizeOptions& options) {
+  NUMCAST_ASSIGN_OR_RETURN(const QuantizePlan plan, QuantizePlan::Create(scheme, values, options));
+  return new numcast_quantize_plan{plan};
+}
+
+constexpr auto kQuantize = [](const auto&... arguments) { return Quantize(arguments...); };
+
+}  // namespace
+
+QuantizeOptions Options(Arguments& in, const numcast_quantize_options* given) {
+  constexpr std::size_t kFirstSize =
+      offsetof(numcast_quantize_options, first_index) + sizeof(uint64_t);
+  const numcast_quantize_options options = in.Options(given, kFirstSize);
+  return {std::nullopt,
+          std::nullopt,
+          in.Enum<Rounding>("rounding", options.rounding),
+          TensorScale(options.tensor_scale),
+          options.seed,
+          options.first_index};
+}
+
+QuantizedMatrix MatrixOf(Arguments& in, const char* name, const numcast_quantized_matrix* matrix) {
+  static constexpr numcast_quantized_matrix kNone = {};
+  if (!in.Present(name, matrix)) matrix = &kNone;
+  return {SchemeOf(in, &matrix->scheme), InputOf(in, &matrix->parts), ShapeOf(in, &matrix->shape)};
+}
+
+}  // namespace numcast::c_api
+
+using namespace numcast;
+using namespace numcast::c_api;
+
+numcast_status numcast_scheme_from_name(const char* name, numcast_scheme* scheme) {
+  const auto find = [](std::string_view text) -> absl::StatusOr<numcast_scheme> {
+    NUMCAST_ASSIGN_OR_RETURN(const Scheme found, ParseScheme(text));
+    return SchemeToC(found);
+  };
+  return Call(
+      [&](Arguments& in) { return in.Store("scheme", scheme, find, in.Text("name", name)); });
+}
+
+numcast_status numcast_scheme_from_ggml_type(int32_t type, numcast_scheme* scheme) {
+  const auto find = [type]() -> absl::StatusOr<numcast_scheme> {
+    if (const std::optional<Scheme> found = SchemeFromGgmlType(type)) return SchemeToC(*found);
+    return internal::InvalidArgument("ggml's type ", type, " is not a block type that numcast has");
+  };
+  return Call([&](Arguments& in) { return in.Store("scheme", scheme, find); });
+}
+
+numcast_status numcast_scheme_name(const numcast_scheme* scheme, char* text, size_t capacity) {
+  const auto copy = [&](const Scheme& given) { return CopyText(ToString(given), text, capacity); };
+  return Call([&](Arguments& in) {
+    in.Present("text", text);
+    return in.Then(copy, SchemeOf(in, scheme));
+  });
+}
+
+numcast_status numcast_quantized_sizes(const numcast_scheme* scheme,
+                                       const numcast_matrix_shape* shape,
+                                       numcast_mutable_quantized* parts) {
+  return Call([&](Arguments& in) {
+    return in.Store("parts", parts, SizesOf, SchemeOf(in, scheme), ShapeOf(in, shape));
+  });
+}
+
+numcast_status numcast_quantize(const numcast_scheme* scheme, const numcast_array* values,
+                                const numcast_matrix_shape* shape, numcast_mutable_quantized* out,
+                                const numcast_quantize_options* options) {
+  return Call([&](Arguments& in) {
+    return in.Then(kQuantize, SchemeOf(in, scheme), in.Array("values", values), ShapeOf(in, shape),
+                   OutputOf(in, out), Options(in, options));
+  });
+}
+
+numcast_status numcast_compute_tensor_scale(const numcast_scheme* scheme,
+                                            const numcast_array* values,
+                                            const numcast_matrix_shape* shape,
+                                            const numcast_quantize_options* options,
+                                            float* tensor_scale) {
+  return Call([&](Arguments& in) {
+    return in.Store("tensor_scale", tensor_scale, ComputeTensorScale, SchemeOf(in, scheme),
+                    in.Array("values", values), ShapeOf(in, shape), Options(in, options));
+  });
+}
+
+numcast_status numcast_compute_scales(const numcast_scheme* scheme, const numcast_array* values,
+                                      const numcast_matrix_shape* shape,
+                                      const numcast_mutable_array* scales,
+                                      const numcast_mutable_array* zero_points,
+                                      const numcast_quantize_options* options) {
+  return Call([&](Arguments& in) {
+    return in.Then(ComputeScales, SchemeOf(in, scheme), in.Array("values", values),
+                   ShapeOf(in, shape), in.Array("scales", scales),
+                   in.OptionalArray("zero_points", zero_points), Options(in, options));
+  });
+}
+
+numcast_status numcast_quantize_with_scales(
+    const numcast_scheme* scheme, const numcast_array* values, const numcast_matrix_shape* shape,
+    const numcast_array* scales, const numcast_array* zero_points,
+    const numcast_mutable_array* elements, const numcast_quantize_options* options) {
+  return Call([&](Arguments& in) {
+    return in.Then(kQuantize, SchemeOf(in, scheme), in.Array("values", values), ShapeOf(in, shape),
+                   in.Array("scales", scales), in.OptionalArray("zero_points", zero_points),
+                   in.Array("elements", elements), Options(in, options));
+  });
+}
+
+numcast_status numcast_dequantize(const numcast_scheme* scheme, const numcast_quantized* in,
+                                  const numcast_matrix_shape* shape,
+                                  const numcast_mutable_array* values,
+                                  const numcast_cast_options* options) {
+  return Call([&](Arguments& given) {
+    return given.Then(Dequantize, SchemeOf(given, scheme), InputOf(given, in),
+                      ShapeOf(given, shape), given.Array("values", values),
+                      Options(given, options));
+  });
+}
+
+numcast_status numcast_exact_value_type(const numcast_quantized_matrix* matrix,
+                                        numcast_type* type) {
+  const auto number = [](const QuantizedMatrix& given) -> absl::StatusOr<numcast_type> {
+    NUMCAST_ASSIGN_OR_RETURN(const PrimitiveType exact, ExactValueType(given));
+    return static_cast<numcast_type>(exact);
+  };
+  return Call([&](Arguments& in) {
+    return in.Store("type", type, number, MatrixOf(in, "matrix", matrix));
+  });
+}
+
+numcast_status numcast_quantize_plan_create(const numcast_scheme* scheme,
+                                            const numcast_encoding* values,
+                                            const numcast_quantize_options* options,
+                                            numcast_quantize_plan** plan) {
+  return Call([&](Arguments& in) {
+    return in.Store("plan", plan, NewPlan, SchemeOf(in, scheme), in.Layout("values", values),
+                    Options(in, options));
+  });
+}
+
+numcast_status numcast_quantize_plan_quantize(const numcast_quantize_plan* plan,
+                                              const numcast_array* values,
+                                              const numcast_matrix_shape* shape,
+                                              numcast_mutable_quantized* out) {
+  const auto run = [&](const auto&... arguments) { return plan->plan.Quantize(arguments...); };
+  return Call([&](Arguments& in) {
+    in.Present("plan", plan);
+    return in.Then(run, in.Array("values", values), ShapeOf(in, shape), OutputOf(in, out));
+  });
+}
+
+numcast_status numcast_quantize_plan_dequantize(const numcast_quantize_plan* plan,
+                                                const numcast_quantized* in,
+                                                const numcast_matrix_shape* shape,
+                                                const numcast_mutable_array* values) {
+  const auto run = [&](const auto&... arguments) { return plan->plan.Dequantize(arguments...); };
+  return Call([&](Arguments& given) {
+    given.Present("plan", plan);
+    return given.Then(run, InputOf(given, in), ShapeOf(given, shape),
+                      given.Array("values", values));
+  });
+}
+
+void numcast_quantize_plan_quantize_unchecked(const numcast_quantize_plan* plan, const void* values,
+                                              size_t rows, size_t columns, void* elements,
+                                              void* scales, void* zero_points) {
+  plan->plan.QuantizeUnchecked(values, rows, columns, elements, scales, zero_points);
+}
+
+void numcast_quantize_plan_quantize_with_scales_unchecked(const numcast_quantize_plan* plan,
+                                                          const void* values, const void* scales,
+                                                          const void* zero_points, size_t rows,
+                                                          size_t columns, void* elements) {
+  plan->plan.QuantizeWithScalesUnchecked(values, scales, zero_points, rows, columns, elements);
+}
+
+void numcast_quantize_plan_dequantize_unchecked(const numcast_quantize_plan* plan,
+                                                const void* elements, const void* scales,
+                                                const void* zero_points, size_t rows,
+                                                size_t columns, void* values) {
+  plan->plan.DequantizeUnchecked(elements, scales, zero_points, rows, columns, values);
+}
+
+void numcast_quantize_plan_destroy(numcast_quantize_plan* plan) { delete plan; }

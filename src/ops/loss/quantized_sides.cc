@@ -1,0 +1,100 @@
+#include "ops/loss/quantized_sides.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "engine/element_access.h"
+#include "engine/errors.h"
+#include "numcast/scalar/traits.h"
+
+namespace numcast::internal {
+namespace {
+
+using Type = PrimitiveType;
+
+double ToF64(const Unpacked& value) { return FromBits<double>(CodeOfValue(Type::kF64, value)); }
+
+template <typename Function>
+void ChangeFloats(std::byte* floats, std::size_t count, const Function& function) {
+  for (std::size_t i = 0; i < count; ++i) {
+    float value;
+    std::memcpy(&value, floats + i * sizeof value, sizeof value);
+    value = function(value);
+    std::memcpy(floats + i * sizeof value, &value, sizeof value);
+  }
+}
+
+}  // namespace
+
+bool IsScaled(const Quantizer& quantizer) {
+  return quantizer.codec == nullptr && !quantizer.has_zero_points() &&
+         FitsF32(quantizer.rules.element) && FitsF32(quantizer.rules.scale);
+}
+
+Unpacked MaxElement(const TileRules& rules) { return LongestSteps(rules, {}); }
+
+absl::Status ScaledSide::Open() {
+  factor_ = ToF64(Doubled(quantizer_.rules.tensor_scale, -quantizer_.rules.unit_bits));
+  NUMCAST_RETURN_IF_ERROR(scales_.OpenScales(quantizer_, matrix_, Type::kF32));
+  return elements_.Open(ElementsOf(quantizer_, matrix_), Type::kF32);
+}
+
+double ScaledSide::max_element() const { return ToF64(MaxElement(quantizer_.rules)); }
+
+LossOperand ScaledSide::Read(std::size_t first, std::size_t count, std::size_t padded) {
+  scales_.Spread({first / matrix_.columns, first % matrix_.columns, count}, spread_);
+  std::byte* elements = elements_.ReadIntoBuffer(first, count, padded);
+  if (quantizer_.rules.has_codebook) {
+    const float* entries = quantizer_.element.entries;
+    ChangeFloats(elements, count,
+                 [entries](float code) { return entries[static_cast<int>(code)]; });
+  } else if (const auto bias = static_cast<float>(quantizer_.rules.bias); bias != 0) {
+    ChangeFloats(elements, count, [bias](float stored) { return stored - bias; });
+  }
+  return {elements, spread_, factor_};
+}
+
+Unpacked ScaledSide::QuantumAt(std::size_t index) const {
+  const std::size_t tile = matrix_.ScaleIndex(matrix_.ScaleRow(index / matrix_.columns),
+                                              index % matrix_.columns / matrix_.tile_columns);
+  return QuantumOf(quantizer_.rules, ElementAccess(quantizer_.scales).Read(matrix_.scales, tile));
+}
+
+Value ScaledSide::At(std::size_t index) const {
+  const std::uint64_t code = ElementAccess(quantizer_.elements).Read(matrix_.elements, index);
+  return {Product(ElementOfCode(quantizer_.rules, code), QuantumAt(index))};
+}
+
+Unpacked ScaledSide::LimitAt(std::size_t index) const {
+  return Product(MaxElement(quantizer_.rules), QuantumAt(index));
+}
+
+LossOperand DecodedSide::Read(std::size_t first, std::size_t count, std::size_t padded) {
+  std::size_t size = sizeof(double);
+  if (const GgmlCodec* codec = quantizer_.codec) {
+    const int shift = quantizer_.block_shift;
+    codec->decode(matrix_.elements + (first >> shift) * quantizer_.scheme.block_bytes, decoded_,
+                  count >> shift);
+    size = sizeof(float);
+  } else {
+    // The last resort writes f64 as f64, which needs no route and so cannot fail.
+    const Run run = {first / matrix_.columns, first % matrix_.columns, count};
+    DecodeGenerally(quantizer_, matrix_, run, decoded_).IgnoreError();
+  }
+  std::memset(decoded_ + count * size, 0, (padded - count) * size);
+  first_ = first;
+  end_ = first + count;
+  return {decoded_};
+}
+
+Value DecodedSide::At(std::size_t index) {
+  if (index >= end_) {
+    const std::size_t first = index - index % kChunkValues;
+    const std::size_t length = std::min(kChunkValues, count() - first);
+    Read(first, length, length);
+  }
+  const Type type = quantizer_.codec != nullptr ? Type::kF32 : Type::kF64;
+  return {ValueOfCode(type, ElementAccess(type).Read(decoded_, index - first_))};
+}
+
+}  // namespace numcast::internal
