@@ -50,14 +50,14 @@ if(NUMCAST_GGML_DIR)
   numcast_enable_warnings(short_rows)
   target_link_libraries(short_rows PRIVATE numcast::numcast numcast_ggml)
 
-  add_executable(ggml_codecs ggml_codecs.cc)
+  add_executable(quantizers quantizers.cc)
+  numcast_enable_warnings(quantizers)
+  target_link_libraries(quantizers PRIVATE numcast::numcast numcast_ggml XNNPACK)
+
   add_executable(ggml_check ${PROJECT_SOURCE_DIR}/tests/peers/ggml_check.cc)
-  foreach(program ggml_codecs ggml_check)
-    numcast_enable_warnings(${program})
-    target_include_directories(${program} PRIVATE
-      . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
-    target_link_libraries(${program} PRIVATE numcast::numcast numcast_ggml)
-  endforeach()
+  numcast_enable_warnings(ggml_check)
+  target_include_directories(ggml_check PRIVATE . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(ggml_check PRIVATE numcast::numcast numcast_ggml)
 endif()
 
 numcast_add_benchmark(cast cast_benchmark.cc)

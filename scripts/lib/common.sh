@@ -83,6 +83,13 @@ build_ggml() {
   cmake --build "$ggml_dir/build" --parallel "$jobs" --target ggml-cpu
 }
 
+# Adds the benchmarks and checks that link ggml or XNNPACK to $build_dir.
+configure_with_ggml() {
+  build_ggml
+  install_packages libxnnpack-dev libpthreadpool-dev
+  configure -DNUMCAST_GGML_DIR="$ggml_dir"
+}
+
 # Builds the program and the library that Python scripts load, and tells those where they are.
 build_for_python() {
   install_packages libbenchmark-dev libdlpack-dev

@@ -16,6 +16,7 @@
 
 #include "ggml_peer.h"
 #include "kernels/quantize/ggml/codecs.h"
+#include "numcast/quantize.h"
 #include "ops/quantize/ggml/hard_values.h"
 
 namespace numcast::test {
@@ -93,10 +94,12 @@ std::size_t Compare(const GgmlFormat& format, const char* source, const std::vec
 
   std::size_t faults = 0, departed = 0;
   for (const Isa isa : {Isa::kScalar, Isa::kPortable, Isa::kAvx2, Isa::kAvx512}) {
-    const internal::GgmlCodec& codec = *internal::FindGgmlCodec(format.code, isa);
+    internal::SetActiveIsa(isa);
+    const QuantizePlan plan =
+        *QuantizePlan::Create(*SchemeFromGgmlType(format.code), PrimitiveType::kF32);
     const std::size_t count = isa == Isa::kScalar ? kScalarValues : values.size();
     const std::size_t blocks = count / format.block_values;
-    codec.encode(reinterpret_cast<const std::byte*>(values.data()), ours.data(), blocks);
+    plan.QuantizeUnchecked(values.data(), 1, count, ours.data());
     departed = 0;
     for (std::size_t i = 0; i < blocks; ++i) {
       const std::byte* const our_block = &ours[i * format.block_bytes];
@@ -113,7 +116,7 @@ std::size_t Compare(const GgmlFormat& format, const char* source, const std::vec
     }
 
     std::vector<float> decoded(count), expected(count);
-    codec.decode(ours.data(), reinterpret_cast<std::byte*>(decoded.data()), blocks);
+    plan.DequantizeUnchecked(ours.data(), nullptr, nullptr, 1, count, decoded.data());
     if (peer.decodes()) peer.Decode(ours.data(), expected.data(), count);
     if (!AllFinite(decoded) ||
         (peer.decodes() && std::memcmp(decoded.data(), expected.data(), 4 * count) != 0)) {

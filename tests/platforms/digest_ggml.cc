@@ -1,8 +1,7 @@
 // The digest of the codecs of ggml's types.
 #include "digest.h"
 #include "digest_inputs.h"
-#include "kernels/quantize/ggml/codecs.h"
-#include "platform/float_environment.h"
+#include "numcast/quantize.h"
 
 namespace numcast::test {
 namespace {
@@ -30,29 +29,26 @@ std::vector<std::uint32_t> FixedValues(unsigned seed) {
   return values;
 }
 
-void Run(internal::GgmlKernel kernel, const void* in, void* out, std::size_t blocks) {
-  const internal::FloatEnvironment environment;
-  kernel(static_cast<const std::byte*>(in), static_cast<std::byte*>(out), blocks);
-}
-
 }  // namespace
 
 void GgmlCodecs(Digest& digest) {
-  for (const internal::GgmlFormat& format : internal::kGgmlFormats) {
-    const internal::GgmlCodec& codec = *internal::FindGgmlCodec(format.code, internal::ActiveIsa());
-    std::vector<std::uint32_t> values = FixedValues(static_cast<unsigned>(format.code));
-    const std::size_t blocks = values.size() / format.block_values;
-    std::vector<std::byte> bytes(blocks * format.block_bytes);
+  for (const NamedScheme& named : kNamedSchemes) {
+    const Scheme& scheme = named.scheme;
+    if (scheme.ggml_type == 0) continue;
+    const QuantizePlan plan = *QuantizePlan::Create(scheme, PrimitiveType::kF32);
+    std::vector<std::uint32_t> values = FixedValues(static_cast<unsigned>(scheme.ggml_type));
+    const std::size_t blocks = values.size() / scheme.tile.columns;
+    std::vector<std::byte> bytes(blocks * scheme.block_bytes);
     const auto record = [&] {
       digest.results += blocks;
       for (const std::byte byte : bytes) digest.Mix(byte);
-      Run(codec.decode, bytes.data(), values.data(), blocks);
+      plan.DequantizeUnchecked(bytes.data(), nullptr, nullptr, 1, values.size(), values.data());
       for (const std::uint32_t value : values) {
         for (int shift = 0; shift < 32; shift += 8)
           digest.Mix(static_cast<std::byte>(value >> shift));
       }
     };
-    Run(codec.encode, values.data(), bytes.data(), blocks);
+    plan.QuantizeUnchecked(values.data(), 1, values.size(), bytes.data());
     record();
     std::mt19937 random(1);
     for (std::byte& byte : bytes) byte = static_cast<std::byte>(random());

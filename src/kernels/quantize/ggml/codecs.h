@@ -5,7 +5,6 @@
 #include <cstddef>
 
 #include "kernels/cast/cast_kernel.h"
-#include "numcast/macros.h"
 #include "platform/isa.h"
 
 namespace numcast::internal {
@@ -62,7 +61,7 @@ struct GgmlCodecs {
 };
 
 // Null for a code that kGgmlFormats lacks. `isa` is at most BestIsa(), and may be Isa::kScalar.
-NUMCAST_EXPORT const GgmlCodec* FindGgmlCodec(int code, Isa isa);
+const GgmlCodec* FindGgmlCodec(int code, Isa isa);
 
 }  // namespace numcast::internal
 

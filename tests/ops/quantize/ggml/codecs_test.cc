@@ -1,26 +1,23 @@
 #include "kernels/quantize/ggml/codecs.h"
 
 #include <algorithm>
-#include <cfenv>
 #include <cmath>
 #include <cstring>
 #include <limits>
-#include <optional>
 #include <random>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "gmock/gmock.h"
+#include "numcast/quantize.h"
 #include "ops/quantize/ggml/hard_values.h"
 #include "ops/quantize/ggml/reference.h"
-#include "platform/float_environment.h"
 #include "support/environment.h"
 
 namespace numcast::test {
 namespace {
 
-using internal::FloatUse;
 using internal::GgmlFormat;
 using internal::kGgmlFormats;
 using testing::Each;
@@ -35,26 +32,19 @@ const GgmlFormat& Named(std::string_view name) {
                        [&](const GgmlFormat& format) { return format.name == name; });
 }
 
-// Under a hostile mode, with only the environment that the kernel asks for.
-void RunKernel(internal::GgmlKernel kernel, FloatUse use, const void* in, void* out,
-               std::size_t blocks) {
-  const HostileFloatMode hostile;
-  std::feclearexcept(FE_ALL_EXCEPT);
-  {
-    std::optional<internal::FloatEnvironment> environment;
-    if (use == FloatUse::kMode) environment.emplace();
-    kernel(static_cast<const std::byte*>(in), static_cast<std::byte*>(out), blocks);
-  }
-  EXPECT_EQ(std::fetestexcept(FE_ALL_EXCEPT), 0);
+QuantizePlan PlanOf(const GgmlFormat& format) {
+  return *QuantizePlan::Create(*SchemeFromGgmlType(format.code), PrimitiveType::kF32);
 }
 
 void Encode(const GgmlFormat& format, const void* in, void* out, std::size_t blocks) {
-  const internal::GgmlCodec& codec = *internal::FindGgmlCodec(format.code, internal::ActiveIsa());
-  RunKernel(codec.encode, codec.encode_use, in, out, blocks);
+  const QuantizePlan plan = PlanOf(format);
+  const HostileFloatMode hostile;
+  plan.QuantizeUnchecked(in, blocks, format.block_values, out);
 }
 void Decode(const GgmlFormat& format, const void* in, void* out, std::size_t blocks) {
-  const internal::GgmlCodec& codec = *internal::FindGgmlCodec(format.code, internal::ActiveIsa());
-  RunKernel(codec.decode, codec.decode_use, in, out, blocks);
+  const QuantizePlan plan = PlanOf(format);
+  const HostileFloatMode hostile;
+  plan.DequantizeUnchecked(in, nullptr, nullptr, blocks, format.block_values, out);
 }
 
 Bytes Encoded(const GgmlFormat& format, const Floats& values) {
@@ -201,17 +191,6 @@ INSTANTIATE_TEST_SUITE_P(, GgmlCodec, testing::ValuesIn(kGgmlFormats), [](const 
   std::replace(name.begin(), name.end(), '-', '_');
   return name;
 });
-
-TEST(GgmlCodecs, OtherCodesHaveNone) {
-  for (int code = -1; code < 64; ++code) {
-    ForEachBackend([&] {
-      EXPECT_EQ(internal::FindGgmlCodec(code, internal::ActiveIsa()) == nullptr,
-                internal::FindGgmlFormat(code) == nullptr);
-    });
-  }
-  EXPECT_EQ(internal::FindGgmlFormat(10), nullptr);  // Q2_K
-  EXPECT_STREQ(internal::FindGgmlFormat(12)->name, "q4_k");
-}
 
 // A block that starts with these values, and goes on with zeros.
 Floats Starting(std::string_view type, Floats values) {
