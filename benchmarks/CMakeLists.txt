@@ -44,7 +44,8 @@ if(NUMCAST_GGML_DIR)
     ${NUMCAST_GGML_DIR}/ggml/src ${NUMCAST_GGML_DIR}/ggml/src/ggml-cpu)
   target_link_libraries(numcast_ggml INTERFACE
     ${NUMCAST_GGML_DIR}/build/src/libggml-cpu.so ${NUMCAST_GGML_DIR}/build/src/libggml-base.so)
-  target_compile_options(numcast_ggml INTERFACE -O3 -march=native -falign-loops=64)
+  target_compile_options(numcast_ggml INTERFACE -O3 -march=native -falign-loops=64
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>) # GCC 12 sees that in its own intrinsics.
 
   add_executable(short_rows short_rows.cc)
   numcast_enable_warnings(short_rows)
@@ -63,7 +64,7 @@ endif()
 numcast_add_benchmark(cast cast_benchmark.cc)
 numcast_add_benchmark(arithmetic arithmetic_benchmark.cc)
 target_sources(numcast_bridge PRIVATE bridge/bitwise_bridge.cc)
-target_sources(numcast_bridge PRIVATE bridge/scaled_bridge.cc)
+target_sources(numcast_bridge PRIVATE bridge/scaled_bridge.cc bridge/scheme_bridge.cc)
 
 # Built as a runtime builds its own kernels.
 if(NUMCAST_GNU_FLAGS AND NOT CMAKE_CROSSCOMPILING)

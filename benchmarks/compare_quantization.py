@@ -1,13 +1,14 @@
-"""Times the block formats beside ggml, linear quantization beside ONNX Runtime, and stochastic
-rounding beside nearest-even, all in cache.
+"""Times quantization beside ONNX Runtime and FBGEMM, and stochastic rounding beside nearest-even,
+all in cache. It also measures each scheme's error, and draws that.
 
-The arguments "ggml", "blocks", "linear" and "stochastic" choose tables.
+The arguments "linear", "offsets", "stochastic" and "errors" choose tables.
 """
 
 import ctypes
 import functools
-import os
+import importlib.util
 import sys
+from pathlib import Path
 from typing import Any
 
 import ml_dtypes
@@ -17,75 +18,18 @@ import onnxruntime
 from onnx import helper, numpy_helper
 
 import bridge
+import error_chart
 import timing
-from bridge import Array, Rounding
-from quantization import ELEMENTS, Blocks, Linear, view
+from bridge import Rounding
+from quantization import Linear, view
+from schemes import Matrix
 
 Calls = dict[str, timing.Call]
-GGML_BLOCK_BYTES = 17
 ROW = 1024
 
 
 def weights(count: int, dtype: Any = np.float32) -> npt.NDArray[Any]:
     return timing.aligned(np.random.default_rng(1).normal(0, 0.02, count).astype(dtype))
-
-
-def call_ggml(name: str, source: Array, target: Array, count: int) -> timing.Call:
-    library = ctypes.CDLL(f"{os.environ['NUMCAST_PEERS_PREFIX']}/lib/libggml-base.so")
-    pointers = source.storage.ctypes, target.storage.ctypes
-    call = functools.partial(getattr(library, name), *pointers, ctypes.c_int64(count))
-    call()
-    return call
-
-
-def beside_ggml(count: int) -> Calls:
-    """Each side is first checked to read the other's blocks. Noise has no ties to disagree on."""
-    values, ours, theirs = (view(weights(count)) for _ in range(3))
-    blocks = Blocks("mxfp4", count)
-    ggml_blocks = view(np.zeros(count // 32 * GGML_BLOCK_BYTES, np.uint8))
-    calls = {
-        "quantize": bridge.bind("BridgeQuantizeBlocks", values, blocks),
-        "dequantize": bridge.bind("BridgeDequantizeBlocks", blocks, ours),
-        "export": bridge.bind("BridgeToGgml", blocks, ggml_blocks),
-        "ggml dequantize": call_ggml("dequantize_row_mxfp4", ggml_blocks, theirs, count),
-        "ggml quantize": call_ggml("quantize_row_mxfp4_ref", values, ggml_blocks, count),
-        "import": bridge.bind("BridgeFromGgml", ggml_blocks, blocks),
-    }
-    agree = np.array_equal(ours.storage, theirs.storage)
-    calls["dequantize"]()
-    if not (agree and np.array_equal(ours.storage, theirs.storage)):
-        sys.exit("ggml and numcast disagree on MXFP4")
-    return calls
-
-
-def compare_ggml() -> None:
-    ns = timing.ns_per_element(beside_ggml, timing.IN_CACHE)
-    timing.print_header("MXFP4 and f32", "numcast", "ggml", "Speed-up")
-    for step in ("quantize", "dequantize"):
-        timing.print_row([step, ns[step], ns[f"ggml {step}"], ns[f"ggml {step}"] / ns[step]])
-    for step in ("export", "import"):
-        timing.print_row([f"{step} ggml's blocks", ns[step], "", ""])
-
-
-def block_calls(name: str, count: int) -> Calls:
-    floats, halves = view(weights(count)), view(weights(count, ml_dtypes.bfloat16))
-    blocks, stochastic = Blocks(name, count), Blocks(name, count, rounding=Rounding.STOCHASTIC)
-    return {
-        "From f32": bridge.bind("BridgeQuantizeBlocks", floats, blocks),
-        "From bf16": bridge.bind("BridgeQuantizeBlocks", halves, blocks),
-        "From f32, stochastic": bridge.bind("BridgeQuantizeBlocks", floats, stochastic),
-        "To f32": bridge.bind("BridgeDequantizeBlocks", blocks, view(weights(count))),
-        "To bf16": bridge.bind(
-            "BridgeDequantizeBlocks", blocks, view(weights(count, ml_dtypes.bfloat16))
-        ),
-    }
-
-
-def compare_blocks() -> None:
-    timing.print_header("Format", *block_calls("mxfp4", 0))
-    for name in ELEMENTS:
-        ns = timing.ns_per_element(functools.partial(block_calls, name), timing.IN_CACHE)
-        timing.print_row([name, *ns.values()])
 
 
 def call_onnx_runtime(
@@ -142,10 +86,42 @@ def compare_linear() -> None:
     )
     granularities = {"tensor": (None, 0), "row": (0, 0), "column": (1, 0), "block of 32": (1, 32)}
     for name, layout in granularities.items():
-        ns = timing.ns_per_element(functools.partial(linear_calls, *layout), timing.IN_CACHE)
+        ns = timing.ns_per_element(functools.partial(linear_calls, *layout), timing.IN_CACHE, 20)
         for operator in ("QuantizeLinear", "DequantizeLinear"):
             ours, theirs = ns[operator], ns[f"ONNX Runtime {operator}"]
             timing.print_row([f"{operator} per {name}", ours, theirs, theirs / ours])
+
+
+def fbgemm_calls(bits: int, count: int) -> Calls:
+    """FBGEMM ends each row with its scale and offset."""
+    values = weights(count).reshape(-1, min(128, count))
+    rows, columns = values.shape
+    scale_type = "f32" if bits == 8 else "f16"
+    ours = Matrix(f"uint{bits}-row", values, scale_type, quotient="reciprocal", zero_point="offset")
+    row_bytes = columns * bits // 8
+    fused = np.zeros((rows, row_bytes + bits), np.uint8)
+    torch = importlib.util.find_spec("torch")
+    assert torch and torch.origin
+    library = ctypes.CDLL(Path(torch.origin).parent / "lib/libtorch_cpu.so")
+    arguments = values.ctypes, ctypes.c_size_t(rows), columns, fused.ctypes, None
+    if bits == 8:
+        name = "_ZN6fbgemm45FloatOrHalfToFused8BitRowwiseQuantizedSBFloatIfEEvPKT_miPhS3_"
+        peer = functools.partial(getattr(library, name), *arguments)
+    else:
+        name = "_ZN6fbgemm44FloatOrHalfToFusedNBitRowwiseQuantizedSBHalfIfEEviPKT_miPhS3_"
+        peer = functools.partial(getattr(library, name), bits, *arguments)
+    peer()
+    # Its 8-bit multiplier is 255 / (range + 1e-8), which moves a few elements.
+    if np.mean(fused[:, :row_bytes].ravel() != ours.elements) > 1e-3:
+        sys.exit(f"FBGEMM and numcast disagree on {bits} bits")
+    return {"numcast": ours.quantize, "FBGEMM": peer}
+
+
+def compare_offsets() -> None:
+    timing.print_header("Rows of 128 with an offset, to", "numcast", "FBGEMM", "Speed-up")
+    for bits in (8, 4):
+        ns = timing.ns_per_element(functools.partial(fbgemm_calls, bits), timing.IN_CACHE, 20)
+        timing.print_row([f"{bits} bits", *ns.values(), ns["FBGEMM"] / ns["numcast"]])
 
 
 def rounding_calls(dtype: Any, count: int) -> Calls:
@@ -163,10 +139,10 @@ def compare_stochastic() -> None:
 
 
 TABLES = {
-    "ggml": compare_ggml,
-    "blocks": compare_blocks,
     "linear": compare_linear,
+    "offsets": compare_offsets,
     "stochastic": compare_stochastic,
+    "errors": error_chart.draw,
 }
 
 if __name__ == "__main__":

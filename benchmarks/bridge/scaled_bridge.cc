@@ -3,7 +3,6 @@
 
 #include "bridge.h"
 #include "numcast/block_scaled.h"
-#include "numcast/ggml_blocks.h"
 #include "numcast/linear_quantization.h"
 
 using numcast::bridge::Array;
@@ -63,14 +62,6 @@ extern "C" const char* BridgeTensorScale(const Array* values, Blocks* to) {
   const absl::StatusOr<float> scale = NvFp4TensorScale(values->View());
   to->tensor_scale = scale.value_or(0);
   return Message(scale.status());
-}
-
-extern "C" const char* BridgeToGgml(const Blocks* from, const Array* to) {
-  return Message(ToGgmlMxFp4(from->elements.View(), from->scales.View(), to->View().bytes));
-}
-
-extern "C" const char* BridgeFromGgml(const Array* from, const Blocks* to) {
-  return Message(FromGgmlMxFp4(from->View().bytes, to->elements.View(), to->scales.View()));
 }
 
 extern "C" const char* BridgeQuantizeLinear(const Array* from, const Linear* how, const Array* to) {

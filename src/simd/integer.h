@@ -17,6 +17,17 @@ NUMCAST_ALWAYS_INLINE Vec<u16> SubtractSaturated(Vec<u16> a, Vec<u16> b) {
 #endif
 }
 
+// For a `b` that is not negative.
+NUMCAST_ALWAYS_INLINE Vec<s16> AddSaturated(Vec<s16> a, Vec<s16> b) {
+#if defined(NUMCAST_X86)
+  return As<s16>(NUMCAST_X86(adds_epi16)(Raw(a), Raw(b)));
+#elif defined(NUMCAST_NEON)
+  return vqaddq_s16(a, b);
+#else
+  return Min(a, 0x7fff - b) + b;
+#endif
+}
+
 NUMCAST_ALWAYS_INLINE Vec<u16> AddSaturated(Vec<u16> a, Vec<u16> b) {
 #if defined(NUMCAST_X86)
   return As<u16>(NUMCAST_X86(adds_epu16)(Raw(a), Raw(b)));

@@ -76,6 +76,8 @@ class SixteenFloats {
 
 class NibbleTable {
  public:
+  NibbleTable() = default;
+
   // The entries are map(values), of 16 f32 codes whose last 8 are the first 8 negated. `map` takes
   // and returns Vec<float>, treats all lanes alike, and commutes with negation.
   template <typename Map>

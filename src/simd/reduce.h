@@ -35,6 +35,21 @@ struct AlternatingRuns {
   }
 };
 
+// Swaps lane j of rows[i] with lane i of rows[j]. Lanes have 32 bits.
+template <std::size_t kRun = 1, typename V>
+NUMCAST_ALWAYS_INLINE void TransposeSquare(V (&rows)[kLanes<s32>]) {
+  if constexpr (kRun < kLanes<s32>) {
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < kLanes<s32>; ++i) {
+      if ((i & kRun) != 0) continue;
+      const V a = rows[i], b = rows[i | kRun];
+      rows[i] = Shuffle<AlternatingRuns<s32, kRun, 0>>(a, b);
+      rows[i | kRun] = Shuffle<AlternatingRuns<s32, kRun, 1>>(a, b);
+    }
+    TransposeSquare<2 * kRun>(rows);
+  }
+}
+
 // The larger of each two neighbouring runs: a's in the even runs of the result, b's in the odd.
 template <std::size_t kRun, typename V>
 NUMCAST_ALWAYS_INLINE V MaxOfRunPairs(V a, V b) {

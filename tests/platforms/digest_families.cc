@@ -284,7 +284,7 @@ void Losses(Digest& digest) {
         const CastOptions options = {kModes[++turn % std::size(kModes)]};
         Record(digest, Cast(in, out, options), out);
         RecordLoss(digest, MeasureLoss(in, out, options));
-        RecordLoss(digest, ScreenLoss(in, out, RulesIn(options)));
+        RecordLoss(digest, ScreenLoss(in, out, options));
       }
     }
     for (const Type type : {Type::kF32, Type::kBF16, Type::kF64, Type::kF8E4M3FN, Type::kS4}) {
@@ -350,7 +350,7 @@ std::vector<Family> Families() {
       {"linear", Linear, {5376, 0x5abe73727f244973}},
       {"loss", Losses, {48328, 0x5cd2de3196518131}},
       {"new-types", LaterTypes, {15981, 0x68f4b30e682d107b}},
-      {"schemes", Schemes, {0, 0}},
+      {"schemes", Schemes, {0, 0x0}},
       {"ggml", GgmlCodecs, {2304, 0x0880e1438e1a7bbc}},
       {"core", Scalars, {375732, 0x2da3e4f965e50e12}},
   };

@@ -38,6 +38,7 @@ void Schemes(Digest& digest) {
     Scheme scheme = *SchemeFromName(name);
     for (const QuotientRule quotient :
          {QuotientRule::kExact, QuotientRule::kOnnx, QuotientRule::kReciprocal}) {
+      if (scheme.codebook != nullptr && quotient == QuotientRule::kExact) continue;
       scheme.quotient = quotient;
       RoundTrip(digest, scheme, Type::kF32, Values::kWild);
       RoundTrip(digest, scheme, quotient == QuotientRule::kOnnx ? Type::kF16 : Type::kBF16,

@@ -23,16 +23,19 @@ struct SearchRound {
 };
 
 // Round 0 goes in eighths of a binade, and round 1, where scales are that fine, in 64ths. Evenly
-// spaced elements gain from clipping, and floats from moving amax to a lower, denser binade.
+// spaced elements gain from clipping, the more in long tiles, and floats from moving amax to a
+// lower, denser binade.
 NUMCAST_RULE SearchRound RoundOf(const TileRules& rules, int round) {
   const int mantissa_bits = MantissaBits(rules.scale);
+  const bool looks_far = !rules.has_short_tiles || BitWidth(rules.element) < 4;
+  const int count = looks_far ? kMostCandidates : kMostCandidates / 2;
   if (round == 0) {
     const std::int64_t step = std::int64_t{1} << (mantissa_bits > 3 ? mantissa_bits - 3 : 0);
-    if (rules.is_float || mantissa_bits == 0) return {-1, 8, step};
-    return {-15, kMostCandidates, step};
+    if (mantissa_bits == 0) return {-1, 3, step};
+    return rules.is_float ? SearchRound{-1, 8, step} : SearchRound{1 - count, count, step};
   }
   if (round > 1 || mantissa_bits < 6) return {};
-  return {-8, kMostCandidates, std::int64_t{1} << (mantissa_bits - 6)};
+  return {-count / 2, count, std::int64_t{1} << (mantissa_bits - 6)};
 }
 
 // A candidate's farthest element must stay below this f32, which is a little under the largest

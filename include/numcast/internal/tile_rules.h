@@ -93,6 +93,8 @@ NUMCAST_RULE Unpacked Clamped(const Unpacked& value, const Unpacked& min, const 
   return IsBelow(max, value) ? max : value;
 }
 
+inline constexpr std::size_t kShortTileValues = 128;
+
 // What a scheme asks of each tile, with its defaults filled in.
 struct TileRules {
   NUMCAST_RULE bool has_power_of_two_scales() const { return MantissaBits(scale) == 0; }
@@ -109,6 +111,7 @@ struct TileRules {
 
   PrimitiveType scale = PrimitiveType{};
   ScaleRule scale_rule = ScaleRule::kNearest;
+  bool has_short_tiles = false;  // Of up to kShortTileValues in one row.
   Unpacked tensor_scale = Whole(1);
   // Computed scales let no element overflow this type, if it is valid.
   PrimitiveType keeps_finite = PrimitiveType{};
@@ -170,6 +173,7 @@ constexpr TileRules RulesOf(const Scheme& scheme, PrimitiveType values) {
 
   rules.scale = scheme.scale;
   rules.scale_rule = scheme.scale_rule;
+  rules.has_short_tiles = scheme.tile.rows == 1 && scheme.tile.columns <= kShortTileValues;
   const bool is_wide_float = values == T::kF16 || values == T::kBF16 || values == T::kF64;
   rules.keeps_finite = is_wide_float ? values : T::kF32;
 

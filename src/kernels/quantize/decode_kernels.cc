@@ -44,9 +44,14 @@ NUMCAST_ALWAYS_INLINE float FloatAt(const std::byte* floats, std::size_t index) 
 template <ElementLanes kElements, ProductLanes kProducts>
 class Decoder {
  public:
+  // A value is (element * first + shift) * last + offset, and the bracket is exact. Adding -0
+  // changes nothing, not even the sign of a zero.
+  struct Tile {
+    Vec<float> first, shift, last, offset;
+  };
+
   NUMCAST_ALWAYS_INLINE Decoder(const TileScales& tiles, const ElementParameters& element)
       : tiles_(tiles),
-        element_(element),
         entries_(element.entries),
         factor_(element.factor),
         has_tensor_scale_(element.has_tensor_scale),
@@ -58,39 +63,33 @@ class Decoder {
                                  (kElements == internal::kIntegerNibbles ? element.sign_bit : 0))) {
   }
 
-  // Calls store(j, products) for the vectors of kLeastSpan values from `first` on.
-  template <typename Sink>
-  NUMCAST_ALWAYS_INLINE void Run(const std::byte* in, std::size_t first, std::size_t tile,
-                                 const Sink& store) const {
-    constexpr std::size_t kVectors = internal::kLeastSpan / kLanes<float>;
-    const float scale = FloatAt(tiles_.scales, tile);
-    if constexpr (kElements == internal::kFp4Nibbles) {
-      const NibbleTable products(reinterpret_cast<const u32*>(element_.entries),
-                                 [&](Vec<float> elements)
-                                     NUMCAST_INLINE_LAMBDA { return Multiply(elements, scale); });
-#pragma GCC unroll 4
-      for (std::size_t j = 0; j < kVectors; ++j) {
-        store(j, As<float>(products(in + (first + j * kLanes<float>) / 2)));
-      }
-    } else {
-      const float zero_point =
-          tiles_.zero_points == nullptr ? 0 : FloatAt(tiles_.zero_points, tile);
-      if (kProducts == kNearestF32 && kHasFma && has_offsets_) {
-#pragma GCC unroll 4
-        for (std::size_t j = 0; j < kVectors; ++j) {
-          store(j, Fma(Elements(in, first + j * kLanes<float>), Splat<float>(scale),
-                       Splat<float>(zero_point)));
-        }
-      } else {
-#pragma GCC unroll 4
-        for (std::size_t j = 0; j < kVectors; ++j) {
-          store(j, Multiply(Elements(in, first + j * kLanes<float>) - (zero_point + bias_), scale));
-        }
-      }
+  NUMCAST_ALWAYS_INLINE Tile TileAt(std::size_t index) const {
+    const Vec<float> scale = Splat<float>(FloatAt(tiles_.scales, index));
+    Tile tile = {scale, Splat<float>(-bias_), Splat<float>(factor_), Splat<float>(-0.0f)};
+    if (!has_tensor_scale_) {
+      tile.first = Splat<float>(1);
+      tile.last *= scale;
     }
+    if (kElements != internal::kFp4Nibbles && tiles_.zero_points != nullptr) {
+      const Vec<float> given = Splat<float>(FloatAt(tiles_.zero_points, index));
+      tile.shift = has_offsets_ ? tile.shift : -(bias_ + given);
+      tile.offset = has_offsets_ ? given : tile.offset;
+    }
+    return tile;
   }
 
- private:
+  NUMCAST_ALWAYS_INLINE Vec<float> Multiply(Vec<float> elements, const Tile& tile) const {
+    const Vec<float> steps = MultiplyAdd(elements, tile.first, tile.shift);
+    Vec<float> products;
+    if constexpr (kProducts == kNearestF32) {
+      products = kHasFma ? Fma(steps, tile.last, tile.offset) : steps * tile.last;
+    } else {
+      products = tiles_.is_exact ? steps * tile.last : ModerateProductToOdd(steps, tile.last);
+    }
+    if constexpr (kElements == internal::kF32Elements) products = WithCanonicalNaN(products);
+    return kProducts == kNearestBF16 ? RoundHighHalf(products) : products;
+  }
+
   NUMCAST_ALWAYS_INLINE Vec<float> Elements(const std::byte* in, std::size_t i) const {
     if constexpr (kElements == internal::kS8Elements) return As<float>(LoadInteger<u32, s8>(in, i));
     if constexpr (kElements == internal::kU8Elements) return As<float>(LoadInteger<u32, u8>(in, i));
@@ -103,23 +102,8 @@ class Decoder {
     }
   }
 
-  NUMCAST_ALWAYS_INLINE Vec<float> Multiply(Vec<float> steps, float scale) const {
-    // Either product that comes first is exact.
-    Vec<float> last = Splat<float>(factor_);
-    if (has_tensor_scale_) {
-      steps *= scale;
-    } else {
-      last *= scale;
-    }
-    Vec<float> products = kProducts == kNearestF32 || tiles_.is_exact
-                              ? steps * last
-                              : ModerateProductToOdd(steps, last);
-    if constexpr (kElements == internal::kF32Elements) products = WithCanonicalNaN(products);
-    return kProducts == kNearestBF16 ? RoundHighHalf(products) : products;
-  }
-
+ private:
   const TileScales tiles_;
-  const ElementParameters& element_;
   const SixteenFloats entries_;
   const float factor_;
   const bool has_tensor_scale_, has_offsets_, high_first_;
@@ -131,29 +115,45 @@ template <ElementLanes kElements, ProductLanes kProducts>
 void Decode(const Stretch& given, const TileScales& tiles, const ElementParameters& element) {
   constexpr std::size_t kOutBytes = kProducts == kNearestBF16 ? 2 : 4;
   const Stretch stretch = given;
+  const std::size_t ahead = internal::tuning.prefetch_distance;
   const Decoder<kElements, kProducts> decoder(tiles, element);
-  for (std::size_t i = 0; i < stretch.count; i += kDecodedBatch) {
-    PrefetchAhead<kDecodedBatch * kOutBytes>(stretch.out + i * kOutBytes);
-    Vec<s32> products[kBatchVectors];
-#pragma GCC unroll 2
-    for (std::size_t start = 0; start < kDecodedBatch; start += internal::kLeastSpan) {
-      decoder.Run(stretch.in, i + start, stretch.first_tile + ((i + start) >> stretch.tile_shift),
-                  [&](std::size_t j, Vec<float> vector) NUMCAST_INLINE_LAMBDA {
-                    products[start / kLanes<float> + j] = As<s32>(vector);
-                  });
+  u32 codes[16];
+  __builtin_memcpy(codes, element.entries, sizeof codes);
+  // Sixteen products serve all of a tile's fp4 elements.
+  const auto load = [&](std::size_t index) NUMCAST_INLINE_LAMBDA {
+    const auto tile = decoder.TileAt(index);
+    if constexpr (kElements == internal::kFp4Nibbles) {
+      return NibbleTable(codes, [&](Vec<float> elements) NUMCAST_INLINE_LAMBDA {
+        return decoder.Multiply(elements, tile);
+      });
+    } else {
+      return tile;
     }
+  };
+  ForEachBatch<kDecodedBatch>(
+      stretch, load, [&](std::size_t i, const auto& tile_of) NUMCAST_INLINE_LAMBDA {
+        PrefetchAhead<kDecodedBatch * kOutBytes>(stretch.out + i * kOutBytes, ahead);
+        const auto products = [&](std::size_t j) NUMCAST_INLINE_LAMBDA {
+          const std::size_t at = i + j * kLanes<float>;
+          const auto tile = tile_of(j);
+          if constexpr (kElements == internal::kFp4Nibbles) {
+            return AsSigned(tile(stretch.in + at / 2));
+          } else {
+            return As<s32>(decoder.Multiply(decoder.Elements(stretch.in, at), tile));
+          }
+        };
 #pragma GCC unroll 2
-    for (std::size_t j = 0; j < kBatchVectors; j += 2) {
-      const std::size_t at = i + j * kLanes<float>;
-      if constexpr (kProducts == kNearestBF16) {
-        Store(FromPackOrder(PackSaturated(products[j] >> 16, products[j + 1] >> 16)), stretch.out,
-              at);
-      } else {
-        Store(products[j], stretch.out, at);
-        Store(products[j + 1], stretch.out, at + kLanes<float>);
-      }
-    }
-  }
+        for (std::size_t j = 0; j < kBatchVectors; j += 2) {
+          const std::size_t at = i + j * kLanes<float>;
+          const Vec<s32> a = products(j), b = products(j + 1);
+          if constexpr (kProducts == kNearestBF16) {
+            Store(FromPackOrder(PackSaturated(a >> 16, b >> 16)), stretch.out, at);
+          } else {
+            Store(a, stretch.out, at);
+            Store(b, stretch.out, at + kLanes<float>);
+          }
+        }
+      });
 }
 
 void MultiplyBF16(const std::byte* scales, int unit_bits, std::byte* codes) {

@@ -30,7 +30,7 @@ enum ProductLanes : std::uint8_t { kNearestF32, kOddF32, kNearestBF16, kProductL
 struct TileScales {
   const std::byte* scales;
   const std::byte* zero_points;
-  bool is_exact;  // f32 holds every product that does not overflow.
+  bool is_exact;  // The nearest f32 of each product rounds on as the product does.
 };
 
 // For finite scales, which must be moderate unless products are exact or go to kNearestF32. Offsets

@@ -108,6 +108,8 @@ constexpr void ListEncoders(internal::EncodeKernels& kernels, std::index_sequenc
     kernels.floats[kValues][kRow][1] =
         EncodeFloats<kValues, kFusedFloats[kRow].bits, kFusedFloats[kRow].mantissa_bits, true>),
    ...);
+  kernels.integer_tile[kValues][0] = QuantizeIntegerTile<kValues, false>;
+  kernels.integer_tile[kValues][1] = QuantizeIntegerTile<kValues, true>;
   kernels.codebook[kValues] = EncodeCodebook<kValues>;
   kernels.scan_mx[kValues] = ScanMx<kValues>;
 }

@@ -18,6 +18,12 @@ namespace numcast::internal {
 using EncodeKernel = bool (*)(const Stretch& stretch, const Factors& factors,
                               const ElementParameters& element, std::size_t ahead);
 
+// For one tile of whole batches, whose elements are integers without a zero point and whose scale
+// is f32. False if it is left to the other kernels.
+using TileKernel = bool (*)(const std::byte* values, std::size_t count,
+                            const ScaleParameters& scale, const ElementParameters& element,
+                            std::byte* elements, std::byte* scale_out);
+
 // The float elements that have fused kernels.
 struct SmallFloat {
   int bits, mantissa_bits;
@@ -85,6 +91,7 @@ struct EncodeKernels {
   EncodeKernel integers[kValueLanes][2][2];  // By the reciprocal or not; with offsets or not.
   EncodeKernel floats[kValueLanes][std::size(kFusedFloats)][2];  // Exactly or not.
   EncodeKernel codebook[kValueLanes];
+  TileKernel integer_tile[kValueLanes][2];  // By the reciprocal or not.
 
   ScanMxChunk scan_mx[kValueLanes];
   MxEncoders encode_mx[std::size(kMxFloats)];

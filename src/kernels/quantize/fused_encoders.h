@@ -5,6 +5,7 @@
 
 #include "kernels/quantize/encode_kernels.h"
 #include "kernels/quantize/mx_encoders.h"
+#include "kernels/quantize/tile_extents.h"
 #include "kernels/quantize/value_lanes.h"
 #include "numcast/scheme.h"
 #include "simd/nibbles.h"
@@ -19,46 +20,51 @@ using internal::Stretch;
 // The values of one vector of byte codes.
 inline constexpr std::size_t kEncodedBatch = kLanes<u8>;
 
-// Stores make(i, tile_of) for each batch, whose codes are in order. tile_of(j) is the tile of its
-// vector j of f32.
-template <ValueLanes kValues, typename Make>
-NUMCAST_ALWAYS_INLINE void EncodeBatches(const Stretch stretch, Nibbles nibbles, std::size_t ahead,
-                                         const Make& make) {
-  constexpr std::size_t kBytes = kValueBytes<kValues>;
-  const std::uintptr_t upcoming = reinterpret_cast<std::uintptr_t>(stretch.in) + ahead;
-  for (std::size_t i = 0; i < stretch.count; i += kEncodedBatch) {
-#pragma GCC unroll 4
-    for (std::size_t line = 0; line < kEncodedBatch * kBytes; line += 64) {
-      // NOLINTNEXTLINE(*-no-int-to-ptr)
-      __builtin_prefetch(reinterpret_cast<const void*>(upcoming + i * kBytes + line));
-    }
-    Vec<u8> codes = make(i, [&](std::size_t j) NUMCAST_INLINE_LAMBDA {
-      const std::size_t start = j * kLanes<float> / internal::kLeastSpan * internal::kLeastSpan;
-      return stretch.first_tile + ((i + start) >> stretch.tile_shift);
-    });
-    if (nibbles == Nibbles::kNone) {
-      Store(codes, stretch.out, i);
-    } else {
-      if (nibbles == Nibbles::kHighFirst) codes = As<u8>(ByteSwap(As<u16>(codes)));
-      Store(HalfOf<0>(As<u64>(FromPackOrder(PackNibbles(codes, codes)))), stretch.out + i / 2);
-    }
+// A tile's factors in every lane. Those that a kernel does not use are never loaded.
+struct TileVectors {
+  NUMCAST_ALWAYS_INLINE static TileVectors Of(const Factors& f, std::size_t tile) {
+    return {Splat<float>(f.reciprocal[tile]), Splat<float>(f.high[tile]),
+            Splat<float>(f.low[tile]),        Splat<float>(f.offset[tile]),
+            Splat<float>(f.slope[tile]),      Splat<float>(f.addend[tile]),
+            Splat<s32>(f.zero_point[tile])};
   }
+
+  Vec<float> reciprocal, high, low, offset, slope, addend;
+  Vec<s32> zero_point;
+};
+
+// Stores make(i, tile_of) for each batch, whose codes are in order. tile_of(j) has the factors for
+// its vector j of f32.
+template <ValueLanes kValues, typename Make>
+NUMCAST_ALWAYS_INLINE void EncodeBatches(const Stretch stretch, const Factors& factors,
+                                         Nibbles nibbles, std::size_t ahead, const Make& make) {
+  constexpr std::size_t kBytes = kValueBytes<kValues>;
+  ForEachBatch<kEncodedBatch>(
+      stretch,
+      [&](std::size_t tile) NUMCAST_INLINE_LAMBDA { return TileVectors::Of(factors, tile); },
+      [&](std::size_t i, const auto& tile_of) NUMCAST_INLINE_LAMBDA {
+        PrefetchAhead<kEncodedBatch * kBytes>(stretch.in + i * kBytes, ahead);
+        Vec<u8> codes = make(i, tile_of);
+        if (nibbles == Nibbles::kNone) return Store(codes, stretch.out, i);
+        codes &= 15;
+        if (nibbles == Nibbles::kHighFirst) codes = As<u8>(ByteSwap(As<u16>(codes)));
+        Store(HalfOf<0>(As<u64>(FromPackOrder(PackNibbles(codes, codes)))), stretch.out + i / 2);
+      });
 }
 
-// Turns integers that count from the least element into codes.
+// Turns integers that count from the least element into codes of a byte.
 class IntegerPacker {
  public:
   NUMCAST_ALWAYS_INLINE explicit IntegerPacker(const ElementParameters& element)
       : range_(Splat<u8>(element.max - element.min)),
-        least_(Splat<u8>(element.min + element.bias)),
-        mask_(Splat<u8>(element.code_mask)) {}
+        least_(Splat<u8>(element.min + element.bias)) {}
 
   NUMCAST_ALWAYS_INLINE Vec<u8> operator()(Vec<s16> first, Vec<s16> second) const {
-    return FromPackOrder<4>((Min(PackSaturatedUnsigned(first, second), range_) + least_) & mask_);
+    return FromPackOrder<4>(Min(PackSaturatedUnsigned(first, second), range_) + least_);
   }
 
  private:
-  Vec<u8> range_, least_, mask_;
+  Vec<u8> range_, least_;
 };
 
 // A batch by true division. The f64 quotient of these operands is no tie unless the exact one is.
@@ -88,36 +94,27 @@ __attribute__((noinline)) Vec<u8> DivideBatch(const Stretch& stretch, std::size_
 }
 
 // Estimates each quotient plus one half with 16 bits of fraction, to within 7 last places. If the
-// fraction is at least kMargin from a whole number, the bits above it are the element. NaN and
+// fraction is at least the margin from a whole number, the bits above it are the element. NaN and
 // overflow convert to a fraction of 0, so they are divided too.
 template <ValueLanes kValues, bool kHasOffsets>
-bool EncodeIntegers(const Stretch& stretch, const Factors& factors,
-                    const ElementParameters& element, std::size_t ahead) {
-  constexpr s32 kMargin = 8;
+NUMCAST_ALWAYS_INLINE bool EncodeIntegers(const Stretch& stretch, const Factors& factors,
+                                          const ElementParameters& element, std::size_t ahead) {
   const IntegerPacker pack(element);
   const std::byte* in = stretch.in;
-  float slopes[internal::kWindowTiles], addends[internal::kWindowTiles];
-  const std::size_t last = stretch.first_tile + ((stretch.count - 1) >> stretch.tile_shift);
-  for (std::size_t tile = stretch.first_tile & ~(kLanes<float> - 1); tile <= last;
-       tile += kLanes<float>) {
-    Store(Load<float>(factors.reciprocal, tile) * 0x1p16f, slopes, tile);
-    Store(IntegerToFloat((Load<s32>(factors.zero_point, tile) << 16) + (0x8000 + kMargin)), addends,
-          tile);
-  }
   EncodeBatches<kValues>(
-      stretch, element.nibbles, ahead,
+      stretch, factors, element.nibbles, ahead,
       [&](std::size_t i, const auto& tile_of) NUMCAST_INLINE_LAMBDA {
         const auto estimate = [&](std::size_t j) NUMCAST_INLINE_LAMBDA {
-          const std::size_t tile = tile_of(j);
+          const TileVectors tile = tile_of(j);
           Vec<float> values = LoadValues<kValues>(in, i + j * kLanes<float>);
-          if constexpr (kHasOffsets) values -= factors.offset[tile];
-          return RoundOrLowest(
-              MultiplyAdd(values, Splat<float>(slopes[tile]), Splat<float>(addends[tile])));
+          if constexpr (kHasOffsets) values -= tile.offset;
+          return RoundOrLowest(MultiplyAdd(values, tile.slope, tile.addend));
         };
         const Vec<s32> a = estimate(0), b = estimate(1), c = estimate(2), d = estimate(3);
         const Vec<u16> fractions = Min(Min(As<u16>(a), As<u16>(b)), Min(As<u16>(c), As<u16>(d)));
         if (__builtin_expect(
-                AnyBitSet(SubtractSaturated(As<u16>(Splat<u32>(2 * kMargin)), fractions)), 0)) {
+                AnyBitSet(SubtractSaturated(As<u16>(Splat<u32>(2 * kEstimateMargin)), fractions)),
+                0)) {
           return DivideBatch<kValues>(stretch, i, factors, element);
         }
         return pack(PackSaturated(a >> 16, b >> 16), PackSaturated(c >> 16, d >> 16));
@@ -126,27 +123,58 @@ bool EncodeIntegers(const Stretch& stretch, const Factors& factors,
 }
 
 template <ValueLanes kValues, bool kHasOffsets>
-bool EncodeIntegersByReciprocal(const Stretch& stretch, const Factors& factors,
-                                const ElementParameters& element, std::size_t ahead) {
+NUMCAST_ALWAYS_INLINE bool EncodeIntegersByReciprocal(const Stretch& stretch,
+                                                      const Factors& factors,
+                                                      const ElementParameters& element,
+                                                      std::size_t ahead) {
   const IntegerPacker pack(element);
   const std::byte* in = stretch.in;
   Vec<s16> least{};
   EncodeBatches<kValues>(
-      stretch, element.nibbles, ahead,
+      stretch, factors, element.nibbles, ahead,
       [&](std::size_t i, const auto& tile_of) NUMCAST_INLINE_LAMBDA {
         const auto integers = [&](std::size_t j) NUMCAST_INLINE_LAMBDA {
-          const std::size_t tile = tile_of(j);
+          const TileVectors tile = tile_of(j);
           Vec<float> values = LoadValues<kValues>(in, i + j * kLanes<float>);
-          if constexpr (kHasOffsets) values -= factors.offset[tile];
-          const Vec<u32> rounded = AsUnsigned(RoundOrLowest(values * factors.reciprocal[tile]));
-          return AsSigned(kHasOffsets ? rounded : rounded + Splat<u32>(factors.zero_point[tile]));
+          if constexpr (kHasOffsets) values -= tile.offset;
+          return RoundOrLowest(values * tile.reciprocal);
         };
-        const Vec<s16> first = PackSaturated(integers(0), integers(1));
-        const Vec<s16> second = PackSaturated(integers(2), integers(3));
-        least = Min(least, Min(first, second));
-        return pack(first, second);
+        const auto with_zero_points = [&](std::size_t j) NUMCAST_INLINE_LAMBDA {
+          const Vec<s16> both = PackSaturated(integers(j), integers(j + 1));
+          least = Min(least, both);
+          return kHasOffsets ? both
+                             : AddSaturated(both, PackSaturated(tile_of(j).zero_point,
+                                                                tile_of(j + 1).zero_point));
+        };
+        return pack(with_zero_points(0), with_zero_points(2));
       });
   return !AnyBitSet(least == s16{-0x8000});
+}
+
+// The scan, the choice and the encoder in one, since a token's row is over before three calls are.
+template <ValueLanes kValues, bool kByReciprocal>
+bool QuantizeIntegerTile(const std::byte* in, std::size_t count,
+                         const internal::ScaleParameters& limits, const ElementParameters& element,
+                         std::byte* out, std::byte* scale_out) {
+  Vec<s32> lanes = ScanTile<kMagnitude, kValues>(in, count).high();
+  const float scale = As<float>(MaxOfFirst(&lanes, 1))[0] / element.highest;
+  const auto code = BitCast<u32>(scale);
+  if (code < internal::kLeastModerate || code > internal::kMostModerate ||
+      scale * Max(element.highest, -element.lowest) >= BitCast<float>(limits.safe_limit)) {
+    return false;
+  }
+  __builtin_memcpy(scale_out, &scale, sizeof scale);
+  Factors factors;
+  factors.high[0] = scale;
+  factors.low[0] = factors.offset[0] = 0;
+  factors.reciprocal[0] = 1 / scale;
+  factors.zero_point[0] = -element.min;
+  factors.slope[0] = SlopeOf(factors.reciprocal[0]);
+  factors.addend[0] =
+      static_cast<float>(static_cast<s32>(AddendOf(static_cast<u32>(-element.min))));
+  const Stretch stretch = {in, out, count, 0, internal::kOneTile};
+  return kByReciprocal ? EncodeIntegersByReciprocal<kValues, false>(stretch, factors, element, 0)
+                       : EncodeIntegers<kValues, false>(stretch, factors, element, 0);
 }
 
 // Finds each quotient as bf16 rounded to odd, from which the encoder rounds as from the quotient.
@@ -165,26 +193,24 @@ bool EncodeFloats(const Stretch& stretch, const Factors& factors, const ElementP
   const bool divides = element.division == internal::kInF32;
   Vec<s16> largest{};
   EncodeBatches<kValues>(
-      stretch, element.nibbles, ahead,
+      stretch, factors, element.nibbles, ahead,
       [&](std::size_t i, const auto& tile_of) NUMCAST_INLINE_LAMBDA {
         const auto two_vectors = [&](std::size_t first) NUMCAST_INLINE_LAMBDA {
           Vec<s32> signs[2], estimates[2], excess[2];
 #pragma GCC unroll 2
           for (std::size_t j = 0; j < 2; ++j) {
-            const std::size_t tile = tile_of(first + j);
+            const TileVectors tile = tile_of(first + j);
             const Vec<float> values = LoadValues<kValues>(in, i + (first + j) * kLanes<float>);
             const Vec<float> size = Abs(values);
             signs[j] = As<s32>(values);
             if constexpr (kExact) {
-              const Vec<u32> product = As<u32>(size * factors.reciprocal[tile]);
+              const Vec<u32> product = As<u32>(size * tile.reciprocal);
               const Vec<float> c = As<float>((product + kLastPlace / 2) & (0 - kLastPlace));
               estimates[j] = AsSigned(As<u32>(c) >> 16);
-              excess[j] =
-                  As<s32>(MultiplyAdd(c, Splat<float>(factors.low[tile]),
-                                      MultiplyAdd(c, Splat<float>(factors.high[tile]), -size)));
+              excess[j] = As<s32>(MultiplyAdd(c, tile.low, MultiplyAdd(c, tile.high, -size)));
             } else {
-              estimates[j] = As<s32>(divides ? size / (factors.high[tile] + factors.low[tile])
-                                             : size * factors.reciprocal[tile]);
+              estimates[j] =
+                  As<s32>(divides ? size / (tile.high + tile.low) : size * tile.reciprocal);
             }
           }
           Vec<s16> sizes;
@@ -208,20 +234,6 @@ bool EncodeFloats(const Stretch& stretch, const Factors& factors, const ElementP
   return !AnyAbove(AsUnsigned(largest), BF16::kInfinity - 1);
 }
 
-// Counts the midpoints that each quotient exceeds.
-NUMCAST_ALWAYS_INLINE Vec<s32> FindEntries(Vec<float> quotients, const float* midpoints) {
-  Vec<s32> index{};
-  if constexpr (SixteenFloats::kInRegisters) {
-    const SixteenFloats table(midpoints);
-    index = (quotients > midpoints[7]) & 8;
-#pragma GCC unroll 3
-    for (s32 step = 4; step > 0; step /= 2) index |= (quotients > table(index | (step - 1))) & step;
-  } else {
-    for (std::size_t i = 0; i + 1 < kCodebookSize; ++i) index -= quotients > midpoints[i];
-  }
-  return index;
-}
-
 template <ValueLanes kValues>
 bool EncodeCodebook(const Stretch& stretch, const Factors& factors,
                     const ElementParameters& element, std::size_t ahead) {
@@ -230,14 +242,13 @@ bool EncodeCodebook(const Stretch& stretch, const Factors& factors,
   float midpoints[kCodebookSize];
   __builtin_memcpy(midpoints, element.midpoints, sizeof midpoints);
   EncodeBatches<kValues>(
-      stretch, element.nibbles, ahead,
+      stretch, factors, element.nibbles, ahead,
       [&](std::size_t i, const auto& tile_of) NUMCAST_INLINE_LAMBDA {
         return Narrow<u8>([&](std::size_t j) NUMCAST_INLINE_LAMBDA {
-          const std::size_t tile = tile_of(j);
+          const TileVectors tile = tile_of(j);
           const Vec<float> values = LoadValues<kValues>(in, i + j * kLanes<float>);
-          return AsUnsigned(FindEntries(divides ? values / (factors.high[tile] + factors.low[tile])
-                                                : values * factors.reciprocal[tile],
-                                        midpoints));
+          return AsUnsigned(FindEntries(
+              divides ? values / (tile.high + tile.low) : values * tile.reciprocal, midpoints));
         });
       });
   return true;

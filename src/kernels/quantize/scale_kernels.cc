@@ -1,6 +1,7 @@
 #include "kernels/quantize/scale_kernels.h"
 
 #include "kernels/quantize/scale_searchers.h"
+#include "kernels/quantize/tile_extents.h"
 #include "kernels/quantize/value_lanes.h"
 #include "simd/reduce.h"
 
@@ -8,85 +9,8 @@ namespace numcast::simd {
 namespace {
 
 using internal::Choice;
-using internal::ExtentKind;
 using internal::Extents;
-using internal::kMagnitude;
-using internal::kRange;
 using internal::WindowCodes;
-
-constexpr std::size_t kFloatLanes = kLanes<float>;
-
-// From the codes of floats to their keys, and back.
-NUMCAST_ALWAYS_INLINE Vec<s32> Keys(Vec<s32> codes) {
-  return codes ^ AsSigned(AsUnsigned(codes >> 31) >> 1);
-}
-
-// The extents of each lane's values.
-template <ExtentKind kExtent>
-class LaneExtents {
- public:
-  NUMCAST_ALWAYS_INLINE explicit LaneExtents(Vec<float> values)
-      : high_(kExtent == kRange ? values : Abs(values)), low_(values), numbers_(IsNumber(values)) {}
-
-  NUMCAST_ALWAYS_INLINE void Add(Vec<float> a, Vec<float> b) {
-    if constexpr (kExtent == kRange) {
-      high_ = MaxOfFloats(high_, MaxOfFloats(a, b));
-      low_ = MinOfFloats(low_, MinOfFloats(a, b));
-      numbers_ &= AreNumbers(a, b);
-    } else {
-      high_ = As<float>(Max(As<s32>(high_), Max(As<s32>(Abs(a)), As<s32>(Abs(b)))));
-    }
-  }
-
-  NUMCAST_ALWAYS_INLINE Vec<s32> high() const {
-    if constexpr (kExtent == kMagnitude) return As<s32>(high_);
-    return numbers_ ? Keys(As<s32>(high_)) : Splat<s32>(F32::kMagnitudeMask);
-  }
-  NUMCAST_ALWAYS_INLINE Vec<s32> low() const { return ~Keys(As<s32>(low_)); }
-
- private:
-  Vec<float> high_, low_;
-  Vec<s32> numbers_;
-};
-
-// A tile of fewer values than a vector has, with its first value in the spare lanes.
-template <ValueLanes kValues>
-__attribute__((noinline)) Vec<float> LoadShortTile(const std::byte* in, std::size_t count) {
-  constexpr std::size_t kBytes = kValueBytes<kValues>;
-  std::byte filled[kFloatLanes * kBytes];
-  for (std::size_t i = 0; i < kFloatLanes; ++i) {
-    __builtin_memcpy(filled + i * kBytes, in + (i < count ? i : 0) * kBytes, kBytes);
-  }
-  return LoadValues<kValues>(filled, 0);
-}
-
-// A value that is seen twice changes nothing, so the last vectors may overlap the others.
-template <ExtentKind kExtent, ValueLanes kValues>
-NUMCAST_ALWAYS_INLINE LaneExtents<kExtent> ScanTile(const std::byte* in, std::size_t count) {
-  if (count < kFloatLanes) return LaneExtents<kExtent>(LoadShortTile<kValues>(in, count));
-  const auto load = [in](std::size_t i)
-                        NUMCAST_INLINE_LAMBDA { return LoadValues<kValues>(in, i); };
-  const std::size_t last = count - kFloatLanes;
-  LaneExtents<kExtent> extents(load(last));
-  std::size_t i = 0;
-  for (; i + 4 * kFloatLanes <= count; i += 4 * kFloatLanes) {
-    extents.Add(load(i), load(i + kFloatLanes));
-    extents.Add(load(i + 2 * kFloatLanes), load(i + 3 * kFloatLanes));
-  }
-  for (; i < last; i += 2 * kFloatLanes) extents.Add(load(i), load(Min(i + kFloatLanes, last)));
-  return extents;
-}
-
-// The largest lane of each of the first `count` vectors, and zeros after them.
-template <typename V>
-NUMCAST_ALWAYS_INLINE V MaxOfFirst(V* vectors, std::size_t count) {
-  if (count == 1) {
-    const V max = MaxOfEach([vectors](std::size_t) NUMCAST_INLINE_LAMBDA { return vectors[0]; });
-    return max & V{-1};
-  }
-  for (std::size_t i = count; i < kLanes<LaneOf<V>>; ++i) vectors[i] = V{};
-  return MaxOfEach([vectors](std::size_t i) NUMCAST_INLINE_LAMBDA { return vectors[i]; });
-}
 
 // Takes whole vectors of tiles of a few vectors each, in the values' own width. Returns how many.
 template <ValueLanes kValues, std::size_t kSpan>
@@ -102,6 +26,13 @@ NUMCAST_ALWAYS_INLINE std::size_t ScanShortTiles(const std::byte* in, std::size_
         Store(As<s32>(LoadValues<kValues>(reinterpret_cast<const std::byte*>(&maxima), i)),
               extents.high, tile + i);
       }
+    }
+  } else {
+    for (; (tile + kFloatLanes) * kSpan <= count; tile += kFloatLanes) {
+      Store(BlockMaxima<u32, kSpan>([&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+              return As<u32>(LoadValues<kValues>(in, tile * kSpan + i));
+            }),
+            extents.high, tile);
     }
   }
   return tile;
@@ -179,10 +110,18 @@ NUMCAST_ALWAYS_INLINE Vec<s32> StoreFactors(Vec<float> scales, const ElementPara
     high = scales * element.factor_high;
     low = scales * element.factor_low;
   }
-  Store(1 / quanta, factors.reciprocal, tile);
+  const Vec<float> reciprocals = 1 / quanta;
+  Store(reciprocals, factors.reciprocal, tile);
+  Store(SlopeOf(reciprocals), factors.slope, tile);
   Store(high, factors.high, tile);
   Store(low, factors.low, tile);
   return IsModerate(quanta);
+}
+
+NUMCAST_ALWAYS_INLINE void StoreZeroPoints(Vec<s32> above_least, Factors& factors,
+                                           std::size_t tile) {
+  Store(above_least, factors.zero_point, tile);
+  Store(IntegerToFloat(AsSigned(AddendOf(AsUnsigned(above_least)))), factors.addend, tile);
 }
 
 template <Choice kChoice>
@@ -228,7 +167,7 @@ bool Choose(const Extents& extents, std::size_t tiles, const internal::ScalePara
       fits &= As<s32>(length) < kInfinity;
     }
     Store(scales.codes, codes.scales, tile);
-    Store(zero_points - element.min, factors.zero_point, tile);
+    StoreZeroPoints(zero_points - element.min, factors, tile);
     if constexpr (kChoice != internal::kPowerOfTwo) {
       const float steps = kChoice == internal::kSymmetric ? Max(element.highest, -element.lowest)
                                                           : element.highest - element.lowest;
@@ -256,10 +195,18 @@ bool Prepare(const std::byte* scales, const std::byte* zero_points, std::size_t 
       above_least += Load<u32>(zero_points, tile) - Splat<u32>(element.zero_point_bias);
       fits &= above_least >> 8 == 0;
     }
-    Store(above_least, factors.zero_point, tile);
+    StoreZeroPoints(AsSigned(above_least), factors, tile);
     unfit |= ~fits & (LaneNumbers() < Splat<s32>(tiles - tile));
   }
   return !AnyBitSet(unfit);
+}
+
+bool PrepareOne(const std::byte* scale, s32 zero_point, const ElementParameters& element,
+                Factors& factors) {
+  const Vec<float> scales = Splat<float>(Load<float, 1>(scale)[0]);
+  const Vec<s32> zero_points = Splat<s32>(zero_point);
+  return Prepare(reinterpret_cast<const std::byte*>(&scales),
+                 reinterpret_cast<const std::byte*>(&zero_points), 1, element, factors);
 }
 
 u32 MaxFinite(const std::byte* in, std::size_t count) {
@@ -272,7 +219,8 @@ u32 MaxFinite(const std::byte* in, std::size_t count) {
 }
 
 template <internal::ElementKind kKind>
-constexpr internal::SearchKernels kSearch = {SearchRow<kKind>, SearchTile<kKind>};
+constexpr internal::SearchKernels kSearch = {SearchShortTiles<kKind>, SearchRow<kKind>,
+                                             SearchTile<kKind>};
 
 }  // namespace
 }  // namespace numcast::simd
@@ -288,6 +236,7 @@ const ScaleKernels& ScaleKernels::For<simd::kIsa>() {
       {Choose<kPowerOfTwo>, Choose<kSymmetric>, Choose<kWithZeroPoint>, Choose<kWithOffset>},
       {kSearch<kIntegers>, kSearch<kFloats>, kSearch<kCodebook>},
       Prepare,
+      PrepareOne,
       MaxFinite};
   return kKernels;
 }

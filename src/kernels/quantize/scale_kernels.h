@@ -71,8 +71,13 @@ struct TilePieces {
   void* context;
 };
 
-// Both improve the codes of finite tiles. The first is for tiles as ScanKernel's, of f32 values.
+// They improve the codes of finite tiles. The first two are for tiles as ScanKernel's: one takes as
+// many as suit it and returns their number, and the other takes any, of f32 values.
 struct SearchKernels {
+  std::size_t (*short_tiles)(const std::byte* values, ValueLanes lanes, std::size_t count,
+                             std::size_t span, const SearchParameters& search,
+                             const ScaleParameters& scale, const ElementParameters& element,
+                             const std::int32_t* zero_points, std::uint32_t* codes);
   void (*row)(const std::byte* values, std::size_t count, std::size_t span,
               const SearchParameters& search, const ScaleParameters& scale,
               const ElementParameters& element, const std::int32_t* zero_points,
@@ -90,6 +95,9 @@ struct ScaleKernels {
   // unless the encoders take them all. It reads whole batches.
   bool (*prepare)(const std::byte* scales, const std::byte* zero_points, std::size_t tiles,
                   const ElementParameters& element, Factors& factors);
+  // The same for one tile, without offsets.
+  bool (*prepare_one)(const std::byte* scale, std::int32_t zero_point,
+                      const ElementParameters& element, Factors& factors);
   // The f32 code of the largest finite magnitude in whole batches of f32, or 0.
   std::uint32_t (*max_finite)(const std::byte* in, std::size_t count);
 

@@ -1,5 +1,5 @@
-// The search of numcast/internal/scale_search.h, with one candidate in each lane. So each sum keeps
-// its order whatever the vectors' width, and a tile may have any shape.
+// The search of numcast/internal/scale_search.h, with a short tile in each lane, or else
+// one candidate. So each sum keeps its order whatever the vectors' width.
 #ifndef NUMCAST_KERNELS_QUANTIZE_SCALE_SEARCHERS_H_
 #define NUMCAST_KERNELS_QUANTIZE_SCALE_SEARCHERS_H_
 
@@ -27,18 +27,65 @@ class Searcher {
   NUMCAST_ALWAYS_INLINE u32 Run(u32 code, s32 zero_point,
                                 const ForEachPiece& for_each_piece) const {
     if (code > scale_.type.max_code) return code;
-    const Range range = {element_.lowest - static_cast<float>(zero_point),
-                         element_.highest - static_cast<float>(zero_point)};
+    const Range range = RangeOf(Splat<s32>(zero_point));
     for (const SearchParameters::Round& round : search_.rounds) {
       if (round.count != 0) code = BestOfRound(round, code, range, for_each_piece);
     }
     return code;
   }
 
+  // For a vector's worth of finite tiles that follow each other. Whole vectors fill each.
+  NUMCAST_ALWAYS_INLINE Vec<s32> RunInLanes(const std::byte* values, ValueLanes lanes,
+                                            std::size_t span, Vec<s32> codes,
+                                            Vec<s32> zero_points) const {
+    Vec<float> columns[internal::kShortTileValues];
+    for (std::size_t first = 0; first < span; first += kLanes<float>) {
+      Vec<float> square[kLanes<float>];
+      for (std::size_t tile = 0; tile < kLanes<float>; ++tile) {
+        const std::size_t i = tile * span + first;
+        square[tile] = Folded(lanes == kF32Values    ? LoadValues<kF32Values>(values, i)
+                              : lanes == kBF16Values ? LoadValues<kBF16Values>(values, i)
+                                                     : LoadValues<kF16Values>(values, i));
+      }
+      TransposeSquare(square);
+#pragma GCC unroll 16
+      for (std::size_t i = 0; i < kLanes<float>; ++i) columns[first + i] = square[i];
+    }
+    const auto value = [&](std::size_t i) NUMCAST_INLINE_LAMBDA { return columns[i]; };
+    const Range range = RangeOf(zero_points);
+    for (const SearchParameters::Round& round : search_.rounds) {
+      const Vec<s32> centres = codes;
+      const Vec<float> unit = 1 / Quanta(centres);
+      Vec<s32> least = Splat<s32>(F32::kInfinity + 1);
+      for (s32 distance = round.first; distance < round.first + round.count; ++distance) {
+        const Vec<s32> candidates = centres + distance * round.step;
+        const Vec<float> quanta = Quanta(candidates);
+        const Vec<s32> errors =
+            ErrorCodes(SquaredErrors(value, span, 1 / quanta, range), quanta, unit);
+        const Vec<s32> wins = distance == 0
+                                  ? errors <= least
+                                  : (errors < least) & IsAllowed(candidates, quanta, range);
+        least = wins ? errors : least;
+        codes = wins ? candidates : codes;
+      }
+    }
+    return codes;
+  }
+
  private:
   struct Range {
-    float low, high;
+    Vec<float> low, high;
   };
+
+  NUMCAST_ALWAYS_INLINE Range RangeOf(Vec<s32> zero_points) const {
+    return {element_.lowest - IntegerToFloat(zero_points),
+            element_.highest - IntegerToFloat(zero_points)};
+  }
+
+  // Floats lie evenly around zero.
+  NUMCAST_ALWAYS_INLINE static Vec<float> Folded(Vec<float> values) {
+    return kKind == internal::kFloats ? Abs(values) : values;
+  }
 
   NUMCAST_ALWAYS_INLINE Vec<float> Quanta(Vec<s32> codes) const {
     const internal::ScaleType32& type = scale_.type;
@@ -51,7 +98,8 @@ class Searcher {
 
   template <typename ForEachPiece>
   NUMCAST_ALWAYS_INLINE u32 BestOfRound(const SearchParameters::Round& round, u32 centre,
-                                        Range range, const ForEachPiece& for_each_piece) const {
+                                        const Range& range,
+                                        const ForEachPiece& for_each_piece) const {
     // Candidates are ranked by minus the code of their error, and then by their place.
     constexpr s32 kBarred = -s32{F32::kInfinity} - 1;
     const Vec<float> unit = 1 / Quanta(Splat<s32>(centre));
@@ -64,15 +112,13 @@ class Searcher {
       const Vec<float> reciprocals = 1 / quanta;
       Vec<float> total{};
       for_each_piece([&](const std::byte* values, std::size_t count) NUMCAST_INLINE_LAMBDA {
-        total += SquaredErrors(values, count, reciprocals, range);
+        const auto value = [values](std::size_t i) NUMCAST_INLINE_LAMBDA {
+          return Folded(Splat<float>(Load<float, 1>(values, i)[0]));
+        };
+        total += SquaredErrors(value, count, reciprocals, range);
       });
-      const Vec<float> ratio = quanta * unit;
-      const Vec<s32> errors =
-          Min(As<s32>(Abs(total * (ratio * ratio))), Splat<s32>(F32::kInfinity));
-      const auto is_safe =
-          quanta * Max(range.high, -range.low) < As<float>(Splat<u32>(scale_.safe_limit));
-      const auto is_allowed = is_safe & (codes >= Splat<s32>(scale_.type.least_code)) &
-                              (codes <= Splat<s32>(scale_.type.max_code)) & (index < round.count);
+      const Vec<s32> errors = ErrorCodes(total, quanta, unit);
+      const auto is_allowed = IsAllowed(codes, quanta, range) & (index < round.count);
       const Vec<s32> ranks = is_allowed | (distance == 0) ? -errors : Splat<s32>(kBarred);
       const Vec<s32> top = Largest(ranks);
       const Vec<s32> places = distance == 0 ? Splat<s32>(kCentre) : kCentre - 1 - index;
@@ -89,38 +135,49 @@ class Searcher {
     return MaxOfEach([v](std::size_t) NUMCAST_INLINE_LAMBDA { return v; });
   }
 
-  NUMCAST_ALWAYS_INLINE Vec<float> SquaredErrors(const std::byte* values, std::size_t count,
-                                                 Vec<float> reciprocals, Range range) const {
-    const Vec<float> low = Splat<float>(range.low), high = Splat<float>(range.high);
+  // Of the values that value(i) gives for each i below `count`, in units of the scale.
+  template <typename Value>
+  NUMCAST_ALWAYS_INLINE Vec<float> SquaredErrors(const Value& value, std::size_t count,
+                                                 Vec<float> reciprocals, const Range& range) const {
     const Vec<s32> least_normal = As<s32>(Splat<float>(element_.least_normal));
     const s32 to_magic = (F32::kMantissaBits - element_.mantissa_bits) << F32::kMantissaBits;
+    const SixteenFloats entries(element_.entries);
     Vec<float> sums{};
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < count; ++i) {
-      const Vec<float> value = Splat<float>(Load<float, 1>(values, i)[0]);
-      // Floats lie evenly around zero.
-      const Vec<float> quotients = (kKind == internal::kFloats ? Abs(value) : value) * reciprocals;
+      const Vec<float> quotients = value(i) * reciprocals;
       Vec<float> nearest;
       if constexpr (kKind == internal::kCodebook) {
-        nearest = Splat<float>(element_.entries[0]);
-        for (std::size_t entry = 1; entry < kCodebookSize; ++entry) {
-          nearest = quotients > element_.midpoints[entry - 1]
-                        ? Splat<float>(element_.entries[entry])
-                        : nearest;
-        }
+        nearest = entries(FindEntries(quotients, element_.midpoints));
       } else if constexpr (kKind == internal::kFloats) {
         // The last place of `magic` is that of the elements near the quotient.
-        const Vec<float> clamped = MinOfFloats(quotients, high);
+        const Vec<float> clamped = MinOfFloats(quotients, range.high);
         const Vec<float> magic =
             As<float>(Max(As<s32>(clamped) & s32{F32::kInfinity}, least_normal) + to_magic);
         nearest = (clamped + magic) - magic;
       } else {
-        nearest = (MaxOfFloats(MinOfFloats(quotients, high), low) + 0x1.8p23f) - 0x1.8p23f;
+        nearest =
+            (MaxOfFloats(MinOfFloats(quotients, range.high), range.low) + 0x1.8p23f) - 0x1.8p23f;
       }
       const Vec<float> errors = quotients - nearest;
       sums += errors * errors;
     }
     return sums;
+  }
+
+  // The f32 code of each sum in the units of the centre, whose reciprocal is `unit`.
+  NUMCAST_ALWAYS_INLINE static Vec<s32> ErrorCodes(Vec<float> sums, Vec<float> quanta,
+                                                   Vec<float> unit) {
+    const Vec<float> ratio = quanta * unit;
+    return Min(As<s32>(Abs(sums * (ratio * ratio))), Splat<s32>(F32::kInfinity));
+  }
+
+  NUMCAST_ALWAYS_INLINE Vec<s32> IsAllowed(Vec<s32> codes, Vec<float> quanta,
+                                           const Range& range) const {
+    const auto is_safe =
+        quanta * MaxOfFloats(range.high, -range.low) < As<float>(Splat<u32>(scale_.safe_limit));
+    return is_safe & (codes >= Splat<s32>(scale_.type.least_code)) &
+           (codes <= Splat<s32>(scale_.type.max_code));
   }
 
   static constexpr s32 kCentre = internal::kMostCandidates + 1;
@@ -129,6 +186,23 @@ class Searcher {
   const ScaleParameters scale_;
   const ElementParameters& element_;
 };
+
+template <ElementKind kKind>
+std::size_t SearchShortTiles(const std::byte* values, ValueLanes lanes, std::size_t count,
+                             std::size_t span, const SearchParameters& search,
+                             const ScaleParameters& scale, const ElementParameters& element,
+                             const s32* zero_points, u32* codes) {
+  if (span > internal::kShortTileValues || span % kLanes<float> != 0) return 0;
+  const Searcher<kKind> searcher(search, scale, element);
+  const std::size_t tile_bytes = span * (lanes == kF32Values ? 4 : 2);
+  std::size_t tile = 0;
+  for (; (tile + kLanes<float>)*span <= count; tile += kLanes<float>) {
+    Store(searcher.RunInLanes(values + tile * tile_bytes, lanes, span, Load<s32>(codes, tile),
+                              Load<s32>(zero_points, tile)),
+          codes, tile);
+  }
+  return tile;
+}
 
 template <ElementKind kKind>
 void SearchRow(const std::byte* values, std::size_t count, std::size_t span,

@@ -5,6 +5,8 @@
 #include "kernels/cast/float_loaders.h"
 #include "kernels/quantize/scaled_arithmetic.h"
 #include "kernels/quantize/windows.h"
+#include "numcast/scheme.h"
+#include "simd/nibbles.h"
 #include "simd/reduce.h"
 #include "simd/simd.h"
 
@@ -26,6 +28,29 @@ NUMCAST_ALWAYS_INLINE Vec<float> LoadValues(const std::byte* in, std::size_t ind
   if constexpr (kValues == kF32Values) return Load<float>(in, index);
   if constexpr (kValues == kBF16Values) return As<float>(LoadBF16(in, index));
   if constexpr (kValues == kF16Values) return As<float>(LoadF16(in, index));
+}
+
+// Calls run(i, tile_of) for the batch at each i. tile_of(j) is load(tile) for the tile of the
+// batch's vector j of f32, and stays in registers while batches share it.
+template <std::size_t kBatch, typename LoadTile, typename Run>
+NUMCAST_ALWAYS_INLINE void ForEachBatch(const internal::Stretch stretch, const LoadTile& load,
+                                        const Run& run) {
+  constexpr std::size_t kSpans = kBatch / internal::kLeastSpan;
+  const std::size_t shared = Max(kBatch, std::size_t{1} << stretch.tile_shift);
+  for (std::size_t i = 0; i < stretch.count;) {
+    decltype(load(i)) tiles[kSpans];
+#pragma GCC unroll 4
+    for (std::size_t span = 0; span < kSpans; ++span) {
+      tiles[span] =
+          load(stretch.first_tile + ((i + span * internal::kLeastSpan) >> stretch.tile_shift));
+    }
+    const std::size_t end = i + Min(shared, stretch.count - i);
+    do {
+      run(i, [&](std::size_t j)
+                 NUMCAST_INLINE_LAMBDA { return tiles[j * kLanes<float> / internal::kLeastSpan]; });
+      i += kBatch;
+    } while (i < end);
+  }
 }
 
 // The largest magnitude code in each of a vector's worth of blocks of floats. load(i) gives a
@@ -57,9 +82,35 @@ NUMCAST_ALWAYS_INLINE V PowerOfTwoCodes(V maxima, u32 f32_increment, int max_exp
   return Min(Max(field - Splat<T>(max_exponent), V{}), Splat<T>(0xfe));
 }
 
+// The encoder of integers works out value * slope + addend: the element plus one half and a margin,
+// with 16 bits of fraction.
+inline constexpr u32 kEstimateMargin = 8;
+template <typename Float>
+NUMCAST_ALWAYS_INLINE Float SlopeOf(Float reciprocal) {
+  return reciprocal * 0x1p16f;
+}
+template <typename Integer>
+NUMCAST_ALWAYS_INLINE Integer AddendOf(Integer zero_point) {
+  return (zero_point << 16) + (0x8000 + kEstimateMargin);
+}
+
 NUMCAST_ALWAYS_INLINE Vec<s32> IsModerate(Vec<float> scales) {
   return (As<s32>(scales) >= s32{internal::kLeastModerate}) &
          (As<s32>(scales) <= s32{internal::kMostModerate});
+}
+
+// Counts the midpoints that each quotient exceeds.
+NUMCAST_ALWAYS_INLINE Vec<s32> FindEntries(Vec<float> quotients, const float* midpoints) {
+  Vec<s32> index{};
+  if constexpr (SixteenFloats::kInRegisters) {
+    const SixteenFloats table(midpoints);
+    index = (quotients > midpoints[7]) & 8;
+#pragma GCC unroll 3
+    for (s32 step = 4; step > 0; step /= 2) index |= (quotients > table(index | (step - 1))) & step;
+  } else {
+    for (std::size_t i = 0; i + 1 < kCodebookSize; ++i) index -= quotients > midpoints[i];
+  }
+  return index;
 }
 
 NUMCAST_ALWAYS_INLINE Vec<s32> LaneNumbers() {

@@ -42,7 +42,6 @@ struct ElementParameters {
 
   std::int32_t min, max, bias;  // Of integers.
   std::int32_t zero_point_bias;
-  std::uint8_t code_mask;
   std::uint8_t sign_bit;  // Of a stored integer that is signed, else 0.
 
   int mantissa_bits;  // Of floats.
@@ -62,6 +61,9 @@ struct Factors {
   alignas(64) float low[kWindowTiles];
   alignas(64) std::int32_t zero_point[kWindowTiles];  // Less the least element.
   alignas(64) float offset[kWindowTiles];
+  // SlopeOf the reciprocal, and AddendOf the zero point.
+  alignas(64) float slope[kWindowTiles];
+  alignas(64) float addend[kWindowTiles];
 };
 
 inline constexpr int kOneTile = 8 * sizeof(std::size_t) - 1;

@@ -1,5 +1,6 @@
 // Takes a matrix of elements to values.
 #include <algorithm>
+#include <cstring>
 
 #include "absl/base/attributes.h"
 #include "engine/errors.h"
@@ -134,7 +135,7 @@ ABSL_ATTRIBUTE_NOINLINE std::size_t DecodeFused(const Quantizer& quantizer, cons
         return tiles.Read(scale_row, window.first_tile, window.tiles);
       };
       const TileScales tiles = {read(scales), has_zero_points ? read(zero_points) : nullptr,
-                                quantizer.has_exact_products};
+                                quantizer.skips_rounding_to_odd};
       if (!AreModerate(quantizer, tiles, window.tiles)) break;
       RunWindow(shape, window, span, casts_elements ? reader.Read(first, count, count) : in,
                 casts_values ? writer.Reserve(count) : out, [&](const Stretch& stretch) {
@@ -146,6 +147,25 @@ ABSL_ATTRIBUTE_NOINLINE std::size_t DecodeFused(const Quantizer& quantizer, cons
     out += BytesBefore(count, quantizer.value_bits);
   }
   return column;
+}
+
+bool DecodeOneTile(const Quantizer& quantizer, const std::byte* elements, std::size_t count,
+                   const std::byte* scale, const std::byte* zero_point, std::byte* values) {
+  std::uint32_t code;
+  std::memcpy(&code, scale, sizeof code);
+  if (quantizer.decode == nullptr || quantizer.element_lanes == kF32Elements ||
+      !quantizer.decodes_to_values || code < kLeastModerate || code > kMostModerate) {
+    return false;
+  }
+  const auto point = static_cast<float>(ByteZeroPoint(quantizer, zero_point));
+  const TileScales tiles = {scale, reinterpret_cast<const std::byte*>(&point),
+                            quantizer.skips_rounding_to_odd};
+  const StretchShape shape = {quantizer.decode_kernels->batch, quantizer.element_bits,
+                              quantizer.value_bits, Packing::kDefault};
+  return RunWindow(shape, Window(count), count, elements, values, [&](const Stretch& stretch) {
+    quantizer.decode(stretch, tiles, quantizer.element);
+    return true;
+  });
 }
 
 absl::Status DecodeMatrix(const Quantizer& quantizer, const Matrix& matrix) {

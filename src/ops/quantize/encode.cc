@@ -30,6 +30,11 @@ NUMCAST_ALWAYS_INLINE bool EncodeWindow(const Quantizer& quantizer, const Window
                    });
 }
 
+// How far to prefetch in so many values. Few are in the cache already, or over too soon.
+std::size_t AheadFor(std::size_t count) {
+  return count > kPartValues ? tuning.prefetch_distance : 0;
+}
+
 std::byte* ElementsAt(const Quantizer& quantizer, const Matrix& matrix, std::size_t row,
                       std::size_t column) {
   return matrix.elements + BytesBefore(matrix.ElementIndex(row, column), quantizer.element_bits);
@@ -186,24 +191,30 @@ void EncodeRegion(const Quantizer& quantizer, const Matrix& matrix, const Region
   }
 }
 
-bool QuantizeOneTile(const Quantizer& quantizer, const void* values, std::size_t count,
-                     void* elements, void* scale, void* zero_point) {
-  if (count > quantizer.longest_tile || (count & (quantizer.encode_kernels->batch - 1)) != 0) {
-    return false;
-  }
-  const auto* in = static_cast<const std::byte*>(values);
+bool QuantizeOneTile(const Quantizer& quantizer, const std::byte* values, std::size_t count,
+                     std::byte* elements, std::byte* scale, std::byte* zero_point) {
+  if (!quantizer.has_one_pass) return false;
   Extents extents;
   WindowCodes codes;
   Factors factors;
-  quantizer.scan(in, count, count, extents);
+  quantizer.scan(values, count, count, extents);
   if (!quantizer.choose(extents, 1, quantizer.scale, quantizer.element, codes, factors))
     return false;
   std::memcpy(scale, codes.scales, sizeof(float));
-  if (quantizer.has_zero_points()) {
-    *static_cast<std::byte*>(zero_point) = static_cast<std::byte>(codes.zero_points[0]);
-  }
-  const Stretch stretch = {in, static_cast<std::byte*>(elements), count, 0, kOneTile};
-  return quantizer.encode(stretch, factors, quantizer.element, 0);
+  if (quantizer.has_zero_points()) *zero_point = static_cast<std::byte>(codes.zero_points[0]);
+  return EncodeWindow(quantizer, Window(count), count, factors, values, quantizer.value_bits,
+                      elements, AheadFor(count));
+}
+
+bool EncodeOneTile(const Quantizer& quantizer, const std::byte* values, std::size_t count,
+                   const std::byte* scale, const std::byte* zero_point, std::byte* elements) {
+  if (quantizer.encode == nullptr || !IsSpelledAlike(quantizer.values, quantizer.value_lanes))
+    return false;
+  Factors factors;
+  return quantizer.scale_kernels->prepare_one(scale, ByteZeroPoint(quantizer, zero_point),
+                                              quantizer.element, factors) &&
+         EncodeWindow(quantizer, Window(count), count, factors, values, quantizer.value_bits,
+                      elements, AheadFor(count));
 }
 
 absl::Status QuantizeMatrix(const Quantizer& quantizer, const Matrix& matrix) {

@@ -1,6 +1,5 @@
 #include "numcast/ggml_blocks.h"
 
-#include <algorithm>
 #include <cstring>
 
 #include "engine/chunks.h"
@@ -17,7 +16,6 @@ constexpr Encoding kUnpacked(ElementType(kFormat), ByteOrder::kNative, Packing::
 constexpr std::size_t kBlock = BlockSize(kFormat);
 constexpr std::size_t kHalf = kBlock / 2;
 constexpr std::byte kLowNibble{0xf};
-constexpr std::byte kNanScale{0xff};
 
 absl::Status CheckArguments(const ArrayView& elements, const ArrayView& scales,
                             absl::Span<const std::byte> blocks) {
@@ -39,12 +37,6 @@ absl::Status CheckArguments(const ArrayView& elements, const ArrayView& scales,
 
 absl::Status ToGgmlMxFp4(ArrayView elements, ArrayView scales, absl::Span<std::byte> blocks) {
   NUMCAST_RETURN_IF_ERROR(CheckArguments(elements, scales, blocks));
-  const absl::Span<const std::byte> codes_of_scales = scales.bytes.first(scales.count);
-  const auto* nan = std::find(codes_of_scales.begin(), codes_of_scales.end(), kNanScale);
-  if (nan != codes_of_scales.end()) {
-    return InvalidArgument("scales: that of block ", nan - codes_of_scales.begin(),
-                           " is NaN, which ggml would read as 2^128");
-  }
   ChunkReader reader;
   NUMCAST_RETURN_IF_ERROR(reader.Open(elements, kUnpacked));
   reader.ForEach([&](const std::byte* codes, std::size_t first, std::size_t count) {

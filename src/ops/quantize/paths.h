@@ -54,6 +54,13 @@ inline bool RowsStartBytes(const Quantizer& quantizer, const Matrix& matrix) {
   return matrix.rows == 1 || matrix.element_stride * quantizer.element_bits % 8 == 0;
 }
 
+// Of a quantizer that has_plain_tiles, as it is stored.
+inline std::int32_t ByteZeroPoint(const Quantizer& quantizer, const std::byte* zero_point) {
+  if (!quantizer.has_zero_points()) return 0;
+  const auto code = std::to_integer<std::int32_t>(*zero_point);
+  return quantizer.rules.zero_point_type == PrimitiveType::kS8 ? (code ^ 0x80) - 0x80 : code;
+}
+
 constexpr bool IsPowerOfTwo(std::size_t n) { return (n & (n - 1)) == 0; }
 
 // Whether rows and tiles are long enough for the fused kernels, and start on bytes.
@@ -67,6 +74,7 @@ inline bool SuitsFusedKernels(const Quantizer& quantizer, const Matrix& matrix) 
 
 // The tiles from a column on, or a part of one.
 struct Window {
+  explicit Window(std::size_t one_tile) : first_tile(0), count(one_tile) {}
   // It ends at `end`, and has at most `most` values.
   Window(std::size_t span, std::size_t column, std::size_t end, std::size_t most) {
     first_tile = column < span ? 0 : column / span;

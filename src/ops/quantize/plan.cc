@@ -1,6 +1,7 @@
 // QuantizePlan.
 #include <memory>
 
+#include "absl/base/attributes.h"
 #include "absl/base/optimization.h"
 #include "engine/errors.h"
 #include "numcast/quantize.h"
@@ -14,6 +15,9 @@ namespace {
 
 using namespace internal;
 using Type = PrimitiveType;
+
+const std::byte* Bytes(const void* data) { return static_cast<const std::byte*>(data); }
+std::byte* Bytes(void* data) { return static_cast<std::byte*>(data); }
 
 // A dry run of each path opens its readers and writers. Only the one to values has no way around.
 absl::Status PlanRoutes(const Quantizer& quantizer) {
@@ -53,6 +57,20 @@ NUMCAST_ALWAYS_INLINE void RunCodec(GgmlKernel kernel, FloatUse use, const void*
   };
   if (use != FloatUse::kMode) return run();
   InDefaultMode(run);
+}
+
+ABSL_ATTRIBUTE_NOINLINE void QuantizeAnyShape(const Quantizer& quantizer, const void* values,
+                                              std::size_t rows, std::size_t columns, void* elements,
+                                              void* scales, void* zero_points) {
+  InDefaultMode([&] {
+    if (quantizer.IsOneTile(rows, columns) &&
+        QuantizeOneTile(quantizer, Bytes(values), rows * columns, Bytes(elements), Bytes(scales),
+                        Bytes(zero_points))) {
+      return;
+    }
+    QuantizeMatrix(quantizer, {quantizer, {rows, columns}, values, elements, scales, zero_points})
+        .IgnoreError();
+  });
 }
 
 }  // namespace
@@ -102,17 +120,19 @@ absl::Status QuantizePlan::Dequantize(const QuantizedView& in, const MatrixShape
 void QuantizePlan::QuantizeUnchecked(const void* values, std::size_t rows, std::size_t columns,
                                      void* elements, void* scales, void* zero_points) const {
   const Quantizer& quantizer = *quantizer_;
+  const std::size_t count = rows * columns;
   if (quantizer.codec != nullptr && quantizer.has_f32_values) {
     return RunCodec(quantizer.codec->encode, quantizer.codec->encode_use, values, elements,
-                    rows * columns >> quantizer.block_shift);
+                    count >> quantizer.block_shift);
   }
-  if (rows == 0 || columns == 0) return;
-  InDefaultMode([&] {
-    if (rows == 1 && QuantizeOneTile(quantizer, values, columns, elements, scales, zero_points))
-      return;
-    QuantizeMatrix(quantizer, {quantizer, {rows, columns}, values, elements, scales, zero_points})
-        .IgnoreError();
-  });
+  if (count == 0) return;
+  if (quantizer.quantize_tile != nullptr && quantizer.IsOneTile(rows, columns) &&
+      (count & (quantizer.encode_kernels->batch - 1)) == 0 && IsInDefaultFloatMode() &&
+      quantizer.quantize_tile(Bytes(values), count, quantizer.scale, quantizer.element,
+                              Bytes(elements), Bytes(scales))) {
+    return;
+  }
+  QuantizeAnyShape(quantizer, values, rows, columns, elements, scales, zero_points);
 }
 
 void QuantizePlan::QuantizeWithScalesUnchecked(const void* values, const void* scales,
@@ -121,8 +141,15 @@ void QuantizePlan::QuantizeWithScalesUnchecked(const void* values, const void* s
   const Quantizer& quantizer = *quantizer_;
   if (quantizer.codec != nullptr) return QuantizeUnchecked(values, rows, columns, elements);
   if (rows == 0 || columns == 0) return;
-  const Matrix matrix(quantizer, {rows, columns}, values, elements, scales, zero_points);
-  InDefaultMode([&] { EncodeRegion(quantizer, matrix, matrix.all()); });
+  InDefaultMode([&] {
+    if (quantizer.IsOneTile(rows, columns) &&
+        EncodeOneTile(quantizer, Bytes(values), rows * columns, Bytes(scales), Bytes(zero_points),
+                      Bytes(elements))) {
+      return;
+    }
+    const Matrix matrix(quantizer, {rows, columns}, values, elements, scales, zero_points);
+    EncodeRegion(quantizer, matrix, matrix.all());
+  });
 }
 
 void QuantizePlan::DequantizeUnchecked(const void* elements, const void* scales,
@@ -134,8 +161,15 @@ void QuantizePlan::DequantizeUnchecked(const void* elements, const void* scales,
                     rows * columns >> quantizer.block_shift);
   }
   if (rows == 0 || columns == 0) return;
-  const Matrix matrix(quantizer, {rows, columns}, values, elements, scales, zero_points);
-  InDefaultMode([&] { DecodeMatrix(quantizer, matrix).IgnoreError(); });
+  InDefaultMode([&] {
+    if (quantizer.IsOneTile(rows, columns) &&
+        DecodeOneTile(quantizer, Bytes(elements), rows * columns, Bytes(scales), Bytes(zero_points),
+                      Bytes(values))) {
+      return;
+    }
+    DecodeMatrix(quantizer, {quantizer, {rows, columns}, values, elements, scales, zero_points})
+        .IgnoreError();
+  });
 }
 
 }  // namespace numcast

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/checks.h"
 #include "kernels/rows.h"
 #include "numcast/internal/scale_search.h"
 #include "numcast/scalar/traits.h"
@@ -99,7 +100,6 @@ void DescribeElements(const Quantizer& quantizer, ElementParameters& element) {
     element.min = ToS32(rules.lowest);
     element.max = ToS32(rules.highest);
     element.bias = rules.bias;
-    element.code_mask = static_cast<std::uint8_t>(LowBits(format.bits));
     element.sign_bit = static_cast<std::uint8_t>(format.sign_bit());
   }
 }
@@ -143,7 +143,8 @@ std::optional<Division> DivisionFor(const Quantizer& quantizer) {
   return rules.scale == Type::kF8E8M0FNU && !has_offsets ? kByReciprocal : kExactly;
 }
 
-EncodeKernel EncoderFor(const Quantizer& quantizer, ValueLanes lanes) {
+EncodeKernel EncoderFor(const Quantizer& quantizer) {
+  const ValueLanes lanes = quantizer.lanes;
   const EncodeKernels& kernels = *quantizer.encode_kernels;
   const ElementParameters& element = quantizer.element;
   if (quantizer.element_bits != 8 && quantizer.element_bits != 4) return nullptr;
@@ -157,7 +158,8 @@ EncodeKernel EncoderFor(const Quantizer& quantizer, ValueLanes lanes) {
   return kernels.floats[lanes][row][element.division == kExactly];
 }
 
-void PrepareMx(Quantizer& quantizer, ValueLanes lanes) {
+void PrepareMx(Quantizer& quantizer) {
+  const ValueLanes lanes = quantizer.lanes;
   const TileRules& rules = quantizer.rules;
   const std::size_t row =
       IndexOf(kMxFloats, SmallFloat{BitWidth(rules.element), quantizer.element.mantissa_bits});
@@ -184,11 +186,31 @@ ElementLanes ElementLanesOf(const Quantizer& quantizer) {
   return type == Type::kU8 ? kU8Elements : kF32Elements;
 }
 
+// Whether the nearest f32 of each fp4 element times a scale times the tensor scale has the same
+// nearest bf16 as the exact product. It has unless it is a tie of bf16 that the product is not.
+bool MayRoundTwice(const Quantizer& quantizer) {
+  if (quantizer.element_lanes != kFp4Nibbles || quantizer.product_lanes != kNearestBF16 ||
+      !quantizer.element.has_tensor_scale) {
+    return false;
+  }
+  const std::uint64_t tensor_scale = quantizer.rules.tensor_scale.significand >> 40;
+  for (std::uint64_t scale = 8; scale < 16; ++scale) {
+    for (const std::uint64_t product : {tensor_scale * scale, tensor_scale * scale * 3}) {
+      constexpr std::uint64_t kHalf = std::uint64_t{1} << 63, kHalfPlaceOfF32 = kHalf >> 16;
+      const std::uint64_t dropped = product << (LeadingZeros64(product) + 8);
+      if (dropped != kHalf && dropped - (kHalf - kHalfPlaceOfF32) <= 2 * kHalfPlaceOfF32)
+        return false;
+    }
+  }
+  return true;
+}
+
 // Whether the fused kernels take the scheme, given moderate scales and zero points.
 bool CanDecodeFused(const Quantizer& quantizer) {
   const TileRules& rules = quantizer.rules;
   const ElementParameters& element = quantizer.element;
   if (!FitsF32(rules.scale) || rules.adds_to_quotient ||
+      (element.has_tensor_scale && !rules.is_float) ||
       (rules.has_codebook && quantizer.element_lanes != kCodebookNibbles) ||
       (!FitsF32(rules.element) && !quantizer.rounds_elements_to_f32)) {
     return false;
@@ -244,7 +266,12 @@ Quantizer::Quantizer(const Scheme& checked, Encoding value_encoding, const Encod
   }
   rules.tensor_scale = UnpackFloat(FormatOf(Type::kF32), ToBits(tensor_scale));
   decode_kernels = VectorKernels<DecodeKernels>(isa);
-  if (decode_kernels != nullptr) DescribeElements(*this, element);
+  if (decode_kernels == nullptr) return;
+  DescribeElements(*this, element);
+  has_plain_tiles = IsSpelledAlike(scales, Type::kF32) && !scheme.layout.transposed &&
+                    (!has_zero_points() || rules.zero_point_type == Type::kU8 ||
+                     rules.zero_point_type == Type::kS8) &&
+                    !element.has_offsets;
 }
 
 void Quantizer::PrepareToEncode() {
@@ -253,7 +280,6 @@ void Quantizer::PrepareToEncode() {
   encode_kernels = VectorKernels<EncodeKernels>(isa);
   DescribeScales(rules, scale, search);
   const bool is_native = values.order == ByteOrder::kNative;
-  ValueLanes lanes = kF32Values;
   if (is_native && (values.type == Type::kBF16 || values.type == Type::kF16)) {
     lanes = values.type == Type::kBF16 ? kBF16Values : kF16Values;
     value_lanes = values;
@@ -272,17 +298,16 @@ void Quantizer::PrepareToEncode() {
         FindRoute(isa, Type::kF32, rules.element, Rounding::kNearestEven, Overflow::kSaturate);
     if (cast != nullptr) element.cast = &cast->parameters;
   }
-  encode = EncoderFor(*this, lanes);
+  encode = EncoderFor(*this);
   if (choose == nullptr || rules.scale_rule == ScaleRule::kSearch || scheme.layout.transposed ||
       !(has_f32_values || lanes != kF32Values)) {
     return;
   }
   has_one_pass = encode != nullptr;
-  if (has_one_pass && scales.type == Type::kF32 && scales.order == ByteOrder::kNative &&
-      (!has_zero_points() || BitWidth(rules.zero_point_type) == 8)) {
-    longest_tile = scheme.tile.columns;
+  if (has_one_pass && has_plain_tiles && element.kind == kIntegers && !has_zero_points()) {
+    quantize_tile = encode_kernels->integer_tile[lanes][element.division == kByReciprocal];
   }
-  PrepareMx(*this, lanes);
+  PrepareMx(*this);
 }
 
 void Quantizer::PrepareToDecode() {
@@ -296,6 +321,7 @@ void Quantizer::PrepareToDecode() {
     product_lanes = values == Type::kBF16 ? kNearestBF16 : kOddF32;
   }
   decodes_to_values = has_plain_values && (has_f32_values || product_lanes == kNearestBF16);
+  skips_rounding_to_odd = has_exact_products || MayRoundTwice(*this);
   if (CanDecodeFused(*this)) decode = decode_kernels->decode[element_lanes][product_lanes];
 }
 

@@ -52,6 +52,10 @@ struct Quantizer {
 
   bool has_zero_points() const { return rules.zero_point != ZeroPoint::kNone; }
 
+  bool IsOneTile(std::size_t rows, std::size_t columns) const {
+    return has_plain_tiles && rows <= scheme.tile.rows && columns <= scheme.tile.columns;
+  }
+
   Scheme scheme;
   TileRules rules;
   Encoding values, elements, scales, zero_points;
@@ -67,6 +71,10 @@ struct Quantizer {
   int block_shift = 0;  // The codec's blocks have 2^block_shift values.
   bool has_f32_values;  // In the host's byte order.
 
+  // Native f32 scales, and no zero points or ones of a byte: a single tile needs no reader for
+  // them.
+  bool has_plain_tiles = false;
+
   // All that follows is null on the scalar back end, and each kernel where it does not apply.
   const ScaleKernels* scale_kernels = nullptr;
   const EncodeKernels* encode_kernels = nullptr;
@@ -77,12 +85,13 @@ struct Quantizer {
 
   // What these kernels read: the values' own encoding, or else f32.
   Encoding value_lanes = PrimitiveType::kF32;
+  ValueLanes lanes = kF32Values;
   ScanKernel scan = nullptr;
   ChooseKernel choose = nullptr;
   EncodeKernel encode = nullptr;
   bool has_one_pass =
       false;  // Those three make the scales and elements from values where they lie.
-  std::size_t longest_tile = 0;  // For QuantizeOneTile, if it applies.
+  TileKernel quantize_tile = nullptr;  // All three in one, for a single tile.
   ScanMxChunk scan_mx = nullptr;
   EncodeMxChunk encode_mx = nullptr;
   const Route* repack_mx = nullptr;
@@ -90,9 +99,10 @@ struct Quantizer {
   ElementLanes element_lanes = kF32Elements;
   ProductLanes product_lanes = kNearestF32;
   DecodeKernel decode = nullptr;
-  bool has_exact_products = false;  // As TileScales::is_exact.
-  bool has_plain_values = false;    // A float of up to 32 bits, to nearest-even and not saturated.
-  bool decodes_to_values = false;   // The kernel's results need no cast.
+  bool has_exact_products = false;
+  bool skips_rounding_to_odd = false;  // As TileScales::is_exact.
+  bool has_plain_values = false;   // A float of up to 32 bits, to nearest-even and not saturated.
+  bool decodes_to_values = false;  // The kernel's results need no cast.
 };
 
 // A part of a Matrix.
@@ -148,9 +158,13 @@ absl::Status QuantizeMatrix(const Quantizer& quantizer, const Matrix& matrix);
 void ComputeMatrixScales(const Quantizer& quantizer, const Matrix& matrix);
 void EncodeRegion(const Quantizer& quantizer, const Matrix& matrix, const Region& region);
 absl::Status DecodeMatrix(const Quantizer& quantizer, const Matrix& matrix);
-// The shortest way for one row that is one tile. False if the row needs QuantizeMatrix.
-bool QuantizeOneTile(const Quantizer& quantizer, const void* values, std::size_t count,
-                     void* elements, void* scale, void* zero_point);
+// The shortest ways, for a matrix that IsOneTile. False if it needs the functions above.
+bool QuantizeOneTile(const Quantizer& quantizer, const std::byte* values, std::size_t count,
+                     std::byte* elements, std::byte* scale, std::byte* zero_point);
+bool EncodeOneTile(const Quantizer& quantizer, const std::byte* values, std::size_t count,
+                   const std::byte* scale, const std::byte* zero_point, std::byte* elements);
+bool DecodeOneTile(const Quantizer& quantizer, const std::byte* elements, std::size_t count,
+                   const std::byte* scale, const std::byte* zero_point, std::byte* values);
 // The largest finite magnitude among the values, or 0.
 Unpacked LargestMagnitude(const ArrayView& values);
 

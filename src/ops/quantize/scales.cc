@@ -114,7 +114,14 @@ class ScaleFinder {
     const std::size_t span = matrix_.tile_columns;
     if (area.end_row != area.row + 1 || span > f32_reader_.capacity()) return false;
     for (std::size_t i = 0; i < window.tiles; ++i) factors_.zero_point[i] += quantizer_.element.min;
-    for (std::size_t column = area.column; column < area.end_column;) {
+    std::size_t done = 0;
+    if (window.count <= reader_.capacity()) {
+      done = search().short_tiles(reader_.Read(area.row, area.column, window.count, window.count),
+                                  quantizer_.lanes, window.count, span, quantizer_.search,
+                                  quantizer_.scale, quantizer_.element, factors_.zero_point,
+                                  codes_.scales);
+    }
+    for (std::size_t column = area.column + done * span; column < area.end_column;) {
       const Window part(span, column, area.end_column, f32_reader_.capacity());
       const std::size_t tile = part.first_tile - window.first_tile;
       search().row(f32_reader_.Read(area.row, column, part.count, part.count), part.count, span,

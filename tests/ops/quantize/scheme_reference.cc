@@ -98,6 +98,10 @@ double Reference::PowerOfTwoScale(double amax) const {
   return std::ldexp(1, std::clamp(std::ilogb(amax) - std::ilogb(top) + doubles, -127, 127));
 }
 
+Type Reference::HomeType() const {
+  return IsFloat(value_type_) && BitWidth(value_type_) >= 16 ? value_type_ : Type::kF32;
+}
+
 double Reference::SpanningScale(double length, double steps, double offset, double farthest) const {
   const double tensor_scale = options_.tensor_scale.value_or(1);
   const double least = std::max(ValueOf(scheme_.scale, 1), 0x1p-126);
@@ -107,7 +111,7 @@ double Reference::SpanningScale(double length, double steps, double offset, doub
     return std::max(least, Rounded(scheme_.scale, odd, mode, Overflow::kSaturate));
   };
   const double scale = quotient(length, steps, Rounding::kNearestEven);
-  const Type home = IsFloat(value_type_) && BitWidth(value_type_) >= 16 ? value_type_ : Type::kF32;
+  const Type home = HomeType();
   if (std::isfinite(Rounded(home, std::fma(farthest, scale * tensor_scale, offset)))) return scale;
   return quotient(Largest(home) - offset, farthest, Rounding::kDown);
 }
@@ -130,6 +134,9 @@ void Reference::ChooseScales() {
     } else if (scheme_.zero_point == ZeroPoint::kOffset) {
       zero_point =
           Rounded(stored_zero_point_, least + 0, Rounding::kNearestEven, Overflow::kSaturate);
+      if (std::isinf(Rounded(HomeType(), zero_point))) {
+        zero_point = Rounded(stored_zero_point_, least, Rounding::kTowardZero);
+      }
       scale = SpanningScale(length(zero_point, greatest), highest_, zero_point, highest_);
     } else if (scheme_.zero_point == ZeroPoint::kElement && IsInteger(scheme_.element)) {
       const double low = std::min(least, 0.0), span = length(low, std::max(greatest, 0.0));

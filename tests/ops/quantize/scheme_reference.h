@@ -49,6 +49,7 @@ class Reference {
     double least, greatest;
   };
   std::vector<Extremes> FindExtremes() const;
+  PrimitiveType HomeType() const;  // In which no element may overflow.
   double PowerOfTwoScale(double amax) const;
   double SpanningScale(double length, double steps, double offset, double farthest) const;
   double Quotient(double value, std::size_t tile) const;

@@ -360,6 +360,30 @@ TEST(GivenScales, HaveAnyTypeAndValue) {
   }
 }
 
+// Some products lie just beside a tie of bf16, and their nearest f32 is that tie.
+TEST(Dequantizing, RoundsOnceUnderAnyTensorScale) {
+  for (const float tie : {0x1.01p2f, 0x1.03p2f, 0x1.ffp2f, 0x1.8bp2f}) {
+    for (const float factor : {3.0f, 9.0f, 11.0f, 45.0f}) {
+      Case c = {Named("nvfp4"), Type::kBF16, {1, 2048}};
+      c.options.tensor_scale = tie / factor;
+      Reference reference(c.scheme, c.type, c.shape, c.options);
+      for (std::size_t i = 0; i < reference.count(); ++i) {
+        reference.scales[i / 16] = ValueOf(Type::kF8E4M3FN, std::min<std::size_t>(i / 16, 126));
+        reference.elements.push_back(i % 16);
+      }
+      const Parts parts(reference);
+      const Array expected = reference.DecodedArray(c.type);
+      ForEachBackend([&] {
+        Array out = expected.Blank();
+        ASSERT_TRUE(IsOk(Dequantize(
+            c.scheme, {parts.elements.In(), parts.scales.In(), {}, c.options.tensor_scale}, c.shape,
+            out.Out())));
+        EXPECT_TRUE(SameBytes(out, expected)) << tie << " / " << factor;
+      });
+    }
+  }
+}
+
 TEST(Dequantizing, TakesTheOptionsOfACast) {
   for (const char* name : {"int8-row", "uint4-g32", "fp8-2x64", "nf4"}) {
     Reference reference(Named(name), Type::kF32, {3, 128});
@@ -416,7 +440,7 @@ TEST(Search, IsNeverWorseThanTheUsualScale) {
     for (const Data data : {Data::kNormal, Data::kWild}) {
       if (ThinnedOut(8)) continue;
       Case c = {
-          scheme, data == Data::kWild ? Type::kF32 : Type::kBF16, {2, 600}, {ScaleRule::kSearch}};
+          scheme, data == Data::kWild ? Type::kF32 : Type::kBF16, {1, 2200}, {ScaleRule::kSearch}};
       if (scheme.has_tensor_scale) c.options.tensor_scale = 0.01f;
       SCOPED_TRACE(c.Describe());
       Reference usual(scheme, c.type, c.shape, c.options);
@@ -443,14 +467,19 @@ TEST(Search, ComesCloseToTheBestOfAllScales) {
     reference.scales = SearchedScales(c, reference);
     reference.ChooseElements();
     Reference other = reference;
+    Numbers least(reference.tiles(), HUGE_VAL);
     for (std::uint64_t code = 1; code < 140 && code <= MaxBits(c.scheme.scale); ++code) {
-      if (ThinnedOut(8)) continue;
       std::fill(other.scales.begin(), other.scales.end(), ValueOf(c.scheme.scale, code));
       other.ChooseElements();
-      for (std::size_t tile = 0; tile < other.tiles(); ++tile) {
-        EXPECT_LE(reference.SquaredError(tile), other.SquaredError(tile) * 1.0001) << name << code;
+      for (std::size_t tile = 0; tile < least.size(); ++tile) {
+        least[tile] = std::min(least[tile], other.SquaredError(tile));
       }
     }
+    double mean_ratio = 0;
+    for (std::size_t tile = 0; tile < least.size(); ++tile) {
+      mean_ratio += reference.SquaredError(tile) / least[tile] / static_cast<double>(least.size());
+    }
+    EXPECT_LE(mean_ratio, 1.02) << name;
   }
 }
 

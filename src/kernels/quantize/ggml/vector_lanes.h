@@ -102,19 +102,7 @@ NUMCAST_LANES Ints CombineEach(const Ints* rows, const Combine& combine) {
   }
 }
 
-template <std::size_t kRun = 1>
-NUMCAST_LANES void Transpose(Ints (&rows)[kLaneCount]) {
-  if constexpr (kRun < kLaneCount) {
-#pragma GCC unroll 16
-    for (std::size_t i = 0; i < kLaneCount; ++i) {
-      if ((i & kRun) != 0) continue;
-      const Halves<Ints> runs = ExchangeRuns<kRun>(rows[i], rows[i | kRun]);
-      rows[i] = runs.low;
-      rows[i | kRun] = runs.high;
-    }
-    Transpose<2 * kRun>(rows);
-  }
-}
+NUMCAST_LANES void Transpose(Ints (&rows)[kLaneCount]) { TransposeSquare(rows); }
 
 // The second half of a vector of 64 bytes is unused.
 inline constexpr std::size_t kCodeCount = 32;

@@ -1,0 +1,45 @@
+"""Prints each scheme's error on normal values, and draws it against the bits that a value takes."""
+
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+import timing
+from schemes import Matrix
+
+GROUPS = {
+    "Integers and fp8": ("int8-row", "fp8-row", "int4-g128", "int4-g32", "uint4-g32"),
+    "MX, NVFP4 and NF4": ("mxfp8e4m3", "mxint8", "mxfp6e2m3", "mxfp6e3m2", "mxfp4", "nvfp4", "nf4"),
+    "ggml": ("q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "q4_k", "q5_k", "q6_k", "iq4_nl"),
+}
+# Where a label would cover another, in points.
+SHIFTS = {"int4-g128": (-12, 12), "nf4": (6, -1), "q4_0": (6, -3), "nvfp4": (6, 3)}
+SHIFTS |= {"iq4_nl": (-34, -5), "q4_k": (6, -6), "uint4-g32": (6, -3), "mxint8": (6, 0)}
+
+
+def draw() -> None:
+    values = np.random.default_rng(1).normal(size=(256, 4096)).astype(np.float32)
+
+    def error(matrix: Matrix) -> float:
+        return float(np.linalg.norm(matrix.dequantized() - values) / np.linalg.norm(values))
+
+    timing.print_header("Scheme", "Bits a value", "Error", "With the search")
+    figure, axes = plt.subplots(figsize=(8, 5.5), layout="constrained")
+    for index, (group, names) in enumerate(GROUPS.items()):
+        colour = f"C{index}"
+        for name in names:
+            matrix = Matrix(name, values)
+            bits, errors = matrix.bits_a_value(), [error(matrix)]
+            if group != "ggml":
+                errors.append(error(Matrix(name, values, rule="search")))
+                axes.plot([bits, bits], errors, "-o", color=colour, markerfacecolor="white")
+            timing.print_row([name, bits, *errors])
+            axes.plot(bits, errors[0], "o", color=colour, label=group if name == names[0] else "")
+            shift = SHIFTS.get(name, (6, -3))
+            axes.annotate(name, (bits, errors[0]), shift, textcoords="offset points", fontsize=8)
+    axes.plot([], [], "o", color="grey", markerfacecolor="white", label="With the search")
+    axes.set(xlabel="Bits a value, with the scales", ylabel="Relative error", yscale="log")
+    axes.set_xlim(3.8, 9)
+    axes.legend()
+    figure.savefig(Path(__file__).parent.parent / "docs/images/errors.png", dpi=110)
