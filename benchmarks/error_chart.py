@@ -13,9 +13,8 @@ GROUPS = {
     "MX, NVFP4 and NF4": ("mxfp8e4m3", "mxint8", "mxfp6e2m3", "mxfp6e3m2", "mxfp4", "nvfp4", "nf4"),
     "ggml": ("q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "q4_k", "q5_k", "q6_k", "iq4_nl"),
 }
-# Where a label would cover another, in points.
-SHIFTS = {"int4-g128": (-12, 12), "nf4": (6, -1), "q4_0": (6, -3), "nvfp4": (6, 3)}
-SHIFTS |= {"iq4_nl": (-34, -5), "q4_k": (6, -6), "uint4-g32": (6, -3), "mxint8": (6, 0)}
+# Labels that would cover another go on the left.
+ON_THE_LEFT = ("int4-g128", "nf4", "iq4_nl", "q4_1", "fp8-row", "int8-row")
 
 
 def draw() -> None:
@@ -36,10 +35,12 @@ def draw() -> None:
                 axes.plot([bits, bits], errors, "-o", color=colour, markerfacecolor="white")
             timing.print_row([name, bits, *errors])
             axes.plot(bits, errors[0], "o", color=colour, label=group if name == names[0] else "")
-            shift = SHIFTS.get(name, (6, -3))
-            axes.annotate(name, (bits, errors[0]), shift, textcoords="offset points", fontsize=8)
+            side, shift = ("right", -6) if name in ON_THE_LEFT else ("left", 6)
+            axes.annotate(
+                name, (bits, errors[0]), (shift, -3), textcoords="offset points", ha=side, size=8
+            )
     axes.plot([], [], "o", color="grey", markerfacecolor="white", label="With the search")
     axes.set(xlabel="Bits a value, with the scales", ylabel="Relative error", yscale="log")
-    axes.set_xlim(3.8, 9)
+    axes.set_xlim(3.6, 9)
     axes.legend()
     figure.savefig(Path(__file__).parent.parent / "docs/images/errors.png", dpi=110)

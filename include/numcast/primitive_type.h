@@ -127,7 +127,7 @@ NUMCAST_SCALAR Format ComplexOf(const char* name, int bits, PrimitiveType part) 
 }
 
 // The one list of types. It is a switch because kernel code cannot index a host array.
-NUMCAST_HOST_DEVICE constexpr Format FormatOf(PrimitiveType type) {
+NUMCAST_HOST_DEVICE constexpr Format RowOf(PrimitiveType type) {
   using T = PrimitiveType;
   using S = Specials;
   constexpr Kind kFloat = Kind::kFloat;
@@ -176,8 +176,25 @@ NUMCAST_HOST_DEVICE constexpr Format FormatOf(PrimitiveType type) {
 
 constexpr std::size_t CountTypes() {
   std::size_t count = 0;
-  while (FormatOf(static_cast<PrimitiveType>(count + 1)).kind != Kind::kInvalid) ++count;
+  while (RowOf(static_cast<PrimitiveType>(count + 1)).kind != Kind::kInvalid) ++count;
   return count;
+}
+
+// Compilers do not inline the switch, so the host has its rows in an array. Row 0 is invalid.
+inline constexpr auto kFormats = [] {
+  std::array<Format, CountTypes() + 1> formats = {};
+  for (std::size_t i = 0; i < formats.size(); ++i)
+    formats[i] = RowOf(static_cast<PrimitiveType>(i));
+  return formats;
+}();
+
+NUMCAST_SCALAR Format FormatOf(PrimitiveType type) {
+#if defined(__CUDACC__) || defined(__HIP__) || defined(SYCL_LANGUAGE_VERSION)
+  return RowOf(type);
+#else
+  const auto number = static_cast<std::size_t>(type);
+  return kFormats[number < kFormats.size() ? number : 0];
+#endif
 }
 
 constexpr std::array<PrimitiveType, CountTypes()> ListTypes() {

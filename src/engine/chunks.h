@@ -97,6 +97,11 @@ class BasicChunkReader : public ChunkCast {
     return values;
   }
 
+  // Any number of them, straight to `out`. The first starts a byte.
+  void ReadTo(std::size_t first, std::size_t count, std::byte* out) const {
+    Run(data_ + BytesBefore(first, from_bits()), out, count);
+  }
+
   // Calls visit(values, first, count) for each chunk in turn. The last one is followed by zeros up
   // to a whole batch.
   template <typename Visit>

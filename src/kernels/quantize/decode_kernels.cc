@@ -15,10 +15,11 @@ using internal::Nibbles;
 using internal::Operands;
 using internal::ProductLanes;
 using internal::Stretch;
-using internal::TileScales;
+using internal::TileLimits;
+using internal::TileProducts;
 
-// One vector of bf16, and at least a tile of the shortest kind.
-constexpr std::size_t kDecodedBatch = kLanes < u16 >> 16 ? kLanes<u16> : 16;
+// Four vectors of f32, which is at least a tile of the shortest kind.
+constexpr std::size_t kDecodedBatch = kLanes<u8>;
 constexpr std::size_t kBatchVectors = kDecodedBatch / kLanes<float>;
 
 // a * b rounded to odd, if its error does not underflow.
@@ -37,97 +38,96 @@ NUMCAST_ALWAYS_INLINE Vec<float> RoundHighHalf(Vec<float> v) {
   return As<float>(codes + 0x7fff + (codes >> 16 & 1));
 }
 
-NUMCAST_ALWAYS_INLINE float FloatAt(const std::byte* floats, std::size_t index) {
-  return Load<float, 1>(floats, index)[0];
+bool Prepare(const std::byte* scales, const std::byte* zero_points, std::size_t count,
+             const TileLimits& limits, const ElementParameters& element, TileProducts& tiles) {
+  // Flipping the sign bit of a nibble adds that much.
+  const s32 bias = element.bias - element.zero_point_bias + element.flipped_bit;
+  Vec<s32> unfit{};
+  for (std::size_t i = 0; i < count; i += kLanes<float>) {
+    const Vec<float> scale = Load<float>(scales, i);
+    const Vec<float> given = zero_points == nullptr ? Vec<float>{} : Load<float>(zero_points, i);
+    const Vec<s32> size = As<s32>(Abs(scale));
+    unfit |= ((size < Splat<s32>(limits.least_scale)) | (size > Splat<s32>(limits.most_scale)) |
+              (As<s32>(Abs(given)) > Splat<s32>(limits.most_zero_point))) &
+             (LaneNumbers() < Splat<s32>(count - i));
+    const Vec<u32> whole = element.has_offsets ? Vec<u32>{} : AsUnsigned(RoundOrLowest(given));
+    const Vec<s32> zero_point = AsSigned(whole + Splat<u32>(bias));
+    Store(zero_point, tiles.zero_point, i);
+    Store(-IntegerToFloat(zero_point), tiles.shift, i);
+    Store(element.has_tensor_scale ? scale : Splat<float>(1), tiles.first, i);
+    Store(element.has_tensor_scale ? Splat<float>(element.factor) : scale * element.factor,
+          tiles.last, i);
+    Store(element.has_offsets ? given : Splat<float>(-0.0f), tiles.offset, i);
+  }
+  return !AnyBitSet(unfit);
 }
 
-template <ElementLanes kElements, ProductLanes kProducts>
-class Decoder {
- public:
-  // A value is (element * first + shift) * last + offset, and the bracket is exact. Adding -0
-  // changes nothing, not even the sign of a zero.
-  struct Tile {
-    Vec<float> first, shift, last, offset;
-  };
+bool PrepareOne(const std::byte* scale, s32 zero_point, const TileLimits& limits,
+                const ElementParameters& element, TileProducts& tiles) {
+  const Vec<float> scales = Splat<float>(Load<float, 1>(scale)[0]),
+                   zero_points = Splat<float>(zero_point);
+  return Prepare(reinterpret_cast<const std::byte*>(&scales),
+                 reinterpret_cast<const std::byte*>(&zero_points), 1, limits, element, tiles);
+}
 
-  NUMCAST_ALWAYS_INLINE Decoder(const TileScales& tiles, const ElementParameters& element)
-      : tiles_(tiles),
-        entries_(element.entries),
-        factor_(element.factor),
-        has_tensor_scale_(element.has_tensor_scale),
-        has_offsets_(element.has_offsets),
-        high_first_(element.nibbles == Nibbles::kHighFirst),
-        sign_bit_(element.sign_bit),
-        // Flipping the sign bit of a nibble adds that much.
-        bias_(static_cast<float>(element.bias - element.zero_point_bias +
-                                 (kElements == internal::kIntegerNibbles ? element.sign_bit : 0))) {
-  }
-
-  NUMCAST_ALWAYS_INLINE Tile TileAt(std::size_t index) const {
-    const Vec<float> scale = Splat<float>(FloatAt(tiles_.scales, index));
-    Tile tile = {scale, Splat<float>(-bias_), Splat<float>(factor_), Splat<float>(-0.0f)};
-    if (!has_tensor_scale_) {
-      tile.first = Splat<float>(1);
-      tile.last *= scale;
-    }
-    if (kElements != internal::kFp4Nibbles && tiles_.zero_points != nullptr) {
-      const Vec<float> given = Splat<float>(FloatAt(tiles_.zero_points, index));
-      tile.shift = has_offsets_ ? tile.shift : -(bias_ + given);
-      tile.offset = has_offsets_ ? given : tile.offset;
-    }
-    return tile;
-  }
-
-  NUMCAST_ALWAYS_INLINE Vec<float> Multiply(Vec<float> elements, const Tile& tile) const {
-    const Vec<float> steps = MultiplyAdd(elements, tile.first, tile.shift);
-    Vec<float> products;
-    if constexpr (kProducts == kNearestF32) {
-      products = kHasFma ? Fma(steps, tile.last, tile.offset) : steps * tile.last;
-    } else {
-      products = tiles_.is_exact ? steps * tile.last : ModerateProductToOdd(steps, tile.last);
-    }
-    if constexpr (kElements == internal::kF32Elements) products = WithCanonicalNaN(products);
-    return kProducts == kNearestBF16 ? RoundHighHalf(products) : products;
-  }
-
-  NUMCAST_ALWAYS_INLINE Vec<float> Elements(const std::byte* in, std::size_t i) const {
-    if constexpr (kElements == internal::kS8Elements) return As<float>(LoadInteger<u32, s8>(in, i));
-    if constexpr (kElements == internal::kU8Elements) return As<float>(LoadInteger<u32, u8>(in, i));
-    if constexpr (kElements == internal::kF32Elements) return Load<float>(in, i);
-    if constexpr (kElements == internal::kIntegerNibbles) {
-      return IntegerToFloat((LoadNibbles(in + i / 2, high_first_) & 15) ^ sign_bit_);
-    }
-    if constexpr (kElements == internal::kCodebookNibbles) {
-      return entries_(LoadNibbles(in + i / 2, high_first_));
-    }
-  }
-
- private:
-  const TileScales tiles_;
-  const SixteenFloats entries_;
-  const float factor_;
-  const bool has_tensor_scale_, has_offsets_, high_first_;
-  const s32 sign_bit_;
-  const float bias_;
+// A tile's products in every lane. Those that a kernel does not use are never loaded.
+struct ProductVectors {
+  Vec<s32> zero_point;
+  Vec<float> first, shift, last, offset;
 };
 
 template <ElementLanes kElements, ProductLanes kProducts>
-void Decode(const Stretch& given, const TileScales& tiles, const ElementParameters& element) {
+NUMCAST_ALWAYS_INLINE Vec<float> Multiply(Vec<float> steps, const ProductVectors& tile,
+                                          bool is_exact) {
+  constexpr bool kTakesOffsets = kHasFma && kElements != internal::kFp4Nibbles;
+  Vec<float> products;
+  if constexpr (kProducts == kNearestF32) {
+    products = kTakesOffsets ? Fma(steps, tile.last, tile.offset) : steps * tile.last;
+  } else {
+    products = is_exact ? steps * tile.last : ModerateProductToOdd(steps, tile.last);
+  }
+  if constexpr (kElements == internal::kF32Elements) products = WithCanonicalNaN(products);
+  return kProducts == kNearestBF16 ? RoundHighHalf(products) : products;
+}
+
+template <ElementLanes kElements, ProductLanes kProducts>
+void Decode(const Stretch& given, const TileProducts& tiles, const ElementParameters& element,
+            bool is_exact) {
   constexpr std::size_t kOutBytes = kProducts == kNearestBF16 ? 2 : 4;
   const Stretch stretch = given;
   const std::size_t ahead = internal::tuning.prefetch_distance;
-  const Decoder<kElements, kProducts> decoder(tiles, element);
+  const SixteenFloats entries(element.entries);
+  const bool high_first = element.nibbles == Nibbles::kHighFirst;
+  const s32 flipped_bit = element.flipped_bit;
   u32 codes[16];
   __builtin_memcpy(codes, element.entries, sizeof codes);
-  // Sixteen products serve all of a tile's fp4 elements.
-  const auto load = [&](std::size_t index) NUMCAST_INLINE_LAMBDA {
-    const auto tile = decoder.TileAt(index);
+
+  const auto load = [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+    const ProductVectors tile = {Splat<s32>(tiles.zero_point[i]), Splat<float>(tiles.first[i]),
+                                 Splat<float>(tiles.shift[i]), Splat<float>(tiles.last[i]),
+                                 Splat<float>(tiles.offset[i])};
     if constexpr (kElements == internal::kFp4Nibbles) {
+      // Sixteen products serve all of a tile's elements.
       return NibbleTable(codes, [&](Vec<float> elements) NUMCAST_INLINE_LAMBDA {
-        return decoder.Multiply(elements, tile);
+        return Multiply<kElements, kProducts>(elements * tile.first, tile, is_exact);
       });
     } else {
       return tile;
+    }
+  };
+  const auto steps = [&](std::size_t i, const ProductVectors& tile) NUMCAST_INLINE_LAMBDA {
+    const std::byte* in = stretch.in;
+    if constexpr (kElements == internal::kS8Elements) {
+      return IntegerToFloat(LoadWidened<s32, s8>(in, i) - tile.zero_point);
+    } else if constexpr (kElements == internal::kU8Elements) {
+      return IntegerToFloat(AsSigned(LoadWidened<u32, u8>(in, i)) - tile.zero_point);
+    } else if constexpr (kElements == internal::kIntegerNibbles) {
+      return IntegerToFloat(((LoadNibbles(in + i / 2, high_first) & 15) ^ flipped_bit) -
+                            tile.zero_point);
+    } else if constexpr (kElements == internal::kCodebookNibbles) {
+      return entries(LoadNibbles(in + i / 2, high_first));
+    } else {
+      return MultiplyAdd(Load<float>(in, i), tile.first, tile.shift);
     }
   };
   ForEachBatch<kDecodedBatch>(
@@ -137,9 +137,9 @@ void Decode(const Stretch& given, const TileScales& tiles, const ElementParamete
           const std::size_t at = i + j * kLanes<float>;
           const auto tile = tile_of(j);
           if constexpr (kElements == internal::kFp4Nibbles) {
-            return AsSigned(tile(stretch.in + at / 2));
+            return AsSigned(tile(stretch.in + i / 2 + j * kLanes<float> / 2));
           } else {
-            return As<s32>(decoder.Multiply(decoder.Elements(stretch.in, at), tile));
+            return As<s32>(Multiply<kElements, kProducts>(steps(at, tile), tile, is_exact));
           }
         };
 #pragma GCC unroll 2
@@ -172,20 +172,6 @@ void MultiplyBF16(const std::byte* scales, int unit_bits, std::byte* codes) {
             codes, i);
     }
   }
-}
-
-internal::Magnitudes32 MagnitudesOf(const std::byte* floats, std::size_t count) {
-  const Vec<s32> first = As<s32>(Abs(Splat<float>(FloatAt(floats, 0))));
-  Vec<s32> least = first, largest = first;
-  for (std::size_t i = 0; i < count; i += kLanes<float>) {
-    const Vec<s32> codes =
-        LaneNumbers() < Splat<s32>(count - i) ? As<s32>(Abs(Load<float>(floats, i))) : first;
-    least = Min(least, codes);
-    largest = Max(largest, codes);
-  }
-  const Vec<s32> both =
-      MaxOfEach([&](std::size_t i) NUMCAST_INLINE_LAMBDA { return i % 2 == 0 ? -least : largest; });
-  return {static_cast<u32>(-both[0]), static_cast<u32>(both[1])};
 }
 
 template <typename Lane>
@@ -227,6 +213,15 @@ bool Products(const Operands& operands, const ElementParameters& element, bool t
   const V bias = Splat<Float>(element.bias - element.zero_point_bias);
   const bool has_offsets = element.has_offsets, has_tensor_scale = element.has_tensor_scale;
   const bool has_codebook = element.kind == internal::kCodebook;
+  if (sizeof(Float) == 4 && in.zero_points != nullptr && !to_odd && element.factor == 1 &&
+      bias[0] == 0) {
+    // A scale and a zero point for each column, as ONNX has them.
+    for (std::size_t i = 0; i < in.count; i += kLanes<Float>) {
+      const V steps = Load<Float>(in.in, i) - Load<Float>(in.zero_points, i);
+      Store(WithCanonicalNaN(steps * Load<Float>(in.scales, i)), out, i);
+    }
+    return true;
+  }
   Vec<Signed<Float>> extreme{};
   for (std::size_t i = 0; i < in.count; i += kLanes<Float>) {
     V steps = Load<Float>(in.in, i) - bias;
@@ -269,7 +264,8 @@ constexpr internal::DecodeKernels ListKernels(std::index_sequence<kRow...>) {
           {{Decode<ElementLanes{kRow}, kNearestF32>, Decode<ElementLanes{kRow}, internal::kOddF32>,
             Decode<ElementLanes{kRow}, kNearestBF16>}...},
           MultiplyBF16,
-          MagnitudesOf,
+          Prepare,
+          PrepareOne,
           Repeat<u32>,
           Repeat<u64>,
           Products<float>,

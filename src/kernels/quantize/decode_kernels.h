@@ -26,22 +26,25 @@ enum ElementLanes : std::uint8_t {
 // What a kernel writes. kOddF32 is for a later rounding to nearest-even in 16 bits or fewer.
 enum ProductLanes : std::uint8_t { kNearestF32, kOddF32, kNearestBF16, kProductLanes };
 
-// Arrays of f32, with an item for each tile. The zero points are null if there are none.
-struct TileScales {
-  const std::byte* scales;
-  const std::byte* zero_points;
-  bool is_exact;  // The nearest f32 of each product rounds on as the product does.
+// A value is steps * last + offset. The steps are exact: an integer less its zero point, or a float
+// times `first`, plus `shift`. Adding -0 changes nothing, not even the sign of a zero.
+struct TileProducts {
+  alignas(64) std::int32_t zero_point[kWindowTiles];
+  alignas(64) float first[kWindowTiles];
+  alignas(64) float shift[kWindowTiles];
+  alignas(64) float last[kWindowTiles];
+  alignas(64) float offset[kWindowTiles];
 };
 
-// For finite scales, which must be moderate unless products are exact or go to kNearestF32. Offsets
-// need kNearestF32 and `has_fma`.
-using DecodeKernel = void (*)(const Stretch& stretch, const TileScales& tiles,
-                              const ElementParameters& element);
-
-// The least and the largest code among the magnitudes of some f32.
-struct Magnitudes32 {
-  std::uint32_t least, largest;
+// The f32 codes between which the magnitudes of scales and zero points must lie.
+struct TileLimits {
+  std::uint32_t least_scale, most_scale, most_zero_point;
 };
+
+// Offsets need kNearestF32 and `has_fma`. With `is_exact`, the nearest f32 of each product rounds
+// on as the product does; without it, scales are moderate unless products go to kNearestF32.
+using DecodeKernel = void (*)(const Stretch& stretch, const TileProducts& tiles,
+                              const ElementParameters& element, bool is_exact);
 
 struct DecodeKernels {
   std::size_t batch;
@@ -50,8 +53,12 @@ struct DecodeKernels {
   // Multiplies kMxChunkValues MX elements, cast to bf16, in place. Each product must be zero,
   // normal or not finite because its element is not.
   void (*multiply_bf16)(const std::byte* scales, int unit_bits, std::byte* codes);
-  // It reads whole batches.
-  Magnitudes32 (*magnitudes)(const std::byte* floats, std::size_t count);
+  // From arrays of f32, of which it reads whole batches; the zero points may be null. False if one
+  // is past the limits.
+  bool (*prepare)(const std::byte* scales, const std::byte* zero_points, std::size_t count,
+                  const TileLimits& limits, const ElementParameters& element, TileProducts& tiles);
+  bool (*prepare_one)(const std::byte* scale, std::int32_t zero_point, const TileLimits& limits,
+                      const ElementParameters& element, TileProducts& tiles);
 
   // Writes each of `count` items `times` times, and up to kBatchValues more at the end.
   using Repeat = void (*)(const std::byte* in, std::size_t count, std::size_t times,

@@ -22,43 +22,71 @@ NUMCAST_ALWAYS_INLINE Vec<double> TowardExact(Vec<double> quotients, Vec<double>
   return As<double>(codes + (AsUnsigned(moves) & step));
 }
 
-template <typename Float>
-bool Quotients(const Operands& operands, const QuotientParameters& parameters, std::byte* out) {
+// The f64 quotient of such operands has as few bits as an f32 only if it is exact.
+NUMCAST_ALWAYS_INLINE Vec<float> QuotientsToOdd(Vec<float> values, Vec<float> scales,
+                                                double factor) {
+  const auto to_odd = [factor](Vec<double> value, Vec<double> scale) NUMCAST_INLINE_LAMBDA {
+    constexpr u64 kDropped = internal::LowBits(LaneFormat<u64>::kMantissaBits - F32::kMantissaBits);
+    const Vec<u64> codes = As<u64>(value / (scale * factor));
+    return As<double>((codes | ((codes & kDropped) + kDropped)) & ~kDropped);
+  };
+  return F64ToF32(to_odd(Widen<0>(values), Widen<0>(scales)),
+                  to_odd(Widen<1>(values), Widen<1>(scales)));
+}
+
+// kPlain is for a division without an offset, a zero point that is added to it, or a clamp.
+template <typename Float, bool kPlain>
+NUMCAST_ALWAYS_INLINE bool QuotientLoop(const Operands in, const QuotientParameters how,
+                                        std::byte* out) {
   using V = Vec<Float>;
   using Lane = Unsigned<Float>;
-  const Operands in = operands;
-  const QuotientParameters how = parameters;
   const V factor = Splat<Float>(how.factor), bias = Splat<Float>(how.zero_point_bias);
   const V min = Splat<Float>(how.min), max = Splat<Float>(how.max);
+  const V nan = how.clears_nans ? V{} : WithCanonicalNaN(Splat<Float>(__builtin_nan("")));
   Vec<Signed<Float>> extreme{};
   for (std::size_t i = 0; i < in.count; i += kLanes<Float>) {
     V values = Load<Float>(in.in, i);
-    const V scales = Load<Float>(in.scales, i) * factor;
-    if (how.has_offsets) values -= Load<Float>(in.zero_points, i);
-    V quotients = how.by_reciprocal ? values * (1 / scales) : values / scales;
+    const V stored = Load<Float>(in.scales, i), scales = stored * factor;
+    if (!kPlain && how.has_offsets) values -= Load<Float>(in.zero_points, i);
+    V quotients;
     if constexpr (sizeof(Float) == 8) {
+      quotients = values / scales;
       if (how.is_exact) {
         // The midpoints of large integers have too many bits.
         extreme |= IsExtreme(values) | IsExtreme(scales) |
                    ((Abs(quotients) >= 0x1p24) & (Abs(quotients) < 0x1p33));
         quotients = TowardExact(quotients, values, scales);
       }
-    } else if (how.is_exact) {
-      // All quotients below 2^-100 round alike, as long as they are not zero.
-      const V floor = MinOfFloats(Abs(values), Splat<float>(0x1p-100f));
-      quotients = As<Float>(As<Lane>(MaxOfFloats(floor, Abs(quotients))) |
-                            (As<Lane>(values) & ~F32::kMagnitudeMask));
+    } else {
+      quotients = how.widens                     ? QuotientsToOdd(values, stored, how.factor)
+                  : !kPlain && how.by_reciprocal ? values * (1 / scales)
+                                                 : values / scales;
+      if (how.is_exact) {
+        // All quotients below 2^-100 round alike, as long as they are not zero.
+        const V floor = Abs(stored) < __builtin_inff()
+                            ? MinOfFloats(Abs(values), Splat<float>(0x1p-100f))
+                            : V{};
+        quotients = As<Float>(As<Lane>(MaxOfFloats(floor, Abs(quotients))) |
+                              (As<Lane>(quotients) & ~F32::kMagnitudeMask));
+      }
     }
-    if (how.clears_nans) quotients = IsNumber(quotients) ? quotients : V{};
-    if (in.zero_points != nullptr && !how.has_offsets) {
+    quotients = IsNumber(quotients) ? quotients : nan;
+    if (!kPlain && in.zero_points != nullptr && !how.has_offsets) {
       const V addends = Load<Float>(in.zero_points, i) - bias;
       quotients = addends == 0 ? quotients : quotients + addends;
     }
-    quotients = WithCanonicalNaN(MinOfFloats(max, MaxOfFloats(min, quotients)));
+    if (!kPlain) quotients = WithCanonicalNaN(MinOfFloats(max, MaxOfFloats(min, quotients)));
     if (how.clears_nan_tiles) quotients = IsNumber(scales) ? quotients : V{};
     Store(quotients, out, i);
   }
   return !AnyBitSet(extreme);
+}
+
+template <typename Float>
+bool Quotients(const Operands& in, const QuotientParameters& how, std::byte* out) {
+  const bool is_plain = in.zero_points == nullptr && !how.by_reciprocal && how.max > __DBL_MAX__;
+  return is_plain ? QuotientLoop<Float, true>(in, how, out)
+                  : QuotientLoop<Float, false>(in, how, out);
 }
 
 void FinishIntegers(const std::byte* zero_points, const ElementParameters& element,
@@ -77,16 +105,31 @@ void FinishIntegers(const std::byte* zero_points, const ElementParameters& eleme
   }
 }
 
-void RoundAndFinish(const std::byte* zero_points, const ElementParameters& element,
-                    std::size_t count, std::byte* values) {
+template <bool kDivides>
+NUMCAST_ALWAYS_INLINE void RoundLoop(const Operands in, const ElementParameters& element,
+                                     std::byte* out) {
   const Vec<s32> min = Splat<s32>(element.min), max = Splat<s32>(element.max);
   const s32 bias = element.bias, zero_point_bias = element.zero_point_bias;
-  for (std::size_t i = 0; i < count; i += kLanes<s32>) {
-    Vec<s32> sums = RoundToS32AtMost(
-        MaxOfFloats(Splat<float>(-kFarInteger), Load<float>(values, i)), Splat<float>(kFarInteger));
-    if (zero_points != nullptr) sums += Load<s32>(zero_points, i) - zero_point_bias;
-    Store(Min(Max(sums, min), max) + bias, values, i);
+  for (std::size_t i = 0; i < in.count; i += kLanes<s32>) {
+    Vec<float> quotients = Load<float>(in.in, i);
+    if constexpr (kDivides) {
+      quotients /= Load<float>(in.scales, i);
+      quotients = IsNumber(quotients) ? quotients : Vec<float>{};
+    }
+    Vec<s32> sums = RoundToS32AtMost(MaxOfFloats(Splat<float>(-kFarInteger), quotients),
+                                     Splat<float>(kFarInteger));
+    if (in.zero_points != nullptr) sums += Load<s32>(in.zero_points, i) - zero_point_bias;
+    Store(Min(Max(sums, min), max) + bias, out, i);
   }
+}
+
+void RoundAndFinish(const std::byte* zero_points, const ElementParameters& element,
+                    std::size_t count, std::byte* values) {
+  RoundLoop<false>({values, nullptr, zero_points, count}, element, values);
+}
+
+void DivideAndFinish(const Operands& operands, const ElementParameters& element, std::byte* out) {
+  RoundLoop<true>(operands, element, out);
 }
 
 void FindAllEntries(const std::byte*, const ElementParameters& element, std::size_t count,
@@ -131,6 +174,7 @@ constexpr internal::EncodeKernels ListKernels(std::index_sequence<kRow...>) {
   kernels.quotients_in_f64 = Quotients<double>;
   kernels.finish_integers = FinishIntegers;
   kernels.round_and_finish = RoundAndFinish;
+  kernels.divide_and_finish = DivideAndFinish;
   kernels.find_entries = FindAllEntries;
   return kernels;
 }

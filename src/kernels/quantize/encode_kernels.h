@@ -73,16 +73,16 @@ struct QuotientParameters {
   double factor;  // Of the scales.
   double zero_point_bias;
   double min, max;  // They are infinite unless float elements are narrowed.
-  // In f32 that needs scales that are powers of two. Otherwise each step is rounded to the lanes.
-  bool is_exact;
+  bool is_exact;    // Otherwise each step is rounded to the lanes.
+  bool widens;      // Which an exact f32 quotient needs, unless the scales are powers of two.
   bool by_reciprocal;
   bool has_offsets;
   bool clears_nans;
   bool clears_nan_tiles;
 };
 
-// Writes QuotientOf each value, or a number that rounds as it does to up to 24 bits. False if an
-// f64 operand is too large or too small for that.
+// Writes QuotientOf each value, or a number that rounds as it does to up to 22 bits in f32, and 24
+// in f64. False if an f64 operand is too large or too small for that.
 using QuotientKernel = bool (*)(const Operands& operands, const QuotientParameters& parameters,
                                 std::byte* out);
 
@@ -103,6 +103,9 @@ struct EncodeKernels {
   using Finish = void (*)(const std::byte* zero_points, const ElementParameters& element,
                           std::size_t count, std::byte* values);
   Finish finish_integers, round_and_finish, find_entries;
+  // The second of those on the f32 quotients of the operands, whose zero points are s32.
+  void (*divide_and_finish)(const Operands& operands, const ElementParameters& element,
+                            std::byte* out);
 
   template <Isa kIsa>
   static const EncodeKernels& For();

@@ -36,15 +36,17 @@ template <std::size_t kBatch, typename LoadTile, typename Run>
 NUMCAST_ALWAYS_INLINE void ForEachBatch(const internal::Stretch stretch, const LoadTile& load,
                                         const Run& run) {
   constexpr std::size_t kSpans = kBatch / internal::kLeastSpan;
-  const std::size_t shared = Max(kBatch, std::size_t{1} << stretch.tile_shift);
-  for (std::size_t i = 0; i < stretch.count;) {
+  const std::size_t shared = Min(Max(kBatch, std::size_t{1} << stretch.tile_shift), stretch.count);
+  const std::size_t step = Max(kBatch >> stretch.tile_shift, std::size_t{1});
+  std::size_t firsts[kSpans];
+  for (std::size_t span = 0; span < kSpans; ++span) {
+    firsts[span] = stretch.first_tile + (span * internal::kLeastSpan >> stretch.tile_shift);
+  }
+  for (std::size_t i = 0, tile = 0; i < stretch.count; tile += step) {
     decltype(load(i)) tiles[kSpans];
 #pragma GCC unroll 4
-    for (std::size_t span = 0; span < kSpans; ++span) {
-      tiles[span] =
-          load(stretch.first_tile + ((i + span * internal::kLeastSpan) >> stretch.tile_shift));
-    }
-    const std::size_t end = i + Min(shared, stretch.count - i);
+    for (std::size_t span = 0; span < kSpans; ++span) tiles[span] = load(firsts[span] + tile);
+    const std::size_t end = Min(i + shared, stretch.count);
     do {
       run(i, [&](std::size_t j)
                  NUMCAST_INLINE_LAMBDA { return tiles[j * kLanes<float> / internal::kLeastSpan]; });

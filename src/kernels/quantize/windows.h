@@ -42,7 +42,7 @@ struct ElementParameters {
 
   std::int32_t min, max, bias;  // Of integers.
   std::int32_t zero_point_bias;
-  std::uint8_t sign_bit;  // Of a stored integer that is signed, else 0.
+  std::uint8_t flipped_bit;  // The sign bit of a packed nibble that is signed, else 0.
 
   int mantissa_bits;  // Of floats.
   float least_normal;

@@ -42,7 +42,8 @@ absl::Status ScaledSide::Open() {
 double ScaledSide::max_element() const { return ToF64(MaxElement(quantizer_.rules)); }
 
 LossOperand ScaledSide::Read(std::size_t first, std::size_t count, std::size_t padded) {
-  scales_.Spread({first / matrix_.columns, first % matrix_.columns, count}, spread_);
+  const std::byte* scales =
+      scales_.Spread({first / matrix_.columns, first % matrix_.columns, count}, spread_);
   std::byte* elements = elements_.ReadIntoBuffer(first, count, padded);
   if (quantizer_.rules.has_codebook) {
     const float* entries = quantizer_.element.entries;
@@ -51,7 +52,7 @@ LossOperand ScaledSide::Read(std::size_t first, std::size_t count, std::size_t p
   } else if (const auto bias = static_cast<float>(quantizer_.rules.bias); bias != 0) {
     ChangeFloats(elements, count, [bias](float stored) { return stored - bias; });
   }
-  return {elements, spread_, factor_};
+  return {elements, scales, factor_};
 }
 
 Unpacked ScaledSide::QuantumAt(std::size_t index) const {

@@ -1,6 +1,5 @@
 // Takes a matrix of elements to values.
 #include <algorithm>
-#include <cstring>
 
 #include "absl/base/attributes.h"
 #include "engine/errors.h"
@@ -11,23 +10,6 @@ namespace numcast::internal {
 namespace {
 
 using Type = PrimitiveType;
-
-constexpr std::uint32_t kF32Infinity = 0x7f800000;
-constexpr std::uint32_t kTwoToThe16 = 0x47800000;
-
-// Whether the fused kernels give the right bits under these scales and zero points.
-bool AreModerate(const Quantizer& quantizer, const TileScales& tiles, std::size_t count) {
-  const auto magnitudes = quantizer.decode_kernels->magnitudes;
-  const bool has_offsets = quantizer.element.has_offsets;
-  if (tiles.zero_points != nullptr && (has_offsets || quantizer.zero_point_bits > 16) &&
-      magnitudes(tiles.zero_points, count).largest >= (has_offsets ? kF32Infinity : kTwoToThe16)) {
-    return false;
-  }
-  const Magnitudes32 scales = magnitudes(tiles.scales, count);
-  if (scales.largest >= (quantizer.has_plain_values ? kF32Infinity : kMostModerate)) return false;
-  return tiles.is_exact || quantizer.product_lanes == kNearestF32 ||
-         quantizer.element.has_tensor_scale || scales.least >= kLeastModerate;
-}
 
 // Tiles of 32 with a power of two for their scale reach bf16 by a cast and a sum of exponents.
 class MxDecoder {
@@ -118,6 +100,7 @@ ABSL_ATTRIBUTE_NOINLINE std::size_t DecodeFused(const Quantizer& quantizer, cons
        !OpenValues(quantizer, matrix, {row, column, end - column}, out, Type::kF32, writer).ok())) {
     return column;
   }
+  TileProducts tiles;
   const MxDecoder mx(quantizer, matrix);
   const std::size_t span = matrix.tile_columns, scale_row = matrix.ScaleRow(row);
   const StretchShape shape = {quantizer.decode_kernels->batch,
@@ -134,12 +117,15 @@ ABSL_ATTRIBUTE_NOINLINE std::size_t DecodeFused(const Quantizer& quantizer, cons
       const auto read = [&](TileReader& tiles) {
         return tiles.Read(scale_row, window.first_tile, window.tiles);
       };
-      const TileScales tiles = {read(scales), has_zero_points ? read(zero_points) : nullptr,
-                                quantizer.skips_rounding_to_odd};
-      if (!AreModerate(quantizer, tiles, window.tiles)) break;
+      if (!quantizer.decode_kernels->prepare(
+              read(scales), has_zero_points ? read(zero_points) : nullptr, window.tiles,
+              quantizer.limits, quantizer.element, tiles)) {
+        break;
+      }
       RunWindow(shape, window, span, casts_elements ? reader.Read(first, count, count) : in,
                 casts_values ? writer.Reserve(count) : out, [&](const Stretch& stretch) {
-                  quantizer.decode(stretch, tiles, quantizer.element);
+                  quantizer.decode(stretch, tiles, quantizer.element,
+                                   quantizer.skips_rounding_to_odd);
                   return true;
                 });
       if (casts_values) writer.Commit(count);
@@ -151,19 +137,17 @@ ABSL_ATTRIBUTE_NOINLINE std::size_t DecodeFused(const Quantizer& quantizer, cons
 
 bool DecodeOneTile(const Quantizer& quantizer, const std::byte* elements, std::size_t count,
                    const std::byte* scale, const std::byte* zero_point, std::byte* values) {
-  std::uint32_t code;
-  std::memcpy(&code, scale, sizeof code);
+  TileProducts tiles;
   if (quantizer.decode == nullptr || quantizer.element_lanes == kF32Elements ||
-      !quantizer.decodes_to_values || code < kLeastModerate || code > kMostModerate) {
+      !quantizer.decodes_to_values ||
+      !quantizer.decode_kernels->prepare_one(scale, ByteZeroPoint(quantizer, zero_point),
+                                             quantizer.limits, quantizer.element, tiles)) {
     return false;
   }
-  const auto point = static_cast<float>(ByteZeroPoint(quantizer, zero_point));
-  const TileScales tiles = {scale, reinterpret_cast<const std::byte*>(&point),
-                            quantizer.skips_rounding_to_odd};
   const StretchShape shape = {quantizer.decode_kernels->batch, quantizer.element_bits,
                               quantizer.value_bits, Packing::kDefault};
   return RunWindow(shape, Window(count), count, elements, values, [&](const Stretch& stretch) {
-    quantizer.decode(stretch, tiles, quantizer.element);
+    quantizer.decode(stretch, tiles, quantizer.element, quantizer.skips_rounding_to_odd);
     return true;
   });
 }

@@ -46,18 +46,18 @@ class Chunks {
         std::min({left_, most_, ends_at_rows_ ? matrix_.columns - chunk_.column : most_});
     left_ -= chunk_.count;
     if (is_first || !repeats_) {
-      scale_reader_.Spread(chunk_, scales_);
-      if (quantizer_.has_zero_points()) zero_point_reader_.Spread(chunk_, zero_points_);
+      scales_at_ = scale_reader_.Spread(chunk_, scales_);
+      if (quantizer_.has_zero_points())
+        zero_points_at_ = zero_point_reader_.Spread(chunk_, zero_points_);
     }
     return true;
   }
 
   const Run& chunk() const { return chunk_; }
   std::size_t padded() const { return RoundUp(chunk_.count, kBatchValues); }
-  std::byte* scales() { return scales_; }
-  const std::byte* zero_points() const {
-    return quantizer_.has_zero_points() ? zero_points_ : nullptr;
-  }
+  const std::byte* scales() const { return scales_at_; }
+  std::byte* scale_buffer() { return scales_; }
+  const std::byte* zero_points() const { return zero_points_at_; }
 
  private:
   static constexpr std::size_t kSpreadBytes = kHalfChunkBytes + 2 * kLineBytes;
@@ -65,6 +65,7 @@ class Chunks {
   TileReader scale_reader_, zero_point_reader_;
   alignas(kLineBytes) std::byte scales_[kSpreadBytes];
   alignas(kLineBytes) std::byte zero_points_[kSpreadBytes];
+  const std::byte *scales_at_ = nullptr, *zero_points_at_ = nullptr;
   const Quantizer& quantizer_;
   const Matrix& matrix_;
   Run chunk_;
@@ -84,8 +85,12 @@ std::optional<Type> QuotientLanes(const Quantizer& quantizer) {
   if (values_fit && rules.scale == Type::kF8E8M0FNU) return Type::kF32;
   // Stochastic rounding looks at 16 more bits.
   const int zero_point_bits = quantizer.has_zero_points() ? BitWidth(rules.zero_point_type) : 0;
-  const bool is_wide = std::max(BitWidth(rules.element), zero_point_bits) > 8;
-  if (is_wide && quantizer.rounding == Rounding::kStochastic) return std::nullopt;
+  const int bits = rules.is_float ? MantissaBits(rules.element) + 1
+                                  : std::max(BitWidth(rules.element), zero_point_bits) + 1;
+  const bool is_stochastic = quantizer.rounding == Rounding::kStochastic;
+  if (values_fit && FitsF32(rules.scale) && bits + (is_stochastic ? 16 : 0) <= 22)
+    return Type::kF32;
+  if (bits > 9 && is_stochastic) return std::nullopt;
   return Type::kF64;
 }
 
@@ -99,6 +104,7 @@ QuotientParameters QuotientParametersOf(const TileRules& rules) {
           clamps ? ToF64(rules.lowest) : -kInfinity,
           clamps ? ToF64(rules.highest) : kInfinity,
           rules.precision == Type{},
+          rules.precision == Type{} && !rules.has_power_of_two_scales(),
           rules.by_reciprocal,
           rules.zero_point == ZeroPoint::kOffset,
           rules.has_integers(),
@@ -138,6 +144,10 @@ ABSL_ATTRIBUTE_NOINLINE bool TryToEncode(const Quantizer& quantizer, const Matri
   const bool rounds_in_kernel = lanes == Type::kF32 && FitsF32(rules.element) &&
                                 quantizer.rounding == Rounding::kNearestEven &&
                                 (!adds_integers || FitsF32(rules.zero_point_type));
+  const bool divides_in_kernel = rounds_in_kernel && rules.has_integers() &&
+                                 rules.precision == Type::kF32 && !rules.by_reciprocal &&
+                                 quantizer.element.factor == 1 &&
+                                 (adds_integers || !quantizer.has_zero_points());
   RandomStream random = quantizer.random;
   random.first_index += run.row * matrix.columns + run.column;
 
@@ -174,8 +184,14 @@ ABSL_ATTRIBUTE_NOINLINE bool TryToEncode(const Quantizer& quantizer, const Matri
     std::byte* quotients = round != nullptr ? out + kHalfChunkBytes : out;
     const Operands operands = {
         coarsen(reader.Read(chunk.row, chunk.column, chunk.count, count), count, quotients),
-        coarsen(chunks.scales(), count, chunks.scales()),
+        coarsen(chunks.scales(), count, chunks.scale_buffer()),
         adds_integers ? nullptr : chunks.zero_points(), count};
+    if (divides_in_kernel) {
+      kernels.divide_and_finish({operands.in, operands.scales, chunks.zero_points(), count},
+                                quantizer.element, out);
+      writer.Commit(chunk.count);
+      continue;
+    }
     if (!divide(operands, parameters, quotients)) return false;
     coarsen(quotients, count, quotients);
     const std::byte* zero_points = adds_integers ? chunks.zero_points() : nullptr;

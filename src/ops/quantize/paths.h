@@ -77,16 +77,21 @@ struct Window {
   explicit Window(std::size_t one_tile) : first_tile(0), count(one_tile) {}
   // It ends at `end`, and has at most `most` values.
   Window(std::size_t span, std::size_t column, std::size_t end, std::size_t most) {
-    first_tile = column < span ? 0 : column / span;
+    first_tile = Divide(column, span);
     const std::size_t left_in_tile = span - (column - first_tile * span);
     count = std::min(end - column, most);
     if (left_in_tile != span || count <= span) {
       count = std::min(count, left_in_tile);
       return;
     }
-    tiles = std::min((count - 1) / span + 1, kWindowTiles);
+    tiles = std::min(Divide(count - 1, span) + 1, kWindowTiles);
     if (tiles * span > count && count != end - column) --tiles;
     count = std::min(count, tiles * span);
+  }
+
+  static std::size_t Divide(std::size_t n, std::size_t span) {
+    if (n < span) return 0;
+    return IsPowerOfTwo(span) ? n >> (63 - LeadingZeros64(span)) : n / span;
   }
 
   std::size_t first_tile, tiles = 1, count;

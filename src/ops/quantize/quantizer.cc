@@ -100,7 +100,8 @@ void DescribeElements(const Quantizer& quantizer, ElementParameters& element) {
     element.min = ToS32(rules.lowest);
     element.max = ToS32(rules.highest);
     element.bias = rules.bias;
-    element.sign_bit = static_cast<std::uint8_t>(format.sign_bit());
+    if (quantizer.element_bits == 4)
+      element.flipped_bit = static_cast<std::uint8_t>(format.sign_bit());
   }
 }
 
@@ -203,6 +204,18 @@ bool MayRoundTwice(const Quantizer& quantizer) {
     }
   }
   return true;
+}
+
+// Within which the fused kernels give the right bits.
+TileLimits LimitsOf(const Quantizer& quantizer) {
+  constexpr std::uint32_t kMostFinite = MaxBits(Type::kF32),
+                          kMostZeroPoint = F32Code(Whole(1 << 16));
+  const bool may_be_tiny = quantizer.skips_rounding_to_odd ||
+                           quantizer.product_lanes == kNearestF32 ||
+                           quantizer.element.has_tensor_scale;
+  return {may_be_tiny ? 0 : kLeastModerate,
+          quantizer.has_plain_values ? kMostFinite : kMostModerate,
+          quantizer.element.has_offsets ? kMostFinite : kMostZeroPoint};
 }
 
 // Whether the fused kernels take the scheme, given moderate scales and zero points.
@@ -322,6 +335,7 @@ void Quantizer::PrepareToDecode() {
   }
   decodes_to_values = has_plain_values && (has_f32_values || product_lanes == kNearestBF16);
   skips_rounding_to_odd = has_exact_products || MayRoundTwice(*this);
+  limits = LimitsOf(*this);
   if (CanDecodeFused(*this)) decode = decode_kernels->decode[element_lanes][product_lanes];
 }
 

@@ -99,8 +99,9 @@ struct Quantizer {
   ElementLanes element_lanes = kF32Elements;
   ProductLanes product_lanes = kNearestF32;
   DecodeKernel decode = nullptr;
+  TileLimits limits = {};
   bool has_exact_products = false;
-  bool skips_rounding_to_odd = false;  // As TileScales::is_exact.
+  bool skips_rounding_to_odd = false;  // DecodeKernel's is_exact.
   bool has_plain_values = false;   // A float of up to 32 bits, to nearest-even and not saturated.
   bool decodes_to_values = false;  // The kernel's results need no cast.
 };

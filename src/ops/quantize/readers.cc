@@ -88,31 +88,42 @@ const std::byte* TileReader::Read(std::size_t scale_row, std::size_t scale_colum
   return kept_ + (first - kept_first_) * lane_bytes_;
 }
 
-void TileReader::Spread(const Run& run, std::byte* out) {
-  const std::size_t span = matrix_->tile_columns;
+const std::byte* TileReader::Spread(const Run& run, std::byte* out) {
+  const std::size_t span = matrix_->tile_columns, padded = RoundUp(run.count, kBatchValues);
+  if (span == 1 && reader_.copies() && !gathers_ && run.column + padded <= matrix_->columns) {
+    return reader_.Read(matrix_->ScaleRow(run.row) * stride_ + run.column, run.count, padded);
+  }
   std::size_t row = run.row, column = run.column;
   for (std::size_t done = 0; done < run.count;) {
-    const Window window(span, column, std::min(matrix_->columns, column + run.count - done),
-                        SIZE_MAX);
-    const std::byte* items = Read(matrix_->ScaleRow(row), window.first_tile, window.tiles);
+    const std::size_t end = std::min(matrix_->columns, column + run.count - done);
+    const std::size_t scale_row = matrix_->ScaleRow(row);
     std::byte* to = out + done * lane_bytes_;
-    if (span == 1) {
-      std::memcpy(to, items, window.count * lane_bytes_);
+    std::size_t count = end - column;
+    if (span == 1 && !gathers_ && reader_.from_bits() >= 8) {
+      reader_.ReadTo(scale_row * stride_ + column, count, to);
     } else {
-      const std::size_t whole = window.tiles - 1;
-      if (whole != 0) repeat_(items, whole, span, to);
-      repeat_(items + whole * lane_bytes_, 1, window.count - whole * span,
-              to + whole * span * lane_bytes_);
+      const Window window(span, column, end, SIZE_MAX);
+      const std::byte* items = Read(scale_row, window.first_tile, window.tiles);
+      count = window.count;
+      if (span == 1) {
+        std::memcpy(to, items, count * lane_bytes_);
+      } else {
+        const std::size_t whole = window.tiles - 1;
+        if (whole != 0) repeat_(items, whole, span, to);
+        repeat_(items + whole * lane_bytes_, 1, count - whole * span,
+                to + whole * span * lane_bytes_);
+      }
     }
-    done += window.count;
-    column += window.count;
+    done += count;
+    column += count;
     if (column == matrix_->columns) {
       column = 0;
       ++row;
     }
   }
-  const std::size_t padding = RoundUp(run.count, kBatchValues) - run.count;
-  std::memset(out + run.count * lane_bytes_, 0, padding * lane_bytes_);
+  if (padded != run.count)
+    std::memset(out + run.count * lane_bytes_, 0, (padded - run.count) * lane_bytes_);
+  return out;
 }
 
 }  // namespace numcast::internal

@@ -67,9 +67,9 @@ class TileReader {
   // Those of up to kWindowTiles tiles in one row of tiles. Whole batches can be read.
   const std::byte* Read(std::size_t scale_row, std::size_t scale_column, std::size_t tiles);
 
-  // Writes the item of each value of the run, and zeros up to a whole batch. `out` has room for a
-  // batch more than that.
-  void Spread(const Run& run, std::byte* out);
+  // The item of each value of the run, and more up to a whole batch: where they lie, or in `out`,
+  // which has room for a batch more than that.
+  const std::byte* Spread(const Run& run, std::byte* out);
 
  private:
   absl::Status Open(const Quantizer& quantizer, const Matrix& matrix, Encoding encoding,
