@@ -56,8 +56,8 @@ def run_pytorch(process: "subprocess.Popen[str]") -> Cost:
     return float(seconds), float(kilobytes)
 
 
-def print_case(case: str, ours: float, theirs: float, target: int) -> None:
-    print(f"| GPT-2 to bf16, {case} | {ours:.0f} | {theirs:.0f} | {theirs / ours:.3g} | {target} |")
+def print_case(case: str, ours: float, theirs: float) -> None:
+    print(f"| GPT-2 to bf16, {case} | {ours:.0f} | {theirs:.0f} | {theirs / ours:.3g} |")
 
 
 def main() -> None:
@@ -77,9 +77,9 @@ def main() -> None:
                 assert abs(output.stat().st_size - size) < 1000
                 output.unlink()
 
-    print("\n| Case | numcast | PyTorch | Ratio | Target |\n| --- | --- | --- | --- | --- |")
-    print_case("best ms", min(ours)[0] * 1000, min(theirs)[0] * 1000, 2)
-    print_case("peak MiB", ours[0][1] / 1024, theirs[0][1] / 1024, 4)
+    print("\n| Case | numcast | PyTorch | Ratio |\n| --- | --- | --- | --- |")
+    print_case("best ms", min(ours)[0] * 1000, min(theirs)[0] * 1000)
+    print_case("peak MiB", ours[0][1] / 1024, theirs[0][1] / 1024)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ GROUPS = {
     "MX, NVFP4 and NF4": ("mxfp8e4m3", "mxint8", "mxfp6e2m3", "mxfp6e3m2", "mxfp4", "nvfp4", "nf4"),
     "ggml": ("q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "q4_k", "q5_k", "q6_k", "iq4_nl"),
 }
+NOT_DRAWN = ("mxfp8e5m2", "nvfp4-e5m3", "q8_1", "q8_k", "ggml-mxfp4", "ggml-nvfp4")
 # Labels that would cover another go on the left.
 ON_THE_LEFT = ("int4-g128", "nf4", "iq4_nl", "q4_1", "fp8-row", "int8-row")
 
@@ -39,6 +40,10 @@ def draw() -> None:
             axes.annotate(
                 name, (bits, errors[0]), (shift, -3), textcoords="offset points", ha=side, size=8
             )
+    for name in NOT_DRAWN:
+        matrix = Matrix(name, values)
+        searched = [] if matrix.sizes[1] == 0 else [error(Matrix(name, values, rule="search"))]
+        timing.print_row([name, matrix.bits_a_value(), error(matrix), *searched])
     axes.plot([], [], "o", color="grey", markerfacecolor="white", label="With the search")
     axes.set(xlabel="Bits a value, with the scales", ylabel="Relative error", yscale="log")
     axes.set_xlim(3.6, 9)

@@ -118,7 +118,7 @@ struct BlockOptions {
 // Chooses each block's scale, and stores each value divided by it, rounded once and saturated. A
 // block that holds a NaN or an infinity gets the NaN scale and elements of zero.
 //
-// `values` has any real float type; all but f64 are vectorized. `elements` has ElementType(format),
+// `values` has any real float type. `elements` has ElementType(format),
 // any packing and the count of `values`. `scales` has ScaleType(format) and the count ScaleCount.
 //
 // Returns InvalidArgument, with the outputs untouched, for any other type or count, a buffer that

@@ -5,7 +5,7 @@
 //   std::vector<std::int8_t> elements(values.size());
 //   absl::Status status = Quantize(scheme, values, {rows, columns}, {elements, scales});
 //
-// No value is an error; docs/quantization.md says what each one becomes. The results do not depend
+// No value is an error; docs/schemes.md says what each one becomes. The results do not depend
 // on the CPU or on the caller's floating-point mode.
 //
 // The checked calls return InvalidArgument, with the outputs untouched, for a scheme or an option

@@ -1,4 +1,4 @@
-// A quantization scheme as a row of data. docs/quantization.md has the table and the value rules.
+// A quantization scheme as a row of data. docs/schemes.md has the table and the value rules.
 //
 //   Scheme scheme = *SchemeFromName("int4-g128");
 //   scheme.scale = PrimitiveType::kF16;

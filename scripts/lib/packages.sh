@@ -89,7 +89,7 @@ check_installed() {
     -DABSEIL_SOURCE="$sources_dir/abseil"
 
   echo "== pkg-config"
-  local flags growth program=$packages_dir/only_cast
+  local flags growth symbols program=$packages_dir/only_cast
   read -ra flags < <(pkg-config --cflags --libs "$(find "$prefix" -name numcast.pc)")
   c++ -std=c++17 -O2 -s tests/packages/only_cast.cc -o "$program.empty" "${flags[@]}"
   c++ -std=c++17 -O2 -s tests/packages/only_cast.cc -o "$program" -DCALL_CAST "${flags[@]}"
@@ -97,6 +97,12 @@ check_installed() {
   growth=$(($(stat -c %s "$program") - $(stat -c %s "$program.empty")))
   echo "Calling Cast adds $growth bytes."
   ((growth < 1000000)) || fail "that is 1 MB or more"
+  c++ -std=c++17 -O2 tests/packages/only_cast.cc -o "$program" -DCALL_CAST "${flags[@]}"
+  symbols=$(nm --demangle "$program")
+  grep -q 'numcast::Cast' <<<"$symbols" || fail "nm shows no Cast"
+  if grep -iE 'quantiz|ggml|(Scale|Encode|Decode)Kernels' <<<"$symbols"; then
+    fail "Cast alone links the quantizers"
+  fi
 
   echo "== another Abseil"
   if c++ -std=c++17 tests/packages/only_cast.cc -o "$program" -DCALL_CAST \

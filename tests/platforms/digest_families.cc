@@ -350,7 +350,7 @@ std::vector<Family> Families() {
       {"linear", Linear, {5376, 0x5abe73727f244973}},
       {"loss", Losses, {48328, 0x5cd2de3196518131}},
       {"new-types", LaterTypes, {15981, 0x68f4b30e682d107b}},
-      {"schemes", Schemes, {0, 0x0}},
+      {"schemes", Schemes, {95095, 0xd44537ddd2034fae}},
       {"ggml", GgmlCodecs, {2304, 0x0880e1438e1a7bbc}},
       {"core", Scalars, {375732, 0x2da3e4f965e50e12}},
   };

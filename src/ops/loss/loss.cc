@@ -1,5 +1,6 @@
 #include "numcast/loss.h"
 
+#include "absl/base/attributes.h"
 #include "engine/checks.h"
 #include "engine/errors.h"
 #include "ops/loss/measure.h"
@@ -35,14 +36,16 @@ absl::StatusOr<Quantizer> CheckDense(const QuantizedMatrix& matrix) {
   return ReaderOf(matrix, PrimitiveType::kF64);
 }
 
-absl::StatusOr<Quantizer> Check(const QuantizedMatrix& source, const ArrayView& result,
-                                const CastOptions& options) {
+ABSL_ATTRIBUTE_NOINLINE absl::StatusOr<Quantizer> Check(const QuantizedMatrix& source,
+                                                        const ArrayView& result,
+                                                        const CastOptions& options) {
   NUMCAST_ASSIGN_OR_RETURN(const Quantizer quantizer, CheckDense(source));
   NUMCAST_RETURN_IF_ERROR(CheckResult(source.shape.rows * source.shape.columns, result, options));
   return quantizer;
 }
 
-absl::StatusOr<Quantizer> Check(const ArrayView& source, const QuantizedMatrix& result) {
+ABSL_ATTRIBUTE_NOINLINE absl::StatusOr<Quantizer> Check(const ArrayView& source,
+                                                        const QuantizedMatrix& result) {
   NUMCAST_RETURN_IF_ERROR(CheckView("source", source));
   if (IsComplex(source.encoding.type)) {
     return InvalidArgument("source: ", source.encoding.type, " is not a real type");
@@ -71,15 +74,17 @@ absl::StatusOr<Loss> MeasureLoss(ArrayView source, ArrayView result, const CastO
 
 absl::StatusOr<Loss> MeasureLoss(const QuantizedMatrix& source, ArrayView result,
                                  const CastOptions& options) {
-  NUMCAST_ASSIGN_OR_RETURN(const Quantizer quantizer, Check(source, result, options));
+  absl::StatusOr<Quantizer> quantizer = Check(source, result, options);
+  if (!quantizer.ok()) return quantizer.status();
   if (result.count == 0) return Loss();
-  return Measure(Quantized(quantizer, source), result, options.rounding);
+  return Measure(Quantized(*quantizer, source), result, options.rounding);
 }
 
 absl::StatusOr<Loss> MeasureLoss(ArrayView source, const QuantizedMatrix& result) {
-  NUMCAST_ASSIGN_OR_RETURN(const Quantizer quantizer, Check(source, result));
+  absl::StatusOr<Quantizer> quantizer = Check(source, result);
+  if (!quantizer.ok()) return quantizer.status();
   if (source.count == 0) return Loss();
-  return Measure(source, Quantized(quantizer, result));
+  return Measure(source, Quantized(*quantizer, result));
 }
 
 absl::StatusOr<Loss> ScreenLoss(ArrayView source, ArrayView result, const CastOptions& options) {
@@ -92,21 +97,23 @@ absl::StatusOr<Loss> ScreenLoss(ArrayView source, ArrayView result, const CastOp
 
 absl::StatusOr<Loss> ScreenLoss(const QuantizedMatrix& source, ArrayView result,
                                 const CastOptions& options) {
-  NUMCAST_ASSIGN_OR_RETURN(const Quantizer quantizer, Check(source, result, options));
+  absl::StatusOr<Quantizer> quantizer = Check(source, result, options);
+  if (!quantizer.ok()) return quantizer.status();
   if (result.count == 0) return Loss();
   NUMCAST_ASSIGN_OR_RETURN(const std::optional<Loss> loss,
                            ScreenDequantized(result, options.rounding));
-  return loss ? *loss : Measure(Quantized(quantizer, source), result, options.rounding);
+  return loss ? *loss : Measure(Quantized(*quantizer, source), result, options.rounding);
 }
 
 absl::StatusOr<Loss> ScreenLoss(ArrayView source, const QuantizedMatrix& result,
                                 const QuantizeOptions& options) {
   QuantizedMatrix ruled = result;
   ruled.scheme.scale_rule = options.scale_rule.value_or(result.scheme.scale_rule);
-  NUMCAST_ASSIGN_OR_RETURN(const Quantizer quantizer, Check(source, ruled));
+  absl::StatusOr<Quantizer> quantizer = Check(source, ruled);
+  if (!quantizer.ok()) return quantizer.status();
   NUMCAST_RETURN_IF_ERROR(CheckRounding(options.rounding));
   if (source.count == 0) return Loss();
-  const Quantized quantized(quantizer, ruled);
+  const Quantized quantized(*quantizer, ruled);
   NUMCAST_ASSIGN_OR_RETURN(
       const std::optional<Loss> loss,
       ScreenQuantized(source, quantized, Part(result.parts.scales).view(), options.rounding));

@@ -22,7 +22,7 @@ namespace {
 
 using Type = PrimitiveType;
 
-template <bool kIsSource>
+template <bool kIsSource, std::size_t kValues = kComparedValues>
 class ArraySide {
  public:
   using Input = ArrayView;
@@ -43,7 +43,7 @@ class ArraySide {
   }
 
   std::size_t count() const { return view_.count; }
-  std::size_t chunk() const { return lanes_ == kC128Lanes ? kComparedValues / 2 : kComparedValues; }
+  std::size_t chunk() const { return lanes_ == kC128Lanes ? kValues / 2 : kValues; }
   LossLanes lanes() const { return lanes_; }
   bool has_wide_integers() const { return !format_.is_float() && format_.bits == 64; }
 
@@ -60,7 +60,7 @@ class ArraySide {
   }
 
  private:
-  BasicChunkReader<kComparedValues * sizeof(double)> reader_;
+  BasicChunkReader<kValues * sizeof(double)> reader_;
   const ArrayView& view_;
   ElementAccess access_;
   Format format_;
@@ -195,11 +195,11 @@ ABSL_ATTRIBUTE_NOINLINE absl::StatusOr<Loss> Compare(const typename Source::Inpu
 
 }  // namespace
 
-Quantized::Quantized(const Quantizer& reader, const QuantizedMatrix& checked)
+Quantized::Quantized(Quantizer& reader, const QuantizedMatrix& checked)
     : quantizer(reader),
       matrix(reader, checked.shape, nullptr, checked.parts.elements.bytes.data(),
              Part(checked.parts.scales).data, Part(checked.parts.zero_points).data) {
-  quantizer.PrepareToDecode();
+  reader.PrepareToDecode();
 }
 
 absl::StatusOr<Loss> Measure(const ArrayView& source, const ArrayView& result, Rounding rounding) {
@@ -208,14 +208,16 @@ absl::StatusOr<Loss> Measure(const ArrayView& source, const ArrayView& result, R
 
 absl::StatusOr<Loss> Measure(const Quantized& source, const ArrayView& result, Rounding rounding) {
   const TargetRange range(result.encoding.type, rounding);
-  return IsScaled(source.quantizer) ? Compare<ScaledSide, ResultArray>(source, result, range)
-                                    : Compare<DecodedSide, ResultArray>(source, result, range);
+  return IsScaled(source.quantizer)
+             ? Compare<ScaledSide, ResultArray>(source, result, range)
+             : Compare<DecodedSide, ArraySide<false, kDecodedValues>>(source, result, range);
 }
 
 absl::StatusOr<Loss> Measure(const ArrayView& source, const Quantized& result) {
   const TargetRange range(result.quantizer);
-  return IsScaled(result.quantizer) ? Compare<SourceArray, ScaledSide>(source, result, range)
-                                    : Compare<SourceArray, DecodedSide>(source, result, range);
+  return IsScaled(result.quantizer)
+             ? Compare<SourceArray, ScaledSide>(source, result, range)
+             : Compare<ArraySide<true, kDecodedValues>, DecodedSide>(source, result, range);
 }
 
 }  // namespace numcast::internal

@@ -12,9 +12,9 @@ namespace numcast::internal {
 
 // A checked matrix, with the quantizer that takes it to f64.
 struct Quantized {
-  Quantized(const Quantizer& reader, const QuantizedMatrix& checked);
+  Quantized(Quantizer& reader, const QuantizedMatrix& checked);
 
-  Quantizer quantizer;
+  const Quantizer& quantizer;
   Matrix matrix;
 };
 

@@ -90,8 +90,8 @@ LossOperand DecodedSide::Read(std::size_t first, std::size_t count, std::size_t 
 
 Value DecodedSide::At(std::size_t index) {
   if (index >= end_) {
-    const std::size_t first = index - index % kChunkValues;
-    const std::size_t length = std::min(kChunkValues, count() - first);
+    const std::size_t first = index - index % kDecodedValues;
+    const std::size_t length = std::min(kDecodedValues, count() - first);
     Read(first, length, length);
   }
   const Type type = quantizer_.codec != nullptr ? Type::kF32 : Type::kF64;

@@ -50,6 +50,9 @@ class ScaledSide {
   double factor_ = 1;
 };
 
+// Few, since dequantizing needs most of the stack that a call may use.
+inline constexpr std::size_t kDecodedValues = 256;
+
 // For any other scheme. Values are dequantized to f64, or by a codec to f32.
 class DecodedSide {
  public:
@@ -61,7 +64,7 @@ class DecodedSide {
   static absl::Status Open() { return absl::OkStatus(); }
 
   std::size_t count() const { return matrix_.rows * matrix_.columns; }
-  static std::size_t chunk() { return kChunkValues; }
+  static std::size_t chunk() { return kDecodedValues; }
   LossLanes lanes() const { return quantizer_.codec != nullptr ? kF32Lanes : kF64Lanes; }
   static bool has_wide_integers() { return false; }
 
@@ -69,9 +72,7 @@ class DecodedSide {
   Value At(std::size_t index);
 
  private:
-  static constexpr std::size_t kChunkValues = kComparedValues / 2;
-
-  alignas(kLineBytes) std::byte decoded_[kChunkValues * sizeof(double)];
+  alignas(kLineBytes) std::byte decoded_[kDecodedValues * sizeof(double)];
   const Quantizer& quantizer_;
   const Matrix& matrix_;
   std::size_t first_ = 0, end_ = 0;  // Of what is decoded.
