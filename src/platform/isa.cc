@@ -32,7 +32,10 @@ Tuning DetectTuning() {
   const Vendor vendor = __builtin_cpu_is("intel") ? Vendor::kIntel
                         : __builtin_cpu_is("amd") ? Vendor::kAmd
                                                   : Vendor::kOther;
-  return TuningFor(vendor, __builtin_cpu_supports("avx512f"));
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  __get_cpuid(1, &eax, &ebx, &ecx, &edx);
+  const unsigned family = (eax >> 8 & 0xF) + (eax >> 20 & 0xFF);
+  return TuningFor(vendor, family, __builtin_cpu_supports("avx512f"));
 #else
   return {};
 #endif

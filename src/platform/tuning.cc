@@ -10,6 +10,7 @@ constexpr std::size_t kAmdLastLevelCache = std::size_t{32} << 20;
 
 struct Row {
   Vendor vendor;
+  unsigned least_family;
   bool needs_avx512;
   Tuning tuning;
 };
@@ -17,20 +18,24 @@ struct Row {
 // The first row that fits counts.
 constexpr Row kRows[] = {
     // Skylake-SP. One core loses up to 40% with streaming stores.
-    {Vendor::kIntel, false, {2048, kNever, true}},
+    {Vendor::kIntel, 0, false, {2048, kNever, true}},
+    // Zen 5. Its own prefetcher falls behind a loop that reads much more than it writes.
+    {Vendor::kAmd, 0x1A, false, {4096, kAmdLastLevelCache, false}},
     // Zen 4. Running ahead disturbs its own prefetcher, and costs it up to a third.
-    {Vendor::kAmd, true, {0, kAmdLastLevelCache, false}},
+    {Vendor::kAmd, 0, true, {0, kAmdLastLevelCache, false}},
     // Zen 3. A shorter distance starves the kernels that have much arithmetic.
-    {Vendor::kAmd, false, {2048, kAmdLastLevelCache, false}},
+    {Vendor::kAmd, 0, false, {2048, kAmdLastLevelCache, false}},
 };
 
 }  // namespace
 
 Tuning tuning;
 
-Tuning TuningFor(Vendor vendor, bool has_avx512) {
+Tuning TuningFor(Vendor vendor, unsigned family, bool has_avx512) {
   for (const Row& row : kRows) {
-    if (row.vendor == vendor && (has_avx512 || !row.needs_avx512)) return row.tuning;
+    if (row.vendor == vendor && family >= row.least_family && (has_avx512 || !row.needs_avx512)) {
+      return row.tuning;
+    }
   }
   return {};
 }

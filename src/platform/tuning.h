@@ -20,7 +20,8 @@ struct Tuning {
 
 enum class Vendor : std::uint8_t { kOther, kIntel, kAmd };
 
-Tuning TuningFor(Vendor vendor, bool has_avx512);
+// `family` is CPUID's, with its extension added.
+Tuning TuningFor(Vendor vendor, unsigned family, bool has_avx512);
 
 // This CPU's, from the first call of BestIsa or ActiveIsa on.
 extern Tuning tuning;
