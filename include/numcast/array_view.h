@@ -28,6 +28,12 @@ namespace internal {
 template <typename Container>
 using ElementOf = std::remove_pointer_t<decltype(std::data(std::declval<Container&>()))>;
 
+// Eigen's sizes are signed.
+template <typename Container>
+constexpr std::size_t CountOf(const Container& values) {
+  return static_cast<std::size_t>(std::size(values));
+}
+
 template <typename Element>
 inline constexpr Encoding kEncodingOf = Canonical({StoredType<Element>(), ByteOrder::kNative,
                                                    Packing::kOnePerByte});
@@ -45,8 +51,8 @@ struct NUMCAST_API ArrayView {
   ArrayView(const Container& values)
       : ArrayView(internal::kEncodingOf<Element>,
                   {reinterpret_cast<const std::byte*>(std::data(values)),
-                   std::size(values) * sizeof(Element)},
-                  std::size(values)) {}
+                   internal::CountOf(values) * sizeof(Element)},
+                  internal::CountOf(values)) {}
 
   // `count` elements at `data`, for which the caller vouches.
   static ArrayView FromPointer(Encoding encoding, const void* data, std::size_t count) {
@@ -73,10 +79,10 @@ struct NUMCAST_API MutableArrayView {
       typename Container, typename Element = internal::ElementOf<Container>,
       std::enable_if_t<IsValid(kPrimitiveTypeOf<Element>) && !std::is_const_v<Element>, int> = 0>
   MutableArrayView(Container&& values)  // NOLINT(bugprone-forwarding-reference-overload)
-      : MutableArrayView(
-            internal::kEncodingOf<Element>,
-            {reinterpret_cast<std::byte*>(std::data(values)), std::size(values) * sizeof(Element)},
-            std::size(values)) {}
+      : MutableArrayView(internal::kEncodingOf<Element>,
+                         {reinterpret_cast<std::byte*>(std::data(values)),
+                          internal::CountOf(values) * sizeof(Element)},
+                         internal::CountOf(values)) {}
 
   static MutableArrayView FromPointer(Encoding encoding, void* data, std::size_t count) {
     const std::size_t size = ByteSize(encoding, count).value_or(0);

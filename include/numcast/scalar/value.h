@@ -50,13 +50,13 @@ class Value {
 
   // NaN is unordered, and -0 equals +0.
   friend NUMCAST_SCALAR bool operator==(Value a, Value b) {
-    return Ordered(a, b) & (a.Rank() == b.Rank());
+    return IfOrdered(a, b, a.Rank() == b.Rank());
   }
   friend NUMCAST_SCALAR bool operator<(Value a, Value b) {
-    return Ordered(a, b) & (a.Rank() < b.Rank());
+    return IfOrdered(a, b, a.Rank() < b.Rank());
   }
   friend NUMCAST_SCALAR bool operator<=(Value a, Value b) {
-    return Ordered(a, b) & (a.Rank() <= b.Rank());
+    return IfOrdered(a, b, a.Rank() <= b.Rank());
   }
   friend NUMCAST_SCALAR bool operator!=(Value a, Value b) { return !(a == b); }
   friend NUMCAST_SCALAR bool operator>(Value a, Value b) { return b < a; }
@@ -65,10 +65,11 @@ class Value {
  private:
   static constexpr auto kMask = static_cast<Bits>(internal::LowBits(BitWidth(kType)));
 
-  NUMCAST_SCALAR static bool Ordered(Value a, Value b) {
+  // Without a branch, so that the caller's loop vectorizes.
+  NUMCAST_SCALAR static bool IfOrdered(Value a, Value b, bool holds) {
     constexpr internal::Format kFormat = internal::FormatOf(kType);
     const bool a_is_nan = kFormat.is_nan(a.bits()), b_is_nan = kFormat.is_nan(b.bits());
-    return !(a_is_nan | b_is_nan);
+    return holds & !(a_is_nan | b_is_nan);
   }
 
   // An integer that orders as the value does.

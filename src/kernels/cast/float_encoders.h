@@ -208,8 +208,8 @@ class SmallFloatEncoder {
 
   // Divides finite codes by powers of two on the way. To divide by 2^e, give origin() with e added
   // to its exponent, which must stay that of a normal bf16.
-  NUMCAST_ALWAYS_INLINE Vec<u8> Scaled(SignedSizes a, Vec<u16> a_origin, SignedSizes b,
-                                       Vec<u16> b_origin) const {
+  NUMCAST_ALWAYS_INLINE Vec<u8> Scaled(const SignedSizes& a, Vec<u16> a_origin,
+                                       const SignedSizes& b, Vec<u16> b_origin) const {
     return Round(ToFixedPoint(a.sizes, a_origin), ToFixedPoint(b.sizes, b_origin),
                  As<u8>(PackSaturated(a.signs, b.signs)), Vec<u8>{});
   }

@@ -35,11 +35,14 @@ NUMCAST_ALWAYS_INLINE Vec<u32> LoadSource(const std::byte* in, std::size_t i) {
   if constexpr (kSource == F32Source::kF64) return LoadF64AsF32(in, i);
 }
 
-// Clamps to the finite range of kType. A NaN stays.
-template <PrimitiveType kType>
-NUMCAST_ALWAYS_INLINE Vec<float> Saturated(Vec<u32> codes) {
-  constexpr auto kMax = static_cast<u32>(ConvertBits(kType, PrimitiveType::kF32, MaxBits(kType)));
-  const Vec<float> max = As<float>(Splat<u32>(kMax));
+// The largest finite values, as codes of f32.
+constexpr auto kMaxF32 = static_cast<u32>(MaxBits(PrimitiveType::kF32));
+constexpr auto kMaxF16 = static_cast<u32>(
+    ConvertBits(PrimitiveType::kF16, PrimitiveType::kF32, MaxBits(PrimitiveType::kF16)));
+
+// A NaN stays.
+NUMCAST_ALWAYS_INLINE Vec<float> Saturated(Vec<u32> codes, u32 max_code) {
+  const Vec<float> max = As<float>(Splat<u32>(max_code));
   return MaxOfFloats(-max, MinOfFloats(max, As<float>(codes)));
 }
 
@@ -89,7 +92,7 @@ void Fused(const std::byte* in, std::byte* out, std::size_t count,
   } else if constexpr (kResult == SinkResult::kF32) {
     MapSteps<kIn, u32, kStores>(
         {in, out, count, lookahead}, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
-          return kSaturates ? As<u32>(Saturated<PrimitiveType::kF32>(load(i))) : load(i);
+          return kSaturates ? As<u32>(Saturated(load(i), kMaxF32)) : load(i);
         });
   } else if constexpr (kResult == SinkResult::kF64) {
     ForEachStep<kIn, 8, kLanes<u32>>({in, out, count, lookahead},
@@ -100,8 +103,7 @@ void Fused(const std::byte* in, std::byte* out, std::size_t count,
                                      });
   } else if constexpr (kResult == SinkResult::kF16) {
     const auto encode = [](Vec<u32> codes) NUMCAST_INLINE_LAMBDA {
-      const Vec<float> values =
-          kSaturates ? Saturated<PrimitiveType::kF16>(codes) : As<float>(codes);
+      const Vec<float> values = kSaturates ? Saturated(codes, kMaxF16) : As<float>(codes);
       return F32ToF16<kRule == kNearestEvenRule>(values);
     };
     MapSteps<kIn, u16, kStores>({in, out, count, lookahead},

@@ -64,8 +64,8 @@ class Fp4Encoder {
  public:
   NUMCAST_ALWAYS_INLINE explicit Fp4Encoder(const CastParameters&) : find_(kCodesLessOne) {}
 
-  NUMCAST_ALWAYS_INLINE Vec<u8> Scaled(SignedSizes a, Vec<u16> a_origin, SignedSizes b,
-                                       Vec<u16> b_origin) const {
+  NUMCAST_ALWAYS_INLINE Vec<u8> Scaled(const SignedSizes& a, Vec<u16> a_origin,
+                                       const SignedSizes& b, Vec<u16> b_origin) const {
     const Vec<u8> quarters =
         PackSaturatedUnsigned(Quarters(a.sizes, a_origin), Quarters(b.sizes, b_origin));
     const Vec<u8> sign = As<u8>(PackSaturated(a.signs, b.signs) < 0) & 8;

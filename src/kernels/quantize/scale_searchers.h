@@ -119,7 +119,7 @@ class Searcher {
       });
       const Vec<s32> errors = ErrorCodes(total, quanta, unit);
       const auto is_allowed = IsAllowed(codes, quanta, range) & (index < round.count);
-      const Vec<s32> ranks = is_allowed | (distance == 0) ? -errors : Splat<s32>(kBarred);
+      const Vec<s32> ranks = (is_allowed | (distance == 0)) ? -errors : Splat<s32>(kBarred);
       const Vec<s32> top = Largest(ranks);
       const Vec<s32> places = distance == 0 ? Splat<s32>(kCentre) : kCentre - 1 - index;
       const s32 place = Largest((ranks == top) & places)[0];

@@ -74,7 +74,8 @@ TEST(GgmlSchemes, TakeStridesAndOtherValueTypes) {
   std::vector<std::uint8_t> expected(2 * kRowBytes + 5, 0xff);
   for (std::size_t row = 0; row < 2; ++row) {
     for (std::size_t i = 0; i < kColumns; ++i) {
-      const auto value = static_cast<std::int8_t>(i % 32 == 0 ? -127 : (i + row) % 100);
+      const auto value =
+          static_cast<std::int8_t>(i % 32 == 0 ? -127 : static_cast<int>((i + row) % 100));
       whole[row * shape.value_stride + i] = value;
       std::uint8_t* block = &expected[row * shape.element_stride + i / 32 * 34];
       block[0] = 0x00;
