@@ -102,7 +102,7 @@ def fbgemm_calls(bits: int, count: int) -> Calls:
     fused = np.zeros((rows, row_bytes + bits), np.uint8)
     torch = importlib.util.find_spec("torch")
     assert torch and torch.origin
-    library = ctypes.CDLL(Path(torch.origin).parent / "lib/libtorch_cpu.so")
+    library = ctypes.CDLL(str(Path(torch.origin).parent / "lib/libtorch_cpu.so"))
     arguments = values.ctypes, ctypes.c_size_t(rows), columns, fused.ctypes, None
     if bits == 8:
         name = "_ZN6fbgemm45FloatOrHalfToFused8BitRowwiseQuantizedSBFloatIfEEvPKT_miPhS3_"

@@ -16,8 +16,11 @@ def run_node(node, x, output_types, constants=()):
         [node],
         "check",
         [helper.make_tensor_value_info("x", TensorProto.FLOAT, x.shape)],
-        [helper.make_tensor_value_info(*pair, None) for pair in zip(node.output, output_types)],
-        [numpy_helper.from_array(*pair) for pair in zip(constants, node.input[1:])],
+        [
+            helper.make_tensor_value_info(*pair, None)
+            for pair in zip(node.output, output_types, strict=True)
+        ],
+        [numpy_helper.from_array(*pair) for pair in zip(constants, node.input[1:], strict=True)],
     )
     opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
@@ -28,7 +31,9 @@ def dynamic_quantize_linear(weight):
     node = helper.make_node("DynamicQuantizeLinear", ["x"], ["y", "scale", "zero_point"])
     types = TensorProto.UINT8, TensorProto.FLOAT, TensorProto.UINT8
     ours = Matrix("uint8-tensor", weight, quotient="onnx")
-    return zip((ours.elements, ours.scales, ours.zero_points), run_node(node, weight, types))
+    return zip(
+        (ours.elements, ours.scales, ours.zero_points), run_node(node, weight, types), strict=True
+    )
 
 
 def mat_mul_n_bits(weight):
@@ -48,7 +53,9 @@ def mat_mul_n_bits(weight):
             bits=4,
             block_size=64,
         )
-        (product,) = run_node(node, np.eye(columns, dtype=np.float32), [TensorProto.FLOAT], constants)
+        (product,) = run_node(
+            node, np.eye(columns, dtype=np.float32), [TensorProto.FLOAT], constants
+        )
         yield ours.dequantized() + 0, product.T + 0
 
 
