@@ -104,8 +104,9 @@ TEST(ForeignTypes, Eigen) {
 TEST(ForeignTypes, TheCompilersFloat16) { CheckBesideItsOwnConversions<_Float16>(); }
 #endif
 
-// Clang's own conversions of this type need a runtime library that not every system has.
-#if defined(NUMCAST_TEST_BF16)
+// Clang's own conversions of this type need a runtime library that not every system has. Without
+// optimization it calls that even to move a value.
+#if defined(NUMCAST_TEST_BF16) && (defined(__OPTIMIZE__) || !defined(__clang__))
 TEST(ForeignTypes, TheCompilersBFloat16) { CheckConvertAndViews<__bf16>(); }
 #endif
 
