@@ -1,9 +1,9 @@
-// Converts files: safetensors checkpoints, whole or in shards, .npy arrays and raw values. This is
-// what the numcast program does. Link numcast::checkpoint.
+// Converts files: models, safetensors and GGUF checkpoints, .npy and .npz arrays, and raw values.
+// This is what the numcast program does. Link numcast::checkpoint.
 //
 //   checkpoint::ConvertOptions options;
-//   options.to = BlockFormat::kMxFp4;
-//   absl::StatusOr<checkpoint::Report> report = checkpoint::Convert("model", "small/", options);
+//   options.to = *SchemeFromName("nvfp4");
+//   absl::StatusOr<checkpoint::Report> report = checkpoint::Convert("model", "small", options);
 //
 // docs/checkpoints.md and docs/program.md have the rules. A message is one line that is safe on a
 // terminal, and spells options as the program does. Nothing is printed, and no signal handler is
@@ -15,6 +15,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,26 +24,41 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "numcast/block_scaled.h"
 #include "numcast/encoding.h"
 #include "numcast/internal/api.h"
 #include "numcast/loss.h"
 #include "numcast/rounding.h"
+#include "numcast/scheme.h"
 
 namespace numcast::checkpoint {
 
-// A plain type or a block format.
-struct Format {
-  constexpr Format(PrimitiveType plain = {}) : type(plain) {}
-  constexpr Format(BlockFormat format) : type(ElementType(format)), blocks(format) {}
+// A plain type, or a scheme. A target's scheme is one that has a name.
+struct NUMCAST_API Format {
+  Format(PrimitiveType plain = {}) : type(plain) {}
+  Format(const Scheme& named) : Format(std::make_shared<Scheme>(named)) {}
+  explicit Format(std::shared_ptr<const Scheme> shared)
+      : type(shared->element), scheme(std::move(shared)) {}
 
-  constexpr std::string_view name() const { return blocks ? Name(*blocks) : Name(type); }
+  // Whatever type a file gives a scheme's scales, and however it packs the elements.
+  std::string name() const;
 
-  PrimitiveType type;  // Of the values, or of the blocks' elements.
-  std::optional<BlockFormat> blocks;
+  PrimitiveType type;  // Of the values, or of the scheme's elements.
+  std::shared_ptr<const Scheme> scheme;
 };
 
-enum class Container : std::uint8_t { kRaw, kNpy, kSafetensors };
+enum class Container : std::uint8_t { kRaw, kNpy, kSafetensors, kGguf, kNpz };
+
+// Whether it holds one array, and not named tensors.
+constexpr bool IsArray(Container container) {
+  return container == Container::kRaw || container == Container::kNpy;
+}
+
+// How safetensors files name and store a quantized tensor.
+enum class OutputLayout : std::uint8_t {
+  kCompressedTensors,  // For transformers, vLLM and SGLang.
+  kFp8,                // transformers' own.
+  kNumcast,            // It holds any scheme, and no model loader opens it.
+};
 
 // A file, an index, a folder, or "-" for standard input.
 struct Input {
@@ -76,6 +92,10 @@ enum class Reason : std::uint8_t {
   kEmbeddingHeadOrRouter,
   kKeptWide,
   kOtherQuantization,
+  kNotLinear,
+  kConv1D,
+  kUndivided,
+  kKeptByGgml,
 };
 
 // "of rank below 2" and so on: words that can follow "3 tensors".
@@ -110,14 +130,20 @@ struct ConvertOptions {
   Rounding rounding = Rounding::kDefault;
   std::optional<Overflow> overflow;  // To give one is to accept values that overflow.
   std::uint64_t seed = 0;
-  std::optional<ScaleRule> scale_rule;
-  bool allow_loss = false;  // Accepts all that is worse than rounding.
-  bool measure = false;     // Reports each tensor, with all that it lost.
+  std::optional<ScaleRule> scale_rule;  // The default is the one that gives the best models.
+  bool allow_loss = false;              // Accepts all that is worse than rounding.
+  bool measure = false;                 // Reports each tensor, with all that it lost.
   bool dry_run = false;     // Measures, and writes nothing. The output's path may be empty.
   std::size_t threads = 0;  // The most to use. 0 is one per core.
 
   // For checkpoints: shell patterns that match whole names.
   std::vector<std::string> include, exclude;
+  // The first that matches a tensor takes the place of `to`.
+  std::vector<std::pair<std::string, Format>> overrides;
+
+  // The default is compressed-tensors for a model, and else numcast's.
+  std::optional<OutputLayout> layout;
+  bool quantizes_activations = false;  // Asks a model's loader to, as it runs.
 
   // For an array's output.
   std::optional<Container> container;
@@ -134,13 +160,14 @@ struct ConvertOptions {
   std::function<absl::Status(const Report&)> review;
 };
 
-// `output` is a file, an index, a folder, or "-" for standard output. After an error its files are
-// as they were; only a pipe, device or descriptor may have had a part of the data.
+// `output` is a file, an index, a folder, or "-" for standard output. A folder with a config.json
+// is a model, and gives a folder with all of its files. After an error its files are as they were;
+// only a pipe, device or descriptor may have had a part of the data.
 //
 //   InvalidArgument     The options or paths contradict each other, or the kind of input.
 //   DataLoss            The input is damaged, or past a limit.
 //   OutOfRange          The values would lose more than rounding.
-//   FailedPrecondition  Nothing is left to convert, another tool quantized the input, the target
+//   FailedPrecondition  Nothing is left to convert, the input's quantization is unknown, the target
 //                       cannot hold a shape or name, or the output would break a checkpoint.
 //   Cancelled           By `progress`.
 //   ResourceExhausted   No memory or disk space. Other errors of the system are NotFound,

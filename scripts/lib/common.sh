@@ -51,7 +51,7 @@ install_conda_packages() {
 
 # Configures $build_dir. The arguments go to CMake.
 configure() {
-  install_packages g++ make cmake libabsl-dev libcli11-dev nlohmann-json3-dev
+  install_packages g++ make cmake libabsl-dev libcli11-dev nlohmann-json3-dev libzip-dev
   cmake -S . -B "$build_dir" --log-level=NOTICE "$@"
 }
 
@@ -88,6 +88,15 @@ configure_with_ggml() {
   build_ggml
   install_packages libxnnpack-dev libpthreadpool-dev
   configure -DNUMCAST_GGML_DIR="$ggml_dir"
+}
+
+# Installs the peers of whole models, and tells Python scripts where they are.
+install_model_peers() {
+  export NUMCAST_PEERS_PREFIX=${NUMCAST_PEERS_PREFIX:-$build_dir/peers}
+  install_conda_packages "$NUMCAST_PEERS_PREFIX" 'llama.cpp=*=cpu*' onednn
+  # It needs an older compressed-tensors than the loader does.
+  (venv_dir+=-llmcompressor && install_python_packages llmcompressor==0.15.0 compressed-tensors==0.20.1)
+  export NUMCAST_LLMCOMPRESSOR_PYTHON=$venv_dir-llmcompressor/bin/python
 }
 
 # Builds the program and the library that Python scripts load, and tells those where they are.

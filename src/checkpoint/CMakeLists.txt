@@ -4,7 +4,11 @@ find_package(Threads REQUIRED)
 # Tests link these objects, since a shared library hides all but the public API.
 add_library(numcast_checkpoint_objects OBJECT
   checkpoint.cc
+  chunk_reader.cc
   containers/array_file.cc
+  containers/config.cc
+  containers/gguf_read.cc
+  containers/gguf_write.cc
   containers/index.cc
   containers/json.cc
   containers/read_header.cc
@@ -15,6 +19,8 @@ add_library(numcast_checkpoint_objects OBJECT
   describe.cc
   destination.cc
   folder.cc
+  foreign.cc
+  grid.cc
   io/input_file.cc
   io/output_file.cc
   io/paths.cc
@@ -22,14 +28,21 @@ add_library(numcast_checkpoint_objects OBJECT
   io/replacement.cc
   io/undo_folder.cc
   job.cc
+  layer_names.cc
+  layouts/gguf_layout.cc
+  layouts/loader_layouts.cc
   layouts/numcast_layout.cc
   layouts/other_tools.cc
+  layouts/storage.cc
   layouts/tensor.cc
+  model_folder.cc
   plan.cc
   report_json.cc
   run.cc
   selection.cc
+  survey.cc
   tally.cc
+  targets.cc
   worker.cc)
 numcast_configure_library_part(numcast_checkpoint_objects)
 numcast_precompile_headers(numcast_checkpoint_objects map memory)
@@ -39,6 +52,19 @@ if(NUMCAST_GNU_FLAGS)
   target_compile_options(numcast_checkpoint_objects PRIVATE -fexceptions)
 endif()
 set(libraries absl::cleanup absl::str_format absl::strings Threads::Threads)
+# Some systems' CMake packages of libzip need its programs too, so this looks for the files.
+find_library(NUMCAST_LIBZIP zip)
+find_path(NUMCAST_LIBZIP_HEADERS zip.h)
+if(NOT CMAKE_CROSSCOMPILING AND NUMCAST_LIBZIP AND NUMCAST_LIBZIP_HEADERS)
+  target_sources(numcast_checkpoint_objects PRIVATE containers/zip.cc npz.cc)
+  target_include_directories(numcast_checkpoint_objects SYSTEM PUBLIC ${NUMCAST_LIBZIP_HEADERS})
+  set(NUMCAST_HAS_LIBZIP ON CACHE INTERNAL "")
+  list(APPEND libraries ${NUMCAST_LIBZIP})
+else()
+  unset(NUMCAST_HAS_LIBZIP CACHE)
+  message(STATUS "numcast: without libzip, .npz files are refused")
+  target_sources(numcast_checkpoint_objects PRIVATE npz_without_libzip.cc)
+endif()
 target_link_libraries(numcast_checkpoint_objects
   PUBLIC numcast::numcast ${libraries} nlohmann_json::nlohmann_json)
 

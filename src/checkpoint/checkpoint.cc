@@ -6,61 +6,88 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "checkpoint/containers/array_file.h"
 #include "checkpoint/containers/safetensors.h"
 #include "checkpoint/folder.h"
 #include "checkpoint/io/errors.h"
 #include "checkpoint/io/paths.h"
+#include "checkpoint/layouts/gguf_layout.h"
 #include "checkpoint/name_list.h"
 #include "numcast/npy.h"
 
 namespace numcast::checkpoint {
 namespace {
 
-enum class Kind { kOther, kSafetensors, kIndex };
+struct Kind {
+  Container container;
+  bool is_index = false;
+};
 
 absl::StatusOr<Kind> KindOf(InputFile& input, const Input& options) {
   NUMCAST_ASSIGN_OR_RETURN(const auto bytes, input.Peek(0, 64));
-  if (HasNpyMagic(bytes)) return Kind::kOther;
-  if (HasExtension(options.path, ".safetensors")) return Kind::kSafetensors;
-  if (HasExtension(options.path, ".json")) return Kind::kIndex;
-  if (options.type) return Kind::kOther;  // Raw values can start with anything.
   const std::string start(AsText(bytes));
-  if (StartsAsSafetensors(start)) return Kind::kSafetensors;
+  if (HasNpyMagic(bytes)) return Kind{Container::kNpy};
+  if (HasExtension(options.path, ".safetensors") && !absl::StartsWith(start, "GGUF"))
+    return Kind{Container::kSafetensors};
+  if (HasExtension(options.path, ".json")) return Kind{Container::kSafetensors, true};
+  if (HasExtension(options.path, ".gguf")) return Kind{Container::kGguf};
+  if (absl::StartsWith(start, "PK") && HasExtension(options.path, ".npz"))
+    return Kind{Container::kNpz};
+  if (options.type) return Kind{Container::kRaw};  // Raw values can start with anything.
+  if (absl::StartsWith(start, "GGUF")) return Kind{Container::kGguf};
+  if (absl::StartsWith(start, "PK\3\4") && absl::StrContains(start, ".npy") &&
+      !HasExtension(options.path, ".npy"))
+    return Kind{Container::kNpz};
+  if (StartsAsSafetensors(start)) return Kind{Container::kSafetensors};
   const absl::string_view text = absl::StripPrefix(start, "\xef\xbb\xbf");
   const bool is_json = !absl::StrContains(text, '\0') &&
                        absl::StartsWith(absl::StripLeadingAsciiWhitespace(text), "{");
-  return is_json ? Kind::kIndex : Kind::kOther;
+  return Kind{is_json ? Container::kSafetensors : Container::kRaw, is_json};
 }
 
-absl::Status ReadHeaderOf(absl::StatusOr<InputFile> input, Contents& contents) {
-  NUMCAST_ASSIGN_OR_RETURN(contents.input, std::move(input));
-  NUMCAST_ASSIGN_OR_RETURN(const Source source, SourceOf(*contents.input));
-  return ReadHeader(source, contents.header);
+// It has its file's name, without the extension.
+absl::Status ReadArray(const Input& options, Contents& contents) {
+  InputFile& input = *contents.input;
+  NUMCAST_ASSIGN_OR_RETURN(const ArrayFile array, OpenArray(input, options));
+  NUMCAST_RETURN_IF_ERROR(CheckEnd(input, array));
+  const std::string file = NameOf(options.path), stem = Printable(file.substr(0, file.rfind('.')));
+  Tensor& tensor = contents.tensors.emplace_back(Tensor{
+      stem.empty() || stem == "-" ? "array" : stem, array.header.shape, array.count.value_or(0),
+      Storage::Plain(array.header.encoding, array.data_offset), &PlainLayout(), ""});
+  tensor.storage.is_transposed = array.header.fortran_order && tensor.shape.size() > 1;
+  if (!tensor.storage.is_transposed || tensor.shape.size() == 2) return absl::OkStatus();
+  return Refusal(input.name(), " is in Fortran order with ", tensor.shape.size(),
+                 " dimensions; save it in C order");
 }
 
 }  // namespace
 
-absl::StatusOr<bool> IsCheckpoint(InputFile& input, const Input& options) {
+absl::StatusOr<Container> ContainerOf(InputFile& input, const Input& options) {
   NUMCAST_ASSIGN_OR_RETURN(const Kind kind, KindOf(input, options));
-  return kind != Kind::kOther;
+  return kind.container;
 }
 
 absl::StatusOr<Header> ReadHeaderAt(const FileSystem& system, const std::string& path) {
-  Contents contents;
-  NUMCAST_RETURN_IF_ERROR(ReadHeaderOf(InputFile::OpenRegular(system, path), contents));
-  return std::move(contents.header);
+  NUMCAST_ASSIGN_OR_RETURN(InputFile input, InputFile::OpenRegular(system, path));
+  NUMCAST_ASSIGN_OR_RETURN(const Source source, SourceOf(input));
+  Header header;
+  NUMCAST_RETURN_IF_ERROR(ReadHeader(source, header));
+  return header;
 }
 
 absl::StatusOr<Checkpoint> Checkpoint::Open(const FileSystem& system, InputFile& input,
                                             const Input& options, bool takes_folder) {
-  if (options.type || options.order || options.packing || options.count) {
+  NUMCAST_ASSIGN_OR_RETURN(const Kind kind, KindOf(input, options));
+  if (!IsArray(kind.container) &&
+      (options.type || options.order || options.packing || options.count)) {
     return BadRequest("--from, --from-byte-order, --from-packing and --count describe an array, ",
                       "but ", input.name(), " is a checkpoint");
   }
   NUMCAST_ASSIGN_OR_RETURN(const Source source, SourceOf(input));
-  NUMCAST_ASSIGN_OR_RETURN(const Kind kind, KindOf(input, options));
   Checkpoint checkpoint(system, options.path);
-  if (kind == Kind::kSafetensors) {
+  checkpoint.container_ = kind.container;
+  checkpoint.array_options_ = options;
+  if (!kind.is_index) {
     checkpoint.files_ = {{options.path, NameOf(options.path)}};
     return checkpoint;
   }
@@ -108,12 +135,27 @@ bool Checkpoint::HoldsOnlyCopies(const std::string& path) const {
                                     [&](const Entry& entry) { return index_->Find(entry.name); });
 }
 
+absl::StatusOr<InputFile> Checkpoint::OpenFile(std::size_t number) const {
+  const std::string& path = files_[number].path;
+  return index_ ? InputFile::OpenRegular(*system_, path) : InputFile::Open(*system_, path);
+}
+
+absl::Status Checkpoint::ReadEntries(Contents& contents) const {
+  if (IsArray(container_)) return ReadArray(array_options_, contents);
+  NUMCAST_ASSIGN_OR_RETURN(const Source source, SourceOf(*contents.input));
+  if (container_ == Container::kSafetensors) return ReadHeader(source, contents.header);
+  absl::Status status = ReadGguf(source, contents.gguf);
+  contents.tensors = TakeTensors(contents.gguf);
+  return status;
+}
+
 Contents Checkpoint::ReadFile(std::size_t number) const {
   const Member& file = files_[number];
   Contents contents;
-  contents.damage = ReadHeaderOf(
-      index_ ? InputFile::OpenRegular(*system_, file.path) : InputFile::Open(*system_, file.path),
-      contents);
+  absl::StatusOr<InputFile> input = OpenFile(number);
+  if (input.ok()) contents.input = *std::move(input);
+  contents.damage = contents.input ? ReadEntries(contents) : input.status();
+  if (container_ != Container::kSafetensors) return contents;
   if (!contents.input && index_) {
     contents.damage = Error(contents.damage.code(), path_, ": the shard ", Quote(file.name), ": ",
                             contents.damage.message());

@@ -1,4 +1,4 @@
-// A checkpoint on disk: one safetensors file, or an index and its shards.
+// A checkpoint on disk: a safetensors or GGUF file, an index and its shards, or one array.
 #ifndef NUMCAST_CHECKPOINT_CHECKPOINT_H_
 #define NUMCAST_CHECKPOINT_CHECKPOINT_H_
 
@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "checkpoint/containers/gguf.h"
 #include "checkpoint/containers/index.h"
 #include "checkpoint/io/input_file.h"
 #include "checkpoint/layouts/tensor.h"
@@ -15,13 +16,15 @@
 
 namespace numcast::checkpoint {
 
-// Judges by the first bytes and by the name.
-absl::StatusOr<bool> IsCheckpoint(InputFile& input, const Input& options);
+// Judges by the first bytes and by the name. An index counts as safetensors.
+absl::StatusOr<Container> ContainerOf(InputFile& input, const Input& options);
 
 // What one file holds, as far as it could be read.
 struct Contents {
   std::optional<InputFile> input;
-  Header header;  // Its entries have become the tensors.
+  // The entries of either have become the tensors.
+  Header header;
+  GgufHeader gguf;
   std::deque<Tensor> tensors;
   absl::Status damage;   // Of the file itself.
   absl::Status missing;  // Names the tensors that the index puts here in vain.
@@ -43,10 +46,12 @@ class Checkpoint {
                                          const Input& options, bool takes_folder);
 
   const std::string& path() const { return path_; }
+  Container container() const { return container_; }
   const std::optional<Index>& index() const { return index_; }
   const std::vector<Member>& files() const { return files_; }
   const std::vector<std::string>& notes() const { return notes_; }
 
+  absl::StatusOr<InputFile> OpenFile(std::size_t number) const;
   // Leaves out a tensor that the index puts in another shard.
   Contents ReadFile(std::size_t number) const;
   // Fails for damage, and for tensors that are missing.
@@ -56,12 +61,15 @@ class Checkpoint {
   Checkpoint(const FileSystem& system, std::string path)
       : system_(&system), path_(std::move(path)) {}
 
+  absl::Status ReadEntries(Contents& contents) const;
   void AddUnlistedFiles(bool takes_folder);
   bool HoldsOnlyCopies(const std::string& path) const;
   void ApplyIndex(std::size_t number, Contents& contents) const;
 
   const FileSystem* system_;
   std::string path_;
+  Container container_ = Container::kSafetensors;
+  Input array_options_;
   std::optional<Index> index_;
   std::vector<Member> files_;  // The index's shards come first, in its order.
   std::vector<std::string> notes_;

@@ -13,7 +13,7 @@ constexpr std::size_t kMaxThreads = 8;  // Keeps the buffers far below 64 MB.
 
 absl::StatusOr<Container> OutputContainer(const Call& call, const ArrayFile& array,
                                           bool replaces_input) {
-  if (call.options.container == Container::kSafetensors) {
+  if (!IsArray(call.options.container.value_or(Container::kRaw))) {
     return BadRequest("an array is written as .npy or as raw values");
   }
   if (call.options.container) return *call.options.container;
@@ -52,10 +52,8 @@ class ArrayConverter {
     const Encoding from = array_.header.encoding;
     NpyHeader header = {to_, array_.header.fortran_order, array_.header.shape};
     NUMCAST_ASSIGN_OR_RETURN(std::vector<std::byte> header_bytes, BytesOf(header));
-    Job job = {{from, std::nullopt, {array_.data_offset}},
-               {to_, std::nullopt, {header_bytes.size()}},
-               array_.count.value_or(0),
-               input_.name()};
+    Job job = {Storage::Plain(from, array_.data_offset), Storage::Plain(to_, header_bytes.size()),
+               array_.count.value_or(0), input_.name()};
     NUMCAST_ASSIGN_OR_RETURN(OutputFile* const output, outputs.Open(path_));
     if (input_.size()) {
       NUMCAST_RETURN_IF_ERROR(output->Reserve(header_bytes.size() + DataSize(to_, job.count)));
@@ -94,8 +92,9 @@ class ArrayConverter {
 
   absl::StatusOr<Loss> RunJob(const Job& job, const JobSettings& settings,
                               OutputFile& output) const {
+    Inputs inputs(input_);
     NUMCAST_ASSIGN_OR_RETURN(const auto losses,
-                             RunJobs({job}, settings, kMaxThreads, input_, output));
+                             RunJobs({job}, settings, kMaxThreads, inputs, output));
     return losses[0];
   }
 
@@ -133,10 +132,9 @@ class ArrayConverter {
 
 absl::StatusOr<Report> ConvertArray(Call& call, InputFile& input) {
   const ConvertOptions& options = call.options;
-  if (options.to.blocks || !options.include.empty() || !options.exclude.empty()) {
-    return BadRequest(
-        options.to.blocks ? Concat(options.to.name(), " is") : "--include and --exclude are",
-        " for safetensors checkpoints, but ", input.name(), " is not one");
+  if (!options.include.empty() || !options.exclude.empty() || !options.overrides.empty()) {
+    return BadRequest("--include, --exclude and --for are for checkpoints, but ", input.name(),
+                      " is not one");
   }
   NUMCAST_ASSIGN_OR_RETURN(const ArrayFile array, OpenArray(input, call.input));
   if (input.size()) NUMCAST_RETURN_IF_ERROR(CheckEnd(input, array));

@@ -1,35 +1,48 @@
-// Converts safetensors checkpoints.
+// Converts models, safetensors and GGUF checkpoints, and arrays that get a scheme.
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
-#include "checkpoint/containers/safetensors.h"
 #include "checkpoint/io/buffered_writer.h"
 #include "checkpoint/io/paths.h"
+#include "checkpoint/model_folder.h"
 #include "checkpoint/plan.h"
 #include "checkpoint/run.h"
-#include "numcast/framework_dtype.h"
 
 namespace numcast::checkpoint {
 namespace {
 
 constexpr std::size_t kMaxThreads = 64;
 
-absl::Status CheckOptions(const ConvertOptions& options) {
-  if (options.container.value_or(Container::kSafetensors) != Container::kSafetensors ||
-      options.packing || options.order.value_or(ByteOrder::kLittle) != ByteOrder::kLittle) {
-    return BadRequest(
-        "--format, --packing and --byte-order are for arrays; safetensors has one layout");
+absl::StatusOr<Container> OutputContainer(const Call& call, const Checkpoint& checkpoint) {
+  const bool stays_gguf =
+      checkpoint.container() == Container::kGguf && !HasExtension(call.output, ".safetensors");
+  const Container container = stays_gguf ? Container::kGguf : Container::kSafetensors;
+  const ConvertOptions& options = call.options;
+  if (options.container.value_or(container) == container && !options.packing &&
+      options.order.value_or(ByteOrder::kLittle) == ByteOrder::kLittle) {
+    return container;
   }
-  if (options.to.blocks || DtypeFor(Framework::kSafetensors, options.to.type).ok()) {
+  return BadRequest("--format, --packing and --byte-order are for arrays; ",
+                    stays_gguf ? "GGUF" : "safetensors", " has one layout");
+}
+
+// Starts the survey with the config beside the weights.
+absl::Status FindModel(const Call& call, const Checkpoint& checkpoint, Survey& survey) {
+  if (checkpoint.container() != Container::kSafetensors || checkpoint.path() == "-")
     return absl::OkStatus();
-  }
-  std::vector<std::string> floats;
-  for (const FrameworkDtype& dtype : AllDtypes(Framework::kSafetensors)) {
-    if (IsFloat(dtype.encoding.type)) floats.emplace_back(Name(dtype.encoding.type));
-  }
-  return BadRequest("safetensors has no type for ", options.to.name(), "; its floats are ",
-                    Listed(floats, "or"));
+  const FileStatus output = call.system.Find(call.output);
+  const bool gives_folder = output.exists() ? output.kind == FileStatus::kFolder
+                                            : FormatExtension(call.output) == nullptr;
+  const bool takes_model = call.input_was_folder && gives_folder && call.output != "-";
+  absl::StatusOr<std::optional<Config>> config =
+      Config::Read(call.system, FolderOf(checkpoint.path()));
+  if (!config.ok())
+    return takes_model || call.options.include.empty() ? config.status() : absl::OkStatus();
+  survey.config = *std::move(config);
+  survey.is_model = takes_model && survey.config;
+  return absl::OkStatus();
 }
 
 // Finds a name that two shards would have, as a tensor's or as a part's. It keeps only hashes:
@@ -57,31 +70,68 @@ class SharedNames {
 
 class Converter {
  public:
-  Converter(Call& call, const Checkpoint& checkpoint, const Destination& destination)
-      : call_(call), checkpoint_(checkpoint), destination_(destination), selection_(call.options) {}
+  Converter(Call& call, const Checkpoint& checkpoint, const Destination& destination,
+            Selection& selection, ModelFolder* model)
+      : call_(call),
+        checkpoint_(checkpoint),
+        destination_(destination),
+        selection_(selection),
+        model_(model) {}
 
   // Writes nothing, so that a fault in the last shard is found at once.
   absl::Status Prepare(const Neighbours& neighbours) {
-    NUMCAST_RETURN_IF_ERROR(selection_.Survey(call_.system, checkpoint_));
     call_.notes.insert(call_.notes.end(), checkpoint_.notes().begin(), checkpoint_.notes().end());
     SharedNames names(checkpoint_);
+    std::unordered_map<std::uint64_t, std::size_t> first_files;  // By group.
     const auto check = [&](std::size_t number, Plan& plan) {
       call_.notes.insert(call_.notes.end(), plan.file.notes.begin(), plan.file.notes.end());
-      for (const Plan::Origin& origin : plan.origins) bytes_to_read_ += origin.bytes;
-      if (checkpoint_.index() && !checkpoint_.files()[number].is_apart) {
-        NUMCAST_RETURN_IF_ERROR(names.Add(plan, number));
+      for (const Plan::Origin& origin : plan.origins) {
+        bytes_to_read_ += origin.bytes;
+        if (origin.group != 0 &&
+            first_files.emplace(origin.group, number).first->second != number) {
+          late_members_[number].insert(origin.group);
+        }
+      }
+      if (!checkpoint_.files()[number].is_apart) {
+        if (checkpoint_.index()) NUMCAST_RETURN_IF_ERROR(names.Add(plan, number));
+        if (model_ != nullptr) model_->See(plan.file.tensors);
       }
       return neighbours.CheckFile(destination_.files[number], plan.file.header);
     };
     NUMCAST_RETURN_IF_ERROR(VisitPlans([](std::string_view) {}, check));
+    selection_.NoteExceptions(call_.notes);
     return selection_.CheckPatterns(destination_.replaces_input, call_.notes);
   }
 
-  absl::Status CheckSelection() const { return selection_.CheckResult(checkpoint_.path()); }
-
-  absl::Status Pass(Outputs& outputs, const JobSettings& settings, Tally& tally) {
-    tally.report().from_container = tally.report().to_container = Container::kSafetensors;
+  absl::Status Pass(Outputs& outputs, JobSettings settings, Tally& tally) {
+    tally.report().from_container = checkpoint_.container();
+    tally.report().to_container = selection_.targets().container;
     settings.progress.Start(bytes_to_read_);
+    GroupMagnitudes groups;
+    settings.groups = &groups;
+    NUMCAST_RETURN_IF_ERROR(SurveyLateMembers(settings));
+    NUMCAST_RETURN_IF_ERROR(WriteWeights(outputs, settings, tally));
+    return model_ != nullptr && tally.Judge().ok() ? model_->Write(outputs, settings.progress)
+                                                   : absl::OkStatus();
+  }
+
+ private:
+  // A shared scale is needed with a group's first shard.
+  absl::Status SurveyLateMembers(const JobSettings& settings) {
+    for (const auto& [number, groups] : late_members_) {
+      plan_.reset();
+      NUMCAST_ASSIGN_OR_RETURN(Plan plan, PlanFile(checkpoint_, number, selection_));
+      std::vector<Job> jobs;
+      for (Job& job : JobsOf(plan)) {
+        if (groups.count(job.group) != 0) jobs.push_back(std::move(job));
+      }
+      NUMCAST_ASSIGN_OR_RETURN(Inputs inputs, InputsOf(plan, checkpoint_));
+      NUMCAST_RETURN_IF_ERROR(SurveyGroups(jobs, settings, kMaxThreads, inputs));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status WriteWeights(Outputs& outputs, const JobSettings& settings, Tally& tally) {
     const auto write_file = [&](std::size_t number, Plan& plan) {
       NUMCAST_ASSIGN_OR_RETURN(OutputFile* const output, outputs.Open(destination_.files[number]));
       if (!tally.Judge().ok()) output->Mute();
@@ -96,7 +146,6 @@ class Converter {
     return outputs.Finish(*index);
   }
 
- private:
   absl::Status VisitPlans(const TextSink& write_index,
                           const std::function<absl::Status(std::size_t, Plan&)>& visit) {
     std::optional<IndexWriter> index;
@@ -106,7 +155,7 @@ class Converter {
       NUMCAST_RETURN_IF_ERROR(call_.progress.Advance(0));
       if (!plan_ || checkpoint_.files().size() > 1) {
         plan_.reset();
-        NUMCAST_ASSIGN_OR_RETURN(plan_, PlanFile(checkpoint_, i, call_.options, selection_));
+        NUMCAST_ASSIGN_OR_RETURN(plan_, PlanFile(checkpoint_, i, selection_));
       }
       NUMCAST_RETURN_IF_ERROR(visit(i, *plan_));
       if (!index || checkpoint_.files()[i].is_apart) continue;
@@ -117,20 +166,17 @@ class Converter {
     return index ? index->Finish(*checkpoint_.index(), total_size) : absl::OkStatus();
   }
 
-  static absl::Status WriteFile(Plan& plan, OutputFile& output, const JobSettings& settings,
-                                Tally& tally) {
-    const Header& header = plan.file.header;
-    NUMCAST_RETURN_IF_ERROR(output.Reserve(header.data_offset + header.data_size));
-    BufferedWriter writer(output);
-    NUMCAST_RETURN_IF_ERROR(WriteHeader(header, std::ref(writer)));
-    NUMCAST_RETURN_IF_ERROR(writer.Flush());
-    NUMCAST_ASSIGN_OR_RETURN(
-        const std::vector<Loss> losses,
-        RunJobs(JobsOf(plan), settings, kMaxThreads, *plan.file.input, output));
+  absl::Status WriteFile(Plan& plan, OutputFile& output, const JobSettings& settings,
+                         Tally& tally) const {
+    NUMCAST_RETURN_IF_ERROR(WriteFrame(plan, selection_.targets().container, output));
+    NUMCAST_ASSIGN_OR_RETURN(Inputs inputs, InputsOf(plan, checkpoint_));
+    NUMCAST_ASSIGN_OR_RETURN(const std::vector<Loss> losses,
+                             RunJobs(JobsOf(plan), settings, kMaxThreads, inputs, output));
     auto loss = losses.begin();
     for (std::size_t i = 0; i < plan.origins.size(); ++i) {
       const Plan::Origin& origin = plan.origins[i];
       const Tensor& tensor = plan.file.tensors[i];
+      tally.report().has_numcast_layout |= tensor.layout == &NumcastLayout();
       tally.Add({{tensor.name, tensor.shape, origin.storage.format(), tensor.count, origin.bytes},
                  tensor.storage.format(),
                  SizeOf(tensor),
@@ -143,7 +189,10 @@ class Converter {
   Call& call_;
   const Checkpoint& checkpoint_;
   const Destination& destination_;
-  Selection selection_;
+  Selection& selection_;
+  ModelFolder* model_;  // Null unless a whole model is written.
+  // By file: the groups that began in an earlier one.
+  std::map<std::size_t, std::set<std::uint64_t>> late_members_;
   std::optional<Plan> plan_;  // Of the last file visited.
   std::uint64_t bytes_to_read_ = 0;
 };
@@ -151,25 +200,47 @@ class Converter {
 }  // namespace
 
 absl::StatusOr<Report> ConvertCheckpoint(Call& call, InputFile& input) {
-  NUMCAST_RETURN_IF_ERROR(CheckOptions(call.options));
   const bool takes_folder = call.input_was_folder && !HasExtension(call.output, ".json");
   NUMCAST_ASSIGN_OR_RETURN(const Checkpoint checkpoint,
                            Checkpoint::Open(call.system, input, call.input, takes_folder));
+  NUMCAST_ASSIGN_OR_RETURN(const Container container, OutputContainer(call, checkpoint));
+  Survey survey;
+  NUMCAST_RETURN_IF_ERROR(FindModel(call, checkpoint, survey));
+  NUMCAST_ASSIGN_OR_RETURN(
+      const Targets targets,
+      Targets::Choose(call.options, container, survey.is_model ? &*survey.config : nullptr));
+
   Destination destination = {"", std::vector<std::string>(checkpoint.files().size())};
   Neighbours neighbours;
   if (!call.output.empty()) {
-    NUMCAST_ASSIGN_OR_RETURN(destination, ChooseDestination(call.system, checkpoint, call.output));
+    NUMCAST_ASSIGN_OR_RETURN(
+        destination, ChooseDestination(call.system, checkpoint,
+                                       survey.is_model ? Join(call.output, "") : call.output));
     NUMCAST_ASSIGN_OR_RETURN(neighbours, Neighbours::Check(call.system, destination));
   }
-  Converter converter(call, checkpoint, destination);
+  // A config beside numcast's layout would make a loader make up the weights.
+  const bool is_unloadable_model = survey.is_model && call.options.layout == OutputLayout::kNumcast;
+  survey.is_model &= !is_unloadable_model;
+  NUMCAST_RETURN_IF_ERROR(survey.Take(call.system, checkpoint));
+  Selection selection(call.options, targets, survey);
+  std::optional<ModelFolder> model;
+  if (survey.is_model) model.emplace(call, checkpoint, selection);
+  Converter converter(call, checkpoint, destination, selection, model ? &*model : nullptr);
   NUMCAST_RETURN_IF_ERROR(converter.Prepare(neighbours));
+  absl::Status refusal = selection.CheckResult(checkpoint.path());
+  if (refusal.ok() && model) refusal = model->Check();
+  if (refusal.ok() && !call.output.empty()) {
+    NUMCAST_RETURN_IF_ERROR(
+        model ? model->Prepare(destination)
+              : CheckConfigBeside(call.system, destination, selection, is_unloadable_model));
+  }
 
   Conversion conversion;
   conversion.pass = [&](Outputs& outputs, const JobSettings& settings, Tally& tally) {
     return converter.Pass(outputs, settings, tally);
   };
   conversion.needs_file = "a checkpoint is written to a file, not to a pipe or standard output";
-  conversion.refusal = converter.CheckSelection();
+  conversion.refusal = std::move(refusal);
   return Run(call, input, destination, conversion);
 }
 

@@ -7,6 +7,7 @@
 #include "checkpoint/folder.h"
 #include "checkpoint/io/errors.h"
 #include "checkpoint/io/undo_folder.h"
+#include "checkpoint/npz.h"
 
 namespace numcast::checkpoint {
 namespace {
@@ -36,7 +37,8 @@ absl::Status DescribeCheckpoint(const Checkpoint& checkpoint, const Visitor& vis
     if (!checkpoint.index() && contents.tensors.empty()) NUMCAST_RETURN_IF_ERROR(contents.damage);
     FileInfo info;
     info.name = contents.input ? contents.input->name() : checkpoint.files()[i].path;
-    info.container = Container::kSafetensors;
+    info.container = checkpoint.container();
+    for (const GgufKey& key : contents.gguf.keys) info.metadata.emplace_back(key.name, key.shown);
     Metadata& metadata = contents.header.metadata;
     std::move(metadata.begin(), metadata.end(), std::back_inserter(info.metadata));
     for (; !contents.tensors.empty(); contents.tensors.pop_front()) {
@@ -60,8 +62,9 @@ absl::Status DescribePath(const FileSystem& system, Input input, const Visitor& 
   const std::string given = input.path;
   NUMCAST_ASSIGN_OR_RETURN(input.path, FindInput(system, given));
   NUMCAST_ASSIGN_OR_RETURN(InputFile file, InputFile::Open(system, input.path));
-  NUMCAST_ASSIGN_OR_RETURN(const bool is_checkpoint, IsCheckpoint(file, input));
-  if (!is_checkpoint) return DescribeArray(file, input, visit);
+  NUMCAST_ASSIGN_OR_RETURN(const Container container, ContainerOf(file, input));
+  if (IsArray(container)) return DescribeArray(file, input, visit);
+  if (container == Container::kNpz) return DescribeNpz(file, input, visit);
   NUMCAST_ASSIGN_OR_RETURN(const Checkpoint checkpoint,
                            Checkpoint::Open(system, file, input, input.path != given));
   return DescribeCheckpoint(checkpoint, visit);

@@ -19,16 +19,32 @@ std::string EntryOf(const FileSystem& system, const std::string& path) {
   return Join(system.RealPath(FolderOf(path)), NameOf(path));
 }
 
-absl::StatusOr<Destination> ForOneFile(const FileSystem& system, const std::string& input,
+absl::StatusOr<Destination> ForOneFile(const FileSystem& system, const Checkpoint& checkpoint,
                                        const std::string& output) {
+  const std::string& input = checkpoint.path();
+  const bool is_gguf = checkpoint.container() == Container::kGguf;
+  const char* extension = FormatExtension(output);
   Destination destination = {"", {output}};
-  if (output != "-" &&
-      (NameOf(output).empty() || system.Find(output).kind == FileStatus::kFolder)) {
-    destination.files = {Join(output, input == "-" ? "model.safetensors" : NameOf(input))};
+  if (IsArray(checkpoint.container())) {
+    if (!HasExtension(output, ".safetensors")) {
+      return BadRequest(
+          "a quantized array has scales beside its elements, so OUT must end in .safetensors");
+    }
+  } else if (output != "-" &&
+             (NameOf(output).empty() || system.Find(output).kind == FileStatus::kFolder)) {
+    destination.files = {Join(output, input != "-" ? NameOf(input)
+                                      : is_gguf    ? "model.gguf"
+                                                   : "model.safetensors")};
     destination.creates_folder = true;
-  } else if (const char* extension = FormatExtension(output);
-             extension != nullptr && !HasExtension(output, ".safetensors")) {
-    return BadRequest("a safetensors file is written as .safetensors, not as ", extension);
+  } else if (HasExtension(output, ".gguf")) {
+    if (!is_gguf)
+      return BadRequest(
+          "only a GGUF file is written as .gguf; llama.cpp's convert_hf_to_gguf.py makes one of a "
+          "model");
+  } else if (extension != nullptr && !HasExtension(output, ".safetensors")) {
+    return BadRequest(
+        is_gguf ? "a GGUF file is written as .gguf or" : "a safetensors file is written as",
+        " .safetensors, not as ", extension);
   }
   destination.replaces_input = system.Find(input).IsSameFile(system.Find(destination.files[0]));
   return destination;
@@ -115,7 +131,8 @@ absl::Status CheckOldFile(const FileSystem& system, const std::string& path,
                           return file.parsed.kind == WeightsName::kIndex;
                         });
   if (!in_model || old.kind != FileStatus::kRegular || old.size == 0 ||
-      HasExtension(path, ".safetensors") || ReadHeaderAt(system, path).ok()) {
+      HasExtension(path, ".safetensors") || HasExtension(path, ".gguf") ||
+      ReadHeaderAt(system, path).ok()) {
     return absl::OkStatus();
   }
   return WouldOverwrite(path);
@@ -128,7 +145,7 @@ bool WouldHide(const WeightsFile& old, const Destination& destination) {
     if (!old.parsed.IsSameModel(IndexName(name))) return false;
     return old.parsed.kind == WeightsName::kIndex ? old.is_live_index() : !old.is_listed;
   }
-  if (!old.is_live_index()) return false;
+  if (!old.is_live_index() || HasExtension(name, ".gguf")) return false;
   const std::optional<WeightsName> parsed = ParseWeightsName(name);
   const bool names_folder = destination.creates_folder;
   if (!parsed) return names_folder;
@@ -140,8 +157,7 @@ bool WouldHide(const WeightsFile& old, const Destination& destination) {
 
 absl::StatusOr<Destination> ChooseDestination(const FileSystem& system, const Checkpoint& input,
                                               const std::string& output) {
-  return input.index() ? ForShards(system, input, output)
-                       : ForOneFile(system, input.path(), output);
+  return input.index() ? ForShards(system, input, output) : ForOneFile(system, input, output);
 }
 
 absl::StatusOr<Destination> ChooseDestination(const FileSystem& system, const InputFile& array,

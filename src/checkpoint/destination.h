@@ -15,6 +15,7 @@ struct Destination {
   std::vector<std::string> files;
   bool creates_folder = false;  // OUT was a folder or an index, so the names are ours.
   bool replaces_input = false;
+  std::vector<std::string> others = {};  // A model's config, tokenizer and so on.
 
   const std::string& first() const { return index.empty() ? files[0] : index; }
 };

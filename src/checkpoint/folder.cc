@@ -131,6 +131,9 @@ absl::StatusOr<std::string> FindInput(const FileSystem& system, const std::strin
   prefer([&](const WeightsFile& file) {
     return file.parsed.variant.empty() || plain_stems.count(file.parsed.stem) == 0;
   });
+  if (system.Find(Join(path, "config.json")).exists()) {
+    prefer([](const WeightsFile& file) { return file.parsed.stem == "model"; });
+  }
   prefer(is_index);
   if (files.empty()) return path;
   if (files.size() == 1) return Join(path, files[0].name);

@@ -5,72 +5,74 @@
 #include <atomic>
 #include <cmath>
 #include <future>
+#include <limits>
 #include <system_error>
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
 #include "checkpoint/io/errors.h"
 #include "checkpoint/worker.h"
+#include "numcast/scalar/arithmetic.h"
 
 namespace numcast::checkpoint {
 namespace {
 
-// A chunk stays in the second-level cache from read() to write(). A task is a run of chunks.
-constexpr std::uint64_t kChunkValues = 64 << 10;
-constexpr std::uint64_t kBlockChunkValues = 32 << 10;
-constexpr std::uint64_t kTaskChunks = 64;
-
-std::uint64_t DivideUp(std::uint64_t a, std::uint64_t b) { return (a + b - 1) / b; }
-
-// Cuts a job into chunks: several short rows to one, or one long row to several.
-class Grid {
- public:
-  explicit Grid(const Job& job)
-      : row_length_(job.row_length != 0 ? job.row_length : std::max<std::uint64_t>(job.count, 1)),
-        rows_(job.count / row_length_),
-        width_(job.row_length != 0 ? kBlockChunkValues : kChunkValues),
-        height_(std::max<std::uint64_t>(width_ / row_length_, 1)),
-        across_(DivideUp(row_length_, width_)) {}
-
-  std::uint64_t size() const { return DivideUp(rows_, height_) * across_; }
-
-  Chunk operator[](std::uint64_t number) const {
-    const std::uint64_t row = number / across_ * height_;
-    const std::uint64_t column = number % across_ * width_;
-    return {row, column, static_cast<std::size_t>(std::min(height_, rows_ - row)),
-            static_cast<std::size_t>(std::min(width_, row_length_ - column))};
-  }
-
- private:
-  std::uint64_t row_length_, rows_, width_, height_, across_;
-};
+constexpr std::uint64_t kTaskValues = 2 << 20;  // A task is a run of chunks.
+// A value can take 20 bytes in a thread's buffers.
+constexpr std::uint64_t kValuesOfAllThreads = 6 << 20;
 
 struct Task {
   std::size_t job;
   std::uint64_t first_chunk, end_chunk;
 };
 
-struct Largest {
-  double value = 0;
-  void operator+=(const Largest& other) { value = std::max(value, other.value); }
-};
-
 constexpr Encoding kTensorScaleEncoding = {PrimitiveType::kF32, ByteOrder::kLittle};
 
 class Runner {
  public:
-  Runner(const std::vector<Job>& jobs, const JobSettings& settings, std::size_t threads,
-         InputFile& input, OutputFile& output)
+  Runner(const std::vector<Job>& jobs, const JobSettings& settings, std::size_t max_threads,
+         Inputs& inputs, OutputFile& output)
       : jobs_(jobs),
         settings_(settings),
-        threads_(threads),
-        input_(input),
+        threads_(settings.options.threads),
+        inputs_(inputs),
         output_(output),
-        scales_(jobs.size()) {}
+        scales_(jobs.size()) {
+    if (!inputs[0].size() || output.is_stream()) threads_ = 1;
+    if (threads_ == 0) threads_ = std::thread::hardware_concurrency();
+    for (const Job& job : jobs) {
+      max_threads = std::min(
+          max_threads, static_cast<std::size_t>(kValuesOfAllThreads / Grid(job).chunk_values()));
+    }
+    threads_ = std::max<std::size_t>(std::min(threads_, max_threads), 1);
+  }
+
+  // Of the jobs whose targets have a scale for the whole tensor.
+  absl::StatusOr<std::vector<Extent>> Survey() {
+    NUMCAST_RETURN_IF_ERROR(ReadTensorScales());
+    const auto needs_one = [&](std::size_t job) {
+      const Coding* coding = jobs_[job].to.coding.get();
+      return coding != nullptr && (coding->scheme.has_tensor_scale || coding->has_one_tile());
+    };
+    std::vector<Extent> extents(jobs_.size());
+    NUMCAST_RETURN_IF_ERROR(
+        Reduce(extents, needs_one, [&](Worker& worker, std::size_t job, const Chunk& chunk) {
+          return worker.ExtentOf(jobs_[job], chunk, scales_[job].from);
+        }));
+    for (std::size_t i = 0; i < jobs_.size(); ++i) {
+      if (jobs_[i].group == 0) continue;
+      double& largest = (*settings_.groups)[jobs_[i].group];
+      largest = std::max(largest, extents[i].most);
+    }
+    return extents;
+  }
 
   absl::StatusOr<std::vector<Loss>> Run() {
-    NUMCAST_RETURN_IF_ERROR(ReadTensorScales());
-    NUMCAST_RETURN_IF_ERROR(ChooseTensorScales());
+    NUMCAST_ASSIGN_OR_RETURN(const std::vector<Extent> extents, Survey());
+    for (std::size_t i = 0; i < jobs_.size(); ++i) {
+      if (jobs_[i].to.coding)
+        NUMCAST_RETURN_IF_ERROR(StartTensor(jobs_[i], extents[i], scales_[i]));
+    }
     std::vector<Loss> losses(jobs_.size());
     NUMCAST_RETURN_IF_ERROR(Reduce(
         losses, [](std::size_t) { return true; },
@@ -91,40 +93,52 @@ class Runner {
  private:
   absl::Status ReadTensorScales() {
     for (std::size_t i = 0; i < jobs_.size(); ++i) {
-      if (jobs_[i].from.blocks != BlockFormat::kNvFp4) continue;
+      const Storage& from = jobs_[i].from;
+      if (!from.coding || !from.coding->scheme.has_tensor_scale) continue;
       std::array<std::byte, 4> bytes;
       float& scale = scales_[i].from;
-      NUMCAST_RETURN_IF_ERROR(
-          input_.Read(jobs_[i].from.offsets[kTensorScale], absl::MakeSpan(bytes)));
+      InputFile& input = inputs_[from.files[kExtra]];
+      NUMCAST_RETURN_IF_ERROR(input.Read(from.offsets[kExtra], absl::MakeSpan(bytes)));
       NUMCAST_RETURN_IF_ERROR(Cast({kTensorScaleEncoding, bytes, 1}, absl::MakeSpan(&scale, 1)));
       if (scale > 0 && std::isfinite(scale)) continue;
-      return BadInput(input_.name(), ": the tensor scale of ", Quote(jobs_[i].name), " is ", scale,
+      return BadInput(input.name(), ": the tensor scale of ", Quote(jobs_[i].name), " is ", scale,
                       ", not positive and finite");
     }
     return absl::OkStatus();
   }
 
-  absl::Status ChooseTensorScales() {
-    const auto needs_one = [&](std::size_t job) {
-      return jobs_[job].to.blocks == BlockFormat::kNvFp4;
-    };
-    std::vector<Largest> largest(jobs_.size());
-    NUMCAST_RETURN_IF_ERROR(Reduce(
-        largest, needs_one,
-        [&](Worker& worker, std::size_t job, const Chunk& chunk) -> absl::StatusOr<Largest> {
-          NUMCAST_ASSIGN_OR_RETURN(const double magnitude,
-                                   worker.MaxMagnitude(jobs_[job], chunk, scales_[job].from));
-          return Largest{magnitude};
-        }));
-    for (std::size_t i = 0; i < jobs_.size(); ++i) {
-      if (!needs_one(i)) continue;
-      scales_[i].to = NvFp4TensorScaleFromMax(largest[i].value);
-      std::array<std::byte, 4> bytes;
-      NUMCAST_RETURN_IF_ERROR(Cast(absl::MakeSpan(&scales_[i].to, 1),
-                                   {kTensorScaleEncoding, absl::MakeSpan(bytes), 1}));
-      NUMCAST_RETURN_IF_ERROR(output_.Write(jobs_[i].to.offsets[kTensorScale], bytes));
+  absl::Status WriteExtra(const Job& job, ArrayView numbers) {
+    std::array<std::byte, 16> bytes;
+    const MutableArrayView stored({numbers.encoding.type, ByteOrder::kLittle},
+                                  absl::MakeSpan(bytes).subspan(0, numbers.bytes.size()),
+                                  numbers.count);
+    NUMCAST_RETURN_IF_ERROR(Cast(numbers, stored));
+    return output_.Write(job.to.offsets[kExtra], stored.bytes);
+  }
+
+  // Chooses and writes what belongs to no one chunk.
+  absl::Status StartTensor(const Job& job, const Extent& extent, TensorScales& scales) {
+    const Coding& coding = *job.to.coding;
+    std::array<double, 2> ends = {extent.least, extent.most};
+    if (job.group != 0) ends[1] = (*settings_.groups)[job.group];
+    if (coding.has_one_tile()) {
+      const std::size_t zero_points = coding.extra == Coding::kZeroPoints ? 1 : 0;
+      NUMCAST_RETURN_IF_ERROR(ComputeScales(
+          coding.scheme, ends, {1, 2}, {coding.scales(), absl::MakeSpan(scales.only_scale), 1},
+          MutableArrayView(coding.zero_points(), absl::MakeSpan(scales.only_zero_point),
+                           zero_points)));
     }
-    return absl::OkStatus();
+    if (coding.extra == Coding::kShape) {
+      const std::array<std::uint64_t, 2> shape = {job.height, job.row_length};
+      return WriteExtra(job, shape);
+    }
+    if (!coding.scheme.has_tensor_scale) return absl::OkStatus();
+    NUMCAST_ASSIGN_OR_RETURN(float scale, ComputeTensorScale(coding.scheme, ends, {1, 2}));
+    const bool is_inverse = coding.extra == Coding::kInverseTensorScale;
+    if (is_inverse)
+      scale = std::max(scale, std::numeric_limits<float>::min());  // Keeps its inverse finite.
+    scales.to = scale;
+    return WriteExtra(job, std::array{is_inverse ? Reciprocal(scale) : scale});
   }
 
   // Sets each chosen job's total to the sum of what `map` gives for its chunks, in a fixed order.
@@ -149,9 +163,10 @@ class Runner {
     for (std::size_t i = 0; i < jobs_.size(); ++i) {
       if (!choose(i)) continue;
       totals[i] = Result();
-      const std::uint64_t chunks = Grid(jobs_[i]).size();
-      for (std::uint64_t first = 0; first < chunks; first += kTaskChunks) {
-        tasks.push_back({i, first, std::min(first + kTaskChunks, chunks)});
+      const Grid grid(jobs_[i]);
+      const std::uint64_t step = DivideUp(kTaskValues, grid.chunk_values());
+      for (std::uint64_t first = 0; first < grid.size(); first += step) {
+        tasks.push_back({i, first, std::min(first + step, grid.size())});
         if (tasks.size() == kMaxTasks) NUMCAST_RETURN_IF_ERROR(run_tasks());
       }
     }
@@ -164,7 +179,7 @@ class Runner {
     const auto work = [&] {
       // However this thread ends, the others start no further task.
       const absl::Cleanup stop_others = [&] { next = count; };
-      Worker worker(settings_, threads_, input_, output_);
+      Worker worker(settings_, threads_, inputs_, output_);
       for (std::size_t i = next++; i < count; i = next++) NUMCAST_RETURN_IF_ERROR(run(worker, i));
       return worker.Flush();
     };
@@ -183,8 +198,8 @@ class Runner {
 
   const std::vector<Job>& jobs_;
   const JobSettings& settings_;
-  const std::size_t threads_;
-  InputFile& input_;
+  std::size_t threads_;
+  Inputs& inputs_;
   OutputFile& output_;
   std::vector<TensorScales> scales_;
 };
@@ -192,13 +207,15 @@ class Runner {
 }  // namespace
 
 absl::StatusOr<std::vector<Loss>> RunJobs(const std::vector<Job>& jobs, const JobSettings& settings,
-                                          std::size_t max_threads, InputFile& input,
+                                          std::size_t max_threads, Inputs& inputs,
                                           OutputFile& output) {
-  std::size_t threads = settings.options.threads;
-  if (!input.size() || output.is_stream()) threads = 1;
-  if (threads == 0) threads = std::thread::hardware_concurrency();
-  return Runner(jobs, settings, std::clamp<std::size_t>(threads, 1, max_threads), input, output)
-      .Run();
+  return Runner(jobs, settings, max_threads, inputs, output).Run();
+}
+
+absl::Status SurveyGroups(const std::vector<Job>& jobs, const JobSettings& settings,
+                          std::size_t max_threads, Inputs& inputs) {
+  OutputFile nowhere;
+  return Runner(jobs, settings, max_threads, inputs, nowhere).Survey().status();
 }
 
 }  // namespace numcast::checkpoint

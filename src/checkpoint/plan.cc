@@ -4,33 +4,55 @@
 
 #include "absl/strings/match.h"
 #include "checkpoint/containers/safetensors.h"
+#include "checkpoint/grid.h"
+#include "checkpoint/io/buffered_writer.h"
 #include "checkpoint/io/errors.h"
 #include "checkpoint/io/paths.h"
+#include "checkpoint/layer_names.h"
+#include "checkpoint/layouts/gguf_layout.h"
 
 namespace numcast::checkpoint {
 namespace {
 
-// Block formats are converted by rows.
-std::uint64_t RowLength(const Storage& from, const Tensor& to) {
-  return from.blocks || to.storage.blocks ? static_cast<std::uint64_t>(to.shape.back()) : 0;
+Job JobOf(const Plan::Origin& origin, const Tensor& tensor) {
+  const Storage &from = origin.storage, &to = tensor.storage;
+  // Each tensor gets random bits of its own, whichever file it is in.
+  Job job = {from, to, tensor.count, tensor.name, 0, 0, HashOf(tensor.name), origin.group};
+  const bool has_rows =
+      to.coding || from.is_transposed || (from.coding && !from.coding->scheme.tile.crosses_rows);
+  if (!has_rows || tensor.count == 0) return job;
+  const auto has_tall_tiles = [](const Storage& side) {
+    return side.coding && side.coding->scheme.tile.rows != 1;
+  };
+  const bool has_matrices =
+      tensor.shape.size() > 2 && (from.is_transposed || has_tall_tiles(from) || has_tall_tiles(to));
+  job.row_length = static_cast<std::uint64_t>(tensor.shape.back());
+  job.height = has_matrices ? static_cast<std::uint64_t>(tensor.shape[tensor.shape.size() - 2])
+                            : job.count / job.row_length;
+  return job;
 }
 
-// A plain tensor has no padding.
-absl::Status CheckWholeBytes(const Storage& from, const Tensor& to, const std::string& file) {
+absl::Status CheckShape(const Job& job, const Tensor& to, const std::string& file) {
   const auto refuse = [&](const auto&... why) {
     return Refusal(file, ": tensor ", Quote(to.name), " of shape ", to.shape, " has ", why...,
                    "; leave it out with --exclude");
   };
   // PyTorch holds fp4 in pairs along the last axis, and loads no file that has another.
-  if (!to.storage.blocks && BitWidth(to.storage.encoding.type) == 4 &&
+  if (!to.storage.coding && BitWidth(to.storage.encoding.type) == 4 &&
       (to.shape.empty() || to.shape.back() % 2 != 0)) {
     return refuse("an odd last dimension, and loaders take ", to.storage.encoding.type,
                   " in pairs");
   }
-  const std::uint64_t row_length = RowLength(from, to);
-  const std::uint64_t run = row_length != 0 ? row_length : to.count;
-  for (const Storage& side : {from, to.storage}) {
-    if (side.blocks || PaddedCount(side.encoding, run) == run) continue;
+  const bool crosses_matrices = job.from.coding && job.from.coding->scheme.tile.crosses_rows &&
+                                job.row_length != 0 && job.height * job.row_length != job.count;
+  if (!Grid(job).fits() || crosses_matrices) {
+    return refuse("tiles that are over the limit of ", Grid::kMaxChunkValues,
+                  " values, or do not line up");
+  }
+  // A plain tensor has no padding.
+  const std::uint64_t row_length = job.row_length, run = row_length != 0 ? row_length : to.count;
+  for (const Storage& side : {job.from, job.to}) {
+    if (side.coding || PaddedCount(side.encoding, run) == run) continue;
     return refuse(row_length != 0 ? "rows of " : "", Counted(run, "value"),
                   ", which do not fill whole bytes of ", side.encoding.type);
   }
@@ -49,23 +71,66 @@ void DropStaleHashes(Metadata& metadata) {
 }  // namespace
 
 absl::StatusOr<Plan> PlanFile(const Checkpoint& checkpoint, std::size_t number,
-                              const ConvertOptions& options, Selection& selection) {
+                              Selection& selection) {
+  const Targets& targets = selection.targets();
+  const Survey& survey = selection.survey();
   Plan plan;
   NUMCAST_ASSIGN_OR_RETURN(plan.file, checkpoint.ReadWholeFile(number));
+  if (selection.undoes_quantization()) survey.foreign->Join(plan.file);
   const std::string& name = plan.file.input->name();
-  const Layout& layout = options.to.blocks ? NumcastLayout() : PlainLayout();
-  plan.origins.reserve(plan.file.tensors.size());
-  for (Tensor& tensor : plan.file.tensors) {
-    plan.origins.push_back({tensor.storage, SizeOf(tensor), selection.Judge(tensor)});
-    if (plan.origins.back().left_alone) continue;
-    layout.Adopt(tensor, options.to, options.scale_rule.value_or(ScaleRule::kFloor));
-    NUMCAST_RETURN_IF_ERROR(CheckWholeBytes(plan.origins.back().storage, tensor, name));
+  std::deque<Tensor>& tensors = plan.file.tensors;
+  Codings codings;
+  plan.origins.reserve(tensors.size());
+  for (Tensor& tensor : tensors) {
+    NUMCAST_ASSIGN_OR_RETURN(const Decision decision,
+                             selection.Judge(tensor, checkpoint.files()[number].is_apart));
+    Plan::Origin& origin = plan.origins.emplace_back(
+        Plan::Origin{tensor.storage, SizeOf(tensor), decision.left_alone});
+    if (origin.left_alone) {
+      // ggml's blocks are the same bytes in numcast's layout.
+      if (tensor.layout == &GgufLayout())
+        MakeQuantized(tensor, *targets.layout, tensor.storage.coding);
+      continue;
+    }
+    if (const Scheme* scheme = decision.to.scheme.get()) {
+      MakeQuantized(tensor, *targets.layout,
+                    codings.Share(targets.layout->CodingOf(*scheme, survey.dense)));
+      if (targets.loader != nullptr && scheme->has_tensor_scale)
+        origin.group = FusedGroupOf(LayerOf(tensor.name).value_or(""));
+    } else {
+      MakePlain(tensor, decision.to.type);
+    }
+    NUMCAST_RETURN_IF_ERROR(CheckShape(JobOf(origin, tensor), tensor, name));
+  }
+  if (targets.container == Container::kGguf) {
+    NUMCAST_RETURN_IF_ERROR(LayOut(tensors, targets.formats.back(), plan.file.gguf, name));
+    return plan;
   }
   DropStaleHashes(plan.file.header.metadata);
-  NUMCAST_RETURN_IF_ERROR(SplitIntoParts(plan.file.tensors, plan.file.header, name));
+  NUMCAST_RETURN_IF_ERROR(SplitIntoParts(tensors, plan.file.header, name));
   NUMCAST_RETURN_IF_ERROR(LayOut(plan.file.header, name));
-  CopyOffsets(plan.file.header, plan.file.tensors);
+  CopyOffsets(plan.file.header, tensors);
   return plan;
+}
+
+absl::Status WriteFrame(Plan& plan, Container container, OutputFile& output) {
+  BufferedWriter writer(output);
+  if (container == Container::kSafetensors) {
+    const Header& header = plan.file.header;
+    NUMCAST_RETURN_IF_ERROR(output.Reserve(header.data_offset + header.data_size));
+    NUMCAST_RETURN_IF_ERROR(WriteHeader(header, std::ref(writer)));
+    return writer.Flush();
+  }
+  const GgufHeader& header = plan.file.gguf;
+  NUMCAST_RETURN_IF_ERROR(output.Reserve(header.file_size));
+  NUMCAST_ASSIGN_OR_RETURN(const Source original, SourceOf(*plan.file.input));
+  NUMCAST_RETURN_IF_ERROR(WriteGguf(header, original, std::ref(writer)));
+  const std::vector<std::byte> zeros(static_cast<std::size_t>(header.alignment));
+  for (const GgufTensor& tensor : header.tensors) {
+    const std::uint64_t end = tensor.offset + tensor.size();
+    writer.Write(end, {zeros.data(), static_cast<std::size_t>((0 - end) % header.alignment)});
+  }
+  return writer.Flush();
 }
 
 std::vector<Job> JobsOf(const Plan& plan) {
@@ -73,23 +138,31 @@ std::vector<Job> JobsOf(const Plan& plan) {
   std::vector<Job> jobs;
   jobs.reserve(tensors.size());
   for (std::size_t i = 0; i < tensors.size(); ++i) {
-    if (plan.origins[i].left_alone) continue;
-    const Storage& from = plan.origins[i].storage;
-    const Tensor& to = tensors[i];
-    // Each tensor gets random bits of its own, whichever file it is in.
-    jobs.push_back({from, to.storage, to.count, to.name, RowLength(from, to), HashOf(to.name)});
+    if (!plan.origins[i].left_alone) jobs.push_back(JobOf(plan.origins[i], tensors[i]));
   }
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     if (!plan.origins[i].left_alone) continue;
     for (const Part& part : PartsOf(tensors[i])) {
       const auto bytes_of = [&](const Storage& storage) {
-        return Storage{PrimitiveType::kU8, std::nullopt, {storage.offsets[part.role]}};
+        return Storage::Plain(PrimitiveType::kU8, storage.offsets[part.role]);
       };
       jobs.push_back({bytes_of(plan.origins[i].storage), bytes_of(tensors[i].storage), part.size(),
                       tensors[i].name});
     }
   }
   return jobs;
+}
+
+absl::StatusOr<Inputs> InputsOf(Plan& plan, const Checkpoint& checkpoint) {
+  Inputs inputs(*plan.file.input);
+  for (const Plan::Origin& origin : plan.origins) {
+    for (const std::uint16_t number : origin.storage.files) {
+      if (inputs.Has(number)) continue;
+      NUMCAST_ASSIGN_OR_RETURN(InputFile file, checkpoint.OpenFile(number - 1U));
+      inputs.Add(number, std::move(file));
+    }
+  }
+  return inputs;
 }
 
 }  // namespace numcast::checkpoint

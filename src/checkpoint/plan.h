@@ -18,6 +18,7 @@ struct Plan {
     Storage storage;
     std::uint64_t bytes;
     std::optional<Reason> left_alone;
+    std::uint64_t group = 0;  // As in Job.
   };
 
   Contents file;                // Its header and tensors are now those of the output.
@@ -25,11 +26,17 @@ struct Plan {
 };
 
 absl::StatusOr<Plan> PlanFile(const Checkpoint& checkpoint, std::size_t number,
-                              const ConvertOptions& options, Selection& selection);
+                              Selection& selection);
+
+// All of the output but its tensors' data.
+absl::Status WriteFrame(Plan& plan, Container container, OutputFile& output);
 
 // First one for each tensor that is converted, in order, and then those that copy. They borrow
 // their names from the plan.
 std::vector<Job> JobsOf(const Plan& plan);
+
+// The plan's own file, and those that hold scales for it.
+absl::StatusOr<Inputs> InputsOf(Plan& plan, const Checkpoint& checkpoint);
 
 }  // namespace numcast::checkpoint
 

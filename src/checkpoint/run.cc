@@ -42,6 +42,7 @@ absl::StatusOr<Report> PassAndJudge(Call& call, const InputFile& input,
   Report& report = tally.report();
   if (!call.output.empty()) report.files = destination.files;
   if (!destination.index.empty()) report.files.push_back(destination.index);
+  report.files.insert(report.files.end(), destination.others.begin(), destination.others.end());
   report.notes = call.notes;
   tally.NoteAcceptedLoss();
   report.seconds =

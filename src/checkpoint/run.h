@@ -33,8 +33,8 @@ class Outputs {
   explicit Outputs(OutputFile& only) : only_(&only) {}
   explicit Outputs(Replacement& replacement) : replacement_(&replacement) {}
 
-  absl::StatusOr<OutputFile*> Open(const std::string& path) {
-    return only_ != nullptr ? only_ : replacement_->Add(path);
+  absl::StatusOr<OutputFile*> Open(const std::string& path, const std::string& name = "") {
+    return only_ != nullptr ? only_ : replacement_->Add(path, name);
   }
   absl::Status Finish(OutputFile& file);
 

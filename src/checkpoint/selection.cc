@@ -1,75 +1,19 @@
 #include "checkpoint/selection.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
-#include <iterator>
+#include <nlohmann/json.hpp>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_split.h"
-#include "checkpoint/folder.h"
-#include "checkpoint/io/paths.h"
+#include "checkpoint/layer_names.h"
+#include "checkpoint/layouts/gguf_layout.h"
 
 namespace numcast::checkpoint {
 namespace {
 
-// A name's last two words, without ".weight", are the layer's own name and its parent's.
-enum Place { kOwnName, kOwnOrParent, kWholeName };
+constexpr const char* kOptions[] = {"--include ", "--exclude ", "--for "};
 
-struct Word {
-  const char* pattern;
-  Place place;
-};
-
-// Models lose the most, for the bytes saved, when these are quantized.
-constexpr Word kEmbeddingsHeadsAndRouters[] = {
-    {"*embed*", kOwnOrParent},
-    {"*embd*", kOwnName},
-    {"emb", kOwnName},
-    {"*_emb", kOwnName},
-    {"wte", kOwnName},
-    {"wpe", kOwnName},
-    {"shared", kOwnName},
-    {"relative_attention_bias", kOwnName},
-    {"cls_token", kOwnName},
-
-    {"*lm_head*", kOwnOrParent},
-    {"head", kOwnOrParent},
-    {"classifier", kOwnOrParent},
-    {"predictions", kOwnOrParent},
-    {"score", kOwnName},
-    {"qa_outputs", kOwnName},
-    {"output_layer", kOwnName},
-    {"output_projection", kOwnName},
-    {"output", kWholeName},
-    {"fc", kWholeName},
-    {"proj_out", kWholeName},
-
-    {"*router*", kOwnOrParent},
-    {"gate", kOwnOrParent},
-    {"*_expert_gate", kOwnName},
-    {"ffn_gate_inp", kOwnName},
-};
-
-bool Matches(const char* pattern, const std::string& text) {
-  return fnmatch(pattern, text.c_str(), 0) == 0;
-}
-
-bool IsEmbeddingHeadOrRouter(const std::string& name) {
-  std::vector<std::string> words = absl::StrSplit(absl::AsciiStrToLower(name), '.');
-  if (words.size() > 1 && words.back() == "weight") words.pop_back();
-  const auto fits = [&](const Word& word) {
-    if (word.place == kWholeName && words.size() > 1) return false;
-    return Matches(word.pattern, words.back()) || (word.place == kOwnOrParent && words.size() > 1 &&
-                                                   Matches(word.pattern, words[words.size() - 2]));
-  };
-  return std::any_of(std::begin(kEmbeddingsHeadsAndRouters), std::end(kEmbeddingsHeadsAndRouters),
-                     fits);
-}
-
-bool HoldsFloats(const Tensor& tensor) {
-  return tensor.storage.blocks || IsFloat(tensor.storage.encoding.type);
+std::uint64_t RowLength(const Tensor& tensor) {
+  return static_cast<std::uint64_t>(tensor.shape.back());
 }
 
 }  // namespace
@@ -94,101 +38,150 @@ std::string_view Name(Reason reason) {
       return "kept wide in a narrow model";
     case Reason::kOtherQuantization:
       return "quantized by another tool";
+    case Reason::kNotLinear:
+      return "not known as a Linear layer's weight";
+    case Reason::kConv1D:
+      return "of a Conv1D layer";
+    case Reason::kUndivided:
+      return "of a size that the blocks do not divide";
+    case Reason::kKeptByGgml:
+      return "that llama.cpp needs as they are";
   }
   return "invalid";
 }
 
-Selection::Selection(const ConvertOptions& options)
-    : to_(options.to), has_includes_(!options.include.empty()) {
-  for (const std::string& text : options.include) patterns_.push_back({text, true});
-  for (const std::string& text : options.exclude) patterns_.push_back({text, false});
+Selection::Selection(const ConvertOptions& options, const Targets& targets, const Survey& survey)
+    : targets_(targets), survey_(survey), has_includes_(!options.include.empty()) {
+  for (const auto& [text, format] : options.overrides) patterns_.push_back({text, kOverride});
+  for (const std::string& text : options.include) patterns_.push_back({text, kInclude});
+  for (const std::string& text : options.exclude) patterns_.push_back({text, kExclude});
+  if (!survey.foreign.ok()) return;
+  for (const auto& [stored, tensor] : survey.foreign->tensors()) {
+    undoes_quantization_ =
+        undoes_quantization_ || !has_includes_ || Match(tensor.name) || Match(stored);
+  }
 }
 
-absl::Status Selection::Survey(const FileSystem& system, const Checkpoint& checkpoint) {
-  double narrow = 0, wide = 0;
-  for (std::size_t i = 0; i < checkpoint.files().size(); ++i) {
-    NUMCAST_ASSIGN_OR_RETURN(const Contents contents, checkpoint.ReadWholeFile(i));
-    for (const Tensor& tensor : contents.tensors) {
-      // Our own blocks do not tell how wide the model was. What we left beside them does.
-      if (tensor.storage.blocks) continue;
-      other_tools_.See(tensor);
-      if (!HoldsFloats(tensor)) continue;
-      (BitWidth(tensor.storage.encoding.type) <= 16 ? narrow : wide) +=
-          static_cast<double>(tensor.count);
-    }
-  }
-  is_mostly_narrow_ = narrow > wide;
-  if (checkpoint.path() == "-") return absl::OkStatus();
-
-  const std::string folder = FolderOf(checkpoint.path());
-  if (!checkpoint.index()) {
-    // The file may be one shard, with scales in another.
-    ListWeights(system, folder, "", [&](const std::string&, const Index& index) {
-      if (index.FindShard(NameOf(checkpoint.path())) == nullptr) return;
-      for (const auto& tensor : index.tensors) other_tools_.SeeName(tensor.first);
-    });
-  }
-  if (has_includes_) return absl::OkStatus();
-  NUMCAST_ASSIGN_OR_RETURN(config_says_, QuantizationInConfig(system, folder));
-  return absl::OkStatus();
-}
-
-bool Selection::IsChosen(const std::string& name) {
-  if (patterns_.empty()) return true;
+std::optional<std::size_t> Selection::Match(const std::string& name) {
+  std::size_t target = targets_.formats.size() - 1;
+  if (patterns_.empty()) return target;
   const std::string shown = Printable(name);
   bool included = !has_includes_, excluded = false;
-  for (Pattern& pattern : patterns_) {
+  for (std::size_t i = 0; i < patterns_.size(); ++i) {
+    Pattern& pattern = patterns_[i];
     const bool is_exact = pattern.text == name || pattern.text == shown;
     if (!is_exact && !Matches(pattern.text.c_str(), shown)) continue;
     pattern.matched = true;
-    (pattern.includes ? included : excluded) = true;
+    target = std::min(target, i);
+    included |= pattern.use == kInclude;
+    excluded |= pattern.use == kExclude;
   }
-  return included && !excluded;
+  return included && !excluded ? std::optional(target) : std::nullopt;
 }
 
-std::optional<Reason> Selection::Judge(const Tensor& tensor) {
-  const std::optional<Reason> reason = FindReason(tensor);
-  if (reason) left_alone_[*reason].Add(tensor.name);
-  if (!reason) ++converted_;
-  return reason;
+absl::StatusOr<Decision> Selection::Judge(const Tensor& tensor, bool is_apart) {
+  const std::optional<std::size_t> target = Match(tensor.name);
+  Decision decision = {targets_.formats[target.value_or(0)], Reason::kNotChosen};
+  const bool is_claimed = !tensor.storage.coding && survey_.other_tools.Claims(tensor.name);
+  if (is_claimed && (target || !has_includes_)) NUMCAST_RETURN_IF_ERROR(survey_.foreign.status());
+  if (is_claimed && (undoes_quantization_ || (target && !has_includes_))) {
+    decision.left_alone = Reason::kOtherQuantization;
+  } else if (target) {
+    const Format wanted = decision.to;
+    if (targets_.container == Container::kGguf && !tensor.shape.empty())
+      decision.to = FallBack(wanted, RowLength(tensor));
+    decision.left_alone = FindReason(tensor, decision.to, is_apart);
+    if (is_claimed && !decision.left_alone) taken_for_plain_.Add(tensor.name);
+    if (decision.to.scheme != wanted.scheme &&
+        decision.left_alone.value_or(Reason::kAlreadyInFormat) == Reason::kAlreadyInFormat) {
+      fallbacks_[Concat(decision.to.name(), ", since ", wanted.name())].Add(tensor.name);
+    }
+  }
+  if (IsOpaque(tensor) && (!decision.left_alone || targets_.container != Container::kGguf)) {
+    return Refusal("tensor ", Quote(tensor.name), " has ggml's type ",
+                   tensor.storage.format().name(),
+                   ", which numcast can only copy to another GGUF; leave it out with --exclude, or "
+                   "start from the 16-bit file");
+  }
+  if (decision.left_alone) {
+    left_alone_[*decision.left_alone].Add(tensor.name);
+    // The output has no place for it as it is.
+    const bool must_change = IsForeign(tensor) || (survey_.is_model && tensor.storage.coding);
+    return must_change ? Decision{survey_.dense} : decision;
+  }
+  ++converted_;
+  if (decision.to.scheme) ++quantized_;
+  return decision;
 }
 
-std::optional<Reason> Selection::FindReason(const Tensor& tensor) {
-  if (!IsChosen(tensor.name)) return Reason::kNotChosen;
-  const bool is_claimed = !tensor.storage.blocks && other_tools_.Claims(tensor.name);
-  if (is_claimed && !has_includes_) return Reason::kOtherQuantization;
-  if (!HoldsFloats(tensor)) return Reason::kNotFloat;
-  if (is_claimed) taken_for_plain_.Add(tensor.name);
-  if (to_.blocks) {
-    if (tensor.storage.blocks == to_.blocks) return Reason::kAlreadyInFormat;
+std::optional<Reason> Selection::FindReason(const Tensor& tensor, const Format& to, bool is_apart) {
+  if (!tensor.storage.coding && !IsFloat(tensor.storage.encoding.type)) return Reason::kNotFloat;
+  const bool is_gguf = targets_.container == Container::kGguf;
+  if (is_gguf && !has_includes_) {
+    // ggml does not count slow dimensions of size 1.
+    if (tensor.shape.empty() || tensor.count == RowLength(tensor)) return Reason::kLowRank;
+    if (IsKeptByGgml(tensor.name)) return Reason::kKeptByGgml;
+  }
+  const bool keeps_layout = is_gguf || (to.scheme && tensor.layout == targets_.layout);
+  if (keeps_layout && tensor.storage.format().name() == to.name()) return Reason::kAlreadyInFormat;
+  if (to.scheme) {
     if (tensor.shape.empty()) return Reason::kLowRank;
     if (tensor.count == 0) return Reason::kEmpty;
   }
-  return has_includes_ ? std::nullopt : ApplyDefaults(tensor);
+  if (!has_includes_ && !is_gguf && !survey_.is_array) {
+    if (const auto reason = ApplyDefaults(tensor, to)) return reason;
+  }
+  if (!to.scheme) return std::nullopt;
+  if (targets_.loader != nullptr)
+    return is_apart ? Reason::kNotLinear : ApplyLoader(tensor, *to.scheme);
+  if (to.scheme->ggml_type != 0 && RowLength(tensor) % to.scheme->tile.columns != 0)
+    return Reason::kUndivided;
+  return std::nullopt;
 }
 
-std::optional<Reason> Selection::ApplyDefaults(const Tensor& tensor) const {
-  const int from_bits = BitWidth(tensor.storage.encoding.type), to_bits = BitWidth(to_.type);
-  if (to_bits <= 8 && tensor.shape.size() < 2) return Reason::kLowRank;
-  if (to_.blocks) {
+std::optional<Reason> Selection::ApplyDefaults(const Tensor& tensor, const Format& to) const {
+  const int from_bits = BitWidth(tensor.storage.encoding.type), to_bits = BitWidth(to.type);
+  if ((to.scheme || to_bits <= 8) && tensor.shape.size() < 2) return Reason::kLowRank;
+  if (to.scheme) {
     if (IsEmbeddingHeadOrRouter(tensor.name)) return Reason::kEmbeddingHeadOrRouter;
-    if (static_cast<std::uint64_t>(tensor.shape.back()) < BlockSize(*to_.blocks)) {
+    const Tile& tile = to.scheme->tile;
+    const bool has_groups = tile.rows == 1 && tile.columns != Tile::kAll;
+    if (targets_.loader == nullptr && has_groups && RowLength(tensor) < tile.columns)
       return Reason::kShortRows;
-    }
   }
-  if (is_mostly_narrow_ && from_bits > 16 && to_bits < from_bits) return Reason::kKeptWide;
+  if (survey_.is_mostly_narrow && from_bits > 16 && to_bits < from_bits) return Reason::kKeptWide;
+  return std::nullopt;
+}
+
+// A loader makes up the weights of any other layer, so patterns cannot override these rules.
+std::optional<Reason> Selection::ApplyLoader(const Tensor& tensor, const Scheme& scheme) const {
+  if (tensor.shape.size() < 2) return Reason::kLowRank;
+  if (IsEmbeddingHeadOrRouter(tensor.name)) return Reason::kEmbeddingHeadOrRouter;
+  const std::optional<std::string> layer = LayerOf(tensor.name);
+  if (!layer || tensor.shape.size() != 2) return Reason::kNotLinear;
+  if (IsConv1D(*layer, survey_.model_type)) return Reason::kConv1D;
+  // To spell out a layer's own name is to vouch for it.
+  const std::string ending = tensor.name.substr(layer->rfind('.') + 1);
+  const auto vouches = [&](const Pattern& pattern) {
+    return pattern.use != kExclude && absl::EndsWith(pattern.text, ending);
+  };
+  if (!IsKnownLinear(*layer) && std::none_of(patterns_.begin(), patterns_.end(), vouches))
+    return Reason::kNotLinear;
+  if (!targets_.loader->Divides(scheme, tensor.count / RowLength(tensor), RowLength(tensor)))
+    return Reason::kUndivided;
   return std::nullopt;
 }
 
 absl::Status Selection::CheckPatterns(bool replaces_input, std::vector<std::string>& notes) const {
-  const bool includes_any = std::any_of(patterns_.begin(), patterns_.end(),
-                                        [](const Pattern& p) { return p.includes && p.matched; });
+  const bool includes_any = std::any_of(patterns_.begin(), patterns_.end(), [](const Pattern& p) {
+    return p.use == kInclude && p.matched;
+  });
   for (const Pattern& pattern : patterns_) {
     if (pattern.matched) continue;
     const std::string message =
-        Concat(pattern.includes ? "--include " : "--exclude ", Quote(pattern.text),
+        Concat(kOptions[pattern.use], Quote(pattern.text),
                " matches no tensor; a pattern must match a whole name, as in '*.bias'");
-    if (replaces_input || (pattern.includes && !includes_any)) return BadRequest(message);
+    if (replaces_input || (pattern.use == kInclude && !includes_any)) return BadRequest(message);
     notes.push_back(message);
   }
   if (taken_for_plain_.size() != 0) {
@@ -198,29 +191,62 @@ absl::Status Selection::CheckPatterns(bool replaces_input, std::vector<std::stri
   return absl::OkStatus();
 }
 
-absl::Status Selection::CheckResult(const std::string& path) const {
-  const auto others = left_alone_.find(Reason::kOtherQuantization);
-  if (others != left_alone_.end() || config_says_) {
-    std::vector<std::string> signs;
-    if (config_says_) signs.push_back(*config_says_);
-    if (others != left_alone_.end()) {
-      signs.push_back(Concat("its weights and scales include ", others->second.ToString()));
-    }
-    return Refusal(path, " was quantized by another tool: ", Listed(signs, "and"),
-                   "; as plain floats they would be wrong. Dequantize it with that tool first, or ",
-                   "name the tensors that are plain with --include");
+void Selection::NoteExceptions(std::vector<std::string>& notes) const {
+  for (const auto& [reason, names] : left_alone_) {
+    if (reason != Reason::kNotLinear && reason != Reason::kConv1D && reason != Reason::kUndivided)
+      continue;
+    notes.push_back(Concat("left dense: ", Counted(names.size(), "tensor"), " ", reason, ": ",
+                           names.ToString(),
+                           reason == Reason::kUndivided ? "; smaller blocks may fit them" : ""));
   }
-  if (converted_ != 0 || left_alone_.count(Reason::kAlreadyInFormat) != 0) return absl::OkStatus();
+  for (const auto& [why, names] : fallbacks_) {
+    notes.push_back(Concat(Counted(names.size(), "tensor"), " got ", why,
+                           " does not divide their rows: ", names.ToString()));
+  }
+}
+
+absl::Status Selection::CheckOtherTools(const std::string& path) const {
+  std::vector<std::string> signs;
+  std::string key;
+  const Json* config = survey_.config ? survey_.config->quantization(&key) : nullptr;
+  const auto others = left_alone_.find(Reason::kOtherQuantization);
+  const bool keeps_it = has_includes_ && targets_.loader == nullptr;
+  if (config != nullptr && (others != left_alone_.end() || (!undoes_quantization_ && !keeps_it))) {
+    const Json method = config->value("quant_method", Json());
+    signs.push_back(
+        Concat(survey_.config->path(), " has a ", key,
+               method.is_string() ? Concat(" of ", Quote(method.get<std::string>())) : ""));
+  }
+  if (others != left_alone_.end())
+    signs.push_back(Concat("its weights and scales include ", others->second.ToString()));
+  if (signs.empty()) return absl::OkStatus();
+  return Refusal(path, " was quantized by another tool, in a way that numcast does not know: ",
+                 Listed(signs, "and"),
+                 "; as plain floats they would be wrong. If it is one shard, name its folder. Else "
+                 "dequantize it with that tool first, or ",
+                 "name the tensors that are plain with --include");
+}
+
+absl::Status Selection::CheckResult(const std::string& path) const {
+  NUMCAST_RETURN_IF_ERROR(CheckOtherTools(path));
+  const std::uint64_t done = targets_.loader != nullptr ? quantized_ : converted_;
+  if (done != 0 || left_alone_.count(Reason::kAlreadyInFormat) != 0) return absl::OkStatus();
   std::vector<std::string> reasons;
   bool has_default = false;
   for (const auto& [reason, names] : left_alone_) {
     reasons.push_back(
         Concat(Counted(names.size(), "tensor"), " ", reason, " (", names.ToString(1), ")"));
-    has_default |= reason != Reason::kNotChosen && reason != Reason::kNotFloat;
+    has_default |=
+        reason != Reason::kNotChosen && reason != Reason::kNotFloat && reason != Reason::kUndivided;
   }
-  return Refusal("nothing is left to convert to ", to_.name(), ": ", path, " has ",
-                 reasons.empty() ? "no tensors" : Listed(reasons, "and"),
-                 has_default && !has_includes_ ? "; --include overrides the defaults" : "");
+  const char* way_out = has_default && !has_includes_ ? "; --include overrides the defaults" : "";
+  if (targets_.loader != nullptr) {
+    way_out =
+        "; loaders quantize only Linear layers, in whole blocks. Use smaller blocks, a float type "
+        "such as bf16, or --layout numcast";
+  }
+  return Refusal("nothing is left to convert to ", targets_.formats.back().name(), ": ", path,
+                 " has ", reasons.empty() ? "no tensors" : Listed(reasons, "and"), way_out);
 }
 
 }  // namespace numcast::checkpoint

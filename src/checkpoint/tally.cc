@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "numcast/block_scaled.h"
 
 namespace numcast::checkpoint {
 namespace {
@@ -30,7 +31,7 @@ static_assert(kWorstRelativeError == kScreenedRelativeError);
 
 // Only a policy that keeps infinities from becoming NaN accepts their loss.
 bool InfinitiesBecomeNan(const ConvertOptions& options) {
-  return options.to.blocks ||
+  return options.to.scheme || !options.overrides.empty() ||
          (HasNaN(PartType(options.to.type)) && options.overflow != Overflow::kSaturate);
 }
 
@@ -63,14 +64,15 @@ void Tally::Add(TensorReport tensor) {
   const TensorInfo& source = tensor.source;
   report_.bytes_before += source.bytes;
   report_.bytes_after += tensor.bytes_after;
-  report_.has_numcast_layout |= tensor.to.blocks.has_value();
   if (tensor.left_alone) {
     ++report_.left_alone[*tensor.left_alone];
   } else {
     ++report_.converted;
     report_.values += source.values;
     report_.loss += tensor.loss;
-    const auto is_source = [&](Format format) { return format.name() == source.format.name(); };
+    const auto is_source = [&](const Format& format) {
+      return format.name() == source.format.name();
+    };
     if (std::none_of(report_.from.begin(), report_.from.end(), is_source)) {
       report_.from.push_back(source.format);
     }
@@ -104,23 +106,22 @@ absl::Status Tally::Judge() const {
   const std::vector<std::string> faults = Faults(true);
   if (faults.empty()) return absl::OkStatus();
 
-  const Format to = options_.to;
+  const Format& to = options_.to;
   const Loss& loss = report_.loss;
-  const bool is_checkpoint = report_.from_container == Container::kSafetensors;
+  const bool is_checkpoint = !IsArray(report_.from_container);
   const bool is_out_of_range = loss.overflowed + loss.lost_infinities != 0;
   std::vector<std::string> ways;
   if (loss.lost_imaginary != 0) {
     ways.emplace_back("a complex type");
-  } else if (to.blocks || (!is_out_of_range && inaccurate_.size() == 0)) {
+  } else if (to.scheme || (!is_out_of_range && inaccurate_.size() == 0)) {
     ways.emplace_back("a float type such as bf16");
   } else if (BitWidth(to.type) <= 8) {
-    ways.push_back(Concat("a scaled format such as ", ScaledFormatLike(to.type),
-                          is_checkpoint ? "" : " (for checkpoints)"));
+    ways.push_back(Concat("a scaled format such as ", ScaledFormatLike(to.type)));
   } else {
     ways.emplace_back(to.type == PrimitiveType::kF16 ? "a wider range, as in bf16"
                                                      : "a wider type");
   }
-  if (is_out_of_range && !to.blocks && options_.overflow != Overflow::kSaturate) {
+  if (is_out_of_range && !to.scheme && options_.overflow != Overflow::kSaturate) {
     ways.emplace_back("--overflow saturate");
   }
   if (is_checkpoint) ways.emplace_back("--exclude");

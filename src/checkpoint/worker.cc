@@ -1,47 +1,14 @@
 #include "checkpoint/worker.h"
 
-#include <algorithm>
+#include <cmath>
+#include <vector>
 
 #include "checkpoint/io/errors.h"
 #include "checkpoint/tally.h"
+#include "numcast/block_scaled.h"
 
 namespace numcast::checkpoint {
 namespace {
-
-MutableArrayView View(std::vector<std::byte>& buffer, Encoding encoding, std::uint64_t count) {
-  const auto size = static_cast<std::size_t>(DataSize(encoding, count));
-  if (buffer.size() < size) buffer = std::vector<std::byte>(size);
-  return {encoding, {buffer.data(), size}, static_cast<std::size_t>(count)};
-}
-
-Encoding Unpacked(Encoding encoding) {
-  return {encoding.type, encoding.order, Packing::kOnePerByte};
-}
-
-std::uint64_t OffsetOf(const Storage& storage, const Job& job, const Chunk& chunk) {
-  const std::uint64_t stride = PaddedCount(storage.encoding, job.row_length);
-  return storage.offsets[kElements] + DataSize(storage.encoding, chunk.row * stride + chunk.column);
-}
-
-std::uint64_t ScalesOffsetOf(const Storage& storage, const Job& job, const Chunk& chunk) {
-  const std::uint64_t size = BlockSize(*storage.blocks);
-  const std::uint64_t stride = (job.row_length + size - 1) / size;
-  return storage.offsets[kScales] + chunk.row * stride + chunk.column / size;
-}
-
-std::size_t PaddedCountOf(const Storage& storage, const Chunk& chunk) {
-  return chunk.rows * static_cast<std::size_t>(PaddedCount(storage.encoding, chunk.columns));
-}
-
-// Between rows of bytes that differ in length. What `to` has more becomes zero.
-void CopyRows(ArrayView from, MutableArrayView to, std::size_t rows) {
-  const std::size_t from_length = from.count / rows, to_length = to.count / rows;
-  std::fill(to.bytes.begin(), to.bytes.end(), std::byte{0});
-  for (std::size_t row = 0; row < rows; ++row) {
-    std::copy_n(&from.bytes[row * from_length], std::min(from_length, to_length),
-                &to.bytes[row * to_length]);
-  }
-}
 
 // Up to 2 MiB, and 32 MiB for all threads.
 std::size_t WriteSize(std::size_t threads) {
@@ -58,156 +25,151 @@ absl::StatusOr<Loss> LossOf(const Source& source, ArrayView result, const CastOp
                                : MeasureLoss(source, result, options);
 }
 
-}  // namespace
-
-Worker::Worker(const JobSettings& settings, std::size_t threads, InputFile& input,
-               OutputFile& output)
-    : settings_(settings),
-      input_(input),
-      output_(output),
-      elements_writer_(output, WriteSize(threads)),
-      scales_writer_(output) {}
-
-absl::Status Worker::Flush() {
-  NUMCAST_RETURN_IF_ERROR(elements_writer_.Flush());
-  return scales_writer_.Flush();
+Runs RunsOf(const Storage& storage, Role role, const Stack& stack, const Chunk& chunk) {
+  if (role == kElements) return ElementRuns(storage, stack, chunk);
+  const Coding& coding = *storage.coding;
+  return TileRuns(storage, role, role == kScales ? coding.scales() : coding.zero_points(), stack,
+                  chunk);
 }
 
-absl::StatusOr<Loss> Worker::Convert(const Job& job, const Chunk& chunk, TensorScales scales) {
+// With its share of the scales.
+std::uint64_t BytesRead(const Storage& from, const Chunk& chunk) {
+  const std::uint64_t bytes = RowBytes(from, chunk.count(), false);
+  if (!from.coding || from.coding->scheme.ggml_type != 0) return bytes;
+  const Scheme& scheme = from.coding->scheme;
+  return bytes + DataSize(scheme.scale, chunk.count() / scheme.tile.rows / scheme.tile.columns);
+}
+
+}  // namespace
+
+Worker::Worker(const JobSettings& settings, std::size_t threads, Inputs& inputs, OutputFile& output)
+    : settings_(settings),
+      reader_(inputs),
+      output_(output),
+      writers_{BufferedWriter(output, WriteSize(threads)), BufferedWriter(output),
+               BufferedWriter(output)} {}
+
+absl::Status Worker::Flush() {
+  for (BufferedWriter& writer : writers_) NUMCAST_RETURN_IF_ERROR(writer.Flush());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Loss> Worker::Convert(const Job& job, const Chunk& chunk,
+                                     const TensorScales& scales) {
   NUMCAST_ASSIGN_OR_RETURN(const Result result,
-                           job.to.blocks ? ToBlocks(job, chunk, scales, settings_.care)
+                           job.to.coding ? ToScheme(job, chunk, scales, settings_.care)
                                          : ToPlain(job, chunk, scales.from, settings_.care));
   // The rest is only counted, so that a pipe gets no value that is wrong.
   if (HasRefusedValues(result.loss, settings_.options)) output_.Mute();
-  elements_writer_.Write(OffsetOf(job.to, job, chunk), result.elements);
-  if (job.to.blocks) scales_writer_.Write(ScalesOffsetOf(job.to, job, chunk), result.scales);
-  NUMCAST_RETURN_IF_ERROR(elements_writer_.status());
-  NUMCAST_RETURN_IF_ERROR(scales_writer_.status());
-
-  std::uint64_t bytes_read = DataSize(job.from.encoding, chunk.count());
-  if (job.from.blocks) bytes_read += ScaleCount(*job.from.blocks, chunk.count(), chunk.columns);
-  NUMCAST_RETURN_IF_ERROR(settings_.progress.Advance(bytes_read));
+  for (const Role role : {kElements, kScales, kExtra}) {
+    if (result.parts[role].empty()) continue;
+    const Runs runs = RunsOf(job.to, role, StackOf(job), chunk);
+    const std::size_t length = runs.is_contiguous() ? runs.size() : runs.length;
+    for (std::size_t i = 0; i * length < runs.size(); ++i) {
+      writers_[role].Write(runs.offset + i * runs.stride,
+                           result.parts[role].subspan(i * length, length));
+    }
+    NUMCAST_RETURN_IF_ERROR(writers_[role].status());
+  }
+  NUMCAST_RETURN_IF_ERROR(settings_.progress.Advance(BytesRead(job.from, chunk)));
   return result.loss;
 }
 
-absl::StatusOr<Loss> Worker::Measure(const Job& job, const Chunk& chunk, TensorScales scales) {
+absl::StatusOr<Loss> Worker::Measure(const Job& job, const Chunk& chunk,
+                                     const TensorScales& scales) {
   NUMCAST_RETURN_IF_ERROR(settings_.progress.Advance(0));
   NUMCAST_ASSIGN_OR_RETURN(const Result result,
-                           job.to.blocks ? ToBlocks(job, chunk, scales, Care::kMeasure)
+                           job.to.coding ? ToScheme(job, chunk, scales, Care::kMeasure)
                                          : ToPlain(job, chunk, scales.from, Care::kMeasure));
   return result.loss;
 }
 
-absl::StatusOr<double> Worker::MaxMagnitude(const Job& job, const Chunk& chunk,
-                                            float tensor_scale) {
+absl::StatusOr<Extent> Worker::ExtentOf(const Job& job, const Chunk& chunk, float tensor_scale) {
   NUMCAST_RETURN_IF_ERROR(settings_.progress.Advance(0));
-  NUMCAST_ASSIGN_OR_RETURN(const ArrayView values, ReadValues(job, chunk, tensor_scale));
-  return MaxFiniteMagnitude(values);
+  NUMCAST_ASSIGN_OR_RETURN(const ArrayView values, reader_.ReadValues(job, chunk, tensor_scale,
+                                                                      settings_.options.rounding));
+  if (job.to.coding->extra != Coding::kZeroPoints) {
+    NUMCAST_ASSIGN_OR_RETURN(const double magnitude, MaxFiniteMagnitude(values));
+    return Extent{-magnitude, magnitude};
+  }
+  std::vector<double> doubles(values.count);
+  NUMCAST_RETURN_IF_ERROR(Cast(values, doubles));
+  Extent extent;
+  for (const double value : doubles) {
+    if (std::isfinite(value)) extent += {value, value};
+  }
+  return extent;
 }
 
 CastOptions Worker::OptionsFor(const Job& job, const Chunk& chunk) const {
   const ConvertOptions& options = settings_.options;
+  // The number of values in the chunks before this one.
+  const std::uint64_t before = chunk.row * job.row_length + chunk.column * chunk.rows;
   return {options.rounding, options.overflow.value_or(Overflow::kDefault), options.seed + job.salt,
-          settings_.first_index + chunk.row * job.row_length + chunk.column};
-}
-
-absl::StatusOr<ArrayView> Worker::Read(Buffer& buffer, Encoding encoding, std::uint64_t offset,
-                                       std::size_t count) {
-  const MutableArrayView view = View(buffer, encoding, count);
-  NUMCAST_RETURN_IF_ERROR(input_.Read(offset, view.bytes));
-  return ArrayView(view);
-}
-
-absl::StatusOr<QuantizedMatrix> Worker::ReadBlocks(const Job& job, const Chunk& chunk,
-                                                   float tensor_scale) {
-  const BlockFormat format = *job.from.blocks;
-  const Encoding encoding = job.from.encoding;
-  NUMCAST_ASSIGN_OR_RETURN(
-      ArrayView elements,
-      Read(packed_, encoding, OffsetOf(job.from, job, chunk), PaddedCountOf(job.from, chunk)));
-  if (elements.count != chunk.count()) {
-    const MutableArrayView padded = View(padded_, Unpacked(encoding), elements.count);
-    const MutableArrayView tight = View(elements_, padded.encoding, chunk.count());
-    NUMCAST_RETURN_IF_ERROR(Cast(elements, padded));
-    CopyRows(padded, tight, chunk.rows);
-    elements = tight;
-  }
-  NUMCAST_ASSIGN_OR_RETURN(const ArrayView scales,
-                           Read(scales_, ScaleType(format), ScalesOffsetOf(job.from, job, chunk),
-                                ScaleCount(format, chunk.count(), chunk.columns)));
-  return QuantizedMatrix{
-      SchemeOf(format), {elements, scales, {}, tensor_scale}, {chunk.rows, chunk.columns}};
-}
-
-// Exactly, also from blocks.
-absl::StatusOr<ArrayView> Worker::ReadValues(const Job& job, const Chunk& chunk,
-                                             float tensor_scale) {
-  if (!job.from.blocks) {
-    return Read(source_, job.from.encoding, OffsetOf(job.from, job, chunk), chunk.count());
-  }
-  NUMCAST_ASSIGN_OR_RETURN(const QuantizedMatrix blocks, ReadBlocks(job, chunk, tensor_scale));
-  NUMCAST_ASSIGN_OR_RETURN(const PrimitiveType type, ExactValueType(blocks));
-  const MutableArrayView values = View(source_, type, chunk.count());
-  NUMCAST_RETURN_IF_ERROR(Dequantize(blocks.scheme, blocks.parts, blocks.shape, values));
-  return ArrayView(values);
+          settings_.first_index + before};
 }
 
 absl::StatusOr<Worker::Result> Worker::ToPlain(const Job& job, const Chunk& chunk,
                                                float tensor_scale, Care care) {
   const CastOptions options = OptionsFor(job, chunk);
-  const MutableArrayView result = View(result_, job.to.encoding, chunk.count());
+  const MutableArrayView result = elements_.View(job.to.encoding, chunk.count());
   Loss loss;
-  if (job.from.blocks) {
-    NUMCAST_ASSIGN_OR_RETURN(const QuantizedMatrix blocks, ReadBlocks(job, chunk, tensor_scale));
-    NUMCAST_RETURN_IF_ERROR(Dequantize(blocks.scheme, blocks.parts, blocks.shape, result, options));
-    NUMCAST_ASSIGN_OR_RETURN(loss, LossOf(blocks, result, options, care));
+  if (ChunkReader::IsDirect(job.from)) {
+    NUMCAST_ASSIGN_OR_RETURN(const QuantizedMatrix matrix,
+                             reader_.ReadQuantized(job.from, StackOf(job), chunk, tensor_scale));
+    NUMCAST_RETURN_IF_ERROR(Dequantize(matrix.scheme, matrix.parts, matrix.shape, result, options));
+    NUMCAST_ASSIGN_OR_RETURN(loss, LossOf(matrix, result, options, care));
   } else {
-    NUMCAST_ASSIGN_OR_RETURN(const ArrayView values, ReadValues(job, chunk, 1));
+    NUMCAST_ASSIGN_OR_RETURN(const ArrayView values,
+                             reader_.ReadValues(job, chunk, tensor_scale, options.rounding));
     const bool is_copy =
         values.encoding == PrimitiveType::kU8 && values.encoding == result.encoding;
-    if (is_copy) return Result{values.bytes, {}, {}};
+    if (is_copy) return Result{{values.bytes}, {}};
     NUMCAST_RETURN_IF_ERROR(Cast(values, result, options));
     NUMCAST_ASSIGN_OR_RETURN(loss, LossOf(values, result, options, care));
   }
-  return Result{result.bytes, {}, loss};
+  return Result{{result.bytes}, loss};
 }
 
-absl::StatusOr<Worker::Result> Worker::ToBlocks(const Job& job, const Chunk& chunk,
-                                                TensorScales tensor_scales, Care care) {
-  NUMCAST_ASSIGN_OR_RETURN(const ArrayView values, ReadValues(job, chunk, tensor_scales.from));
-  const BlockFormat format = *job.to.blocks;
-  const Encoding encoding = job.to.encoding;
-  const std::size_t padded_count = PaddedCountOf(job.to, chunk);
-  const bool needs_padding = padded_count != values.count;
-  const MutableArrayView elements =
-      View(elements_, needs_padding ? Unpacked(encoding) : encoding, values.count);
-  const MutableArrayView scales =
-      View(scales_, ScaleType(format), ScaleCount(format, values.count, chunk.columns));
+absl::StatusOr<Worker::Result> Worker::ToScheme(const Job& job, const Chunk& chunk,
+                                                const TensorScales& whole, Care care) {
   const CastOptions cast = OptionsFor(job, chunk);
-  const BlockOptions options = {settings_.options.scale_rule.value_or(ScaleRule::kFloor),
-                                cast.rounding,
-                                chunk.columns,
-                                tensor_scales.to,
-                                cast.seed,
-                                cast.first_index};
-  NUMCAST_RETURN_IF_ERROR(QuantizeBlocks(format, values, elements, scales, options));
+  NUMCAST_ASSIGN_OR_RETURN(const ArrayView values,
+                           reader_.ReadValues(job, chunk, whole.from, cast.rounding));
+  const Coding& coding = *job.to.coding;
+  const Scheme scheme = ChunkScheme(coding);
+  const MatrixShape shape = {chunk.rows, chunk.columns};
+  const QuantizeOptions options = {{}, {}, cast.rounding, whole.to, cast.seed, cast.first_index};
+  NUMCAST_ASSIGN_OR_RETURN(const QuantizedSize sizes, QuantizedSizes(scheme, shape));
+  const MutableArrayView elements = elements_.View(job.to.encoding, sizes.elements.count);
+  const MutableArrayView scales = scales_.View(coding.scales(), sizes.scales.count);
+  const MutableArrayView zero_points =
+      zero_points_.View(coding.zero_points(), sizes.zero_points.count);
 
-  Result result = {elements.bytes, scales.bytes, {}};
-  if (care != Care::kNone) {
-    const QuantizedMatrix blocks = {
-        SchemeOf(format), {elements, scales, {}, tensor_scales.to}, {chunk.rows, chunk.columns}};
-    NUMCAST_ASSIGN_OR_RETURN(
-        result.loss,
-        care == Care::kScreen
-            ? ScreenLoss(values, blocks, {settings_.options.scale_rule, {}, cast.rounding})
-            : MeasureLoss(values, blocks));
+  Result result = {{elements.bytes, scales.bytes, zero_points.bytes}, {}};
+  if (coding.has_one_tile()) {
+    std::copy_n(whole.only_scale.begin(), scales.bytes.size(), scales.bytes.begin());
+    std::copy_n(whole.only_zero_point.begin(), zero_points.bytes.size(), zero_points.bytes.begin());
+    NUMCAST_RETURN_IF_ERROR(
+        Quantize(scheme, values, shape, scales, zero_points, elements, options));
+    if (chunk.row + chunk.column != 0) result.parts = {elements.bytes};
+  } else {
+    NUMCAST_RETURN_IF_ERROR(
+        Quantize(scheme, values, shape, {elements, scales, zero_points}, options));
   }
-  if (needs_padding) {
-    const MutableArrayView padded = View(padded_, elements.encoding, padded_count);
-    const MutableArrayView packed = View(packed_, encoding, padded_count);
-    CopyRows(elements, padded, chunk.rows);
-    NUMCAST_RETURN_IF_ERROR(Cast(padded, packed));
-    result.elements = packed.bytes;
+  if (care != Care::kNone) {
+    const QuantizedMatrix matrix = {scheme, {elements, scales, zero_points, whole.to}, shape};
+    // Screening trusts a scale to tell of the values here.
+    const bool screens = care == Care::kScreen && !coding.has_one_tile();
+    NUMCAST_ASSIGN_OR_RETURN(
+        result.loss, screens ? ScreenLoss(values, matrix, options) : MeasureLoss(values, matrix));
+  }
+  const std::size_t stored = ElementRuns(job.to, StackOf(job), chunk).size() * 8 /
+                             static_cast<std::size_t>(StorageBits(job.to.encoding));
+  if (stored != elements.count) {
+    const MutableArrayView repadded = repadded_.View(job.to.encoding, stored);
+    NUMCAST_RETURN_IF_ERROR(Repad(elements, repadded, chunk.rows, tight_, padded_));
+    result.parts[kElements] = repadded.bytes;
   }
   return result;
 }

@@ -2,65 +2,63 @@
 #ifndef NUMCAST_CHECKPOINT_WORKER_H_
 #define NUMCAST_CHECKPOINT_WORKER_H_
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
-#include <cstdint>
 #include <optional>
-#include <vector>
 
+#include "checkpoint/chunk_reader.h"
 #include "checkpoint/io/buffered_writer.h"
-#include "checkpoint/job.h"
 
 namespace numcast::checkpoint {
 
-// Whole rows, or a part of one that starts with a block.
-struct Chunk {
-  std::uint64_t row, column;
-  std::size_t rows, columns;
+// Holds zero and all finite values.
+struct Extent {
+  double least = 0, most = 0;
 
-  std::size_t count() const { return rows * columns; }
+  void operator+=(const Extent& other) {
+    *this = {std::min(least, other.least), std::max(most, other.most)};
+  }
 };
 
-// NVFP4's, and 1 for all else.
+// What a chunk needs to know of its whole tensor.
 struct TensorScales {
-  float from = 1, to = 1;
+  float from = 1;
+  std::optional<float> to;
+  std::array<std::byte, 4> only_scale = {},
+                           only_zero_point = {};  // As a target of one tile stores them.
 };
 
 class Worker {
  public:
-  Worker(const JobSettings& settings, std::size_t threads, InputFile& input, OutputFile& output);
+  Worker(const JobSettings& settings, std::size_t threads, Inputs& inputs, OutputFile& output);
 
-  absl::StatusOr<Loss> Convert(const Job& job, const Chunk& chunk, TensorScales scales);
+  absl::StatusOr<Loss> Convert(const Job& job, const Chunk& chunk, const TensorScales& scales);
   // The whole loss of Convert, without writing.
-  absl::StatusOr<Loss> Measure(const Job& job, const Chunk& chunk, TensorScales scales);
-  absl::StatusOr<double> MaxMagnitude(const Job& job, const Chunk& chunk, float tensor_scale);
+  absl::StatusOr<Loss> Measure(const Job& job, const Chunk& chunk, const TensorScales& scales);
+  // It is symmetric unless the target has zero points.
+  absl::StatusOr<Extent> ExtentOf(const Job& job, const Chunk& chunk, float tensor_scale);
 
   // Writes what Convert has held back.
   absl::Status Flush();
 
  private:
-  using Buffer = std::vector<std::byte>;
-
   // A converted chunk, as it is stored.
   struct Result {
-    absl::Span<const std::byte> elements, scales;
+    std::array<absl::Span<const std::byte>, kRoleCount> parts;
     Loss loss;
   };
 
-  absl::StatusOr<ArrayView> Read(Buffer& buffer, Encoding encoding, std::uint64_t offset,
-                                 std::size_t count);
-  absl::StatusOr<QuantizedMatrix> ReadBlocks(const Job& job, const Chunk& chunk,
-                                             float tensor_scale);
-  absl::StatusOr<ArrayView> ReadValues(const Job& job, const Chunk& chunk, float tensor_scale);
   absl::StatusOr<Result> ToPlain(const Job& job, const Chunk& chunk, float tensor_scale, Care care);
-  absl::StatusOr<Result> ToBlocks(const Job& job, const Chunk& chunk, TensorScales scales,
+  absl::StatusOr<Result> ToScheme(const Job& job, const Chunk& chunk, const TensorScales& whole,
                                   Care care);
   CastOptions OptionsFor(const Job& job, const Chunk& chunk) const;
 
   const JobSettings& settings_;
-  InputFile& input_;
+  ChunkReader reader_;
   OutputFile& output_;
-  BufferedWriter elements_writer_, scales_writer_;
-  Buffer source_, result_, elements_, scales_, padded_, packed_;
+  std::array<BufferedWriter, kRoleCount> writers_;
+  Buffer elements_, scales_, zero_points_, tight_, padded_, repadded_;
 };
 
 }  // namespace numcast::checkpoint

@@ -1,7 +1,10 @@
 // numcast convert: runs the conversion and says what happened.
+#include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <iostream>
 
+#include "absl/strings/str_format.h"
 #include "cli/commands.h"
 #include "cli/error.h"
 #include "cli/process.h"
@@ -13,17 +16,21 @@ namespace {
 class ProgressBar {
  public:
   // A total of 0 is unknown.
-  void Draw(std::uint64_t done, std::uint64_t total) {
+  void Draw(std::uint64_t done, std::uint64_t total) const {
     if (!is_shown_ || done == 0) return;
-    std::string bar;
+    std::string bar, left;
     if (total != 0) {
       constexpr std::size_t kWidth = 30;
-      const double share = static_cast<double>(done) / static_cast<double>(total);
+      const double share = static_cast<double>(std::min(done, total)) / static_cast<double>(total);
       bar.assign(static_cast<std::size_t>(share * kWidth), '#');
       bar.resize(kWidth, '.');
       bar = Concat('[', bar, "] ", static_cast<int>(share * 100), "%  ");
+      const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
+      const auto seconds =
+          static_cast<std::int64_t>(std::ceil(elapsed.count() * (1 - share) / share));
+      left = absl::StrFormat(", %d:%02d left", seconds / 60, seconds % 60);
     }
-    std::cerr << Concat(kEraseLine, bar, FormatBytes(done));
+    std::cerr << Concat(kEraseLine, bar, FormatBytes(done), left);
   }
 
   void Erase() const {
@@ -34,6 +41,7 @@ class ProgressBar {
   static constexpr const char* kEraseLine = "\r\x1b[K";
 
   const bool is_shown_ = ErrorsGoToTerminal();
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace
@@ -41,7 +49,7 @@ class ProgressBar {
 void Convert(ConvertCommand command) {
   checkpoint::ConvertOptions& options = command.options;
   std::ostream& out = IsStandardOutput(command.output) && !options.dry_run ? std::cerr : std::cout;
-  ProgressBar bar;
+  const ProgressBar bar;
   options.measure = command.report || command.json;
   options.progress = [&](std::uint64_t done, std::uint64_t total) {
     bar.Draw(done, total);

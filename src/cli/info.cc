@@ -72,8 +72,9 @@ void ListTypes() {
       {"type", "bits", "lowest", "max", "min normal", "min positive", "exp", "man", "has"}};
   for (const PrimitiveType type : kAllPrimitiveTypes) rows.push_back(TypeRow(type));
   PrintTable(rows, std::cout);
-  std::cout << "\nblock formats, for checkpoints:";
-  for (const BlockFormat format : kAllBlockFormats) std::cout << ' ' << Name(format);
+  std::cout << "\nschemes:";
+  for (const NamedScheme& named : kNamedSchemes) std::cout << ' ' << named.name;
+  std::cout << ", and ELEMENT-TILE such as int4-g128 or fp8-row";
   std::cout << "\nback end: " << Name(ActiveBackend());
   if (ActiveBackend() != BestBackend()) std::cout << " (capped by NUMCAST_ISA)";
   std::cout << '\n';
@@ -83,7 +84,7 @@ void DescribeFile(const checkpoint::Input& input) {
   std::uint64_t files = 0, tensors = 0, values = 0, bytes = 0;
   std::vector<std::string> notes;
   const absl::Status status = Describe(input, [&](const FileInfo& file) {
-    if (file.container != Container::kSafetensors) return PrintArray(file);
+    if (IsArray(file.container)) return PrintArray(file);
     PrintTensors(file);
     notes.insert(notes.end(), file.notes.begin(), file.notes.end());
     ++files;

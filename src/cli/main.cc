@@ -51,18 +51,56 @@ void AddCheckpointOptions(CLI::App* command, checkpoint::ConvertOptions& options
                options.include);
   add_patterns("--exclude", "Keep tensors that match as they are. May be repeated",
                options.exclude);
-  AddOption(command, "--scale-rule", "RULE", "For MX formats: floor (default), even, ceil or rceil",
+  AddOption(command, "--for", "PATTERN=TARGET",
+            "Another target for the tensors that match. May be repeated; the first counts",
+            [&](Text text) { options.overrides.push_back(ParseOverride(text)); })
+      ->trigger_on_parse();
+  AddOption(command, "--scale-rule", "RULE",
+            "search; for MX formats also floor, even, ceil or rceil, and for the\n"
+            "others nearest. The default is the one that gives the best models",
             [&](Text text) { options.scale_rule = ParseScaleRule(text); });
+  AddOption(command, "--layout", "LAYOUT",
+            "Of a quantized model: compressed-tensors (default), fp8 or numcast",
+            [&](Text text) { options.layout = ParseLayout(text); });
+  command->add_flag("--activations", options.quantizes_activations,
+                    "Ask the model's loader to quantize activations too, as it runs");
+}
+
+std::string ConvertFooter() {
+  std::string ggml;
+  for (const auto& [name, scheme] : kNamedSchemes) {
+    if (scheme.ggml_type != 0 && !absl::StartsWith(Concat(name), "ggml-"))
+      ggml += Concat(' ', name);
+  }
+  return Concat(R"(Targets:
+  Unscaled, where each value is only rounded. Under 16 bits these seldom suit weights:
+    f64 f32 bf16 f16 f8e4m3fn f8e5m2 f4e2m1fn s8 u8, and the rest of `numcast info`
+  Schemes for a model's folder, which transformers loads:
+    fp8-tensor fp8-row fp8-128x128 int8-row int8-gN int4-row int4-gN mxfp8 mxfp6e2m3 mxfp4 nvfp4
+  Schemes for GGUF:
+   )",
+                ggml, R"( mxfp4 nvfp4
+  numcast's own layout, for a bare file or an array, holds all of those, and:
+    mxfp8e5m2 mxfp6e3m2 mxint8 nvfp4-e5m3 nf4, and any ELEMENT-TILE such as uint4-g32
+
+Examples:
+  numcast convert my-model small-model --to nvfp4
+  numcast convert my-model small-model --to int4-g64 --for '*.down_proj.weight=int8-row'
+  numcast convert fp8-model dense-model --to bf16
+  numcast convert model-f16.gguf model-q4_k.gguf --to q4_k
+  numcast convert values.npy halves.npy --to f16 --report)");
 }
 
 void AddConvert(CLI::App& app, ConvertCommand& convert) {
   checkpoint::ConvertOptions& options = convert.options;
-  CLI::App* command = app.add_subcommand("convert", "Convert a .npy, raw or safetensors file");
+  CLI::App* command = app.add_subcommand(
+      "convert", "Convert a model, or a safetensors, GGUF, .npy, .npz or raw file");
+  command->footer(ConvertFooter());
   command->add_option("IN", convert.input.path, "The file or folder to read, or -")->required();
   command->add_option("OUT", convert.output, "The file or folder to write, or -. It may be IN");
-  AddOption(command, "--to", "TYPE", "The type or block format to write; `numcast info` lists them",
-            [&](Text text) { options.to = ParseTarget(text); })
-      ->required();
+  AddOption(command, "--to", "TARGET", "The type or scheme to write: see below", [&](Text text) {
+    options.to = ParseTarget(text);
+  })->required();
   AddOption(command, "--rounding", "MODE",
             "nearest-even (default for floats), toward-zero (default for integers),\n"
             "nearest-away, up, down, to-odd or stochastic",

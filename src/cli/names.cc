@@ -103,23 +103,37 @@ PrimitiveType ParseType(std::string_view text) {
 
 checkpoint::Format ParseTarget(std::string_view text) {
   const std::string typed = Squeezed(text);
-  if (!absl::StartsWith(typed, "mx") && !absl::StartsWith(typed, "nv")) {
-    return ParseType(text);
-  }
   // Alone, MXFP8 is E4M3 wherever weights are stored.
   const std::string wanted = typed == "mxfp8"
                                  ? "mxfp8e4m3"
                                  : absl::StrReplaceAll(typed, {{"e4m3fn", "e4m3"}, {"e2m1", ""}});
-  std::vector<std::string> all, candidates;
-  for (const BlockFormat format : kAllBlockFormats) {
-    if (Name(format) == wanted) return format;
-    all.emplace_back(Name(format));
-    if (absl::StartsWith(all.back(), wanted)) candidates.push_back(all.back());
+  std::vector<std::string> candidates;
+  for (const auto& [name, scheme] : kNamedSchemes) {
+    if (Squeezed(name) == wanted) return scheme;
+    if (absl::StartsWith(Squeezed(name), wanted)) candidates.emplace_back(name);
   }
-  if (candidates.size() > 1) {
-    FailUsage("block format ", Quote(text), " is ambiguous; use ", Listed(candidates, "or"));
-  }
-  FailUsage("unknown block format ", Quote(text), "; use ", Listed(all, "or"));
+  if (const auto scheme =
+          SchemeFromName(absl::StrReplaceAll(Lower(text), {{"_", "-"}, {" ", "-"}})))
+    return *scheme;
+  if (!CandidateTypes(text).empty()) return ParseType(text);
+  if (candidates.size() > 1 && wanted.size() > 1)
+    FailUsage("scheme ", Quote(text), " is ambiguous; use ", Listed(candidates, "or"));
+  FailUsage("unknown type or scheme ", Quote(text),
+            "; `numcast convert --help` lists the schemes, and `numcast info` the types");
+}
+
+std::pair<std::string, checkpoint::Format> ParseOverride(const std::string& text) {
+  const std::size_t sign = text.rfind('=');
+  if (sign == std::string::npos)
+    FailUsage("--for takes PATTERN=TARGET, as in '*.down_proj.weight=int8-row', not ", Quote(text));
+  return {text.substr(0, sign), ParseTarget(text.substr(sign + 1))};
+}
+
+checkpoint::OutputLayout ParseLayout(std::string_view text) {
+  if (Squeezed(text) == "compressedtensors") return checkpoint::OutputLayout::kCompressedTensors;
+  if (Squeezed(text) == "fp8") return checkpoint::OutputLayout::kFp8;
+  if (Squeezed(text) == "numcast") return checkpoint::OutputLayout::kNumcast;
+  FailUsage("unknown layout ", Quote(text), "; use compressed-tensors, fp8 or numcast");
 }
 
 Framework ParseFramework(std::string_view text) {

@@ -6,8 +6,8 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 
-#include "numcast/block_scaled.h"
 #include "numcast/checkpoint.h"
 #include "numcast/encoding.h"
 #include "numcast/framework_dtype.h"
@@ -22,8 +22,10 @@ PrimitiveType ParseType(std::string_view text);
 // Every type that ParseType could take the text for. This does not throw.
 std::set<PrimitiveType> CandidateTypes(std::string_view text);
 
-// Takes a type, or "mxfp4", "MXFP8_E5M2" and so on.
+// Takes a type, or "mxfp4", "MXFP8_E5M2", "int4-g128" and so on.
 checkpoint::Format ParseTarget(std::string_view text);
+std::pair<std::string, checkpoint::Format> ParseOverride(
+    const std::string& text);  // PATTERN=TARGET
 
 // These ignore case, hyphens and underscores.
 Framework ParseFramework(std::string_view text);
@@ -31,6 +33,7 @@ Rounding ParseRounding(std::string_view text);
 ScaleRule ParseScaleRule(std::string_view text);
 Overflow ParseOverflow(std::string_view text);
 ByteOrder ParseByteOrder(std::string_view text);
+checkpoint::OutputLayout ParseLayout(std::string_view text);
 Packing ParsePacking(std::string_view text);
 checkpoint::Container ParseContainer(std::string_view text);  // Of an array.
 

@@ -1,6 +1,7 @@
 // Tells the user what a conversion lost, and how it went.
 #include <algorithm>
 #include <ostream>
+#include <utility>
 
 #include "absl/strings/str_format.h"
 #include "cli/commands.h"
@@ -20,12 +21,12 @@ struct Column {
   bool is_shown;  // Even if it holds only zeros.
 };
 
-std::vector<Column> LossColumns(const Report& report, bool to_blocks) {
+std::vector<Column> LossColumns(const Report& report, bool has_scheme) {
   std::vector<Column> columns;
   for (const Column& column : {Column{"overflowed", &Loss::overflowed, true},
                                {"became zero", &Loss::became_zero, true},
-                               {"clipped", &Loss::clipped, to_blocks},
-                               {"became NaN", &Loss::became_nan, to_blocks},
+                               {"clipped", &Loss::clipped, has_scheme},
+                               {"became NaN", &Loss::became_nan, has_scheme},
                                {"lost NaNs", &Loss::lost_nans, false},
                                {"lost infinities", &Loss::lost_infinities, false},
                                {"lost imaginary", &Loss::lost_imaginary, false}}) {
@@ -34,15 +35,40 @@ std::vector<Column> LossColumns(const Report& report, bool to_blocks) {
   return columns;
 }
 
-void PrintConverted(const std::vector<const TensorReport*>& tensors,
-                    const std::vector<Column>& columns, bool with_sizes, std::ostream& out) {
+// The worst first, and then their total.
+void PrintConverted(const ConvertCommand& command, const Report& report,
+                    std::vector<const TensorReport*> tensors, std::ostream& out) {
+  const auto badness = [](const TensorReport* tensor) {
+    const Loss& loss = tensor->loss;
+    return std::pair(loss.overflowed + loss.became_nan + loss.lost_nans + loss.lost_infinities,
+                     loss.relative_error());
+  };
+  std::stable_sort(tensors.begin(), tensors.end(),
+                   [&](auto* a, auto* b) { return badness(a) > badness(b); });
+  TensorReport total = {{"total", {}, {}, report.values}, {}, 0, {}, report.loss};
+  bool has_scheme = false, has_other_target = false;
+  for (const TensorReport* tensor : tensors) {
+    total.source.bytes += tensor->source.bytes;
+    total.bytes_after += tensor->bytes_after;
+    has_scheme |= tensor->to.scheme != nullptr;
+    has_other_target |= tensor->to.name() != command.options.to.name();
+  }
+  if (!IsArray(report.from_container)) tensors.push_back(&total);
+
+  const std::vector<Column> columns = LossColumns(report, has_scheme);
+  const bool with_sizes = command.options.dry_run;
   Row titles = {"tensor", "from", "values", "relative error"};
+  if (has_other_target) titles.insert(titles.begin() + 2, "to");
   for (const Column& column : columns) titles.emplace_back(column.title);
   if (with_sizes) titles.insert(titles.end(), {"bytes before", "bytes after"});
   const auto row_at = [&](std::size_t i) {
     const TensorReport& tensor = *tensors[i];
-    Row row = {tensor.source.name, Concat(tensor.source.format.name()),
-               Concat(tensor.source.values), absl::StrFormat("%.3g", tensor.loss.relative_error())};
+    const auto name = [&](const checkpoint::Format& format) {
+      return &tensor == &total ? "" : format.name();
+    };
+    Row row = {tensor.source.name, name(tensor.source.format), Concat(tensor.source.values),
+               absl::StrFormat("%.3g", tensor.loss.relative_error())};
+    if (has_other_target) row.insert(row.begin() + 2, name(tensor.to));
     for (const Column& column : columns) row.push_back(Concat(tensor.loss.*column.count));
     if (with_sizes)
       row.insert(row.end(), {Concat(tensor.source.bytes), Concat(tensor.bytes_after)});
@@ -70,7 +96,7 @@ std::string ArrayType(Container container, Encoding encoding) {
 // "5 values in 2 of 3 tensors, f16 and f32 to bf16"
 std::string WhatWasConverted(const ConvertCommand& command, const Report& report) {
   const std::string values = Counted(report.values, "value");
-  if (report.from_container != Container::kSafetensors) {
+  if (IsArray(report.from_container)) {
     return Concat(values, ", ", ArrayType(report.from_container, report.from_encoding), " to ",
                   ArrayType(report.to_container, report.to_encoding));
   }
@@ -93,10 +119,7 @@ void PrintReport(const ConvertCommand& command, const Report& report, std::ostre
   for (const TensorReport& tensor : report.tensors) {
     (tensor.left_alone ? left_alone : converted).push_back(&tensor);
   }
-  if (!converted.empty()) {
-    PrintConverted(converted, LossColumns(report, command.options.to.blocks.has_value()),
-                   is_dry_run, out);
-  }
+  if (!converted.empty()) PrintConverted(command, report, std::move(converted), out);
   if (!is_dry_run) return;
   if (!left_alone.empty()) PrintLeftAlone(left_alone, out);
   for (const std::string& file : report.files) out << "would write " << Printable(file) << '\n';

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "checkpoint/files.h"
+#include "numcast/block_scaled.h"
 #include "numcast/checkpoint.h"
 #include "support/matchers.h"
 
@@ -109,7 +110,7 @@ TEST_F(Library, DescribesAFile) {
                            [&](const checkpoint::FileInfo& file) { tensors = file.tensors; })));
   ASSERT_EQ(tensors.size(), 5U);
   EXPECT_EQ(tensors[3].name, "ragged.weight");
-  EXPECT_EQ(tensors[3].format.blocks, BlockFormat::kNvFp4);
+  EXPECT_EQ(tensors[3].format.name(), "nvfp4");
   EXPECT_THAT(tensors[3].shape, testing::ElementsAre(3, 37));
   EXPECT_EQ(tensors[3].bytes, 3U * (19 + 3) + 4);
 }

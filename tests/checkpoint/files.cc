@@ -114,6 +114,22 @@ std::string Safetensors(const std::vector<Stored>& entries, const std::string& m
   return WithHeader(json, data);
 }
 
+Stored Find(const std::string& file, const std::string& name) {
+  std::size_t at = file.find('"' + name + R"(":{"dtype")");
+  if (at == std::string::npos) return {};
+  const auto next = [&](const std::string& opening, char closing) {
+    const std::size_t start = file.find(opening, at) + opening.size();
+    at = file.find(closing, start);
+    return file.substr(start, at - start);
+  };
+  Stored stored = {name, next(R"("dtype":")", '"'), next("[", ']'), ""};
+  const std::size_t begin = std::stoul(next("[", ',')), end = std::stoul(next(",", ']'));
+  std::size_t header = 0;
+  for (std::size_t i = 4; i-- > 0;) header = header << 8 | static_cast<unsigned char>(file[i]);
+  stored.data = file.substr(8 + header + begin, end - begin);
+  return stored;
+}
+
 Stored Floats(const std::string& name, const std::string& shape, const std::vector<float>& values) {
   return {name, "F32", shape, LittleEndian(values)};
 }

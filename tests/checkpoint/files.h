@@ -52,6 +52,8 @@ struct Stored {
 std::string WithHeader(const std::string& json, const std::string& data = "");
 // `metadata` is the JSON of __metadata__, if there is any.
 std::string Safetensors(const std::vector<Stored>& entries, const std::string& metadata = "");
+// An entry of a file whose JSON has no blanks. It is empty if there is none.
+Stored Find(const std::string& file, const std::string& name);
 Stored Floats(const std::string& name, const std::string& shape, const std::vector<float>& values);
 Stored Halves(const std::string& name, const std::string& shape, const std::vector<float>& values,
               int position = 0);

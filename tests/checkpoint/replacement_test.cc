@@ -83,7 +83,13 @@ class FaultySystem : public checkpoint::FileSystem {
   int steps_ = 0;
 };
 
-enum class Job { kShardsInPlace, kShardsToNewFolder, kShardsOverSome, kOneFileInPlace };
+enum class Job {
+  kShardsInPlace,
+  kShardsToNewFolder,
+  kShardsOverSome,
+  kModelOverSome,
+  kOneFileInPlace
+};
 
 class Replacing : public Folder, public testing::WithParamInterface<std::tuple<Job, bool>> {
  protected:
@@ -102,7 +108,7 @@ class Replacing : public Folder, public testing::WithParamInterface<std::tuple<J
   static std::string In() { return job() == Job::kOneFileInPlace ? "m/a.safetensors" : "m"; }
   static std::string Out() {
     if (job() == Job::kShardsToNewFolder) return "new/out";
-    return job() == Job::kShardsOverSome ? "some" : In();
+    return job() == Job::kShardsOverSome || job() == Job::kModelOverSome ? "some" : In();
   }
 
   void Reset() const {
@@ -114,6 +120,10 @@ class Replacing : public Folder, public testing::WithParamInterface<std::tuple<J
     Write("m/model.safetensors.index.json",
           R"({"weight_map": {"a": "a.safetensors", "b": "b.safetensors", "c": "c.safetensors"}})");
     Write("some/b.safetensors", "older");
+    if (job() != Job::kModelOverSome) return;
+    Write("m/config.json", "{}");
+    Write("m/1_Pooling/config.json", "newer pooling");
+    Write("some/1_Pooling/config.json", "older pooling");
   }
 
   // With `only_recovers`, it is cancelled before it writes.
@@ -233,11 +243,12 @@ TEST_P(Replacing, TheUndoingCanBeKilledToo) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    WithAndWithoutUnnamedFiles, Replacing,
-    testing::Combine(testing::Values(Job::kShardsInPlace, Job::kShardsToNewFolder,
-                                     Job::kShardsOverSome, Job::kOneFileInPlace),
-                     testing::Bool()));
+INSTANTIATE_TEST_SUITE_P(WithAndWithoutUnnamedFiles, Replacing,
+                         testing::Combine(testing::Values(Job::kShardsInPlace,
+                                                          Job::kShardsToNewFolder,
+                                                          Job::kShardsOverSome, Job::kModelOverSome,
+                                                          Job::kOneFileInPlace),
+                                          testing::Bool()));
 
 class Undoing : public Folder {
  protected:

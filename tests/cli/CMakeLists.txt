@@ -2,8 +2,12 @@ if(NOT TARGET numcast_cli)
   return()
 endif()
 
-numcast_add_test(cli program.cc arrays_test.cc block_formats_test.cc checkpoints_test.cc
-  limits_test.cc loss_test.cc outputs_test.cc selection_test.cc shards_test.cc types_test.cc)
+numcast_add_test(cli program.cc array_schemes_test.cc arrays_test.cc block_formats_test.cc
+  checkpoints_test.cc gguf_test.cc limits_test.cc loss_test.cc models_test.cc other_tools_test.cc
+  outputs_test.cc selection_test.cc shards_test.cc types_test.cc)
+if(NUMCAST_HAS_LIBZIP)
+  target_sources(cli_test PRIVATE npz_test.cc)
+endif()
 target_link_libraries(cli_test PRIVATE numcast_test_files)
 add_dependencies(cli_test numcast_cli)
 set(command ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:numcast_cli>)

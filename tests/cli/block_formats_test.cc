@@ -59,7 +59,7 @@ TEST_F(Checkpoints, OpensVersion1) {
 
 TEST_F(Checkpoints, RefusesADamagedScheme) {
   for (const auto& [good, bad, cause] : {
-           std::tuple(R"(version":"1")", R"(version":"2")", "newer numcast"),
+           std::tuple(R"(version":"1")", R"(version":"3")", "newer numcast"),
            {"numcast.version", "numcast_version", "no numcast.version"},
            {"mxint8", "mxint9", "'mxint9'"},
            {"[2,3]", "[2,5]", "'a.elements', of type u8 and shape [2, 3]"},
@@ -86,7 +86,7 @@ TEST_F(Checkpoints, QuantizesMatricesAndRestoresThem) {
        empty,
        ids},
       R"({"numcast.version":"1",)"
-      R"("numcast.tensor.w":"{\"format\":\"mxfp4\",\"shape\":[2,3],\"scale_rule\":\"floor\"}"})");
+      R"("numcast.tensor.w":"{\"format\":\"mxfp4\",\"shape\":[2,3],\"scale_rule\":\"even\"}"})");
   EXPECT_EQ(Converted("in", "--to MXFP4 --include w"), quantized);
   EXPECT_EQ(Converted("out", "--to mxfp4 --scale-rule ceil"), quantized);
   EXPECT_EQ(Converted("out", "--to f32 --exclude w"), quantized);
@@ -125,7 +125,7 @@ TEST_F(Checkpoints, PiecesOfRowsGiveTheResultOfTheWhole) {
     }
     Write("in", Safetensors(before));
     Converted("in", "--include '*' --to " + std::string(Name(format)) +
-                        (is_mx ? " --scale-rule rceil" : ""));
+                        (is_mx ? " --scale-rule rceil" : " --scale-rule nearest"));
     Output("cp out blocks");
     EXPECT_TRUE(Converted("blocks", "--to f32") == Safetensors(after)) << Name(format);
     EXPECT_TRUE(Converted("blocks", "--to f32 --report") == Safetensors(after)) << Name(format);
@@ -149,7 +149,7 @@ TEST_F(Checkpoints, ReportsWhatBlocksLost) {
   // The first row becomes 6, 0, 0. Its error is sqrt(1 + 2^-6) in a norm of sqrt(49 + 2^-6).
   Write("in", Safetensors({Floats("w", "2,3", {7, 0.125, 0, 1, -INFINITY, NAN}),
                            {"huge", "F64", "1,1", LittleEndian(0x5000000000000000, 8)}}));
-  const std::string command = "numcast convert in out --to mxfp4 --include '*'";
+  const std::string command = "numcast convert in out --to mxfp4 --scale-rule floor --include '*'";
   ExpectRefusal(command, 1, "1 value became NaN in 'w' (1)");
   ExpectRefusal(command, 1, "1 value overflowed in 'huge' (1)");
   EXPECT_THAT(Output(command + " --allow-loss --report"),

@@ -168,10 +168,10 @@ TEST_F(Checkpoints, RefusesBadCommands) {
            {"out --to f16 --byte-order big", "one layout"},
            {"out --to f16 --count 1", "is a checkpoint"},
            {"out --to mxfp6", "mxfp6e2m3 or mxfp6e3m2"},
-           {"out --to mxfp5", "unknown block format"},
+           {"out --to mxfp5", "unknown type or scheme"},
            {"out --to nvfp4 --scale-rule ceil", "MX formats"},
            {"out --to mxint8 --overflow wrap", "saturate"},
-           {"out --from u8 --to mxfp4", "safetensors checkpoints"},
+           {"out --from u8 --to mxfp4", "must end in .safetensors"},
        }) {
     ExpectRefusal(std::string("numcast convert in ") + arguments, 2, cause);
   }

@@ -119,7 +119,7 @@ TEST_F(Losses, ReportsBesideARefusal) {
   EXPECT_EQ(table.out, "1\n");
   EXPECT_THAT(table.err, HasSubstr("1 value overflowed in 'lossy'"));
   EXPECT_THAT(Output("cat table"),
-              HasSubstr("overflowed became zero\nexact f32 1 0 0 0\nlossy f32 6 0.0069 1 1\n"));
+              HasSubstr("overflowed became zero\nlossy f32 6 0.0069 1 1\nexact f32 1 0 0 0\n"));
   const Result json = Shell("numcast convert in out --to f8e4m3fn --json");
   EXPECT_EQ(json.status, 1);
   EXPECT_THAT(json.out,

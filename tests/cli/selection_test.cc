@@ -116,17 +116,14 @@ TEST_F(Choices, AWideTensorInANarrowModelStaysWide) {
   EXPECT_EQ(Read("m/a.safetensors"), Safetensors({bias}));
 }
 
-TEST_F(Choices, RefusesTheQuantizedWeightsOfOtherTools) {
+TEST_F(Choices, RefusesAQuantizationThatItDoesNotKnow) {
   const auto bytes = [](const char* name, const char* dtype = "U8") {
     return Stored{name, dtype, "1,4", std::string(dtype[1] == '3' ? 16 : 4, 'w')};
   };
   const auto scale = [](const char* name) { return Floats(name, "1,1", {1e-4f}); };
   for (std::vector<Stored> entries : std::vector<std::vector<Stored>>{
-           {fp8_, scale("l.weight_scale")},
-           {fp8_, scale("l.scale_weight")},
-           {fp8_, scale("l.weight_scale_inv")},
-           {fp8_, scale("l.scale")},
-           {bytes("l.up_proj", "F8_E4M3"), scale("l.up_proj_scale_inv")},
+           {fp8_, scale("l.weight_scale"), scale("l.weight_scale_2")},
+           {bytes("l.weight", "I8"), scale("l.weight_scale")},
            {{"l.weight", "BF16", "2,1", Bytes("77 3f 87 25")},
             bytes("l.weight.quant_state.bitsandbytes__nf4")},
            {bytes("l.down_proj_blocks"), bytes("l.down_proj_scales")},
@@ -138,7 +135,7 @@ TEST_F(Choices, RefusesTheQuantizedWeightsOfOtherTools) {
     Write("in", Safetensors(entries));
     for (const char* target : {"bf16", "f16 --allow-loss", "f8e4m3fn", "mxfp4"}) {
       ExpectRefusal(absl::StrCat("numcast convert in out --to ", target), 1,
-                    "quantized by another tool: its weights and scales include 'l.");
+                    "numcast does not know: its weights and scales include 'l.");
     }
     EXPECT_THAT(Listed("--to bf16 --exclude 'l.*'"), HasSubstr("norm bf16"));
   }
@@ -155,7 +152,8 @@ TEST_F(Choices, FindsAScaleInAnotherShard) {
   Write("m/b.safetensors", Safetensors({Floats("l.weight_scale_inv", "1,1", {0.5})}));
   Write("m/model.safetensors.index.json",
         R"({"weight_map": {"l.weight": "a.safetensors", "l.weight_scale_inv": "b.safetensors"}})");
-  ExpectRefusal("numcast convert m out --to bf16", 1, "another tool");
+  Output("numcast convert m whole --to bf16");
+  EXPECT_EQ(Read("whole/a.safetensors"), Safetensors({Halves("l.weight", "1,2", {224, -112})}));
   ExpectRefusal("numcast convert m/a.safetensors out --to bf16", 1, "another tool");
   EXPECT_THAT(Shell("numcast convert m/a.safetensors out --to bf16 --include l.weight").err,
               HasSubstr("takes 'l.weight' for plain floats"));
@@ -169,12 +167,11 @@ TEST_F(Choices, BelievesTheConfig) {
         "\xef\xbb\xbf{\"limit\": [-Infinity, NaN],\r\n"
         R"("text_config": {"quantization_config": {"x": {}, "quant_method": "fp8"}}})"}) {
     Write("m/config.json", config);
-    ExpectRefusal("numcast convert m out --to bf16", 1,
-                  "quantization_config with the method 'fp8'");
+    ExpectRefusal("numcast convert m out --to bf16", 1, "quantization_config of 'fp8'");
   }
   Write("m/config.json", "{");
   ExpectRefusal("numcast convert m out --to bf16", 1, "config.json is not valid JSON");
-  Output("numcast convert m out --to bf16 --include '*'");
+  Output("numcast convert m/model.safetensors one --to bf16 --include '*'");
   Write("m/config.json", R"({"quantization_config": null, "a": {"quantization": {}}, "b": 1})");
   Output("numcast convert m out --to bf16");
 }

@@ -82,10 +82,12 @@ void CheckFile(const std::string& start, std::uint64_t data_size) {
   std::optional<Parsed> file = Parse(start, data_size);
   if (!file) return;
   RequireRoundTrip(*file);
-  const BlockFormat format = kAllBlockFormats[start.size() % kAllBlockFormats.size()];
+  const char* const names[] = {"mxfp6e2m3", "nvfp4", "nf4", "uint4-g3", "fp8-2x5", "int8-tensor"};
+  const Scheme scheme = SchemeFromName(names[start.size() % std::size(names)]).value_or(Scheme{});
   for (Tensor& tensor : file->tensors) {
     if (tensor.shape.empty() || tensor.count == 0) continue;
-    NumcastLayout().Adopt(tensor, format, ScaleRule::kFloor);
+    MakeQuantized(tensor, NumcastLayout(),
+                  std::make_shared<Coding>(NumcastLayout().CodingOf(scheme, {})));
   }
   RequireRoundTrip(*file);
 }

@@ -14,7 +14,7 @@ namespace {
 absl::Status RefuseOtherFormats(const std::string& name, const std::string& start) {
   if (!absl::StartsWith(start, "PK\3\4")) return absl::OkStatus();
   if (HasExtension(name, ".npz") || absl::StrContains(start, ".npy")) {
-    return BadInput(name, " is a .npz archive; unzip it and convert its .npy files");
+    return BadInput(name, " is a .npz archive; give it a name that ends so");
   }
   if (absl::StrContains(start, "data.pkl")) {
     return BadInput(name, " was written by torch.save; save it as .safetensors or .npy");

@@ -33,13 +33,6 @@ absl::StatusOr<std::string> PlainShardName(std::string_view name, const std::str
   return absl::StrJoin(steps, "/");
 }
 
-Json JsonOf(const JsonValue& value) {
-  if (value.kind == JsonValue::kObject) return Json::object();
-  if (value.kind == JsonValue::kArray) return Json::array();
-  if (value.kind == JsonValue::kString) return value.text;
-  return Json::parse(value.text, nullptr, /*allow_exceptions=*/false);
-}
-
 class IndexReader {
  public:
   explicit IndexReader(const std::string& file) : file_(file) {}
@@ -72,7 +65,7 @@ class IndexReader {
     if (twice != tensors.end()) {
       return BadInput(file_, " has a duplicate tensor name, ", Quote(twice->first));
     }
-    index_.others = others_;
+    index_.others = others_.document();
     return std::move(index_);
   }
 
@@ -90,20 +83,9 @@ class IndexReader {
   }
 
   absl::Status Keep(const JsonValue& value) {
-    if (++other_values_ > kMaxOtherValues) {
-      return BadInput(file_, " is over the limit of ", kMaxOtherValues,
-                      " JSON values outside its weight_map");
-    }
-    parents_.resize(value.depth);
-    Json& parent = *parents_.back();
-    if (value.has_key) {
-      // Json's own insertion would search all keys so far.
-      parent.get_ref<Json::object_t&>().emplace_back(value.key, JsonOf(value));
-    } else {
-      parent.push_back(JsonOf(value));
-    }
-    parents_.push_back(&parent.back());
-    return absl::OkStatus();
+    if (others_.Add(value)) return absl::OkStatus();
+    return BadInput(file_, " is over the limit of ", JsonBuilder::kMostValues,
+                    " JSON values outside its weight_map");
   }
 
   absl::Status AddTensor(const JsonValue& value) {
@@ -126,9 +108,7 @@ class IndexReader {
   Index index_;
   std::map<std::string, std::size_t, std::less<>> numbers_;  // Of the shards, as they came.
   bool in_weight_map_ = false, saw_weight_map_ = false, saw_metadata_ = false;
-  std::shared_ptr<Json> others_ = std::make_shared<Json>(Json::object());
-  std::vector<Json*> parents_ = {others_.get()};  // The last value of each depth.
-  std::size_t other_values_ = 0;
+  JsonBuilder others_;
 };
 
 }  // namespace

@@ -18,7 +18,6 @@ namespace numcast::checkpoint {
 
 inline constexpr JsonLimits kIndexLimits = {1'000'000, JsonLimits::kValues};
 inline constexpr std::size_t kMaxShards = 10'000;
-inline constexpr std::size_t kMaxOtherValues = 500'000;  // Outside the weight_map.
 
 struct Index {
   struct Shard {

@@ -203,6 +203,34 @@ absl::Status ReadJson(const Source& source, JsonLimits limits, const Visitor& vi
   return chunks.CheckRestIsBlank();
 }
 
+JsonBuilder::JsonBuilder()
+    : document_(std::make_shared<Json>(Json::object())), parents_{document_.get()} {}
+
+bool JsonBuilder::Add(const JsonValue& value) {
+  if (value.depth == 0 || value.kind == JsonValue::kEnd) return true;
+  if (++values_ > kMostValues) return false;
+  Json json;
+  if (value.kind == JsonValue::kObject) {
+    json = Json::object();
+  } else if (value.kind == JsonValue::kArray) {
+    json = Json::array();
+  } else {
+    json = value.kind == JsonValue::kString
+               ? Json(value.text)
+               : Json::parse(value.text, nullptr, /*allow_exceptions=*/false);
+  }
+  parents_.resize(value.depth);
+  Json& parent = *parents_.back();
+  if (value.has_key) {
+    // Json's own insertion would search all keys so far.
+    parent.get_ref<Json::object_t&>().emplace_back(value.key, std::move(json));
+  } else {
+    parent.push_back(std::move(json));
+  }
+  parents_.push_back(&parent.back());
+  return true;
+}
+
 JsonWriter::JsonWriter(std::string name, JsonLimits limits, Style style, TextSink write)
     : budget_(std::move(name), limits), style_(style), write_(std::move(write)) {
   OpenObject("");

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
@@ -87,6 +88,23 @@ struct JsonValue {
 // Visits the values in order, until the first error. The outermost must be an object.
 absl::Status ReadJson(const Source& source, JsonLimits limits,
                       const std::function<absl::Status(const JsonValue&)>& visit);
+
+// Makes a document of the values that ReadJson visits, below the outermost one.
+class JsonBuilder {
+ public:
+  static constexpr std::size_t kMostValues = 500'000;
+
+  JsonBuilder();
+
+  // False past the limit.
+  bool Add(const JsonValue& value);
+  const std::shared_ptr<Json>& document() const { return document_; }
+
+ private:
+  std::shared_ptr<Json> document_;
+  std::vector<Json*> parents_;  // The last value of each depth.
+  std::size_t values_ = 0;
+};
 
 // Writes an object member by member. nlohmann/json writes each key and value; as one document, a
 // header at the limits would take several times the memory that we promise.

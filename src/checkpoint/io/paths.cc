@@ -17,8 +17,17 @@ std::string NameOf(const std::string& path) {
 
 std::string Join(const std::string& folder, const std::string& name) {
   // Alone, "-" would be a standard stream.
-  if (folder == "." && name != "-") return name;
+  if (folder == "." && name != "-" && !name.empty()) return name;
   return (std::filesystem::path(folder) / name).string();
+}
+
+std::vector<std::string> FoldersOn(const std::string& name) {
+  std::vector<std::string> folders;
+  for (std::size_t slash = name.find('/'); slash != std::string::npos;
+       slash = name.find('/', slash + 1)) {
+    folders.push_back(name.substr(0, slash));
+  }
+  return folders;
 }
 
 bool HasExtension(const std::string& path, const char* extension) {

@@ -5,12 +5,16 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace numcast::checkpoint {
 
 std::string FolderOf(const std::string& path);  // "." if the path has none.
 std::string NameOf(const std::string& path);    // Empty if the path ends in a separator.
 std::string Join(const std::string& folder, const std::string& name);
+
+// The folders on a relative path, outermost first: "a" and "a/b" for "a/b/c".
+std::vector<std::string> FoldersOn(const std::string& name);
 
 // Ignores case. `extension` includes its dot.
 bool HasExtension(const std::string& path, const char* extension);

@@ -28,21 +28,23 @@ Replacement::~Replacement() {
   }
 }
 
-absl::StatusOr<OutputFile*> Replacement::Add(const std::string& path) {
+absl::StatusOr<OutputFile*> Replacement::Add(const std::string& path, std::string name) {
+  if (name.empty()) name = NameOf(path);
+  NUMCAST_RETURN_IF_ERROR(CheckStaysInside(system_, folder_, name));
   NUMCAST_RETURN_IF_ERROR(CheckReplaceable(system_, path));
   const std::string temporary = TemporaryPath(path);
   if (system_.FindEntry(temporary).exists()) {
     NUMCAST_RETURN_IF_ERROR(Cannot("remove", temporary, system_.Remove(temporary)));
   }
   // A new folder will be on the file system of the nearest one that exists.
-  std::string home = folder_;
+  std::string home = FolderOf(path);
   while (options_.creates_folder && !system_.Find(home).exists() && FolderOf(home) != home) {
     home = FolderOf(home);
   }
   NUMCAST_ASSIGN_OR_RETURN(auto file, Cannot("write", path, system_.CreateUnnamed(home, path)));
   const bool is_named = file == nullptr;
   if (is_named) {
-    NUMCAST_RETURN_IF_ERROR(CreateFolder(folder_));
+    NUMCAST_RETURN_IF_ERROR(CreateFolder(FolderOf(path)));
     FileOr created = system_.Create(temporary, path);
     if (!created.ok() && !absl::IsAlreadyExists(created.status())) {
       system_.Remove(temporary).IgnoreError();  // It may be there, without its permissions.
@@ -50,8 +52,8 @@ absl::StatusOr<OutputFile*> Replacement::Add(const std::string& path) {
     NUMCAST_ASSIGN_OR_RETURN(file, Cannot("write beside", path, std::move(created)));
   }
   const FileStatus status = file->status;
-  files_.push_back(
-      {std::make_unique<OutputFile>(system_, path, std::move(file), true), is_named, status});
+  files_.push_back({std::make_unique<OutputFile>(system_, path, std::move(file), true), is_named,
+                    status, std::move(name)});
   return files_.back().output.get();
 }
 
@@ -68,7 +70,8 @@ absl::Status Replacement::Commit(std::vector<std::string>& notes) {
     NUMCAST_RETURN_IF_ERROR(CheckReplaceable(system_, file.output->name()));
     if (file.is_named) NUMCAST_RETURN_IF_ERROR(CheckStillOurs(file));
   }
-  NUMCAST_RETURN_IF_ERROR(CreateFolder(folder_));
+  for (const NewFile& file : files_)
+    NUMCAST_RETURN_IF_ERROR(CreateFolder(FolderOf(file.output->name())));
   NUMCAST_RETURN_IF_ERROR(files_.size() == 1 ? PutInPlace(files_[0]) : CommitSeveral(notes));
   new_folders_.clear();
   return absl::OkStatus();
@@ -117,7 +120,7 @@ absl::Status Replacement::CommitSeveral(std::vector<std::string>& notes) {
   for (const NewFile& file : files_) {
     const std::string& path = file.output->name();
     changes.push_back(
-        {NameOf(path), system_.FindEntry(path).exists(), file.status.size, file.status.modified});
+        {file.name, system_.FindEntry(path).exists(), file.status.size, file.status.modified});
   }
   absl::Status status = undo.Begin(changes, options_.waits_for_disk);
   for (auto file = files_.rbegin(); status.ok() && file != files_.rend(); ++file) {

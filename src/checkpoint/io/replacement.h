@@ -28,7 +28,8 @@ class Replacement {
 
   // The file that will be `path`, which lies in the folder. It replaces a symbolic link, and not
   // what that leads to. Add an index first: the first file is missing while the others change.
-  absl::StatusOr<OutputFile*> Add(const std::string& path);
+  // One in a subfolder also needs its `name`, the path from the folder.
+  absl::StatusOr<OutputFile*> Add(const std::string& path, std::string name = "");
   // Call it for each file, once that is written.
   absl::Status Finish(OutputFile& output);
 
@@ -40,6 +41,7 @@ class Replacement {
     std::unique_ptr<OutputFile> output;
     bool is_named;  // It lies at its TemporaryPath.
     FileStatus status;
+    std::string name;
   };
 
   absl::Status CreateFolder(const std::string& folder);

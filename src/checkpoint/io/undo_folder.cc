@@ -1,8 +1,10 @@
 #include "checkpoint/io/undo_folder.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "checkpoint/io/buffered_writer.h"
 #include "checkpoint/io/errors.h"
@@ -10,6 +12,17 @@
 #include "checkpoint/io/paths.h"
 
 namespace numcast::checkpoint {
+
+absl::Status CheckStaysInside(const FileSystem& system, const std::string& folder,
+                              const std::string& name) {
+  for (const std::string& step : FoldersOn(name)) {
+    const FileStatus status = system.FindEntry(Join(folder, step));
+    if (!status.exists() || status.kind == FileStatus::kFolder) continue;
+    return Refusal("cannot write into ", Join(folder, step),
+                   ": it is a link or a file, and not a folder");
+  }
+  return absl::OkStatus();
+}
 
 std::string TemporaryPath(const std::string& path) {
   return Join(FolderOf(path), Concat(".numcast-", HashOf(NameOf(path))));
@@ -32,7 +45,7 @@ absl::Status UndoFolder::Begin(const std::vector<Change>& changes, bool waits_fo
   NUMCAST_ASSIGN_OR_RETURN(auto file, Cannot("write", journal_, system_.Create(journal_, "")));
   OutputFile journal(system_, journal_, std::move(file), true);
   BufferedWriter write(journal);
-  // A name can hold anything but a slash and a zero.
+  // A name can hold anything but a zero.
   for (const Change& change : changes) {
     write(Concat(change.name, change.has_old ? "/1/" : "/0/", change.size, '/', change.modified,
                  '\0'));
@@ -43,6 +56,11 @@ absl::Status UndoFolder::Begin(const std::vector<Change>& changes, bool waits_fo
   NUMCAST_RETURN_IF_ERROR(Cannot("create", old_, system_.MakeFolder(old_)));
   for (const Change& change : changes) {
     if (!change.has_old) continue;
+    for (const std::string& step : FoldersOn(change.name)) {
+      const std::string room = Join(old_, step);
+      if (!system_.FindEntry(room).exists())
+        NUMCAST_RETURN_IF_ERROR(Cannot("create", room, system_.MakeFolder(room)));
+    }
     const std::string path = Join(folder_, change.name);
     NUMCAST_RETURN_IF_ERROR(Cannot("replace", path, system_.Rename(path, Join(old_, change.name))));
   }
@@ -57,16 +75,20 @@ absl::Status UndoFolder::Close() {
   if (system_.FindEntry(old_).kind == FileStatus::kFolder) {
     if (const absl::Status undone = Undo(); !undone.ok()) return HalfDone(Concat(undone.message()));
   }
-  std::vector<std::string> rest;
-  if (system_.FindEntry(replaced_).kind == FileStatus::kFolder) {
-    NUMCAST_ASSIGN_OR_RETURN(rest, Cannot("list", replaced_, system_.List(replaced_)));
-    for (std::string& name : rest) name = Join(replaced_, name);
+  NUMCAST_RETURN_IF_ERROR(RemoveTree(replaced_, true));
+  NUMCAST_RETURN_IF_ERROR(Cannot("remove", journal_, system_.Remove(journal_)));
+  return Cannot("remove", root_, system_.Remove(root_));
+}
+
+absl::Status UndoFolder::RemoveTree(const std::string& path, bool with_files) {
+  if (system_.FindEntry(path).kind == FileStatus::kFolder) {
+    NUMCAST_ASSIGN_OR_RETURN(const auto names, Cannot("list", path, system_.List(path)));
+    for (const std::string& name : names)
+      NUMCAST_RETURN_IF_ERROR(RemoveTree(Join(path, name), with_files));
+  } else if (!with_files) {
+    return absl::OkStatus();
   }
-  rest.insert(rest.end(), {replaced_, journal_, root_});
-  for (const std::string& path : rest) {
-    NUMCAST_RETURN_IF_ERROR(Cannot("remove", path, system_.Remove(path)));
-  }
-  return absl::OkStatus();
+  return Cannot("remove", path, system_.Remove(path));
 }
 
 absl::StatusOr<bool> UndoFolder::Recover() {
@@ -125,7 +147,7 @@ absl::Status UndoFolder::Undo() {
     const std::string path = Join(folder_, *name);
     NUMCAST_RETURN_IF_ERROR(Cannot("restore", path, system_.Rename(Join(old_, *name), path)));
   }
-  return Cannot("remove", old_, system_.Remove(old_));
+  return RemoveTree(old_, false);
 }
 
 absl::StatusOr<std::vector<Change>> UndoFolder::ReadJournal() const {
@@ -139,14 +161,20 @@ absl::StatusOr<std::vector<Change>> UndoFolder::ReadJournal() const {
   const std::string text(AsText(bytes));
   std::vector<Change> changes;
   for (const absl::string_view line : absl::StrSplit(text, '\0', absl::SkipEmpty())) {
-    const std::vector<std::string> fields = absl::StrSplit(line, '/');
-    Change change = {fields[0]};
-    if (fields.size() != 4 || change.name.empty() || change.name == "." || change.name == ".." ||
-        !absl::SimpleAtob(fields[1], &change.has_old) ||
-        !absl::SimpleAtoi(fields[2], &change.size) ||
-        !absl::SimpleAtoi(fields[3], &change.modified)) {
+    const std::vector<absl::string_view> fields = absl::StrSplit(line, '/');
+    const auto is_odd = [](absl::string_view step) {
+      return step.empty() || step == "." || step == "..";
+    };
+    if (fields.size() < 4 || std::any_of(fields.begin(), fields.end(), is_odd)) return damaged;
+    const auto numbers = fields.end() - 3;
+    Change change = {absl::StrJoin(fields.begin(), numbers, "/")};
+    if (!absl::SimpleAtob(numbers[0], &change.has_old) ||
+        !absl::SimpleAtoi(numbers[1], &change.size) ||
+        !absl::SimpleAtoi(numbers[2], &change.modified)) {
       return damaged;
     }
+    NUMCAST_RETURN_IF_ERROR(CheckStaysInside(system_, folder_, change.name));
+    NUMCAST_RETURN_IF_ERROR(CheckStaysInside(system_, old_, change.name));
     changes.push_back(std::move(change));
   }
   return changes;

@@ -18,7 +18,7 @@
 namespace numcast::checkpoint {
 
 struct Change {
-  std::string name;
+  std::string name;  // A path from the folder, through no link.
   bool has_old = false;
   // Of the new file, so that undoing removes no other.
   std::uint64_t size = 0;
@@ -46,6 +46,7 @@ class UndoFolder {
 
  private:
   absl::Status Undo();
+  absl::Status RemoveTree(const std::string& path, bool with_files);
   absl::StatusOr<std::vector<Change>> ReadJournal() const;
   absl::Status HalfDone(const std::string& why) const;
 
@@ -54,6 +55,10 @@ class UndoFolder {
   std::unique_ptr<File> lock_;
   bool is_ours_ = false;
 };
+
+// Fails if a folder on the way from `folder` to its file `name` is a link, or no folder.
+absl::Status CheckStaysInside(const FileSystem& system, const std::string& folder,
+                              const std::string& name);
 
 // Where the file that is to become `path` lies, if it needs a name before that. It is the same in
 // every run, so that the next one finds what a kill has left.

@@ -1,8 +1,8 @@
 #include "checkpoint/layouts/other_tools.h"
 
-#include "absl/strings/str_replace.h"
+#include <algorithm>
+
 #include "absl/strings/strip.h"
-#include "checkpoint/containers/json.h"
 #include "checkpoint/io/errors.h"
 #include "checkpoint/io/paths.h"
 
@@ -29,6 +29,11 @@ constexpr Ending kEndings[] = {
     {".weight_global_scale", kCertain},
     {".weight_zero_point", kCertain},
     {".weight_packed", kCertain},
+    {".weight_shape", kCompanion},
+    {".weight_g_idx", kCertain},
+    {".pre_quant_scale", kCertain},
+    {".input_zero_point", kCompanion},
+    {".activation_scale", kCompanion},
     {".input_scale", kCompanion},
     {".input_global_scale", kCompanion},
     // ComfyUI
@@ -108,47 +113,12 @@ void OtherQuantization::SeeName(std::string_view name) {
 bool OtherQuantization::Claims(std::string_view name) const {
   if (layers_.empty()) return false;
   const auto found = layers_.find(MemberOf(name).layer);
-  if (found == layers_.end()) return false;
-  const Evidence& evidence = found->second;
-  return evidence.is_certain || (evidence.has_codes && evidence.has_companion);
+  return found != layers_.end() && found->second.suffices();
 }
 
-absl::StatusOr<std::optional<std::string>> QuantizationInConfig(const FileSystem& system,
-                                                                const std::string& folder) {
-  const std::string path = Join(folder, "config.json");
-  const FileStatus status = system.Find(path);
-  if (status.kind != FileStatus::kRegular) return std::nullopt;
-  if (status.size > JsonLimits::kStretch) return BadInput(path, " is over the limit of 20 MB");
-  NUMCAST_ASSIGN_OR_RETURN(InputFile input, InputFile::Open(system, path));
-  NUMCAST_ASSIGN_OR_RETURN(const auto bytes, input.Peek(0, static_cast<std::size_t>(status.size)));
-  // Python writes these two, though JSON has neither.
-  const std::string text =
-      absl::StrReplaceAll(std::string(AsText(bytes)), {{"Infinity", "1"}, {"NaN", "0"}});
-
-  std::string field, method;
-  std::size_t depth = 0;  // Of the members of the object that we are in, if that is the one.
-  bool has_members = false;
-  const auto visit = [&](const JsonValue& value) {
-    if (value.depth < depth) depth = 0;
-    if (depth != 0) {
-      has_members = true;
-      if (value.depth == depth && value.key == "quant_method") method = Quote(value.text);
-    } else if (value.kind == JsonValue::kObject &&
-               (value.key == "quantization_config" || value.key == "compression_config" ||
-                value.key == "quantization")) {
-      field = value.key;
-      depth = value.depth + 1;
-    }
-    return absl::OkStatus();
-  };
-  const absl::Status read =
-      ReadJson(SourceOf(path, text), {JsonLimits::kValues, JsonLimits::kValues}, visit);
-  if (!read.ok()) {
-    return BadInput(read.message(), "; it would tell whether the weights are quantized, so mend it",
-                    " or choose the tensors with --include");
-  }
-  if (!has_members) return std::nullopt;
-  return Concat(path, " has a ", field, method.empty() ? "" : " with the method ", method);
+bool OtherQuantization::ClaimsAny() const {
+  return std::any_of(layers_.begin(), layers_.end(),
+                     [](const auto& layer) { return layer.second.suffices(); });
 }
 
 }  // namespace numcast::checkpoint

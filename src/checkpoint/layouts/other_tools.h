@@ -3,13 +3,9 @@
 #define NUMCAST_CHECKPOINT_LAYOUTS_OTHER_TOOLS_H_
 
 #include <cstdint>
-#include <optional>
-#include <string>
 #include <string_view>
 #include <unordered_map>
 
-#include "absl/status/statusor.h"
-#include "checkpoint/io/file_system.h"
 #include "checkpoint/layouts/tensor.h"
 
 namespace numcast::checkpoint {
@@ -21,21 +17,20 @@ class OtherQuantization {
   // For a tensor of which only an index tells.
   void SeeName(std::string_view name);
 
+  bool ClaimsAny() const;
   // Whether this is a quantized weight, or one of its scales or other companions.
   bool Claims(std::string_view name) const;
 
  private:
   struct Evidence {
+    bool suffices() const { return is_certain || (has_codes && has_companion); }
+
     bool has_codes = false, has_companion = false, is_certain = false;
   };
 
   // By the hash of the name that a weight and its companions share.
   std::unordered_map<std::uint64_t, Evidence> layers_;
 };
-
-// If the folder's config.json says that the model is quantized, words that say so.
-absl::StatusOr<std::optional<std::string>> QuantizationInConfig(const FileSystem& system,
-                                                                const std::string& folder);
 
 }  // namespace numcast::checkpoint
 

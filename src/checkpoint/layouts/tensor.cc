@@ -10,27 +10,13 @@ namespace {
 
 class Plain final : public Layout {
  public:
-  void Adopt(Tensor& tensor, Format format, ScaleRule) const override {
-    tensor.storage = {{format.type, ByteOrder::kLittle}, std::nullopt};
-    tensor.layout = this;
-    tensor.record.clear();
-  }
-
   std::vector<Part> PartsOf(const Tensor& tensor) const override {
-    return {{kElements, "", tensor.storage.encoding.type, tensor.shape, tensor.count}};
+    return {{kElements, "", tensor.storage.encoding.type, tensor.shape}};
   }
-
-  // Every entry that no other layout claims is plain.
-  absl::StatusOr<std::deque<Tensor>> TakeDeclared(Header&, const std::string&) const override {
-    return std::deque<Tensor>();
-  }
-  void Declare(const std::deque<Tensor>&, Metadata&) const override {}
 };
 
-std::array<const Layout*, 2> AllLayouts() { return {&PlainLayout(), &NumcastLayout()}; }
-
 Tensor AsTensor(Entry entry) {
-  const Storage storage = {{entry.type, ByteOrder::kLittle}, std::nullopt, {entry.offset}};
+  const Storage storage = Storage::Plain({entry.type, ByteOrder::kLittle}, entry.offset);
   return {std::move(entry.name), std::move(entry.shape), entry.count, storage, &PlainLayout(), ""};
 }
 
@@ -90,6 +76,32 @@ const Layout& PlainLayout() {
   return layout;
 }
 
+std::uint64_t Part::count() const {
+  std::uint64_t product = 1;
+  for (const std::int64_t size : shape) product *= static_cast<std::uint64_t>(size);
+  return product;
+}
+
+void MakePlain(Tensor& tensor, PrimitiveType type) {
+  tensor.storage = Storage::Plain({type, ByteOrder::kLittle});
+  tensor.layout = &PlainLayout();
+  tensor.record.clear();
+}
+
+void MakeQuantized(Tensor& tensor, const Layout& layout, std::shared_ptr<const Coding> coding) {
+  tensor.storage = Storage::Quantized(std::move(coding));
+  tensor.layout = &layout;
+  tensor.record = layout.RecordOf(tensor);
+}
+
+Part ElementsPart(const Tensor& tensor, const char* suffix, PrimitiveType type) {
+  Part part = {kElements, suffix, type, tensor.shape};
+  const std::uint64_t bytes =
+      RowBytes(tensor.storage, static_cast<std::uint64_t>(tensor.shape.back()));
+  part.shape.back() = static_cast<std::int64_t>(bytes / DataSize(type, 1));
+  return part;
+}
+
 std::uint64_t SizeOf(const Tensor& tensor) {
   std::uint64_t size = 0;
   for (const Part& part : PartsOf(tensor)) size += part.size();
@@ -101,11 +113,7 @@ TensorInfo InfoOf(const Tensor& tensor) {
 }
 
 absl::StatusOr<std::deque<Tensor>> JoinParts(Header& header, const std::string& file) {
-  std::deque<Tensor> declared;
-  for (const Layout* layout : AllLayouts()) {
-    NUMCAST_ASSIGN_OR_RETURN(std::deque<Tensor> more, layout->TakeDeclared(header, file));
-    for (; !more.empty(); more.pop_front()) declared.push_back(std::move(more.front()));
-  }
+  NUMCAST_ASSIGN_OR_RETURN(std::deque<Tensor> declared, TakeDeclared(header, file));
   NUMCAST_ASSIGN_OR_RETURN(const std::vector<Owner> owners, FindParts(header, declared, file));
 
   // A declared tensor takes the place of its elements.
@@ -131,11 +139,12 @@ std::deque<Tensor> TakeAsPlain(Header& header) {
 absl::Status SplitIntoParts(const std::deque<Tensor>& tensors, Header& header,
                             const std::string& file) {
   NUMCAST_RETURN_IF_ERROR(CheckNames(tensors, file));
-  for (const Layout* layout : AllLayouts()) layout->Declare(tensors, header.metadata);
+  Declare(tensors, header.metadata);
   for (const Tensor& tensor : tensors) {
     for (Part& part : PartsOf(tensor)) {
+      const std::uint64_t count = part.count();
       header.entries.push_back(
-          {Concat(tensor.name, part.suffix), part.type, std::move(part.shape), part.count});
+          {Concat(tensor.name, part.suffix), part.type, std::move(part.shape), count});
     }
   }
   return absl::OkStatus();

@@ -2,7 +2,6 @@
 #ifndef NUMCAST_CHECKPOINT_LAYOUTS_TENSOR_H_
 #define NUMCAST_CHECKPOINT_LAYOUTS_TENSOR_H_
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -11,22 +10,10 @@
 #include <vector>
 
 #include "checkpoint/containers/header.h"
+#include "checkpoint/layouts/storage.h"
 #include "numcast/checkpoint.h"
 
 namespace numcast::checkpoint {
-
-// What a stored array is to its tensor.
-enum Role : std::size_t { kElements, kScales, kTensorScale, kRoleCount };
-
-// Where a tensor's numbers lie in a file, whatever they are called there.
-struct Storage {
-  // Of the values, or of the blocks' elements, whose rows are padded to whole bytes.
-  Encoding encoding = PrimitiveType{};
-  std::optional<BlockFormat> blocks;
-  std::array<std::uint64_t, kRoleCount> offsets = {};
-
-  Format format() const { return blocks ? Format(*blocks) : Format(encoding.type); }
-};
 
 class Layout;
 
@@ -45,9 +32,9 @@ struct Part {
   const char* suffix;  // Of its name.
   PrimitiveType type;
   Shape shape;
-  std::uint64_t count;
 
-  std::uint64_t size() const { return DataSize(type, count); }
+  std::uint64_t count() const;
+  std::uint64_t size() const { return DataSize(type, count()); }
 };
 
 // How a tensor is named and stored as entries of a container.
@@ -55,21 +42,32 @@ class Layout {
  public:
   virtual ~Layout() = default;
 
-  // Gives the tensor this layout and that format, with its offsets still to be set.
-  virtual void Adopt(Tensor& tensor, Format format, ScaleRule rule) const = 0;
   virtual std::vector<Part> PartsOf(const Tensor& tensor) const = 0;
 
-  // The tensors that the header declares to be in this layout, without offsets. It takes the keys
-  // that say so out of the metadata, and Declare adds them again. `file` is for messages.
-  virtual absl::StatusOr<std::deque<Tensor>> TakeDeclared(Header& header,
-                                                          const std::string& file) const = 0;
-  virtual void Declare(const std::deque<Tensor>& tensors, Metadata& metadata) const = 0;
+  // How it stores a named scheme, in a model whose other weights have the type `dense`.
+  virtual Coding CodingOf(const Scheme& scheme, PrimitiveType /*dense*/) const {
+    return Coding(scheme);
+  }
+  // What it keeps about a tensor in the metadata.
+  virtual std::string RecordOf(const Tensor& /*tensor*/) const { return ""; }
 };
 
 const Layout& PlainLayout();    // One entry, of the tensor's own name, type and shape.
-const Layout& NumcastLayout();  // For block formats.
+const Layout& NumcastLayout();  // For any scheme.
+
+// The tensors that the header declares to be in numcast's layout, without offsets. It takes the
+// keys that say so out of the metadata, and Declare adds them again. `file` is for messages.
+absl::StatusOr<std::deque<Tensor>> TakeDeclared(Header& header, const std::string& file);
+void Declare(const std::deque<Tensor>& tensors, Metadata& metadata);
+
+// These give a tensor its layout and its format, with its offsets still to be set.
+void MakePlain(Tensor& tensor, PrimitiveType type);
+void MakeQuantized(Tensor& tensor, const Layout& layout, std::shared_ptr<const Coding> coding);
 
 inline std::vector<Part> PartsOf(const Tensor& tensor) { return tensor.layout->PartsOf(tensor); }
+
+// A quantized tensor's rows of elements, as items of `type`.
+Part ElementsPart(const Tensor& tensor, const char* suffix, PrimitiveType type);
 
 TensorInfo InfoOf(const Tensor& tensor);
 std::uint64_t SizeOf(const Tensor& tensor);

@@ -1,0 +1,271 @@
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "absl/base/casts.h"
+#include "absl/strings/str_format.h"
+#include "checkpoint/containers/gguf.h"
+#include "checkpoint/containers/name_table.h"
+#include "checkpoint/io/errors.h"
+#include "numcast/scalar/convert.h"
+#include "numcast/shape.h"
+
+namespace numcast::checkpoint {
+namespace {
+
+using Type = PrimitiveType;
+
+// From ggml.h and llama.h of llama.cpp, as of December 2026.
+constexpr GgufType kTypes[] = {
+    {0, "f32", 1, 4, 0, Type::kF32},
+    {1, "f16", 1, 2, 1, Type::kF16},
+    {2, "q4_0", 32, 18, 2},
+    {3, "q4_1", 32, 20, 3},
+    {6, "q5_0", 32, 22, 8},
+    {7, "q5_1", 32, 24, 9},
+    {8, "q8_0", 32, 34, 7},
+    {9, "q8_1", 32, 36},
+    {10, "q2_k", 256, 84},
+    {11, "q3_k", 256, 110},
+    {12, "q4_k", 256, 144, 15},
+    {13, "q5_k", 256, 176, 17},
+    {14, "q6_k", 256, 210, 18},
+    {15, "q8_k", 256, 292},
+    {16, "iq2_xxs", 256, 66},
+    {17, "iq2_xs", 256, 74},
+    {18, "iq3_xxs", 256, 98},
+    {19, "iq1_s", 256, 50},
+    {20, "iq4_nl", 32, 18, 25},
+    {21, "iq3_s", 256, 110},
+    {22, "iq2_s", 256, 82},
+    {23, "iq4_xs", 256, 136},
+    {24, "s8", 1, 1, -1, Type::kS8},
+    {25, "s16", 1, 2, -1, Type::kS16},
+    {26, "s32", 1, 4, -1, Type::kS32},
+    {27, "s64", 1, 8, -1, Type::kS64},
+    {28, "f64", 1, 8, -1, Type::kF64},
+    {29, "iq1_m", 256, 56},
+    {30, "bf16", 1, 2, 32, Type::kBF16},
+    {34, "tq1_0", 256, 54},
+    {35, "tq2_0", 256, 66},
+    {39, "ggml-mxfp4", 32, 17, 38},
+    {40, "ggml-nvfp4", 64, 36, 39},
+    {41, "q1_0", 128, 18},
+    {42, "q2_0", 64, 18},
+    // Its scales are tensors of their own, so it does not count as plain.
+    {43, "ggml-f8e4m3", 1, 1}};
+
+// The types of metadata, by their number.
+constexpr std::uint64_t kU32Value = 4, kString = 8, kArray = 9;
+constexpr Type kValueTypes[] = {Type::kU8,  Type::kS8,  Type::kU16, Type::kS16, Type::kU32,
+                                Type::kS32, Type::kF32, Type::kU8,  Type{},     Type{},
+                                Type::kU64, Type::kS64, Type::kF64};
+
+// Reads in order. After an error every read gives zeros.
+class Reader {
+ public:
+  explicit Reader(const Source& file) : file_(file) {}
+
+  const absl::Status& status() const { return status_; }
+  bool ok() const { return status_.ok(); }
+  std::uint64_t offset() const { return offset_; }
+
+  template <typename... Pieces>
+  void Fail(const Pieces&... pieces) {
+    if (ok()) status_ = BadInput(file_.name, pieces...);
+  }
+
+  std::uint64_t AtMost(std::uint64_t number, std::uint64_t limit, const char* what) {
+    if (number > limit) Fail(" is over the limit of ", limit, " ", what);
+    return ok() ? number : 0;
+  }
+
+  void Skip(std::uint64_t size) {
+    if (size > file_.size - offset_)
+      Fail(" is truncated: its header goes on past ", file_.size, " bytes");
+    if (ok()) offset_ += size;
+    AtMost(offset_, GgufLimits::kHeaderBytes, "bytes in a GGUF header");
+  }
+
+  // Up to kWindow bytes, which last until the next call.
+  std::string_view Bytes(std::uint64_t size) {
+    const std::uint64_t start = offset_;
+    Skip(size);
+    if (ok() && offset_ > window_offset_ + window_.size()) {
+      window_offset_ = start;
+      window_.resize(static_cast<std::size_t>(std::min(kWindow, file_.size - start)));
+      status_ = file_.read(start, absl::MakeSpan(window_));
+    }
+    if (!ok()) return {};
+    return {window_.data() + (start - window_offset_), static_cast<std::size_t>(size)};
+  }
+
+  std::uint64_t Number(std::uint64_t size) {
+    const std::string_view bytes = Bytes(size);
+    std::uint64_t number = 0;
+    for (std::size_t i = bytes.size(); i-- > 0;)
+      number = number << 8 | static_cast<unsigned char>(bytes[i]);
+    return number;
+  }
+
+  std::string Name(std::uint64_t longest, const char* what) {
+    return std::string(Bytes(AtMost(Number(8), longest, what)));
+  }
+
+ private:
+  static constexpr std::uint64_t kWindow = 64 << 10;
+
+  const Source& file_;
+  std::uint64_t offset_ = 0, window_offset_ = 0;
+  std::vector<char> window_;
+  absl::Status status_;
+};
+
+// 0 for a string and an array.
+std::uint64_t SizeOfValue(Reader& reader, std::uint64_t type) {
+  if (type < std::size(kValueTypes))
+    return static_cast<std::uint64_t>(BitWidth(kValueTypes[type])) / 8;
+  reader.Fail(" has metadata of the unknown type ", type);
+  return 0;
+}
+
+// Returns its length.
+std::uint64_t SkipArray(Reader& reader, std::uint64_t depth) {
+  reader.AtMost(depth, GgufLimits::kNesting, "levels of nesting");
+  const std::uint64_t type = reader.Number(4), size = SizeOfValue(reader, type);
+  const std::uint64_t count =
+      reader.AtMost(reader.Number(8), GgufLimits::kHeaderBytes, "items in an array");
+  reader.Skip(count * size);
+  for (std::uint64_t i = 0; size == 0 && i < count && reader.ok(); ++i) {
+    if (type == kString) reader.Skip(reader.Number(8));
+    if (type == kArray) SkipArray(reader, depth + 1);
+  }
+  return count;
+}
+
+void ReadKey(Reader& reader, GgufHeader& header) {
+  GgufKey key = {"", "", reader.offset(), 0};
+  key.name = reader.Name(GgufLimits::kKeyBytes, "bytes in a key");
+  const std::uint64_t type = reader.Number(4), size = SizeOfValue(reader, type);
+  const std::uint64_t code = reader.Number(size);
+  if (!reader.ok()) return;
+  if (type == kString) {
+    const std::uint64_t length = reader.Number(8);
+    key.shown = reader.Bytes(std::min<std::uint64_t>(length, 256));
+    reader.Skip(length - key.shown.size());
+  } else if (type == kArray) {
+    key.shown = Concat('[', Counted(SkipArray(reader, 1), "item"), ']');
+  } else if (const Type number = kValueTypes[type]; IsFloat(number)) {
+    key.shown =
+        absl::StrFormat("%g", absl::bit_cast<double>(ConvertBits(number, Type::kF64, code)));
+  } else {
+    const std::uint64_t extended = ConvertBits(number, Type::kU64, code);
+    key.shown = HasSign(number) ? Concat(static_cast<std::int64_t>(extended)) : Concat(extended);
+  }
+  if (key.name == "general.alignment") {
+    if (type != kU32Value || code == 0 || (code & (code - 1)) != 0) {
+      return reader.Fail(": general.alignment is not a u32 that is a power of two");
+    }
+    header.alignment = reader.AtMost(code, GgufLimits::kAlignment, "bytes of alignment");
+  }
+  key.size = reader.offset() - key.offset;
+  if (reader.ok()) header.keys.push_back(std::move(key));
+}
+
+bool IsUtf8(const std::string& text) {
+  const Json json = text;
+  return json.dump(-1, ' ', false, Json::error_handler_t::ignore) ==
+         json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+void ReadTensor(Reader& reader, GgufHeader& header) {
+  GgufTensor tensor;
+  tensor.name = reader.Name(GgufLimits::kNameBytes, "bytes in a tensor's name");
+  tensor.shape.resize(
+      static_cast<std::size_t>(reader.AtMost(reader.Number(4), GgufLimits::kRank, "dimensions")));
+  for (auto size = tensor.shape.rbegin(); size != tensor.shape.rend(); ++size) {
+    *size = static_cast<std::int64_t>(reader.Number(8));
+  }
+  const std::uint64_t code = reader.Number(4);
+  tensor.offset = reader.Number(8);
+  if (!reader.ok()) return;
+
+  const auto fail = [&](const auto&... why) {
+    reader.Fail(": tensor ", Quote(tensor.name), why...);
+  };
+  if (!IsUtf8(tensor.name)) return fail(" has a name that is not UTF-8");
+  tensor.type = FindGgufType(static_cast<std::int64_t>(code));
+  if (tensor.type == nullptr) return fail(" has the unknown type ", code);
+  const absl::StatusOr<std::size_t> count = ElementCount(Type::kF64, tensor.shape);
+  if (!count.ok()) return fail(": ", count.status().message());
+  tensor.count = *count;
+  const auto row = static_cast<std::uint64_t>(tensor.shape.empty() ? 0 : tensor.shape.back());
+  if (!IsValid(tensor.type->plain) &&
+      (tensor.shape.empty() || row % tensor.type->block_values != 0)) {
+    return fail(" has rows of ", row, ", which are not whole blocks of ", tensor.type->name);
+  }
+  header.tensors.push_back(std::move(tensor));
+}
+
+absl::Status PlaceTensors(const Source& file, std::uint64_t data_offset, GgufHeader& header) {
+  const std::uint64_t room = file.size - std::min(file.size, data_offset);
+  std::vector<GgufTensor*> by_offset;
+  for (GgufTensor& tensor : header.tensors) {
+    if (tensor.offset > room || tensor.size() > room - tensor.offset) {
+      return BadInput(file.name, " is truncated: tensor ", Quote(tensor.name), " ends past its ",
+                      file.size, " bytes");
+    }
+    tensor.offset += data_offset;
+    if (tensor.count != 0) by_offset.push_back(&tensor);
+  }
+  std::sort(by_offset.begin(), by_offset.end(),
+            [](auto* a, auto* b) { return a->offset < b->offset; });
+  const auto overlap = std::adjacent_find(by_offset.begin(), by_offset.end(), [](auto* a, auto* b) {
+    return a->offset + a->size() > b->offset;
+  });
+  if (overlap == by_offset.end()) return absl::OkStatus();
+  return BadInput(file.name, ": the tensors ", Quote(overlap[0]->name), " and ",
+                  Quote(overlap[1]->name), " overlap");
+}
+
+}  // namespace
+
+const GgufType* FindGgufType(std::int64_t code) {
+  for (const GgufType& type : kTypes) {
+    if (type.code == code) return &type;
+  }
+  return nullptr;
+}
+
+const GgufType* FindGgufType(Type plain) {
+  for (const GgufType& type : kTypes) {
+    if (type.plain == plain && IsValid(plain)) return &type;
+  }
+  return nullptr;
+}
+
+std::uint64_t GgufTensor::size() const { return count / type->block_values * type->block_bytes; }
+
+absl::Status ReadGguf(const Source& file, GgufHeader& header) {
+  Reader reader(file);
+  if (reader.Bytes(kGgufMagic.size()) != kGgufMagic)
+    reader.Fail(" does not start as a GGUF file does");
+  const std::uint64_t version = reader.Number(4);
+  if (version != 0 && version % (1 << 24) == 0)
+    reader.Fail(" is a big-endian GGUF file, which numcast does not read");
+  if (version != 2 && version != 3)
+    reader.Fail(" has GGUF version ", version, ", and numcast reads 2 and 3");
+  const std::uint64_t tensors = reader.AtMost(reader.Number(8), GgufLimits::kTensors, "tensors");
+  const std::uint64_t keys = reader.AtMost(reader.Number(8), GgufLimits::kKeys, "metadata keys");
+  for (std::uint64_t i = 0; i < keys && reader.ok(); ++i) ReadKey(reader, header);
+  for (std::uint64_t i = 0; i < tensors && reader.ok(); ++i) ReadTensor(reader, header);
+  if (const auto twice = NameTable(header.keys).Duplicate())
+    reader.Fail(" has a duplicate key, ", Quote(*twice));
+  if (const auto twice = NameTable(header.tensors).Duplicate()) {
+    reader.Fail(" has a duplicate tensor name, ", Quote(*twice));
+  }
+  NUMCAST_RETURN_IF_ERROR(reader.status());
+  return PlaceTensors(
+      file, (reader.offset() + header.alignment - 1) / header.alignment * header.alignment, header);
+}
+
+}  // namespace numcast::checkpoint

@@ -1,0 +1,41 @@
+// What a tensor's name tells about its layer.
+#ifndef NUMCAST_CHECKPOINT_LAYER_NAMES_H_
+#define NUMCAST_CHECKPOINT_LAYER_NAMES_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <iterator>
+#include <optional>
+#include <string>
+
+namespace numcast::checkpoint {
+
+// A shell pattern, and the whole text.
+bool Matches(const char* pattern, const std::string& text);
+
+template <typename Patterns>
+bool MatchesAny(const Patterns& patterns, const std::string& text) {
+  return std::any_of(std::begin(patterns), std::end(patterns),
+                     [&](const char* pattern) { return Matches(pattern, text); });
+}
+
+// Models lose the most, for the bytes saved, when these are quantized.
+bool IsEmbeddingHeadOrRouter(const std::string& name);
+
+// The name without ".weight", if it ends so.
+std::optional<std::string> LayerOf(const std::string& name);
+
+// Whether transformers' models give this name to a Linear layer, which is all that its loaders
+// quantize. GPT-2 and its kin give some of these names to a Conv1D.
+bool IsKnownLinear(const std::string& layer);
+bool IsConv1D(const std::string& layer, const std::string& model_type);
+
+// The same number for the layers that vLLM fuses into one matrix, and 0 for any other.
+std::uint64_t FusedGroupOf(const std::string& layer);
+
+// Whether llama-quantize leaves this tensor of a GGUF file as it is, whatever its shape.
+bool IsKeptByGgml(const std::string& name);
+
+}  // namespace numcast::checkpoint
+
+#endif  // NUMCAST_CHECKPOINT_LAYER_NAMES_H_

@@ -1,0 +1,83 @@
+#include "checkpoint/layouts/gguf_layout.h"
+
+#include <utility>
+
+#include "checkpoint/io/errors.h"
+
+namespace numcast::checkpoint {
+namespace {
+
+class Gguf final : public Layout {
+ public:
+  std::vector<Part> PartsOf(const Tensor& tensor) const override {
+    return {ElementsPart(tensor, "", PrimitiveType::kU8)};
+  }
+};
+
+struct Fallback {
+  const char *from, *to;
+};
+constexpr Fallback kFallbacks[] = {{"q4_k", "q5_0"}, {"q5_k", "q5_1"}, {"q6_k", "q8_0"}};
+
+}  // namespace
+
+const Layout& GgufLayout() {
+  static const Gguf layout;
+  return layout;
+}
+
+const GgufType* GgufTypeOf(const Format& format) {
+  if (!format.scheme) return FindGgufType(format.type);
+  return format.scheme->ggml_type != 0 ? FindGgufType(format.scheme->ggml_type) : nullptr;
+}
+
+bool IsOpaque(const Tensor& tensor) {
+  return tensor.layout == &GgufLayout() &&
+         !SchemeFromGgmlType(tensor.storage.coding->scheme.ggml_type);
+}
+
+Format FallBack(const Format& format, std::uint64_t row_length) {
+  if (!format.scheme || row_length % format.scheme->tile.columns == 0) return format;
+  for (const Fallback& fallback : kFallbacks) {
+    if (format.name() == fallback.from)
+      return FallBack(SchemeFromName(fallback.to).value_or(Scheme{}), row_length);
+  }
+  return PrimitiveType::kF16;
+}
+
+std::deque<Tensor> TakeTensors(GgufHeader& header) {
+  std::deque<Tensor> tensors;
+  Codings codings;
+  for (; !header.tensors.empty(); header.tensors.pop_front()) {
+    GgufTensor& stored = header.tensors.front();
+    const GgufType& type = *stored.type;
+    Tensor& tensor = tensors.emplace_back();
+    tensor.name = std::move(stored.name);
+    tensor.shape = std::move(stored.shape);
+    tensor.count = stored.count;
+    if (IsValid(type.plain)) {
+      MakePlain(tensor, type.plain);
+    } else {
+      const Scheme scheme =
+          internal::GgmlScheme(type.code, static_cast<std::size_t>(type.block_values),
+                               static_cast<std::size_t>(type.block_bytes));
+      MakeQuantized(tensor, GgufLayout(), codings.Share(Coding(scheme)));
+    }
+    tensor.storage.offsets[kElements] = stored.offset;
+  }
+  return tensors;
+}
+
+absl::Status LayOut(std::deque<Tensor>& tensors, const Format& mostly, GgufHeader& header,
+                    const std::string& file) {
+  for (const Tensor& tensor : tensors) {
+    header.tensors.push_back(
+        {tensor.name, tensor.shape, tensor.count, GgufTypeOf(tensor.storage.format())});
+  }
+  NUMCAST_RETURN_IF_ERROR(LayOut(header, *GgufTypeOf(mostly), file));
+  for (std::size_t i = 0; i < tensors.size(); ++i)
+    tensors[i].storage.offsets[kElements] = header.tensors[i].offset;
+  return absl::OkStatus();
+}
+
+}  // namespace numcast::checkpoint

@@ -1,0 +1,17 @@
+// NumPy's zip archives of .npy files, through libzip. A build without it refuses them.
+#ifndef NUMCAST_CHECKPOINT_NPZ_H_
+#define NUMCAST_CHECKPOINT_NPZ_H_
+
+#include <functional>
+
+#include "checkpoint/run.h"
+
+namespace numcast::checkpoint {
+
+absl::Status DescribeNpz(InputFile& input, const Input& options,
+                         const std::function<void(const FileInfo&)>& visit);
+absl::StatusOr<Report> ConvertNpz(Call& call, InputFile& input);
+
+}  // namespace numcast::checkpoint
+
+#endif  // NUMCAST_CHECKPOINT_NPZ_H_

@@ -1,0 +1,94 @@
+// The program on arrays that get a scheme, in version 2 of numcast's layout.
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "numcast/cast.h"
+#include "numcast/scheme.h"
+#include "program.h"
+
+namespace numcast::test {
+namespace {
+
+using testing::HasSubstr;
+
+// Worked out from docs/checkpoints.md. It must open for ever: never edit it.
+std::string Version2File() {
+  return Safetensors(
+      {Floats("a.scales", "2,2", {1, 2, 0.5, 1}),
+       {"a.elements", "U8", "2,2", Bytes("f0 0f f0 00")},
+       {"a.zero_points", "U8", "2,2", Bytes("03 00 00 0f")}},
+      R"({"numcast.version":"2","numcast.tensor.a":"{\"format\":\"uint4-g2\",\"shape\":[2,3]}"})");
+}
+
+TEST_F(Checkpoints, OpensVersion2) {
+  Write("in", Version2File());
+  EXPECT_EQ(Converted("in", "--to f32"),
+            Safetensors({Floats("a", "2,3", {-3, 12, 30, 0, 7.5, -15})}));
+}
+
+TEST_F(Checkpoints, QuantizesAnArrayInEitherOrder) {
+  for (const std::string& file :
+       {Npy("<f4", "(2, 3)", LittleEndian({-3, 12, 30, 0, 7.5, -15})),
+        Npy("<f4", "(2, 3)", LittleEndian({-3, 0, 12, 7.5, 30, -15}), "True")}) {
+    Write("a.npy", file);
+    Output("numcast convert a.npy out.safetensors --to uint4-g2 --scale-rule nearest");
+    for (const char* part : {"a.elements", "a.scales", "a.zero_points"}) {
+      EXPECT_EQ(Find(Read("out.safetensors"), part).data, Find(Version2File(), part).data) << part;
+    }
+    EXPECT_THAT(Read("out.safetensors"), HasSubstr(R"("numcast.version":"2")"));
+  }
+  ExpectRefusal("numcast convert a.npy out.npy --to nf4", 2, "OUT must end in .safetensors");
+  ExpectRefusal("numcast convert a.npy out.safetensors --to int8-column", 2,
+                "cannot hold int8-column");
+}
+
+TEST_F(Checkpoints, TakesOneScaleFromAllChunks) {
+  std::vector<float> values(100'000, 2);
+  values.front() = -10;
+  values.back() = 500;
+  Write("a.npy", Npy("<f4", "(100000,)", LittleEndian(values)));
+  Output("numcast convert a.npy out.safetensors --to uint8-tensor");
+  EXPECT_EQ(Find(Read("out.safetensors"), "a.scales").data, LittleEndian({2.0F}));
+  EXPECT_TRUE(Find(Read("out.safetensors"), "a.elements").data ==
+              Bytes("00") + std::string(99'998, '\6') + Bytes("ff"));
+  EXPECT_TRUE(Find(Converted("out.safetensors", "--to f32"), "a").data == LittleEndian(values));
+}
+
+TEST_F(Checkpoints, GivesEveryNamedSchemeBackOnAnyNumberOfThreads) {
+  std::vector<float> values(std::size_t{512} * 300);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = static_cast<float>(i * i % 1009) / 505 - 1;
+  Write("a.npy", Npy("<f4", "(300, 512)", LittleEndian(values)));
+  for (const NamedScheme& named : kNamedSchemes) {
+    const std::string name(named.name);
+    Output("numcast convert a.npy one.safetensors --threads 1 --to " + name);
+    Output("numcast convert a.npy two.safetensors --threads 3 --to " + name);
+    EXPECT_TRUE(Read("one.safetensors") == Read("two.safetensors")) << name;
+    const std::string back = Find(Converted("one.safetensors", "--to f32"), "a").data;
+    std::vector<float> found(values.size());
+    ASSERT_TRUE(Cast(ArrayView({PrimitiveType::kF32, ByteOrder::kLittle},
+                               {reinterpret_cast<const std::byte*>(back.data()), back.size()},
+                               found.size()),
+                     found)
+                    .ok());
+    double error = 0;
+    for (std::size_t i = 0; i < values.size(); ++i) error += std::abs(found[i] - values[i]);
+    // A misplaced row would be off by 2/3 on average.
+    EXPECT_LT(error / static_cast<double>(values.size()), 0.07) << name;
+  }
+}
+
+TEST_F(Checkpoints, ReportsTheWorstTensorFirstAndEndsWithTheTotal) {
+  // In f8e4m3fn 17 becomes 16. The norms are 145 and 17.
+  Write("in", Safetensors({Floats("exact", "1,1", {0}), Floats("good", "1,2", {17, 144}),
+                           Floats("bad", "1,1", {17})}));
+  EXPECT_THAT(Output("numcast convert in out --to f8e4m3fn --report"),
+              HasSubstr("\nbad f32 1 0.0588 0 0\ngood f32 2 0.0069 0 0\nexact f32 1 0 0 0\ntotal 4 "
+                        "0.00969 0 0\n"));
+}
+
+}  // namespace
+}  // namespace numcast::test
