@@ -1,0 +1,119 @@
+"""Models quantized by numcast and by its peers: size, divergence and time, on every core.
+
+Arguments choose sections: quality, rules, speed and gguf.
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import models
+
+SCHEMES = (
+    "fp8-tensor",
+    "fp8-row",
+    "fp8-128x128",
+    "int8-row",
+    "mxfp8",
+    "int4-g64",
+    "mxfp4",
+    "nvfp4",
+)
+RULES = {
+    **dict.fromkeys(("fp8-row", "fp8-128x128", "int8-row", "int4-g64", "nvfp4"), "nearest search"),
+    **dict.fromkeys(("mxfp8", "mxfp6e2m3", "mxfp4"), "floor even rceil search"),
+}
+
+
+def print_row(*cells: object) -> None:
+    words = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"| {' | '.join(words)} |", flush=True)
+
+
+def print_titles(*titles: str) -> None:
+    print()
+    print_row(*titles)
+    print_row(*["---"] * len(titles))
+
+
+def best_times(output: Path, *runs: Callable[[], float]) -> list[float]:
+    """The contenders take turns. Removing an old output is not their work."""
+    times: list[list[float]] = [[] for _ in runs]
+    for _ in range(3):
+        for own, run in zip(times, runs, strict=True):
+            shutil.rmtree(output, ignore_errors=True)
+            output.mkdir()
+            own.append(run())
+    return [min(own) for own in times]
+
+
+def compare_quality(source: Path, output: Path, sections: list[str]) -> None:
+    original = models.load(source)
+    tokens = models.sample(original, 12, 128)
+    expected = models.predictions(original, tokens)
+
+    def measure() -> tuple[float, float]:
+        size = (output / "model.safetensors").stat().st_size / 1e6
+        found = models.predictions(models.load(output), tokens)
+        shutil.rmtree(output)
+        return size, models.divergence(expected, found)
+
+    if "quality" in sections:
+        peer = models.Llmcompressor()
+        print_titles("Scheme", "MB", "Divergence", "llmcompressor's", "Ratio")
+        for scheme in SCHEMES:
+            models.convert(source, output, scheme)
+            size, ours = measure()
+            peer.convert(source, output, scheme)
+            theirs = measure()[1]
+            print_row(scheme, size, ours, theirs, ours / theirs)
+    if "rules" in sections:
+        print_titles("Scheme", "Rule", "Divergence")
+        for scheme, rules in RULES.items():
+            for rule in rules.split():
+                models.convert(source, output, scheme, "--scale-rule", rule)
+                print_row(scheme, rule, measure()[1])
+
+
+def compare_speed(source: Path, output: Path) -> None:
+    peer = models.Llmcompressor()
+    print_titles("Scheme", "Seconds", "llmcompressor", "Speed-up")
+    for scheme in SCHEMES:
+        runs = (partial(run, source, output, scheme) for run in (models.convert, peer.convert))
+        ours, theirs = best_times(output, *runs)
+        print_row(scheme, ours, theirs, theirs / ours)
+
+
+def compare_gguf(output: Path) -> None:
+    f16, result = output.with_name("f16.gguf"), output / "out.gguf"
+    models.write_gguf(f16)
+    quantize = partial(models.timed, models.llama_cpp("llama-quantize"), "--pure", f16, result)
+    print_titles("Type", "Seconds", "llama-quantize", "Speed-up")
+    for kind in ("q4_k", "q6_k", "q8_0"):
+        ours, theirs = best_times(
+            output,
+            partial(models.convert, f16, result, kind),
+            partial(quantize, kind, os.cpu_count()),
+        )
+        print_row(kind, ours, theirs, theirs / ours)
+
+
+def main() -> None:
+    sections = sys.argv[1:] or ["quality", "rules", "speed", "gguf"]
+    source = models.download(models.SMOL)
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder) / "out"
+        if {"quality", "rules"} & set(sections):
+            compare_quality(source, output, sections)
+        if "speed" in sections:
+            compare_speed(source, output)
+        if "gguf" in sections:
+            compare_gguf(output)
+
+
+if __name__ == "__main__":
+    main()
