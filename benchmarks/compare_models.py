@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import models
@@ -41,13 +42,13 @@ def print_titles(*titles: str) -> None:
 
 
 def best_times(output: Path, *runs: Callable[[], float]) -> list[float]:
-    """The contenders take turns. Removing an old output is not their work."""
+    """The contenders take turns of two runs: a virtual machine is slow to hand out memory that has
+    been free for a while. Removing an old output is not their work."""
     times: list[list[float]] = [[] for _ in runs]
-    for _ in range(3):
-        for own, run in zip(times, runs, strict=True):
-            shutil.rmtree(output, ignore_errors=True)
-            output.mkdir()
-            own.append(run())
+    for _, (own, run), _ in product(range(2), zip(times, runs, strict=True), range(2)):
+        shutil.rmtree(output, ignore_errors=True)
+        output.mkdir()
+        own.append(run())
     return [min(own) for own in times]
 
 

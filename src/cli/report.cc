@@ -43,8 +43,9 @@ void PrintConverted(const ConvertCommand& command, const Report& report,
     return std::pair(loss.overflowed + loss.became_nan + loss.lost_nans + loss.lost_infinities,
                      loss.relative_error());
   };
-  std::stable_sort(tensors.begin(), tensors.end(),
-                   [&](auto* a, auto* b) { return badness(a) > badness(b); });
+  // Equals keep the order of their file.
+  std::sort(tensors.begin(), tensors.end(),
+            [&](auto* a, auto* b) { return std::pair(badness(a), b) > std::pair(badness(b), a); });
   TensorReport total = {{"total", {}, {}, report.values}, {}, 0, {}, report.loss};
   bool has_scheme = false, has_other_target = false;
   for (const TensorReport* tensor : tensors) {

@@ -97,6 +97,8 @@ TEST_F(Checkpoints, WritesGgufTensorsAsSafetensors) {
   ExpectRefusal("numcast convert out.safetensors back.gguf --to q8_0", 2,
                 "only a GGUF file is written as .gguf");
   EXPECT_EQ(Find(Converted("out.safetensors", "--to q8_0"), "a.weight.elements").data, Blocks());
+  Write("in", Gguf({}, {{"__metadata__", {32, 2}, kQ8_0, Blocks()}}));
+  ExpectRefusal("numcast convert in out.safetensors --to f32", 1, "no tensor named __metadata__");
 }
 
 TEST_F(Checkpoints, OnlyCopiesOtherTypesOfGgml) {

@@ -11,7 +11,7 @@ import transformers as hf
 
 import models
 
-# With the relative error of a matrix of normal values.
+# With the relative error of one layer.
 SCHEMES = {
     "fp8-tensor": 0.027,
     "fp8-row": 0.027,
@@ -28,7 +28,7 @@ SCHEMES = {
     "int8-row --activations": 0.04,
     "int4-g32 --for *.experts.*=mxfp4 --for *.0.*=int8-row --for *.1.*=fp8-row": 0.1,
     "nvfp4 --for *.experts.*=int4-g32": 0.1,
-    "bf16": 0.004,
+    "bf16": 0.02,
 }
 REASONS = {
     "Mixtral": "a mixture's experts in",
@@ -42,10 +42,15 @@ TEXT = "The river rose all night, and by morning the low fields were under a foo
 def tiny_experts(folder, config):
     torch.manual_seed(0)
     sizes = dict(vocab_size=256, hidden_size=128, intermediate_size=256, num_hidden_layers=2)
-    heads = dict(num_attention_heads=2, num_key_value_heads=1, head_dim=64, num_experts_per_tok=2)
+    # Every token goes to all four experts, so that no small error sends it to another.
+    heads = dict(num_attention_heads=2, num_key_value_heads=1, head_dim=64, num_experts_per_tok=4)
     model = hf.AutoModelForCausalLM.from_config(config(**sizes, **heads, initializer_range=0.05))
     model.bfloat16().save_pretrained(folder, max_shard_size="300KB")
     return folder
+
+
+def mixtral_config(**sizes):
+    return hf.MixtralConfig(**sizes, num_local_experts=4)
 
 
 def qwen_config(**sizes):
@@ -81,8 +86,8 @@ def check(name, source, kind, work):
                 assert hf.AutoTokenizer.from_pretrained(out)(TEXT).input_ids == tokens[0].tolist()
             error = float((outputs(out, kind, tokens) - expected).norm() / expected.norm())
             print(f"{name}, {scheme}: relative error of the outputs {error:.3f}", flush=True)
-            # Made-up weights give 1 or more. The least error can send a token to another expert.
-            assert error < max(5 * weight_error, 0.15)
+            # Made-up weights give 1 or more.
+            assert error < 5 * weight_error
         except Exception:
             print(f"{name}, {scheme}: FAILED\n{traceback.format_exc(-2)}", flush=True)
             failures += 1
@@ -94,7 +99,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         cases = {
-            "Mixtral": (lambda: tiny_experts(work / "a", hf.MixtralConfig), causal),
+            "Mixtral": (lambda: tiny_experts(work / "a", mixtral_config), causal),
             "Qwen3-MoE": (lambda: tiny_experts(work / "b", qwen_config), causal),
             "MiniLM": (
                 lambda: models.download("sentence-transformers/all-MiniLM-L6-v2"),

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "checkpoint/containers/name_table.h"
+#include "checkpoint/containers/safetensors.h"
 #include "checkpoint/io/errors.h"
 
 namespace numcast::checkpoint {
@@ -24,6 +25,8 @@ Tensor AsTensor(Entry entry) {
 absl::Status CheckNames(const std::deque<Tensor>& tensors, const std::string& file) {
   std::optional<NameTable> names;
   for (const Tensor& tensor : tensors) {
+    if (tensor.name == kMetadataKey)
+      return Refusal(file, ": safetensors has no tensor named ", kMetadataKey);
     if (tensor.layout == &PlainLayout()) continue;
     if (!names) names.emplace(tensors);
     for (const Part& part : PartsOf(tensor)) {
