@@ -82,11 +82,13 @@ def compare_quality(source: Path, output: Path, sections: list[str]) -> None:
 
 def compare_speed(source: Path, output: Path) -> None:
     peer = models.Llmcompressor()
-    print_titles("Scheme", "Seconds", "llmcompressor", "Speed-up")
+    print_titles("Scheme", "Seconds", "llmcompressor", "Speed-up", "Without the search")
     for scheme in SCHEMES:
-        runs = (partial(run, source, output, scheme) for run in (models.convert, peer.convert))
-        ours, theirs = best_times(output, *runs)
-        print_row(scheme, ours, theirs, theirs / ours)
+        runs = [partial(run, source, output, scheme) for run in (models.convert, peer.convert)]
+        if "nearest" in RULES.get(scheme, ""):
+            runs.append(partial(runs[0], "--scale-rule", "nearest"))
+        ours, theirs, *plain = best_times(output, *runs)
+        print_row(scheme, ours, theirs, theirs / ours, theirs / plain[0] if plain else "")
 
 
 def compare_gguf(output: Path) -> None:

@@ -57,8 +57,7 @@ Selection::Selection(const ConvertOptions& options, const Targets& targets, cons
   for (const std::string& text : options.exclude) patterns_.push_back({text, kExclude});
   if (!survey.foreign.ok()) return;
   for (const auto& [stored, tensor] : survey.foreign->tensors()) {
-    undoes_quantization_ =
-        undoes_quantization_ || !has_includes_ || Match(tensor.name) || Match(stored);
+    undoes_quantization_ = undoes_quantization_ || Match(tensor.name) || Match(stored);
   }
 }
 
@@ -210,7 +209,8 @@ absl::Status Selection::CheckOtherTools(const std::string& path) const {
   std::string key;
   const Json* config = survey_.config ? survey_.config->quantization(&key) : nullptr;
   const auto others = left_alone_.find(Reason::kOtherQuantization);
-  const bool keeps_it = has_includes_ && targets_.loader == nullptr;
+  const bool is_known = survey_.foreign.ok() && !survey_.foreign->tensors().empty();
+  const bool keeps_it = (has_includes_ || is_known) && targets_.loader == nullptr;
   if (config != nullptr && (others != left_alone_.end() || (!undoes_quantization_ && !keeps_it))) {
     const Json method = config->value("quant_method", Json());
     signs.push_back(

@@ -41,7 +41,7 @@ ScaleRule BestRule(const Scheme& scheme) {
     return !IsFloat(scheme.element) ? ScaleRule::kFloor
            : bits == 8              ? ScaleRule::kRceil
                                     : ScaleRule::kEven;
-  return bits <= 4 ? ScaleRule::kSearch : ScaleRule::kNearest;
+  return bits <= 4 || IsFloat(scheme.element) ? ScaleRule::kSearch : ScaleRule::kNearest;
 }
 
 Format WithRule(const Format& format, const ConvertOptions& options) {

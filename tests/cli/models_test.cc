@@ -72,7 +72,8 @@ TEST_F(Models, WritesEachSchemeAndReadsItBack) {
     const char *elements, *element_kind, *scales, *scale_kind, *config;
   } cases[] = {
       {"fp8-tensor", 448, "", "F8_E4M3 [2,32]", "_scale", "BF16 [1]", R"("strategy":"tensor")"},
-      {"fp8-row", 448, "", "F8_E4M3 [2,32]", "_scale", "BF16 [2,1]", "float-quantized"},
+      {"fp8-row --scale-rule nearest", 448, "", "F8_E4M3 [2,32]", "_scale", "BF16 [2,1]",
+       "float-quantized"},
       {"fp8-128x128", 448, "", "F8_E4M3 [2,32]", "_scale", "BF16 [1,1]",
        R"("block_structure":[128,128])"},
       {"int8-row", 127, "_packed", "I32 [2,8]", "_scale", "BF16 [2,1]", "pack-quantized"},

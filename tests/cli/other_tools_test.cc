@@ -63,7 +63,8 @@ TEST_F(Checkpoints, ReadsAndWritesTilesWithScalesInAnotherShard) {
   EXPECT_EQ(Read("dense/b.safetensors"), Safetensors({Floats("norm", "1", {1})}));
   EXPECT_EQ(Read("dense/config.json"), "{\n  \"torch_dtype\": \"bfloat16\"\n}\n");
 
-  const std::string again = Converted("dense/a.safetensors", "--to fp8-128x128");
+  const std::string again =
+      Converted("dense/a.safetensors", "--to fp8-128x128 --scale-rule nearest");
   EXPECT_TRUE(Find(again, "l.weight.elements").data == codes);
   EXPECT_EQ(Find(again, "l.weight.scales").data, LittleEndian(scales));
   ExpectRefusal("numcast convert m/a.safetensors one --to bf16", 1,
@@ -105,7 +106,7 @@ TEST_F(Checkpoints, ReadsNf4BlocksThatCrossRows) {
   write(R"({"blocksize": 4, "shape": [2, 3]})");
   EXPECT_EQ(Converted("in", "--to f32"),
             Safetensors({Floats("l.weight", "2,3", {2, -2, 0, 2, -3, 3})}));
-  Output("numcast convert in rows --to fp8-row");
+  Output("numcast convert in rows --to fp8-row --scale-rule nearest");
   EXPECT_EQ(Find(Read("rows"), "l.weight.elements").data, Bytes("7e fe 00 79 fe 7e"));
   write(R"({"blocksize": 4, "shape": [2, 30]})");
   ExpectRefusal("numcast convert in out --to f32", 1,
