@@ -71,8 +71,9 @@ def check_shards(model, folder):
 
 
 def check_mxfp8(original, model, folder):
-    numcast("convert", original, folder, "--to", "mxfp8")
-    numcast("convert", folder, folder, "--to", "f32")
+    small = folder / "small" / WEIGHTS
+    numcast("convert", original / WEIGHTS, f"{small.parent}/", "--to", "mxfp8")
+    numcast("convert", small, folder / WEIGHTS, "--to", "f32")
     shapes = [{n: t.shape for n, t in load_file(f / WEIGHTS).items()} for f in (original, folder)]
     assert shapes[0] == shapes[1]
     restored = load_model(folder)
@@ -112,7 +113,7 @@ def check_layout_and_report(original, folder):
     source = load_file(original / WEIGHTS)[name].double().numpy()
     for block_format in FORMATS:
         options = "--to", block_format, "--include", name, "--json"
-        (row,) = json.loads(numcast("convert", original, path, *options))["tensors"]
+        (row,) = json.loads(numcast("convert", original / WEIGHTS, path, *options))["tensors"]
         values = decode(path, name)
         error = np.linalg.norm(values - source) / np.linalg.norm(source)
         assert np.isclose(row["relative_error"], error, rtol=1e-7, atol=0), (row, error)
@@ -129,7 +130,7 @@ def main():
         shutil.copy(original / "config.json", folder)
         check_bf16(original, folder)
         check_mxfp8(original, model, folder)
-        check_layout_and_report(original, folder)
+        check_layout_and_report(original, folder / "small")
         check_shards(model, folder / "shards")
 
 

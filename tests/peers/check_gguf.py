@@ -12,6 +12,7 @@ from safetensors.numpy import load_file
 import models
 
 TYPES = "q4_0 q4_1 q5_0 q5_1 q8_0 q4_k q5_k q6_k iq4_nl bf16 f32".split()
+PROMPT = "one two three four five. " * 2 + "one two three"
 
 
 def main():
@@ -35,12 +36,13 @@ def main():
         print("q4_k: as safetensors it has the gguf package's values")
 
         for kind in ("q4_k", "mxfp4", "nvfp4"):
-            models.convert(source, ours, kind)
-            options = ["-m", ours, "-n", "4", "--temp", "0", "-no-cnv", "-p", "One, two, three,"]
+            # GPT-2's embedding is its output head too, and does not bear 4 bits.
+            models.convert(source, ours, kind, "--for", "token_embd.weight=q8_0")
+            options = ["-m", ours, "-n", "4", "--temp", "0", "-no-cnv", "-p", PROMPT]
             run = [models.llama_cpp("llama-completion"), *options]
             text = subprocess.run(run, capture_output=True, text=True, check=True).stdout
             print(f"{kind}: {text.strip()!r}")
-            assert "four" in text
+            assert text.startswith(PROMPT + " four five")
 
 
 if __name__ == "__main__":
