@@ -20,11 +20,12 @@ add_library(numcast_checkpoint_objects OBJECT
   destination.cc
   folder.cc
   foreign.cc
+  glob.cc
   grid.cc
   io/input_file.cc
   io/output_file.cc
   io/paths.cc
-  io/posix_file_system.cc
+  io/$<IF:$<PLATFORM_ID:Windows>,windows,posix>_file_system.cc
   io/replacement.cc
   io/undo_folder.cc
   job.cc
@@ -51,7 +52,8 @@ if(NUMCAST_GNU_FLAGS)
   # Threads and allocation report by exception. None leaves the library.
   target_compile_options(numcast_checkpoint_objects PRIVATE -fexceptions)
 endif()
-set(libraries absl::cleanup absl::str_format absl::strings Threads::Threads)
+set(libraries absl::cleanup absl::str_format absl::strings Threads::Threads
+  $<$<PLATFORM_ID:Windows>:advapi32>)
 # Some systems' CMake packages of libzip need its programs too, so this looks for the files.
 find_library(NUMCAST_LIBZIP zip)
 find_path(NUMCAST_LIBZIP_HEADERS zip.h)

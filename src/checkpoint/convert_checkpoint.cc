@@ -115,6 +115,8 @@ class Converter {
                                                    : absl::OkStatus();
   }
 
+  void CloseInputs() { plan_.reset(); }
+
  private:
   // A shared scale is needed with a group's first shard.
   absl::Status SurveyLateMembers(const JobSettings& settings) {
@@ -239,6 +241,7 @@ absl::StatusOr<Report> ConvertCheckpoint(Call& call, InputFile& input) {
   conversion.pass = [&](Outputs& outputs, const JobSettings& settings, Tally& tally) {
     return converter.Pass(outputs, settings, tally);
   };
+  conversion.close_inputs = [&] { converter.CloseInputs(); };
   conversion.needs_file = "a checkpoint is written to a file, not to a pipe or standard output";
   conversion.refusal = std::move(refusal);
   return Run(call, input, destination, conversion);

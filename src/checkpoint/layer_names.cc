@@ -1,7 +1,5 @@
 #include "checkpoint/layer_names.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <iterator>
 #include <vector>
@@ -9,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "checkpoint/glob.h"
 #include "checkpoint/io/paths.h"
 
 namespace numcast::checkpoint {
@@ -108,10 +107,6 @@ std::string OwnName(const std::string& layer) {
 }
 
 }  // namespace
-
-bool Matches(const char* pattern, const std::string& text) {
-  return fnmatch(pattern, text.c_str(), 0) == 0;
-}
 
 bool IsEmbeddingHeadOrRouter(const std::string& name) {
   std::vector<std::string> words = absl::StrSplit(absl::AsciiStrToLower(name), '.');

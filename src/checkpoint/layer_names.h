@@ -2,22 +2,11 @@
 #ifndef NUMCAST_CHECKPOINT_LAYER_NAMES_H_
 #define NUMCAST_CHECKPOINT_LAYER_NAMES_H_
 
-#include <algorithm>
 #include <cstdint>
-#include <iterator>
 #include <optional>
 #include <string>
 
 namespace numcast::checkpoint {
-
-// A shell pattern, and the whole text.
-bool Matches(const char* pattern, const std::string& text);
-
-template <typename Patterns>
-bool MatchesAny(const Patterns& patterns, const std::string& text) {
-  return std::any_of(std::begin(patterns), std::end(patterns),
-                     [&](const char* pattern) { return Matches(pattern, text); });
-}
 
 // Models lose the most, for the bytes saved, when these are quantized.
 bool IsEmbeddingHeadOrRouter(const std::string& name);

@@ -1,4 +1,5 @@
 #include "checkpoint/model_folder.h"
+#include "checkpoint/glob.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

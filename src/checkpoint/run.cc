@@ -61,7 +61,7 @@ absl::Status Outputs::Finish(OutputFile& file) {
   return file.is_open() ? file.Finish(false).status() : absl::OkStatus();
 }
 
-absl::StatusOr<Report> Run(Call& call, const InputFile& input, const Destination& destination,
+absl::StatusOr<Report> Run(Call& call, InputFile& input, const Destination& destination,
                            const Conversion& conversion) {
   const auto run_into = [&](auto& target) {
     return PassAndJudge(call, input, destination, conversion, Outputs(target));
@@ -76,6 +76,8 @@ absl::StatusOr<Report> Run(Call& call, const InputFile& input, const Destination
     Replacement replacement(call.system, FolderOf(destination.first()),
                             {destination.creates_folder, destination.replaces_input});
     NUMCAST_ASSIGN_OR_RETURN(Report report, run_into(replacement));
+    input.Close();
+    conversion.close_inputs();
     NUMCAST_RETURN_IF_ERROR(replacement.Commit(report.notes));
     return report;
   }

@@ -46,13 +46,15 @@ class Outputs {
 struct Conversion {
   // Converts all of the input once.
   std::function<absl::Status(Outputs&, const JobSettings&, Tally&)> pass;
+  // Closes the files that the passes have kept open, before any is replaced.
+  std::function<void()> close_inputs = [] {};
   // Why the output cannot be a stream, if it cannot.
   std::string needs_file;
   // Ends a dry run, once that has shown the plan.
   absl::Status refusal;
 };
 
-absl::StatusOr<Report> Run(Call& call, const InputFile& input, const Destination& destination,
+absl::StatusOr<Report> Run(Call& call, InputFile& input, const Destination& destination,
                            const Conversion& conversion);
 
 absl::StatusOr<Report> ConvertArray(Call& call, InputFile& input);

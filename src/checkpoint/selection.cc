@@ -1,4 +1,5 @@
 #include "checkpoint/selection.h"
+#include "checkpoint/glob.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -69,7 +70,7 @@ std::optional<std::size_t> Selection::Match(const std::string& name) {
   for (std::size_t i = 0; i < patterns_.size(); ++i) {
     Pattern& pattern = patterns_[i];
     const bool is_exact = pattern.text == name || pattern.text == shown;
-    if (!is_exact && !Matches(pattern.text.c_str(), shown)) continue;
+    if (!is_exact && !Matches(pattern.text, shown)) continue;
     pattern.matched = true;
     target = std::min(target, i);
     included |= pattern.use == kInclude;

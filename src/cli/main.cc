@@ -1,7 +1,6 @@
 // The command line. Only this file includes CLI11, which is slow to compile.
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cstring>
 #include <iostream>
 
 #include "absl/strings/match.h"
@@ -161,15 +160,14 @@ void AddDtype(CLI::App& app, std::string& name) {
 }
 
 // In reverse, as CLI11 takes them. A leading blank keeps "-.5" and "-inf" from being options.
-std::vector<std::string> Arguments(int argc, char** argv) {
-  std::vector<std::string> arguments;
-  for (int i = argc - 1; i > 0; --i) {
-    const bool is_number =
-        std::strcmp(argv[1], "explain") == 0 &&
-        (absl::StartsWith(argv[i], "-.") || absl::StartsWithIgnoreCase(argv[i], "-inf") ||
-         absl::StartsWithIgnoreCase(argv[i], "-nan"));
-    arguments.push_back(Concat(is_number ? " " : "", argv[i]));
+std::vector<std::string> ForParser(std::vector<std::string> arguments) {
+  for (std::string& text : arguments) {
+    const bool is_number = absl::StartsWith(text, "-.") ||
+                           absl::StartsWithIgnoreCase(text, "-inf") ||
+                           absl::StartsWithIgnoreCase(text, "-nan");
+    if (is_number && arguments[0] == "explain") text.insert(0, " ");
   }
+  std::reverse(arguments.begin(), arguments.end());
   return arguments;
 }
 
@@ -188,7 +186,7 @@ void Run(int argc, char** argv) {
 
   if (const absl::Status cap = CheckBackendCap(); !cap.ok()) FailUsage(cap.message());
   try {
-    app.parse(Arguments(argc, argv));
+    app.parse(ForParser(ArgumentsOf(argc, argv)));
     if (app.get_subcommands().empty()) FailUsage("name a command; `numcast --help` lists them");
   } catch (const CLI::Success& request) {
     app.exit(request);
@@ -203,7 +201,7 @@ void Run(int argc, char** argv) {
 }  // namespace numcast::cli
 
 int main(int argc, char** argv) {
-  numcast::cli::OccupyStandardDescriptors();
+  numcast::cli::PrepareStandardStreams();
   try {
     numcast::cli::Run(argc, argv);
     return 0;

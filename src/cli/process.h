@@ -1,13 +1,18 @@
-// The settings of the process, which a library must leave to its program.
+// The settings of the process, which a library must leave to its program. Each system has a file.
 #ifndef NUMCAST_CLI_PROCESS_H_
 #define NUMCAST_CLI_PROCESS_H_
 
 #include <string>
+#include <vector>
 
 namespace numcast::cli {
 
-// Keeps a file from becoming a standard stream that was closed, and so from getting its text.
-void OccupyStandardDescriptors();
+// Makes the standard streams fit for bytes and for UTF-8, and keeps a file from taking the place of
+// one that was closed.
+void PrepareStandardStreams();
+
+// Those of main, without the program's name. On Windows they are read anew, as UTF-8.
+std::vector<std::string> ArgumentsOf(int argc, char** argv);
 
 // Also turns the signals that ask a program to end into a wish that WasSignalled reports, so that
 // the conversion can leave its output whole.

@@ -5,7 +5,7 @@ endif()
 add_library(numcast_test_files STATIC files.cc)
 numcast_configure_test_program(numcast_test_files)
 
-numcast_add_test(checkpoint api_test.cc replacement_test.cc text_test.cc)
+numcast_add_test(checkpoint api_test.cc glob_test.cc paths_test.cc replacement_test.cc text_test.cc)
 target_link_libraries(checkpoint_test PRIVATE numcast_checkpoint_objects numcast_test_files)
 target_compile_definitions(checkpoint_test PRIVATE
   "NUMCAST_DATA_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}/data\"")

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "checkpoint/files.h"
+#include "checkpoint/io/file_system.h"
+#include "checkpoint/io/paths.h"
 #include "numcast/block_scaled.h"
 #include "numcast/checkpoint.h"
 #include "support/matchers.h"
@@ -25,7 +27,7 @@ class Library : public Folder {
   }
 
   absl::StatusOr<Report> Convert(const std::string& in = "in") const {
-    return checkpoint::Convert(Path(in).string(), Path("out"), options_);
+    return checkpoint::Convert(Path(in).string(), Path("out").string(), options_);
   }
 
   ConvertOptions options_;
@@ -46,10 +48,10 @@ TEST_F(Library, ReportsAndPrintsNothing) {
   testing::internal::CaptureStderr();
   const absl::StatusOr<Report> report = Convert();
   EXPECT_EQ(testing::internal::GetCapturedStdout() + testing::internal::GetCapturedStderr(), "");
-  for (const int number : {SIGTERM, SIGALRM}) EXPECT_EQ(std::signal(number, SIG_DFL), SIG_DFL);
+  for (const int number : {SIGTERM, SIGINT}) EXPECT_EQ(std::signal(number, SIG_DFL), SIG_DFL);
 
   ASSERT_TRUE(IsOk(report));
-  EXPECT_THAT(report->files, testing::ElementsAre(Path("out")));
+  EXPECT_THAT(report->files, testing::ElementsAre(Path("out").string()));
   EXPECT_EQ(report->bytes_before, 12U);
   EXPECT_EQ(report->bytes_after, 6U);
   ASSERT_EQ(report->tensors.size(), 2U);
@@ -101,6 +103,27 @@ TEST_F(Library, EachKindOfErrorHasItsCode) {
   EXPECT_TRUE(absl::IsFailedPrecondition(Convert().status()));
   options_.to = {};
   EXPECT_TRUE(IsInvalid(Convert(), "target is not set"));
+}
+
+// On Windows these lie outside any one code page, and past MAX_PATH.
+TEST_F(Library, TakesLongPathsOfAnyUnicode) {
+  std::string folder = Path("").string();
+  for (int depth = 0; depth < 12; ++depth)
+    folder += "\u6a21\u578b \u00e9\u0416\U0001f600-of-some-depth/";
+  options_.to = PrimitiveType::kBF16;
+  const std::string first = folder + "in";
+  ASSERT_TRUE(IsOk(checkpoint::Convert(Path("in").string(), folder, options_)));
+  options_.to = PrimitiveType::kF32;
+  ASSERT_TRUE(IsOk(checkpoint::Convert(first, first, options_)));
+  options_.to = PrimitiveType::kBF16;
+  ASSERT_TRUE(IsOk(checkpoint::Convert(first, Path("out").string(), options_)));
+  EXPECT_EQ(Find(Read("out"), "w").data, ReferenceBf16({17, 144}));
+  checkpoint::FileSystem system;
+  EXPECT_TRUE(IsOk(system.Remove(first)));
+  for (std::string rest = checkpoint::FolderOf(first); rest.size() > Path("").string().size();
+       rest = checkpoint::FolderOf(rest)) {
+    EXPECT_TRUE(IsOk(system.Remove(rest)));
+  }
 }
 
 TEST_F(Library, DescribesAFile) {

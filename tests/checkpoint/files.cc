@@ -16,9 +16,10 @@ namespace numcast::test {
 namespace fs = std::filesystem;
 
 Folder::Folder() {
-  std::string pattern = fs::temp_directory_path() / "numcast-test-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) std::abort();
-  root_ = pattern;
+  std::random_device random;
+  do {
+    root_ = fs::temp_directory_path() / absl::StrCat("numcast-test-", random());
+  } while (!fs::create_directory(root_));
   fs::create_directory(root_ / "work");
 }
 
@@ -38,11 +39,11 @@ std::string Folder::Read(const std::string& name) const {
 Folder::Files Folder::Snapshot() const {
   Files files;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(Path(""))) {
-    std::string& contents = files[entry.path().lexically_relative(Path(""))];
+    std::string& contents = files[entry.path().lexically_relative(Path("")).generic_string()];
     if (entry.is_symlink()) {
       contents = "link to " + fs::read_symlink(entry).string();
     } else if (entry.is_regular_file()) {
-      contents = entry.file_size() < (16 << 20) ? Read(entry.path()) : "large";
+      contents = entry.file_size() < (16 << 20) ? Read(entry.path().string()) : "large";
     } else {
       contents = kFolder;
     }

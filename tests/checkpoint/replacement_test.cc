@@ -1,7 +1,9 @@
 // Injects a failure, and a kill, at each step that changes the file system.
 #include <gmock/gmock.h>
+#if !defined(_WIN32)
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <algorithm>
 #include <csignal>
@@ -74,7 +76,13 @@ class FaultySystem : public checkpoint::FileSystem {
   static absl::Status Injected() { return absl::UnavailableError("injected"); }
 
   bool Fails() {
-    if (++steps_ == faults_.dies_at) std::raise(SIGKILL);
+    ++steps_;
+#if defined(_WIN32)
+    // Without fork, a death is played by changing nothing more.
+    if (steps_ >= faults_.dies_at) return true;
+#else
+    if (steps_ == faults_.dies_at) std::raise(SIGKILL);
+#endif
     return faults_.fails_on ? steps_ >= faults_.fails_at : steps_ == faults_.fails_at;
   }
 
@@ -115,8 +123,12 @@ class Replacing : public Folder, public testing::WithParamInterface<std::tuple<J
     std::filesystem::remove_all(Path(""));
     Write("m/a.safetensors", Safetensors({Floats("a", "1", {1.001f})}));
     Write("m/b.safetensors", Safetensors({Floats("b", "1", {2.001f})}));
+#if defined(_WIN32)
+    Write("m/c.safetensors", Safetensors({Floats("c", "1", {3.001f})}));  // Links need a privilege.
+#else
     Write("blob", Safetensors({Floats("c", "1", {3.001f})}));
     std::filesystem::create_symlink("../blob", Path("m/c.safetensors"));
+#endif
     Write("m/model.safetensors.index.json",
           R"({"weight_map": {"a": "a.safetensors", "b": "b.safetensors", "c": "c.safetensors"}})");
     Write("some/b.safetensors", "older");
@@ -134,13 +146,18 @@ class Replacing : public Folder, public testing::WithParamInterface<std::tuple<J
     options.to = PrimitiveType::kBF16;
     options.threads = 1;
     absl::Status status =
-        ConvertOn(system, progress, Path(In()).string(), Path(Out()), options).status();
+        ConvertOn(system, progress, Path(In()).string(), Path(Out()).string(), options).status();
     if (steps != nullptr) *steps = system.steps();
     return status;
   }
 
   // Whether it got as far as the kill.
   bool Dies(Faults faults, bool only_recovers = false) const {
+#if defined(_WIN32)
+    int steps = 0;
+    Convert(faults, &steps, only_recovers).IgnoreError();
+    return steps >= faults.dies_at;
+#else
     const pid_t child = fork();
     if (child == 0) {
       Convert(faults, nullptr, only_recovers).IgnoreError();
@@ -150,6 +167,7 @@ class Replacing : public Folder, public testing::WithParamInterface<std::tuple<J
     waitpid(child, &status, 0);
     EXPECT_TRUE(status == 0 || WTERMSIG(status) == SIGKILL);
     return WIFSIGNALED(status);
+#endif
   }
 
   // Without hidden files and without folders.
@@ -257,8 +275,9 @@ class Undoing : public Folder {
   std::string ErrorOfConverting() const {
     checkpoint::ConvertOptions options;
     options.to = PrimitiveType::kBF16;
-    return std::string(
-        checkpoint::Convert(Path("in").string(), Path("m/out"), options).status().message());
+    return std::string(checkpoint::Convert(Path("in").string(), Path("m/out").string(), options)
+                           .status()
+                           .message());
   }
 };
 
@@ -271,6 +290,7 @@ TEST_F(Undoing, SparesAFileThatSomeoneHasPutThereSince) {
   EXPECT_EQ(Snapshot(), before);
 }
 
+#if !defined(_WIN32)
 TEST_F(Undoing, LeavesAnotherUsersToThem) {
   Write("m/.numcast-undo/journal", std::string("a/1/3/0\0", 8));
   Write("m/.numcast-undo/old/a", "old");
@@ -279,6 +299,7 @@ TEST_F(Undoing, LeavesAnotherUsersToThem) {
   EXPECT_THAT(ErrorOfConverting(), testing::HasSubstr("another user's"));
   EXPECT_EQ(Snapshot(), before);
 }
+#endif
 
 TEST_F(Undoing, RefusesAJournalThatLeadsOutOfTheFolder) {
   Write("m/.numcast-undo/journal", std::string("../in/1/3/0\0", 12));

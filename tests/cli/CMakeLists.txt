@@ -1,4 +1,5 @@
-if(NOT TARGET numcast_cli)
+# They run the program from a POSIX shell. NUMCAST_TEST_COMMAND points them at another build of it.
+if(NOT TARGET numcast_cli OR WIN32)
   return()
 endif()
 

@@ -14,7 +14,9 @@ namespace numcast::test {
 namespace fs = std::filesystem;
 
 Program::Program() {
-  Write("../numcast", "#!/bin/sh\nexec " NUMCAST_COMMAND " \"$@\"\n");
+  const char* const other = std::getenv("NUMCAST_TEST_COMMAND");
+  Write("../numcast",
+        absl::StrCat("#!/bin/sh\nexec ", other != nullptr ? other : NUMCAST_COMMAND, " \"$@\"\n"));
   fs::permissions(Path("../numcast"), fs::perms::owner_all);
 }
 

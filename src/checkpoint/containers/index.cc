@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "checkpoint/io/errors.h"
+#include "checkpoint/io/paths.h"
 
 namespace numcast::checkpoint {
 namespace {
@@ -27,7 +28,10 @@ absl::StatusOr<std::string> PlainShardName(std::string_view name, const std::str
       absl::StrSplit(absl::string_view(name.data(), name.size()), '/',
                      [](absl::string_view step) { return !step.empty() && step != "."; });
   if (steps.empty()) return refuse("names no file");
-  if (name[0] == '/' || std::count(steps.begin(), steps.end(), "..") != 0) {
+  const auto is_plain = [](absl::string_view step) {
+    return IsPlainStep({step.data(), step.size()});
+  };
+  if (name[0] == '/' || !std::all_of(steps.begin(), steps.end(), is_plain)) {
     return refuse("could lead out of the index's folder");
   }
   return absl::StrJoin(steps, "/");

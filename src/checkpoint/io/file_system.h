@@ -23,13 +23,15 @@ struct FileStatus {
 
   Kind kind = kMissing;
   std::uint64_t size = 0;
-  std::uint64_t device = 0, number = 0;
-  std::int64_t modified = 0;  // In nanoseconds.
-  bool is_users = false;      // Its owner is the user that we run as.
+  std::uint64_t device = 0, number = 0;  // The number is 0 for a pipe or device of Windows.
+  std::int64_t modified = 0;             // In nanoseconds.
+  bool is_users = false;                 // For a folder: its owner is the user that we run as.
 
   bool exists() const { return kind != kMissing; }
   bool IsSameFile(const FileStatus& other) const {
-    return exists() && other.exists() && device == other.device && number == other.number;
+    const bool is_known = number != 0 || kind == kRegular || kind == kFolder;
+    return exists() && other.exists() && is_known && device == other.device &&
+           number == other.number;
   }
 };
 

@@ -33,6 +33,9 @@ class InputFile {
   // Fails if the file ends first. Threads may share a file that is not a stream.
   absl::Status Read(std::uint64_t offset, absl::Span<std::byte> bytes);
 
+  // Windows does not replace an open file. After this, only name() may be called.
+  void Close() { file_.reset(); }
+
  private:
   InputFile(const FileSystem& system, std::string name, std::unique_ptr<File> file)
       : system_(&system), name_(std::move(name)), file_(std::move(file)) {}

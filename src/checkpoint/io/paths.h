@@ -1,4 +1,4 @@
-// Paths and names as text. Nothing here asks the system.
+// Paths and names as text, which on Windows is UTF-8. Nothing here asks the system.
 #ifndef NUMCAST_CHECKPOINT_IO_PATHS_H_
 #define NUMCAST_CHECKPOINT_IO_PATHS_H_
 
@@ -12,6 +12,9 @@ namespace numcast::checkpoint {
 std::string FolderOf(const std::string& path);  // "." if the path has none.
 std::string NameOf(const std::string& path);    // Empty if the path ends in a separator.
 std::string Join(const std::string& folder, const std::string& name);
+
+// Whether a name without a slash stands for an entry of its folder on this system.
+bool IsPlainStep(std::string_view step);
 
 // The folders on a relative path, outermost first: "a" and "a/b" for "a/b/c".
 std::vector<std::string> FoldersOn(const std::string& name);

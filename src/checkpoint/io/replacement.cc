@@ -21,6 +21,7 @@ absl::Status CheckReplaceable(const FileSystem& system, const std::string& path)
 Replacement::~Replacement() {
   for (const NewFile& file : files_) {
     if (!file.is_named || !CheckStillOurs(file).ok()) continue;
+    file.output->Close();  // On Windows an open file stays in its folder.
     system_.Remove(TemporaryPath(file.output->name())).IgnoreError();
   }
   for (auto folder = new_folders_.rbegin(); folder != new_folders_.rend(); ++folder) {

@@ -163,7 +163,7 @@ absl::StatusOr<std::vector<Change>> UndoFolder::ReadJournal() const {
   for (const absl::string_view line : absl::StrSplit(text, '\0', absl::SkipEmpty())) {
     const std::vector<absl::string_view> fields = absl::StrSplit(line, '/');
     const auto is_odd = [](absl::string_view step) {
-      return step.empty() || step == "." || step == "..";
+      return !IsPlainStep({step.data(), step.size()});
     };
     if (fields.size() < 4 || std::any_of(fields.begin(), fields.end(), is_odd)) return damaged;
     const auto numbers = fields.end() - 3;

@@ -1,4 +1,5 @@
 #include "checkpoint/layouts/loader_layouts.h"
+#include "checkpoint/glob.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -1,5 +1,3 @@
-#include "cli/process.h"
-
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -12,6 +10,8 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+
+#include "cli/process.h"
 
 namespace numcast::cli {
 namespace {
@@ -44,13 +44,17 @@ bool IsSameFile(const struct stat& a, const char* path) {
 
 }  // namespace
 
-void OccupyStandardDescriptors() {
+void PrepareStandardStreams() {
   for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     // Opened the wrong way round, it fails as a closed one does.
     if (fcntl(descriptor, F_GETFD) < 0) {
       open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
     }
   }
+}
+
+std::vector<std::string> ArgumentsOf(int argc, char** argv) {
+  return {argv + (argc > 0 ? 1 : 0), argv + argc};
 }
 
 void PrepareToConvert() {
