@@ -32,7 +32,12 @@ function(numcast_require target package)
   endif()
 endfunction()
 
-function(numcast_fetch_abseil installs)
+# An installed numcast needs its Abseil installed too.
+function(numcast_fetch_abseil)
+  set(installs ${NUMCAST_INSTALL})
+  if(NUMCAST_BUILD_C_LIBRARY)
+    set(BUILD_SHARED_LIBS OFF)
+  endif()
   numcast_fetch(absl abseil/abseil-cpp 20240722.1
     ABSL_PROPAGATE_CXX_STD=ON ABSL_USE_SYSTEM_INCLUDES=ON ABSL_ENABLE_INSTALL=${installs})
   if(NOT installs)
@@ -41,10 +46,17 @@ function(numcast_fetch_abseil installs)
   endif()
 endfunction()
 
+# A distribution's Abseil is shared, and its archives cannot go into a shared library.
+macro(numcast_find_abseil_if_fit)
+  if(NOT NUMCAST_BUILD_C_LIBRARY)
+    find_package(absl CONFIG QUIET)
+  endif()
+endmacro()
+
 # A deferred call may not add a folder, so the fetch waits for the one event after those calls:
 # CMake clears CMAKE_CURRENT_LIST_DIR as it leaves the top-level file.
 function(numcast_find_or_fetch_abseil folder)
-  find_package(absl CONFIG QUIET)
+  numcast_find_abseil_if_fit()
   if(NOT TARGET absl::statusor)
     set_property(GLOBAL PROPERTY NUMCAST_FOLDER "${folder}")
     variable_watch(CMAKE_CURRENT_LIST_DIR numcast_fetch_abseil_at_end)
@@ -55,7 +67,7 @@ function(numcast_fetch_abseil_at_end variable access value)
   if(NOT access MATCHES "READ" AND value STREQUAL "" AND NOT TARGET absl::statusor)
     get_property(folder GLOBAL PROPERTY NUMCAST_FOLDER)
     numcast_use_settings_of("${folder}")
-    numcast_fetch_abseil(OFF)
+    numcast_fetch_abseil()
   endif()
 endfunction()
 
@@ -64,9 +76,9 @@ function(numcast_require_abseil)
     numcast_provide_abseil_last(numcast_find_or_fetch_abseil)
     return()
   endif()
-  find_package(absl CONFIG QUIET)
+  numcast_find_abseil_if_fit()
   if(NOT TARGET absl::statusor)
-    numcast_fetch_abseil(ON)
+    numcast_fetch_abseil()
   endif()
 endfunction()
 

@@ -5,10 +5,21 @@ else()
   set(NUMCAST_GNU_FLAGS OFF)
 endif()
 
+# clang-cl takes GCC's flags behind this prefix.
+set(numcast_gnu_prefix "")
+if(MSVC AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  set(numcast_gnu_prefix /clang:)
+endif()
+
 function(numcast_enable_warnings target)
   if((PROJECT_IS_TOP_LEVEL OR NUMCAST_WERROR) AND NUMCAST_GNU_FLAGS)
     target_compile_options(${target} PRIVATE
       -Wall -Wextra -Wconversion $<$<BOOL:${NUMCAST_WERROR}>:-Werror>)
+  endif()
+  if(MSVC)
+    # Standard lambdas and name look-up, no code page, and over 65,279 sections in an object.
+    target_compile_options(${target} PRIVATE /permissive- /utf-8 /bigobj)
+    target_compile_definitions(${target} PRIVATE _CRT_SECURE_NO_WARNINGS)
   endif()
 endfunction()
 
@@ -23,6 +34,14 @@ function(numcast_configure_library_part target)
     # The last two undo a parent's fast-math flags, which would change results.
     target_compile_options(${target} PRIVATE -fno-exceptions -ffunction-sections -fdata-sections
       -fno-fast-math -ffp-contract=off)
+  elseif(numcast_gnu_prefix)
+    target_compile_options(${target} PRIVATE /clang:-fno-fast-math /clang:-ffp-contract=off)
+  elseif(MSVC)
+    # Tables are worked out at compile time. C4068 is about GCC's pragmas.
+    target_compile_options(${target} PRIVATE /fp:precise /constexpr:steps10000000 /wd4068)
+  endif()
+  if(BUILD_SHARED_LIBS)
+    target_compile_definitions(${target} PRIVATE NUMCAST_BUILDING_SHARED)
   endif()
 endfunction()
 

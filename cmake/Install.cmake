@@ -24,6 +24,11 @@ if(TARGET numcast)
   install(FILES ${PROJECT_BINARY_DIR}/numcast.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endif()
 
+if(TARGET numcast_c)
+  install(TARGETS numcast_c EXPORT numcastC INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(EXPORT numcastC NAMESPACE numcast:: DESTINATION ${package_dir})
+endif()
+
 if(TARGET numcast_checkpoint)
   if(BUILD_SHARED_LIBS)
     set_property(TARGET numcast_checkpoint APPEND PROPERTY
@@ -43,8 +48,10 @@ if(TARGET numcast_cli)
   install(TARGETS numcast_cli)
 endif()
 
-set(CPACK_GENERATOR TGZ)
-set(CPACK_PACKAGE_FILE_NAME
-  numcast-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
-set(CPACK_STRIP_FILES ON)
-include(CPack)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_FILE_NAME
+    numcast-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_STRIP_FILES ON)
+  include(CPack)
+endif()

@@ -24,7 +24,8 @@ endfunction()
 # The parent may have said where Abseil is, or how to build it, only in the folder that has numcast.
 function(numcast_use_settings_of folder)
   foreach(name absl_DIR absl_ROOT CMAKE_CXX_STANDARD CMAKE_DISABLE_FIND_PACKAGE_absl
-               CMAKE_PREFIX_PATH FETCHCONTENT_SOURCE_DIR_ABSL)
+               CMAKE_PREFIX_PATH FETCHCONTENT_SOURCE_DIR_ABSL NUMCAST_BUILD_C_LIBRARY
+               NUMCAST_INSTALL)
     get_directory_property(value DIRECTORY ${folder} DEFINITION ${name})
     if(NOT value STREQUAL "")
       set(${name} "${value}" PARENT_SCOPE)

@@ -1,8 +1,15 @@
-# find_package(numcast CONFIG) defines numcast::numcast and numcast::core. With COMPONENTS core it
-# defines only the second, and needs no Abseil.
+# find_package(numcast CONFIG) defines numcast::numcast and numcast::core. With COMPONENTS core or c
+# it defines only those, and needs no Abseil.
 include(CMakeFindDependencyMacro)
 include(${CMAKE_CURRENT_LIST_DIR}/numcastCore.cmake)
-if(numcast_FIND_COMPONENTS STREQUAL "core")
+if(EXISTS ${CMAKE_CURRENT_LIST_DIR}/numcastC.cmake)
+  include(${CMAKE_CURRENT_LIST_DIR}/numcastC.cmake)
+elseif(numcast_FIND_REQUIRED_c)
+  set(numcast_FOUND FALSE)
+  set(numcast_NOT_FOUND_MESSAGE "this copy was built without NUMCAST_BUILD_C_LIBRARY")
+  return()
+endif()
+if(numcast_FIND_COMPONENTS MATCHES "^(core|c)(;(core|c))?$")
   return()
 endif()
 

@@ -46,6 +46,9 @@ NUMCAST_EXPORT const char* numcast_version(void);
 // "scalar", "portable", "avx2" or "avx512".
 NUMCAST_EXPORT const char* numcast_active_backend(void);
 
+// Chooses one of those for all later calls. Call it while no other thread uses the library.
+NUMCAST_EXPORT numcast_status numcast_set_backend(const char* name);
+
 // Types: primitive_type.h
 
 typedef int32_t numcast_type;

@@ -1,5 +1,13 @@
-target_sources(numcast PRIVATE
-  arguments.cc boundary.cc casts.cc loss.cc operations.cc quantization.cc schemes.cc types.cc)
+target_sources(numcast PRIVATE arguments.cc boundary.cc casts.cc types.cc)
+if(NUMCAST_HAS_elementwise)
+  target_sources(numcast PRIVATE operations.cc)
+endif()
+if(NUMCAST_HAS_loss)
+  target_sources(numcast PRIVATE loss.cc)
+endif()
+if(NUMCAST_HAS_quantize)
+  target_sources(numcast PRIVATE quantization.cc schemes.cc)
+endif()
 if(NUMCAST_GNU_FLAGS)
   # It catches what a failed allocation throws, which must not reach a C caller.
   set_source_files_properties(boundary.cc TARGET_DIRECTORY numcast

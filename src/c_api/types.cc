@@ -70,6 +70,20 @@ const char* numcast_version() { return NUMCAST_VERSION_STRING; }
 
 const char* numcast_active_backend() { return Name(ActiveBackend()).data(); }
 
+numcast_status numcast_set_backend(const char* name) {
+  const auto set = [&] {
+    for (int number = 0; number <= static_cast<int>(Backend::kAvx512); ++number) {
+      const auto backend = static_cast<Backend>(number);
+      if (Name(backend) == name) return SetBackend(backend);
+    }
+    return internal::InvalidArgument("there is no back end ", internal::Quote(name));
+  };
+  return Call([&](Arguments& in) {
+    in.Present("name", name);
+    return in.Then(set);
+  });
+}
+
 int32_t numcast_type_count() { return kAllPrimitiveTypes.size(); }
 
 numcast_status numcast_type_from_name(const char* name, numcast_type* type) {

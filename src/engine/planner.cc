@@ -206,7 +206,14 @@ class Planner {
     }
     route_.parameters.table = &table;
     const TableShape shape = ShapeOf(table, lane_bits == 8 ? 0x80 : 0x8000);
-    Add("look up", lookups_.lookup[WidthIndex(lane_bits)][shape], lane_bits);
+    const CastKernel from_nibbles = lookups_.lookup_nibbles[WidthIndex(lane_bits)];
+    if (from_nibbles != nullptr && route_.step_count == 1 && route_.from_bits == 4 &&
+        route_.from.packing == Packing::kLowFirst) {
+      route_.step_count = 0;  // It does the unpacking too.
+      Add("unpack and look up", from_nibbles, lane_bits);
+    } else {
+      Add("look up", lookups_.lookup[WidthIndex(lane_bits)][shape], lane_bits);
+    }
     type_ = lane_bits == 32 ? Type::kF32 : result;
   }
 
@@ -318,7 +325,7 @@ class Planner {
   void FloatToInteger() {
     const int bits = BitWidth(target_);
     const bool in_f64 = type_ == Type::kF64 || bits == 64;
-    if (hardware_mode_ && route_.overflow != Overflow::kWrap) {
+    if (IsCommonMode(route_.rounding) && route_.overflow != Overflow::kWrap) {
       const bool sign = HasSign(target_);
       SinkResult result = sign ? SinkResult::kS32 : SinkResult::kU32;
       if (bits == 16) result = SinkResult::kInt16;
@@ -387,6 +394,7 @@ class Planner {
       const F32Sink in_mode = {SinkResult::kF16, saturates_, kAnyRule};
       if (HasKernel(SourceOf(true), modeless)) return ThroughF32(SourceOf(true), modeless, 16);
       if (HasKernel(F32Source::kF32, in_mode)) return ThroughF32(SourceOf(true), in_mode, 16);
+      if (HasKernel(F32Source::kF32, modeless)) return ThroughF32(SourceOf(true), modeless, 16);
     }
     if (BitWidth(target_) <= 8 && !stochastic_) {
       if (RoundByBinade()) return;

@@ -31,18 +31,22 @@ struct Arrays {
   std::size_t lookahead = internal::tuning.prefetch_distance;
 };
 
+// The values of a loop's turn: enough that the narrower side uses each line that it asks for, or
+// without prefetches half a batch, but at most four steps.
+constexpr std::size_t TurnOf(std::size_t step, std::size_t line) {
+  if (kPrefetches && kVectorBytes == 16) return step;
+  const std::size_t wanted = kPrefetches ? line : internal::kHalfBatchValues;
+  return wanted < step ? step : wanted < 4 * step ? wanted : 4 * step;
+}
+
 // Calls step(i) for i = 0, kStep, 2 * kStep and so on below the count, and prefetches both arrays,
 // whose values take kInBytes and kOutBytes; 0 leaves an array out. It may go on to the end of a
 // half batch.
 template <std::size_t kInBytes, std::size_t kOutBytes, std::size_t kStep,
           Stores kStores = Stores::kCached, typename Step>
 NUMCAST_ALWAYS_INLINE void ForEachStep(const Arrays arrays, const Step& step) {
-  // Enough steps a turn that the narrower side uses each line that it asks for, but at most four.
   constexpr bool kInIsNarrower = kOutBytes == 0 || (kInBytes != 0 && kInBytes < kOutBytes);
-  constexpr std::size_t kLine = 64 / (kInIsNarrower ? kInBytes : kOutBytes);
-  constexpr std::size_t kTurn = kStep > kLine || kVectorBytes == 16 ? kStep
-                                : kLine < 4 * kStep                 ? kLine
-                                                                    : 4 * kStep;
+  constexpr std::size_t kTurn = TurnOf(kStep, 64 / (kInIsNarrower ? kInBytes : kOutBytes));
   const std::size_t count = arrays.count;
   for (std::size_t i = 0; i < count; i += kTurn) {
     PrefetchAhead<kTurn * kInBytes>(arrays.in + i * kInBytes, arrays.lookahead);

@@ -1,37 +1,48 @@
-target_sources(numcast PRIVATE
-  cast/cast.cc
-  elementwise/arithmetic.cc
-  elementwise/bitwise.cc
-  elementwise/check.cc
-  elementwise/reduce_precision.cc
-  elementwise/relational.cc
-  elementwise/run.cc
-  elementwise/scalar_arithmetic.cc
-  loss/loss.cc
-  loss/measure.cc
-  loss/quantized_sides.cc
-  loss/screen.cc
-  loss/squares.cc
-  loss/target_range.cc
-  quantize/block_scaled.cc
-  quantize/call.cc
-  quantize/codec_path.cc
-  quantize/decode.cc
-  quantize/encode.cc
-  quantize/general_path.cc
-  quantize/ggml_blocks.cc
-  quantize/linear_quantization.cc
-  quantize/plan.cc
-  quantize/quantize.cc
-  quantize/quantizer.cc
-  quantize/readers.cc
-  quantize/scalar_path.cc
-  quantize/scales.cc
-  quantize/scheme_checks.cc
-  reduce/folds.cc
-  reduce/reduction.cc
-  tensor/gather.cc
-  tensor/layout.cc
-  tensor/loop_nest.cc
-  tensor/strided_cast.cc
-  tensor/tensor_cast.cc)
+target_sources(numcast PRIVATE cast/cast.cc)
+if(NUMCAST_HAS_elementwise)
+  target_sources(numcast PRIVATE
+    elementwise/arithmetic.cc
+    elementwise/bitwise.cc
+    elementwise/check.cc
+    elementwise/reduce_precision.cc
+    elementwise/relational.cc
+    elementwise/run.cc
+    elementwise/scalar_arithmetic.cc
+    reduce/folds.cc
+    reduce/reduction.cc)
+endif()
+if(NUMCAST_HAS_loss)
+  target_sources(numcast PRIVATE
+    loss/loss.cc
+    loss/measure.cc
+    loss/quantized_sides.cc
+    loss/screen.cc
+    loss/squares.cc
+    loss/target_range.cc)
+endif()
+if(NUMCAST_HAS_quantize)
+  target_sources(numcast PRIVATE
+    quantize/block_scaled.cc
+    quantize/call.cc
+    quantize/codec_path.cc
+    quantize/decode.cc
+    quantize/encode.cc
+    quantize/general_path.cc
+    quantize/ggml_blocks.cc
+    quantize/linear_quantization.cc
+    quantize/plan.cc
+    quantize/quantize.cc
+    quantize/quantizer.cc
+    quantize/readers.cc
+    quantize/scalar_path.cc
+    quantize/scales.cc
+    quantize/scheme_checks.cc)
+endif()
+if(NUMCAST_HAS_tensor)
+  target_sources(numcast PRIVATE
+    tensor/gather.cc
+    tensor/layout.cc
+    tensor/loop_nest.cc
+    tensor/strided_cast.cc
+    tensor/tensor_cast.cc)
+endif()

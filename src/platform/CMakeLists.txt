@@ -1,1 +1,1 @@
-target_sources(numcast PRIVATE isa.cc tuning.cc)
+target_sources(numcast PRIVATE cpu.cc isa.cc tuning.cc)

@@ -3,6 +3,7 @@
 #define NUMCAST_PLATFORM_FLOAT_ENVIRONMENT_H_
 
 #include "numcast/rounding.h"
+#include "platform/float_unit.h"
 #include "platform/vector_targets.h"
 
 #if defined(NUMCAST_TARGET_X86_64)
@@ -15,10 +16,9 @@
 
 namespace numcast::internal {
 
-// The modes that processors have.
+// Whether a FloatEnvironment can make instructions round in this mode.
 constexpr bool IsHardwareMode(Rounding mode) {
-  return mode == Rounding::kNearestEven || mode == Rounding::kTowardZero || mode == Rounding::kUp ||
-         mode == Rounding::kDown;
+  return kHasRoundingModes ? IsCommonMode(mode) : mode == Rounding::kNearestEven;
 }
 
 // Whether the processor is known to be as a FloatEnvironment for nearest-even would set it.
@@ -29,6 +29,8 @@ inline bool IsInDefaultFloatMode() {
   std::uint64_t control;
   asm volatile("mrs %0, fpcr" : "=r"(control) : : "memory");
   return control == 0;
+#elif defined(NUMCAST_TARGET_WASM)
+  return true;
 #else
   return false;
 #endif
@@ -36,7 +38,7 @@ inline bool IsInDefaultFloatMode() {
 
 // While it lives, subnormals are kept, nothing traps, and instructions round in `mode`, or to
 // nearest-even if that is not a hardware mode. Then the caller's mode and flags are back. It does
-// nothing on a processor that has no kernels.
+// nothing in WebAssembly, or on a processor that has no kernels.
 //
 // Compilers move arithmetic across a change of mode, so the arithmetic belongs in a kernel that is
 // called through a pointer, not in the function that holds this object.

@@ -13,7 +13,7 @@
 #include <optional>
 #include <type_traits>
 
-#include "numcast/macros.h"
+#include "platform/vector_targets.h"
 
 namespace numcast::internal {
 
@@ -21,8 +21,8 @@ namespace numcast::internal {
 // runs one also runs those before it.
 enum class Isa : std::uint8_t { kScalar, kPortable, kAvx2, kAvx512, kAvx512Vbmi };
 
-NUMCAST_EXPORT Isa BestIsa();
-NUMCAST_EXPORT Isa ActiveIsa();
+Isa BestIsa();
+Isa ActiveIsa();
 
 // ActiveIsa without its call, for a look-up: before the first use this holds no Isa's value.
 extern std::atomic<Isa> active_isa_if_known;
@@ -30,9 +30,6 @@ extern std::atomic<Isa> active_isa_if_known;
 // The best Isa that the environment allows. Nothing if the variable holds no back end's name.
 inline constexpr char kCapVariable[] = "NUMCAST_ISA";
 std::optional<Isa> ReadCap();
-
-// For tests and benchmarks. `isa` is at most BestIsa(). Plans that exist keep their kernels.
-NUMCAST_EXPORT void SetActiveIsa(Isa isa);
 
 // A family that is also built with VBMI says so with `static constexpr bool kUsesVbmi = true`.
 template <typename Family, typename = void>
@@ -57,7 +54,7 @@ const Family* VectorKernels([[maybe_unused]] Isa isa) {
 }
 
 // The name of the back end that `isa` belongs to.
-NUMCAST_EXPORT const char* BackendName(Isa isa);
+const char* BackendName(Isa isa);
 
 }  // namespace numcast::internal
 

@@ -1,7 +1,5 @@
 #include "platform/tuning.h"
 
-#include "platform/isa.h"
-
 namespace numcast::internal {
 namespace {
 
@@ -38,11 +36,6 @@ Tuning TuningFor(Vendor vendor, unsigned family, bool has_avx512) {
     }
   }
   return {};
-}
-
-void SetStreamingThreshold(std::size_t bytes) {
-  BestIsa();  // Its first call would overwrite the setting.
-  tuning.streaming_threshold = bytes;
 }
 
 }  // namespace numcast::internal

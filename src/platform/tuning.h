@@ -5,8 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "numcast/macros.h"
-
 namespace numcast::internal {
 
 struct Tuning {
@@ -25,9 +23,6 @@ Tuning TuningFor(Vendor vendor, unsigned family, bool has_avx512);
 
 // This CPU's, from the first call of BestIsa or ActiveIsa on.
 extern Tuning tuning;
-
-// For tests, while no other thread uses the library.
-NUMCAST_EXPORT void SetStreamingThreshold(std::size_t bytes);
 
 }  // namespace numcast::internal
 

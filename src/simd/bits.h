@@ -156,6 +156,8 @@ NUMCAST_ALWAYS_INLINE V CountOnes(V v) {
   if constexpr (kBits == 64) return As<T>(_mm512_popcnt_epi64(Raw(v)));
 #elif defined(NUMCAST_NEON)
   if constexpr (kBits == 8) return As<T>(vcntq_u8(As<u8>(v)));
+#elif defined(NUMCAST_WASM)
+  if constexpr (kBits == 8) return As<T>(wasm_i8x16_popcnt(Raw(v)));
 #endif
 #if NUMCAST_VECTOR_BITS > 128
   if constexpr (kBits == 64) {

@@ -4,6 +4,7 @@
 #define NUMCAST_SIMD_CONVERT_H_
 
 #include "simd/integer.h"
+#include "simd/reduce.h"
 #include "simd/resize.h"
 #include "simd/vector.h"
 
@@ -15,16 +16,23 @@ inline constexpr bool kHasHalfConversions = NUMCAST_VECTOR_BITS > 128 || kNeon;
 // from raising exceptions.
 inline constexpr bool kHasModelessHalfConversions = NUMCAST_VECTOR_BITS > 128;
 inline constexpr bool kHalfConversionsRaiseNothing = NUMCAST_VECTOR_BITS == 512;
-inline constexpr bool kHasInt64Conversions = NUMCAST_VECTOR_BITS == 512;
+inline constexpr bool kHasInt64Conversions = NUMCAST_VECTOR_BITS == 512 || kNeon;
+// Whether a conversion to an integer names its own mode, saturates, and turns NaN into 0.
+inline constexpr bool kHasSaturatingConversions = kNeon || kWasm;
+inline constexpr bool kHasRoundingToOdd = kNeon;
 
 using HalfOfFloats = Vec<float, kLanes<double>>;
 
-// Min and Max for floats. Compilers that must keep NaNs and signed zeros use two instructions.
+// Min and Max for floats. Compilers that must keep NaNs and signed zeros use two instructions, or
+// in WebAssembly one that loses a NaN's payload.
 template <typename V>
 NUMCAST_ALWAYS_INLINE V MinOfFloats(V a, V b) {
 #if defined(NUMCAST_X86)
   if constexpr (sizeof(LaneOf<V>) == 4) return NUMCAST_X86(min_ps)(a, b);
   if constexpr (sizeof(LaneOf<V>) == 8) return NUMCAST_X86(min_pd)(a, b);
+#elif defined(NUMCAST_WASM)
+  if constexpr (sizeof(LaneOf<V>) == 4) return As<float>(wasm_f32x4_pmin(Raw(b), Raw(a)));
+  if constexpr (sizeof(LaneOf<V>) == 8) return As<double>(wasm_f64x2_pmin(Raw(b), Raw(a)));
 #endif
   return Min(a, b);
 }
@@ -33,6 +41,9 @@ NUMCAST_ALWAYS_INLINE V MaxOfFloats(V a, V b) {
 #if defined(NUMCAST_X86)
   if constexpr (sizeof(LaneOf<V>) == 4) return NUMCAST_X86(max_ps)(a, b);
   if constexpr (sizeof(LaneOf<V>) == 8) return NUMCAST_X86(max_pd)(a, b);
+#elif defined(NUMCAST_WASM)
+  if constexpr (sizeof(LaneOf<V>) == 4) return As<float>(wasm_f32x4_pmax(Raw(b), Raw(a)));
+  if constexpr (sizeof(LaneOf<V>) == 8) return As<double>(wasm_f64x2_pmax(Raw(b), Raw(a)));
 #endif
   return Max(a, b);
 }
@@ -88,6 +99,28 @@ NUMCAST_ALWAYS_INLINE Vec<u16, kLanes<float>> F32ToF16([[maybe_unused]] V v) {
 #endif
 }
 
+// The same for two vectors.
+template <bool kToNearest = false, typename V>
+NUMCAST_ALWAYS_INLINE Vec<u16> F32ToF16(V a, V b) {
+#if defined(NUMCAST_NEON)
+  return vreinterpretq_u16_f16(vcvt_high_f16_f32(vcvt_f16_f32(a), b));
+#else
+  return Concatenate(F32ToF16<kToNearest>(a), F32ToF16<kToNearest>(b));
+#endif
+}
+
+#if defined(NUMCAST_WASM)
+// The codes of NaNs in the other width, which an engine need not keep.
+NUMCAST_ALWAYS_INLINE Vec<u64> WidenedNaNs(Vec<u64> codes) {
+  return codes >> 31 << 63 | codes << 29 | 0x7ff8000000000000;
+}
+NUMCAST_ALWAYS_INLINE Vec<u32> NarrowedNaNs(Vec<u64> a, Vec<u64> b) {
+  const Halves<Vec<u32>> halves = PackHalves(a, b);
+  return (halves.high & 0x80000000) | ((halves.high << 3 | halves.low >> 29) & 0x3fffff) |
+         0x7fc00000;
+}
+#endif
+
 NUMCAST_ALWAYS_INLINE Vec<double> F32ToF64(HalfOfFloats v) {
 #if NUMCAST_VECTOR_BITS > 128
   return NUMCAST_X86(cvtps_pd)(v);
@@ -95,6 +128,11 @@ NUMCAST_ALWAYS_INLINE Vec<double> F32ToF64(HalfOfFloats v) {
   return _mm_cvtps_pd(Concatenate(v, v));
 #elif defined(NUMCAST_NEON)
   return vcvt_f64_f32(v);
+#elif defined(NUMCAST_WASM)
+  const Vec<u32> codes = As<u32>(Concatenate(v, v));
+  const Vec<double> wide = As<double>(wasm_f64x2_promote_low_f32x4(Raw(codes)));
+  if (__builtin_expect(!AnyBitSet(~IsNumber(wide)), 1)) return wide;
+  return As<double>(IsNumber(wide) ? As<u64>(wide) : WidenedNaNs(ExtendFirstHalf<false>(codes)));
 #else
   return __builtin_convertvector(v, Vec<double>);
 #endif
@@ -109,9 +147,26 @@ NUMCAST_ALWAYS_INLINE Vec<float> F64ToF32(Vec<double> a, Vec<double> b) {
   return _mm_movelh_ps(_mm_cvtpd_ps(a), _mm_cvtpd_ps(b));
 #elif defined(NUMCAST_NEON)
   return vcvt_high_f32_f64(vcvt_f32_f64(a), b);
+#elif defined(NUMCAST_WASM)
+  const Vec<float> narrow =
+      As<float>(PickLanes<0, 2>(As<u64>(wasm_f32x4_demote_f64x2_zero(Raw(a))),
+                                As<u64>(wasm_f32x4_demote_f64x2_zero(Raw(b)))));
+  if (__builtin_expect(!AnyBitSet(~IsNumber(narrow)), 1)) return narrow;
+  return As<float>(IsNumber(narrow) ? As<u32>(narrow) : NarrowedNaNs(As<u64>(a), As<u64>(b)));
 #else
   return Concatenate(__builtin_convertvector(a, HalfOfFloats),
                      __builtin_convertvector(b, HalfOfFloats));
+#endif
+}
+
+// The same, rounded to odd. Only with kHasRoundingToOdd.
+template <typename V>
+NUMCAST_ALWAYS_INLINE Vec<float> F64ToOddF32([[maybe_unused]] V a, [[maybe_unused]] V b) {
+  static_assert(kHasRoundingToOdd && sizeof(V) == kVectorBytes);
+#if defined(NUMCAST_NEON)
+  return vcvtx_high_f32_f64(vcvtx_f32_f64(a), b);
+#else
+  return Vec<float>{};
 #endif
 }
 
@@ -147,8 +202,55 @@ NUMCAST_ALWAYS_INLINE auto IntegerToFloat(V v) {
 // Two vectors of 64-bit integers to floats, rounded once. Only with kHasInt64Conversions.
 template <typename V>
 NUMCAST_ALWAYS_INLINE Vec<float> Int64ToF32(V a, V b) {
+#if defined(NUMCAST_NEON)
+  // Clang converts a vector of them through f64, which rounds twice.
+  const auto one = [](LaneOf<V> integer) NUMCAST_INLINE_LAMBDA {
+    float result;
+    if constexpr (std::is_signed_v<LaneOf<V>>) {
+      asm("scvtf %s0, %x1" : "=w"(result) : "r"(integer));
+    } else {
+      asm("ucvtf %s0, %x1" : "=w"(result) : "r"(integer));
+    }
+    return result;
+  };
+  return Vec<float>{one(a[0]), one(a[1]), one(b[0]), one(b[1])};
+#else
   return Concatenate(__builtin_convertvector(a, HalfOfFloats),
                      __builtin_convertvector(b, HalfOfFloats));
+#endif
+}
+
+// Rounds to whole numbers where no FloatEnvironment can set `mode`, which is a common one.
+// Elsewhere it does nothing, and leaves that to the conversion that follows.
+template <typename V>
+NUMCAST_ALWAYS_INLINE V WholeIn([[maybe_unused]] Rounding mode, V v) {
+#if defined(NUMCAST_WASM)
+#define NUMCAST_ROUND(name) \
+  As<LaneOf<V>>(sizeof(LaneOf<V>) == 4 ? wasm_f32x4_##name(Raw(v)) : wasm_f64x2_##name(Raw(v)))
+  return mode == Rounding::kTowardZero    ? NUMCAST_ROUND(trunc)
+         : mode == Rounding::kNearestEven ? NUMCAST_ROUND(nearest)
+         : mode == Rounding::kUp          ? NUMCAST_ROUND(ceil)
+                                          : NUMCAST_ROUND(floor);
+#undef NUMCAST_ROUND
+#else
+  return v;
+#endif
+}
+
+// To s32 in a common mode. Only with kHasSaturatingConversions.
+template <Rounding kMode, typename V>
+NUMCAST_ALWAYS_INLINE Vec<s32> RoundSaturated([[maybe_unused]] V v) {
+  static_assert(kHasSaturatingConversions && sizeof(V) == kVectorBytes);
+#if defined(NUMCAST_NEON)
+  return kMode == Rounding::kTowardZero    ? vcvtq_s32_f32(v)
+         : kMode == Rounding::kNearestEven ? vcvtnq_s32_f32(v)
+         : kMode == Rounding::kUp          ? vcvtpq_s32_f32(v)
+                                           : vcvtmq_s32_f32(v);
+#elif defined(NUMCAST_WASM)
+  return wasm_i32x4_trunc_sat_f32x4(Raw(kMode == Rounding::kTowardZero ? v : WholeIn(kMode, v)));
+#else
+  return Vec<s32>{};
+#endif
 }
 
 // Floats to integer lanes of the same width. A lane that does not fit gives anything.
@@ -173,6 +275,8 @@ NUMCAST_ALWAYS_INLINE Vec<To> RoundToInteger(V v) {
   if constexpr (std::is_same_v<To, s32>) return vcvtq_s32_f32(vrndiq_f32(v));
   if constexpr (std::is_same_v<To, s64>) return vcvtq_s64_f64(vrndiq_f64(v));
   if constexpr (std::is_same_v<To, u64>) return vcvtq_u64_f64(vrndiq_f64(v));
+#elif defined(NUMCAST_WASM)
+  if constexpr (std::is_same_v<To, s32>) return RoundSaturated<Rounding::kNearestEven>(v);
 #endif
   // Adding a power of two whose last place is worth 1 rounds the fraction away. It takes the sign
   // of v, so that toward zero means the same for the sum.
@@ -191,12 +295,16 @@ NUMCAST_ALWAYS_INLINE Vec<To> RoundToInteger(V v) {
   return As<To>((rounded ^ negative) - negative);
 }
 
-// The same, but NaN and a lane that does not fit give the lowest s32.
-NUMCAST_ALWAYS_INLINE Vec<s32> RoundOrLowest(Vec<float> v) {
-#if !defined(NUMCAST_X86)
-  v = (v < 0x1p31f) & (v > -0x1p31f) ? v : Splat<float>(-0x1p31f);
-#endif
+// The same under nearest-even. NaN and a lane that does not fit give the lowest s32, except with
+// kHasSaturatingConversions.
+NUMCAST_ALWAYS_INLINE Vec<s32> NearestS32(Vec<float> v) {
+#if defined(NUMCAST_NEON) || defined(NUMCAST_WASM)
+  return RoundSaturated<Rounding::kNearestEven>(v);
+#elif defined(NUMCAST_X86)
   return RoundToInteger<s32>(v);
+#else
+  return RoundToInteger<s32>(((v < 0x1p31f) & (v > -0x1p31f)) ? v : Splat<float>(-0x1p31f));
+#endif
 }
 
 // RoundToInteger for doubles whose results fit s32, which is much less work on AVX2.

@@ -3,6 +3,7 @@
 #ifndef NUMCAST_SIMD_FLOAT_MATH_H_
 #define NUMCAST_SIMD_FLOAT_MATH_H_
 
+#include "simd/reduce.h"
 #include "simd/vector.h"
 
 namespace numcast::simd {
@@ -43,6 +44,8 @@ NUMCAST_ALWAYS_INLINE V SquareRoot(V v) {
 #elif defined(NUMCAST_NEON)
   if constexpr (kSingle) return vsqrtq_f32(v);
   if constexpr (!kSingle) return vsqrtq_f64(v);
+#elif defined(NUMCAST_WASM)
+  return As<LaneOf<V> >(kSingle ? wasm_f32x4_sqrt(Raw(v)) : wasm_f64x2_sqrt(Raw(v)));
 #else
   v = v < 0 ? Splat<LaneOf<V> >(__builtin_nanf("")) : v;  // A negative one would set errno.
   for (std::size_t i = 0; i < kLanes<LaneOf<V> >; ++i) {
@@ -61,7 +64,7 @@ NUMCAST_ALWAYS_INLINE bool AnyLane(Mask mask) {
 #elif defined(NUMCAST_X86)
   return NUMCAST_X86(movemask_ps)(As<float>(mask)) != 0;
 #else
-  return (As<u64>(mask)[0] | As<u64>(mask)[1]) != 0;
+  return AnyBitSet(mask);
 #endif
 }
 

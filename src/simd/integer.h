@@ -12,6 +12,8 @@ NUMCAST_ALWAYS_INLINE Vec<u16> SubtractSaturated(Vec<u16> a, Vec<u16> b) {
   return As<u16>(NUMCAST_X86(subs_epu16)(Raw(a), Raw(b)));
 #elif defined(NUMCAST_NEON)
   return vqsubq_u16(a, b);
+#elif defined(NUMCAST_WASM)
+  return As<u16>(wasm_u16x8_sub_sat(Raw(a), Raw(b)));
 #else
   return Max(a, b) - b;
 #endif
@@ -23,6 +25,8 @@ NUMCAST_ALWAYS_INLINE Vec<s16> AddSaturated(Vec<s16> a, Vec<s16> b) {
   return As<s16>(NUMCAST_X86(adds_epi16)(Raw(a), Raw(b)));
 #elif defined(NUMCAST_NEON)
   return vqaddq_s16(a, b);
+#elif defined(NUMCAST_WASM)
+  return As<s16>(wasm_i16x8_add_sat(Raw(a), Raw(b)));
 #else
   return Min(a, 0x7fff - b) + b;
 #endif
@@ -33,6 +37,8 @@ NUMCAST_ALWAYS_INLINE Vec<u16> AddSaturated(Vec<u16> a, Vec<u16> b) {
   return As<u16>(NUMCAST_X86(adds_epu16)(Raw(a), Raw(b)));
 #elif defined(NUMCAST_NEON)
   return vqaddq_u16(a, b);
+#elif defined(NUMCAST_WASM)
+  return As<u16>(wasm_u16x8_add_sat(Raw(a), Raw(b)));
 #else
   return a + Min(b, ~a);
 #endif
@@ -100,6 +106,15 @@ NUMCAST_ALWAYS_INLINE V ShiftRightEach(V v, V counts) {
   return ShiftEach<false>(v, counts);
 }
 
+// v << counts, for counts below 16, or the largest u16 if that is less. Only NEON does it at once.
+NUMCAST_ALWAYS_INLINE Vec<u16> ShiftLeftSaturated(Vec<u16> v, Vec<u16> counts) {
+#if defined(NUMCAST_NEON)
+  return vqshlq_u16(v, AsSigned(counts));
+#else
+  return v << counts >> counts == v ? v << counts : ~Vec<u16>{};
+#endif
+}
+
 template <std::size_t kGroup>
 struct ReverseGroups {
   static constexpr int Source(std::size_t lane) { return static_cast<int>(lane ^ (kGroup - 1)); }
@@ -134,6 +149,8 @@ NUMCAST_ALWAYS_INLINE void StoreTopBits(Vec<u8> v, void* out) {
   const u64 bits = _mm512_movepi8_mask(Raw(v));
 #elif defined(NUMCAST_X86)
   const int bits = NUMCAST_X86(movemask_epi8)(Raw(v));
+#elif defined(NUMCAST_WASM)
+  const auto bits = wasm_i8x16_bitmask(Raw(v));
 #else
   Vec<u64> folded = LittleEndian(As<u64>(v >> 7));
   folded |= folded >> 7;

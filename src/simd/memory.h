@@ -8,12 +8,15 @@
 namespace numcast::simd {
 namespace {
 
+// WebAssembly has no such instruction, and Arm's cores follow a forward loop by themselves.
+inline constexpr bool kPrefetches = !kNeon && !kWasm;
+
 // Asks for the cache lines that a forward loop reaches soon after the kBytes at `at`. Some
 // processors' own prefetchers stop at each page. An address past a buffer's end is harmless.
 template <std::size_t kBytes = kVectorBytes>
 NUMCAST_ALWAYS_INLINE void PrefetchAhead(
     const std::byte* at, std::size_t distance = internal::tuning.prefetch_distance) {
-  if (distance == 0) return;
+  if (!kPrefetches || distance == 0) return;
   const auto ahead = reinterpret_cast<std::uintptr_t>(at) + distance;
 #pragma GCC unroll 16
   for (std::size_t line = 0; line < kBytes; line += 64) {

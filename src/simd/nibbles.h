@@ -15,6 +15,8 @@ NUMCAST_ALWAYS_INLINE Vec<u8> PackNibbles(Vec<u8> a, Vec<u8> b) {
   const auto weights = Raw(Splat<u16>(0x1001));
   return PackSaturatedUnsigned(As<s16>(NUMCAST_X86(maddubs_epi16)(Raw(a), weights)),
                                As<s16>(NUMCAST_X86(maddubs_epi16)(Raw(b), weights)));
+#elif defined(NUMCAST_NEON)
+  return vsliq_n_u8(vuzp1q_u8(a, b), vuzp2q_u8(a, b), 4);
 #else
   const Vec<u16> x = LittleEndian(As<u16>(a));
   const Vec<u16> y = LittleEndian(As<u16>(b));

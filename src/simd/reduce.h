@@ -14,6 +14,10 @@ NUMCAST_ALWAYS_INLINE bool AnyBitSet(V v) {
   return _mm512_test_epi32_mask(Raw(v), Raw(v)) != 0;
 #elif NUMCAST_VECTOR_BITS == 256
   return _mm256_testz_si256(Raw(v), Raw(v)) == 0;
+#elif defined(NUMCAST_NEON)
+  return As<u64>(vpmaxq_u32(As<u32>(v), As<u32>(v)))[0] != 0;
+#elif defined(NUMCAST_WASM)
+  return wasm_v128_any_true(Raw(v));
 #else
   return (As<u64>(v)[0] | As<u64>(v)[1]) != 0;
 #endif
@@ -22,6 +26,8 @@ NUMCAST_ALWAYS_INLINE bool AnyBitSet(V v) {
 NUMCAST_ALWAYS_INLINE bool AnyAbove(Vec<u16> v, u16 limit) {
 #if NUMCAST_VECTOR_BITS == 512
   return _mm512_cmpgt_epu16_mask(Raw(v), Raw(Splat<u16>(limit))) != 0;
+#elif defined(NUMCAST_NEON)
+  return vmaxvq_u16(v) > limit;
 #else
   return AnyBitSet(SubtractSaturated(v, Splat<u16>(limit)));
 #endif

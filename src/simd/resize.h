@@ -80,6 +80,9 @@ NUMCAST_ALWAYS_INLINE auto PackSaturated(V a, V b) {
   } else {
     return As<Half>(vqmovn_high_s32(vqmovn_s32(a), b));
   }
+#elif defined(NUMCAST_WASM)
+  return As<Half>(sizeof(Half) == 1 ? wasm_i8x16_narrow_i16x8(Raw(a), Raw(b))
+                                    : wasm_i16x8_narrow_i32x4(Raw(a), Raw(b)));
 #else
   const V max = Splat<LaneOf<V>>((1 << (kWidth<Half> - 1)) - 1);
   return Shuffle<EverySecond<Half, kBigEndian>>(As<Half>(Max(Min(a, max), ~max)),
@@ -91,6 +94,10 @@ NUMCAST_ALWAYS_INLINE auto PackSaturated(V a, V b) {
 NUMCAST_ALWAYS_INLINE Vec<u8> PackSaturatedUnsigned(Vec<s16> a, Vec<s16> b) {
 #if defined(NUMCAST_X86)
   return As<u8>(NUMCAST_X86(packus_epi16)(Raw(a), Raw(b)));
+#elif defined(NUMCAST_NEON)
+  return vqmovun_high_s16(vqmovun_s16(a), b);
+#elif defined(NUMCAST_WASM)
+  return As<u8>(wasm_u8x16_narrow_i16x8(Raw(a), Raw(b)));
 #else
   return As<u8>(PackSaturated(Max(a, Vec<s16>{}) - 128, Max(b, Vec<s16>{}) - 128)) ^ 0x80;
 #endif
@@ -131,6 +138,17 @@ NUMCAST_ALWAYS_INLINE Halves<Vec<HalfLane<V>>> PackHalves(V a, V b) {
   return {Shuffle<EverySecond<Half, kBigEndian>>(As<Half>(a), As<Half>(b)),
           Shuffle<EverySecond<Half, !kBigEndian>>(As<Half>(a), As<Half>(b))};
 #endif
+}
+
+// Just the high halves.
+NUMCAST_ALWAYS_INLINE Vec<s16> PackHighHalves(Vec<s32> a, Vec<s32> b) {
+  return kNeon ? AsSigned(PackHalves(AsUnsigned(a), AsUnsigned(b)).high)
+               : PackSaturated(a >> 16, b >> 16);
+}
+
+// Bytes that have the signs of the lanes, in pack order.
+NUMCAST_ALWAYS_INLINE Vec<s8> PackSigns(Vec<u16> a, Vec<u16> b) {
+  return kNeon ? AsSigned(PackHalves(a, b).high) : PackSaturated(AsSigned(a), AsSigned(b));
 }
 
 template <std::size_t kFirst>
@@ -207,9 +225,39 @@ NUMCAST_ALWAYS_INLINE auto LoadLeading(const void* in) {
   } else {
     UnsignedOfSize<kBytes> bytes;
     __builtin_memcpy(&bytes, in, kBytes);
-    return As<long long>(Vec<UnsignedOfSize<kBytes>, 16 / kBytes>{bytes});
+    // NEON fills all lanes in one load, where GCC takes three instructions to clear the others.
+    using Lanes = Vec<UnsignedOfSize<kBytes>, 16 / kBytes>;
+    return As<long long>(kNeon && kBytes < 8 ? Lanes{} + bytes : Lanes{bytes});
   }
 }
+
+#if NUMCAST_VECTOR_BITS == 128
+// The first half of the unsigned lanes at twice their width, taken as signed if kSigned.
+template <bool kSigned, typename V>
+NUMCAST_ALWAYS_INLINE Vec<DoubleLane<V>> ExtendFirstHalf(V v) {
+#if defined(NUMCAST_NEON)
+#define NUMCAST_EXTEND(bits, lanes, wide_lanes)                               \
+  if constexpr (kWidth<LaneOf<V>> == (bits)) {                                \
+    return kSigned ? AsUnsigned(vmovl_s##bits(vget_low_s##bits(AsSigned(v)))) \
+                   : AsUnsigned(vmovl_u##bits(vget_low_u##bits(v)));          \
+  }
+#elif defined(NUMCAST_WASM)
+#define NUMCAST_EXTEND(bits, lanes, wide_lanes)                                           \
+  if constexpr (kWidth<LaneOf<V>> == (bits)) {                                            \
+    return As<DoubleLane<V>>(kSigned ? wasm_i##wide_lanes##_extend_low_i##lanes(Raw(v))   \
+                                     : wasm_u##wide_lanes##_extend_low_u##lanes(Raw(v))); \
+  }
+#endif
+#if defined(NUMCAST_EXTEND)
+  NUMCAST_EXTEND(8, 8x16, 16x8)
+  NUMCAST_EXTEND(16, 16x8, 32x4)
+  NUMCAST_EXTEND(32, 32x4, 64x2)
+#undef NUMCAST_EXTEND
+#else
+  return Join<0>(v, kSigned ? As<LaneOf<V>>(AsSigned(v) < 0) : V{});
+#endif
+}
+#endif
 
 // A full vector of To from as many Froms, extended by the signedness of From.
 template <typename To, typename From>
@@ -234,8 +282,7 @@ NUMCAST_ALWAYS_INLINE Vec<To> LoadWidened(const void* base, std::size_t index = 
 #undef NUMCAST_WIDEN
 #else
     const auto twice = [](auto v) NUMCAST_INLINE_LAMBDA {
-      using V = decltype(v);
-      return Join<0>(v, std::is_signed_v<From> ? As<LaneOf<V>>(AsSigned(v) < 0) : V{});
+      return ExtendFirstHalf<std::is_signed_v<From>>(v);
     };
     const auto wider = twice(As<Unsigned<From>>(narrow));
     if constexpr (sizeof(To) == 2 * sizeof(From)) return As<To>(wider);
@@ -253,6 +300,8 @@ NUMCAST_ALWAYS_INLINE Vec<u32> LoadIntoHighHalves(const void* base, std::size_t 
   constexpr Vec<u32> kOrder = {0x0100ffff, 0x0302ffff, 0x0504ffff, 0x0706ffff,
                                0x0908ffff, 0x0b0affff, 0x0d0cffff, 0x0f0effff};
   return As<u32>(_mm256_shuffle_epi8(both, Raw(kOrder)));
+#elif defined(NUMCAST_NEON)
+  return vshll_n_u16(Load<u16, 4>(base, index), 16);
 #else
   return LoadWidened<u32, u16>(base, index) << 16;
 #endif

@@ -1,4 +1,4 @@
-// The vector layer. Only sources given to numcast_add_kernels include it; start at vector.h.
+// The vector layer. Only the kernels include it; start at vector.h.
 #ifndef NUMCAST_SIMD_SIMD_H_
 #define NUMCAST_SIMD_SIMD_H_
 

@@ -8,7 +8,7 @@ namespace numcast::simd {
 namespace {
 
 // Whether ByteTable exists, and whether WordTable does and is faster than two ByteTables.
-inline constexpr bool kHasByteTables = NUMCAST_VECTOR_BITS > 128 || kNeon;
+inline constexpr bool kHasByteTables = NUMCAST_VECTOR_BITS > 128 || kNeon || kWasm;
 inline constexpr bool kHasWordTables = kIsa == Isa::kAvx512;
 
 // Each maps the low kIndexBits bits of a lane to an entry, and ignores its other bits. ByteTable
@@ -112,10 +112,44 @@ class ByteTable {
     }
   }
 
+  NUMCAST_ALWAYS_INLINE Vec<u8> OrZero(Vec<u8> index) const {
+    static_assert(kIndexBits == 4);
+    return vqtbl1q_u8(parts_[0], index);
+  }
+
  private:
   static constexpr std::size_t kParts = ((1 << kIndexBits) + 63) / 64;
 
   std::conditional_t<kIndexBits == 4, Vec<u8>, uint8x16x4_t> parts_[kParts];
+};
+#elif defined(NUMCAST_WASM)
+// A swizzle gives 0 for an index from 16 on.
+template <int kIndexBits>
+class ByteTable {
+ public:
+  NUMCAST_ALWAYS_INLINE explicit ByteTable(const u8* entries) {
+    __builtin_memcpy(rows_, entries, sizeof rows_);
+  }
+
+  NUMCAST_ALWAYS_INLINE Vec<u8> operator()(Vec<u8> index) const {
+    index &= Splat<u8>((1 << kIndexBits) - 1);
+    Vec<u8> entry{};
+#pragma GCC unroll 16
+    for (std::size_t row = 0; row < kRows; ++row, index -= 16) {
+      entry |= As<u8>(wasm_i8x16_swizzle(Raw(rows_[row]), Raw(index)));
+    }
+    return entry;
+  }
+
+  NUMCAST_ALWAYS_INLINE Vec<u8> OrZero(Vec<u8> index) const {
+    static_assert(kIndexBits == 4);
+    return As<u8>(wasm_i8x16_swizzle(Raw(rows_[0]), Raw(index)));
+  }
+
+ private:
+  static constexpr std::size_t kRows = (1 << kIndexBits) / 16;
+
+  Vec<u8> rows_[kRows];
 };
 #endif
 

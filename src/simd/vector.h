@@ -15,12 +15,9 @@
 
 #include "numcast/internal/bit_cast.h"
 #include "numcast/macros.h"
+#include "platform/float_unit.h"
 #include "platform/isa.h"
 #include "platform/vector_targets.h"
-
-#if !defined(NUMCAST_TARGET_HAS_KERNELS)
-#error "The kernels are not exact with these compiler flags; set NUMCAST_BEST_BACKEND to scalar."
-#endif
 
 // The build names the instruction set, so that a parent's -march flag does not change the choice.
 #if defined(NUMCAST_SIMD_AVX512) || defined(NUMCAST_SIMD_AVX512VBMI)
@@ -35,6 +32,8 @@
 #define NUMCAST_X86(name) _mm_##name
 #elif defined(NUMCAST_TARGET_AARCH64)
 #define NUMCAST_NEON
+#elif defined(NUMCAST_TARGET_WASM)
+#define NUMCAST_WASM
 #endif
 #endif
 
@@ -51,6 +50,8 @@
 #include <emmintrin.h>
 #elif defined(NUMCAST_NEON)
 #include <arm_neon.h>
+#elif defined(NUMCAST_WASM)
+#include <wasm_simd128.h>
 #endif
 
 // For lambdas; functions take NUMCAST_ALWAYS_INLINE.
@@ -86,6 +87,11 @@ inline constexpr bool kBigEndian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
 inline constexpr bool kNeon = true;
 #else
 inline constexpr bool kNeon = false;
+#endif
+#if defined(NUMCAST_WASM)
+inline constexpr bool kWasm = true;
+#else
+inline constexpr bool kWasm = false;
 #endif
 
 template <typename T>
@@ -138,6 +144,16 @@ NUMCAST_ALWAYS_INLINE Vec<T> Splat(Value value) {
   return As<T>(Vec<Unsigned<T>>{} + BitCast<Unsigned<T>>(static_cast<T>(value)));
 }
 
+// A constant that stays in a register. With one that it knows, GCC picks NEON instructions that
+// overwrite an operand, or shifts in place of one multiply-subtract.
+template <typename V>
+NUMCAST_ALWAYS_INLINE V InRegister(V v) {
+#if defined(NUMCAST_NEON)
+  asm("" : "+w"(v));
+#endif
+  return v;
+}
+
 // Loads and stores need no alignment. The index counts lanes.
 template <typename T, std::size_t kCount = kLanes<T>>
 NUMCAST_ALWAYS_INLINE Vec<T, kCount> Load(const void* base, std::size_t index = 0) {
@@ -187,6 +203,11 @@ NUMCAST_ALWAYS_INLINE V Shuffle(V a, V b) {
 template <typename V>
 NUMCAST_ALWAYS_INLINE auto Raw(V v) {
   return As<long long>(v);
+}
+#elif defined(NUMCAST_WASM)
+template <typename V>
+NUMCAST_ALWAYS_INLINE v128_t Raw(V v) {
+  return As<s32>(v);
 }
 #endif
 

@@ -15,6 +15,8 @@ NUMCAST_ALWAYS_INLINE Vec<float> NearestWhole(Vec<float> v) {
   return _mm256_round_ps(v, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
 #elif defined(NUMCAST_NEON)
   return vrndnq_f32(v);
+#elif defined(NUMCAST_WASM)
+  return WholeIn(Rounding::kNearestEven, v);
 #else
   constexpr float kLastPlaceIsOne = 0x1.8p23f;
   return (v + kLastPlaceIsOne) - kLastPlaceIsOne;
@@ -25,11 +27,21 @@ NUMCAST_ALWAYS_INLINE Vec<float> NearestWhole(Vec<float> v) {
 NUMCAST_ALWAYS_INLINE Vec<s32> FloorToS32(Vec<float> v) {
 #if NUMCAST_VECTOR_BITS == 256
   return RoundToInteger<s32>(_mm256_floor_ps(v));
-#elif defined(NUMCAST_NEON)
-  return vcvtmq_s32_f32(v);
+#elif defined(NUMCAST_NEON) || defined(NUMCAST_WASM)
+  return RoundSaturated<Rounding::kDown>(v);
 #else
   const auto toward_zero = __builtin_convertvector(v, Vec<s32>);
   return v < IntegerToFloat(toward_zero) ? toward_zero - 1 : toward_zero;
+#endif
+}
+
+// Ties go away from zero. For magnitudes below 2^22, under nearest-even.
+NUMCAST_ALWAYS_INLINE Vec<s32> NearestAwayToS32(Vec<float> v) {
+#if defined(NUMCAST_NEON)
+  return vcvtaq_s32_f32(v);
+#else
+  // A tie's last bit is 0. Setting it moves the tie outward, and no other value past one.
+  return NearestS32(As<float>(As<u32>(v) | 1));
 #endif
 }
 

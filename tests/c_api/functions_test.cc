@@ -46,7 +46,13 @@ auto Fields(numcast_encoding e) { return std::tuple(e.type, e.order, e.packing);
 
 TEST(CApi, DescribesTheLibraryAndItsTypes) {
   EXPECT_STREQ(numcast_version(), NUMCAST_VERSION_STRING);
-  EXPECT_EQ(numcast_active_backend(), Name(ActiveBackend()));
+  const char* const backend = numcast_active_backend();
+  EXPECT_EQ(backend, Name(ActiveBackend()));
+  EXPECT_EQ(numcast_set_backend("scalar"), NUMCAST_OK);
+  EXPECT_TRUE(Fails(numcast_set_backend("mmx"), "no back end 'mmx'"));
+  EXPECT_TRUE(Fails(numcast_set_backend(nullptr), "name"));
+  EXPECT_EQ(ActiveBackend(), Backend::kScalar);
+  EXPECT_EQ(numcast_set_backend(backend), NUMCAST_OK);
 
   numcast_type type = 0;
   Call(numcast_type_from_name, "f8e4m3fn", &type);

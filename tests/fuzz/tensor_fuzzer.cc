@@ -5,7 +5,7 @@
 
 #include "fuzz/properties.h"
 #include "numcast/tensor.h"
-#include "platform/isa.h"
+#include "support/backends.h"
 
 namespace numcast::fuzz {
 namespace {
@@ -149,7 +149,8 @@ void Check(Choices choices) {
     for (std::byte& byte : bytes) byte = std::byte((state = state * 69069 + 1) >> 24);
     return bytes;
   }();
-  internal::SetActiveIsa(internal::Isa(choices.Below(std::size_t(internal::BestIsa()) + 1)));
+  static const std::vector<Build> builds = BuildsUpTo(Build::Best());
+  builds[choices.Below(builds.size())].Activate();
   const CastOptions options{choices.Below(2) == 0 ? Rounding::kDefault : Rounding::kStochastic,
                             Overflow::kDefault, 7, static_cast<std::uint64_t>(choices.Number())};
   Sizes shape(choices.Below(16) == 15 ? choices.Below(kMaxRank + 2) : choices.Below(5));

@@ -94,7 +94,7 @@ std::size_t Compare(const GgmlFormat& format, const char* source, const std::vec
 
   std::size_t faults = 0, departed = 0;
   for (const Isa isa : {Isa::kScalar, Isa::kPortable, Isa::kAvx2, Isa::kAvx512}) {
-    internal::SetActiveIsa(isa);
+    internal::active_isa_if_known = isa;
     const QuantizePlan plan =
         *QuantizePlan::Create(*SchemeFromGgmlType(format.code), PrimitiveType::kF32);
     const std::size_t count = isa == Isa::kScalar ? kScalarValues : values.size();

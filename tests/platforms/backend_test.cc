@@ -15,7 +15,8 @@ namespace {
 
 // Prints the check of the cap and a plan's route, and exits with the active back end.
 [[noreturn]] void ReportWithCap(const char* cap) {
-  setenv("NUMCAST_ISA", cap, 1);
+  static std::string setting = std::string("NUMCAST_ISA=") + cap;
+  putenv(setting.data());
   std::cerr << CheckBackendCap() << "; "
             << CastPlan::Create(PrimitiveType::kF32, PrimitiveType::kBF16)->Describe();
   std::_Exit(static_cast<int>(ActiveBackend()));
@@ -42,6 +43,24 @@ TEST(BackendCap, IgnoresCaseAndBlanks) {
 
 TEST(BackendCap, IsIgnoredAndReportedIfItNamesNone) {
   ExpectCap("pentium", Backend::kAvx512, "NUMCAST_ISA is 'pentium'");
+}
+
+// In a child too, since the choice would last.
+[[noreturn]] void ReportChoices() {
+  static char setting[] = "NUMCAST_ISA=scalar";
+  putenv(setting);
+  const auto plan = [] { return *CastPlan::Create(PrimitiveType::kF32, PrimitiveType::kBF16); };
+  const CastPlan early = plan();
+  std::cerr << SetBackend(BestBackend(), /*may_use_vbmi=*/false) << BackendUsesVbmi() << "; "
+            << early.Describe() << "; " << plan().Describe() << "; "
+            << SetBackend(static_cast<Backend>(static_cast<int>(BestBackend()) + 1));
+  std::_Exit(static_cast<int>(ActiveBackend()));
+}
+
+TEST(SetBackend, OverridesTheCapSparesPlansAndRefusesWhatCannotRun) {
+  const std::string best(Name(BestBackend()));
+  EXPECT_EXIT(ReportChoices(), testing::ExitedWithCode(static_cast<int>(BestBackend())),
+              "^OK0; .* on scalar.*; .* on " + best + ".*cannot run here.* is " + best);
 }
 
 }  // namespace

@@ -12,24 +12,18 @@
 #include <set>
 #include <string>
 
-#include "platform/isa.h"
+#include "support/backends.h"
 
 namespace numcast::test {
 namespace {
 
-using internal::Isa;
-
-const char* NameOf(Isa isa) {
-  return isa == Isa::kAvx512Vbmi ? "avx512vbmi" : internal::BackendName(isa);
-}
-
-bool Check(Isa isa, const Family& family) {
+bool Check(Build build, const Family& family) {
   Digest digest;
   family.compute(digest);
   const bool same =
       digest.results == family.expected.results && digest.hash == family.expected.hash;
-  std::printf("%-10s %-10s {%zu, 0x%016" PRIx64 "} %s\n", NameOf(isa), family.name, digest.results,
-              digest.hash, same ? "ok" : "DIFFERS");
+  std::printf("%-10s %-10s {%zu, 0x%016" PRIx64 "} %s\n", build.name().c_str(), family.name,
+              digest.results, digest.hash, same ? "ok" : "DIFFERS");
   std::fflush(stdout);
   return same;
 }
@@ -46,16 +40,14 @@ std::vector<Family> ChooseFamilies(std::set<std::string>& arguments) {
 int Run(std::set<std::string> arguments) {
   const std::vector<Family> families = ChooseFamilies(arguments);
   const bool all = arguments.empty();
-  std::vector<Isa> isas;
-  std::string names;
-  for (int i = 0; i <= static_cast<int>(all ? internal::ActiveIsa() : internal::BestIsa()); ++i) {
-    const auto isa = static_cast<Isa>(i);
-    if (all || arguments.erase(NameOf(isa)) != 0) isas.push_back(isa);
-    if (isa != Isa::kAvx512Vbmi) names.append(i == 0 ? "" : ",").append(NameOf(isa));
+  std::vector<Build> builds;
+  for (const Build build : BuildsUpTo(all ? Build::Active() : Build::Best())) {
+    if (all || arguments.erase(build.name()) != 0) builds.push_back(build);
   }
+  const std::string names = BackendsOf(builds);
   if (!arguments.empty()) {
     std::fprintf(stderr, "'%s' is neither a family nor a back end of this CPU, whose best is %s\n",
-                 arguments.begin()->c_str(), NameOf(internal::BestIsa()));
+                 arguments.begin()->c_str(), Build::Best().name().c_str());
     return 2;
   }
   const char* const expected = std::getenv("NUMCAST_TEST_BACKENDS");
@@ -64,9 +56,9 @@ int Run(std::set<std::string> arguments) {
     return 1;
   }
   bool same = true;
-  for (const Isa isa : isas) {
-    internal::SetActiveIsa(isa);
-    for (const Family& family : families) same &= Check(isa, family);
+  for (const Build build : builds) {
+    same &= build.Activate();
+    for (const Family& family : families) same &= Check(build, family);
     same &= PassesFloatUnitCases();
   }
   if (same && all) std::printf("The digest holds on %s.\n", names.c_str());

@@ -5,8 +5,8 @@
 #include <deque>
 #include <functional>
 
+#include "numcast/backend.h"
 #include "numcast/numcast.h"
-#include "platform/tuning.h"
 #include "robustness/random.h"
 #include "support/choices.h"
 #include "support/environment.h"
@@ -125,7 +125,7 @@ TEST_F(GuardPages, CastsOfEveryPairInEveryMode) {
 
 TEST_F(GuardPages, LongCastsThroughAndPastTheCache) {
   for (const std::size_t threshold : {std::size_t{0}, SIZE_MAX}) {
-    internal::SetStreamingThreshold(threshold);
+    SetStreamingThreshold(threshold);
     for (const Type from : kAllPrimitiveTypes) {
       for (const Type to : kAllPrimitiveTypes) {
         const std::size_t count = 4096 + random_.OneOf(Counts());

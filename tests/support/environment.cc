@@ -1,8 +1,12 @@
 #include "support/environment.h"
 
 #include <gtest/gtest.h>
+#if defined(_WIN32)
+#include <windows.h>
+#else
 #include <sys/mman.h>
 #include <unistd.h>
+#endif
 
 #include <algorithm>
 #include <cstdlib>
@@ -10,7 +14,7 @@
 #include <string>
 
 #include "numcast/backend.h"
-#include "platform/isa.h"
+#include "support/backends.h"
 
 namespace numcast::test {
 namespace {
@@ -38,19 +42,17 @@ void WriteControl(unsigned long) {}
 }  // namespace
 
 void ForEachBackend(const std::function<void()>& body) {
-  const internal::Isa before = internal::ActiveIsa();
-  std::string names;
-  for (int i = 0; i <= static_cast<int>(internal::BestIsa()); ++i) {
-    const auto isa = static_cast<internal::Isa>(i);
-    SCOPED_TRACE(internal::BackendName(isa));
-    internal::SetActiveIsa(isa);
+  const Build before = Build::Active();
+  const std::vector<Build> builds = BuildsUpTo(Build::Best());
+  for (const Build build : builds) {
+    SCOPED_TRACE(build.name());
+    ASSERT_TRUE(build.Activate());
     body();
-    if (isa != internal::Isa::kAvx512Vbmi) names.append(",").append(Name(ActiveBackend()));
   }
-  internal::SetActiveIsa(before);
+  ASSERT_TRUE(before.Activate());
   static const char* const expected = std::getenv("NUMCAST_TEST_BACKENDS");
   if (expected != nullptr) {
-    EXPECT_EQ(names.substr(1), expected) << "the back ends that ran";
+    EXPECT_EQ(BackendsOf(builds), expected) << "the back ends that ran";
   }
 }
 
@@ -74,6 +76,18 @@ HostileFloatMode::~HostileFloatMode() {
   std::fesetenv(&saved_);
 }
 
+#if defined(_WIN32)
+GuardedBuffer::GuardedBuffer(std::size_t capacity) {
+  constexpr std::size_t kPage = 4096;
+  const std::size_t usable = (capacity / kPage + 1) * kPage;
+  void* start = VirtualAlloc(nullptr, usable + 2 * kPage, MEM_RESERVE, PAGE_NOACCESS);
+  mapping_ = {static_cast<std::byte*>(start), usable + 2 * kPage};
+  usable_ = mapping_.subspan(kPage, usable);
+  EXPECT_NE(VirtualAlloc(usable_.data(), usable, MEM_COMMIT, PAGE_READWRITE), nullptr);
+}
+
+GuardedBuffer::~GuardedBuffer() { VirtualFree(mapping_.data(), 0, MEM_RELEASE); }
+#else
 GuardedBuffer::GuardedBuffer(std::size_t capacity) {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   const std::size_t usable = (capacity / page + 1) * page;
@@ -84,5 +98,6 @@ GuardedBuffer::GuardedBuffer(std::size_t capacity) {
 }
 
 GuardedBuffer::~GuardedBuffer() { munmap(mapping_.data(), mapping_.size()); }
+#endif
 
 }  // namespace numcast::test

@@ -41,7 +41,7 @@ enum class Shift : std::uint8_t {
 };
 
 NUMCAST_SCALAR int PopulationCount64(std::uint64_t x) {
-#if defined(__GNUC__) && !defined(__CUDA_ARCH__)
+#if (defined(__GNUC__) || defined(__clang__)) && !defined(__CUDA_ARCH__)
   return __builtin_popcountll(x);
 #else
 #if defined(__CUDA_ARCH__)

@@ -2,7 +2,6 @@
 #ifndef NUMCAST_SCALAR_COMPLEX_H_
 #define NUMCAST_SCALAR_COMPLEX_H_
 
-#include <complex>
 #include <type_traits>
 
 #include "numcast/primitive_type.h"
@@ -10,6 +9,16 @@
 #include "numcast/scalar/convert.h"
 #include "numcast/scalar/traits.h"
 #include "numcast/scalar/value.h"
+
+// <complex> brings the streams and <cmath>, and takes longer to compile than all of core.h.
+#if defined(__GLIBCXX__) && !_GLIBCXX_INLINE_VERSION
+namespace std {  // NOLINT(bugprone-std-namespace-modification)
+template <typename>
+class complex;
+}
+#else
+#include <complex>
+#endif
 
 namespace numcast {
 

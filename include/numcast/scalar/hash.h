@@ -3,7 +3,7 @@
 #define NUMCAST_SCALAR_HASH_H_
 
 #include <cstddef>
-#include <functional>
+#include <string_view>  // The cheapest header with std::hash.
 
 #include "numcast/primitive_type.h"
 #include "numcast/scalar/value.h"

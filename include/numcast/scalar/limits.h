@@ -66,9 +66,10 @@ class std::numeric_limits<numcast::Value<kType>> {
                    numcast::ConvertBits(kType, numcast::PrimitiveType::kF64, kFormat.max_code())))
              : 0;
 
-  NUMCAST_SCALAR static T max() noexcept { return Code(numcast::MaxBits(kType)); }
+  // The parentheses keep off the macros of windows.h.
+  NUMCAST_SCALAR static T(max)() noexcept { return Code(numcast::MaxBits(kType)); }
   NUMCAST_SCALAR static T lowest() noexcept { return Code(numcast::LowestBits(kType)); }
-  NUMCAST_SCALAR static T min() noexcept {
+  NUMCAST_SCALAR static T(min)() noexcept {
     return kFloat ? Code(numcast::MinNormalBits(kType)) : lowest();
   }
   NUMCAST_SCALAR static T denorm_min() noexcept {

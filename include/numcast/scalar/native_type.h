@@ -1,4 +1,5 @@
-// From a PrimitiveType to its C++ type, at compile time and at run time. Host only.
+// From a PrimitiveType to its C++ type, at compile time and at run time. Host only. To use the
+// types of c64 and c128, include <complex>.
 //
 //   static_assert(std::is_same_v<NativeType<PrimitiveType::kBF16>, BFloat16>);
 //   std::optional<std::size_t> size =
@@ -20,21 +21,26 @@ namespace numcast {
 
 namespace internal {
 
-// Only the type of the result is used.
+template <typename T>
+struct TypeTag {
+  using Type = T;
+};
+
 template <PrimitiveType kType>
-auto NativeValue() {
+auto NativeTag() {
   using Bits = UnsignedOfWidth<BitWidth(kType)>;
   if constexpr (IsComplex(kType)) {
-    using Part = decltype(NativeValue<PartType(kType)>());
-    return std::conditional_t<kIsValue<Part>, ComplexValue<PartType(kType)>, std::complex<Part>>();
+    using Part = typename decltype(NativeTag<PartType(kType)>())::Type;
+    return TypeTag<
+        std::conditional_t<kIsValue<Part>, ComplexValue<PartType(kType)>, std::complex<Part>>>();
   } else if constexpr (kType == PrimitiveType::kPred) {
-    return bool{};
+    return TypeTag<bool>();
   } else if constexpr (IsInteger(kType) && BitWidth(kType) >= 8) {
-    return std::conditional_t<HasSign(kType), std::make_signed_t<Bits>, Bits>();
+    return TypeTag<std::conditional_t<HasSign(kType), std::make_signed_t<Bits>, Bits>>();
   } else if constexpr (BitWidth(kType) >= 32) {
-    return std::conditional_t<BitWidth(kType) == 32, float, double>();
+    return TypeTag<std::conditional_t<BitWidth(kType) == 32, float, double>>();
   } else {
-    return Value<kType>();
+    return TypeTag<Value<kType>>();
   }
 }
 
@@ -63,7 +69,7 @@ constexpr auto VisitListed(PrimitiveType type, Visitor& visitor, std::index_sequ
 
 // The inverse of kPrimitiveTypeOf: bool, std::int8_t, float, BFloat16, std::complex<float>...
 template <PrimitiveType kType>
-using NativeType = decltype(internal::NativeValue<kType>());
+using NativeType = typename decltype(internal::NativeTag<kType>())::Type;
 
 // Calls visitor(TypeConstant<type>()), and returns its result in a std::optional, or true if it has
 // none. For an invalid type there is no call, and the result is empty or false. The visitor is

@@ -12,7 +12,7 @@ namespace numcast::internal {
 // 64 for 0.
 NUMCAST_SCALAR int LeadingZeros64(std::uint64_t x) {
   if (x == 0) return 64;
-#if defined(__GNUC__) && !defined(__CUDA_ARCH__)
+#if (defined(__GNUC__) || defined(__clang__)) && !defined(__CUDA_ARCH__)
   return __builtin_clzll(x);
 #else
 #if defined(__CUDA_ARCH__)

@@ -1,6 +1,9 @@
 // f16 and bf16 are computed in f32 lanes and rounded again. That is exact: directed roundings
 // compose, and with more than twice their digits f32 lands on one of their ties only if the exact
 // result does. Only a fused multiply-add to nearest has to round to odd first.
+#include "platform/vector_targets.h"
+#if defined(NUMCAST_COMPILES_KERNELS)
+
 #include "kernels/arithmetic/arithmetic_kernels.h"
 
 #include "kernels/arithmetic/exact_arithmetic.h"
@@ -206,3 +209,5 @@ const ArithmeticKernels& ArithmeticKernels::For<simd::kIsa>() {
 }
 
 }  // namespace numcast::internal
+
+#endif

@@ -1,3 +1,6 @@
+#include "platform/vector_targets.h"
+#if defined(NUMCAST_COMPILES_KERNELS)
+
 #include "kernels/arithmetic/precision_kernels.h"
 
 #include "kernels/loop.h"
@@ -49,3 +52,5 @@ const PrecisionKernels& PrecisionKernels::For<simd::kIsa>() {
 }
 
 }  // namespace numcast::internal
+
+#endif

@@ -1,3 +1,6 @@
+#include "platform/vector_targets.h"
+#if defined(NUMCAST_COMPILES_KERNELS)
+
 #include "kernels/bits/bitwise_kernels.h"
 
 #include "kernels/loop.h"
@@ -107,3 +110,5 @@ const BitwiseKernels& BitwiseKernels::For<simd::kIsa>() {
 }
 
 }  // namespace numcast::internal
+
+#endif

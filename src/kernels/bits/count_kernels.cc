@@ -1,3 +1,6 @@
+#include "platform/vector_targets.h"
+#if defined(NUMCAST_COMPILES_KERNELS)
+
 #include "kernels/bits/bitwise_kernels.h"
 #include "kernels/loop.h"
 #include "numcast/scalar/bitwise.h"
@@ -100,3 +103,5 @@ const CountKernels& CountKernels::For<simd::kIsa>() {
 }
 
 }  // namespace numcast::internal
+
+#endif

@@ -35,10 +35,8 @@ class FloatFinisher {
     } else {
       magnitude = Min(magnitude, infinity_);
     }
-    const V signed_code = magnitude >= least_signed_ ? magnitude | sign_bit_ : magnitude;
-    const auto nan = AsSigned(special) > 1;
-    return negative ? (nan ? negative_nan_ | payload : signed_code)
-                    : (nan ? positive_nan_ | payload : magnitude);
+    const V code = (negative & (magnitude >= least_signed_)) ? magnitude | sign_bit_ : magnitude;
+    return AsSigned(special) > 1 ? (negative ? negative_nan_ : positive_nan_) | payload : code;
   }
 
  private:
@@ -172,6 +170,25 @@ class BF16Encoder {
   mutable bool wary_ = false;
 };
 
+// Rounds f32 codes to f16, to nearest-even, where the processor cannot. The codes stay in their
+// lanes. It needs a FloatEnvironment.
+NUMCAST_ALWAYS_INLINE Vec<u32> NearestF16(Vec<u32> codes) {
+  constexpr internal::Format kHalf = internal::FormatOf(PrimitiveType::kF16);
+  using Source = LaneFormat<u32>;
+  constexpr int kDropped = Source::kMantissaBits - kHalf.mantissa_bits;
+  constexpr u32 kRebias = (Source::kBias - kHalf.bias) << Source::kMantissaBits;
+  const Vec<u32> magnitude = codes & Source::kMagnitudeMask;
+  const Vec<u32> increment = (1 << (kDropped - 1)) - 1 - kRebias + (magnitude >> kDropped & 1);
+  const Vec<u32> normal = AsUnsigned(
+      Min(AsSigned((magnitude + increment) >> kDropped), Splat<s32>(kHalf.infinity_code())));
+  // The last place of 0.5 is the least subnormal.
+  const Vec<u32> subnormal = As<u32>(As<float>(magnitude) + 0.5f) - BitCast<u32>(0.5f);
+  const Vec<u32> nan =
+      (magnitude >> kDropped & Splat<u32>(kHalf.mantissa_mask())) | Splat<u32>(kHalf.nan_code());
+  const Vec<u32> number = AsSigned(magnitude) < BitCast<s32>(0x1p-14f) ? subnormal : normal;
+  return (AsSigned(magnitude) > s32{Source::kInfinity} ? nan : number) | (codes ^ magnitude) >> 16;
+}
+
 // The magnitudes of bf16 codes, and numbers that have their signs.
 struct SignedSizes {
   Vec<u16> sizes;
@@ -195,15 +212,15 @@ class SmallFloatEncoder {
 
   // The result is in pack order.
   NUMCAST_ALWAYS_INLINE Vec<u8> operator()(Vec<u16> a, Vec<u16> b) const {
-    return Encode(a, b, PackSaturated(AsSigned(a), AsSigned(b)));
+    return Encode(a, b, PackSigns(a, b));
   }
 
   // From four vectors of f32 codes, in their order.
   NUMCAST_ALWAYS_INLINE Vec<u8> operator()(Vec<u32> a, Vec<u32> b, Vec<u32> c, Vec<u32> d) const {
     const Halves<Vec<u16>> first = PackHalves(a, b);
     const Halves<Vec<u16>> second = PackHalves(c, d);
-    return FromPackOrder<4>(Encode(ToOddBF16(first), ToOddBF16(second),
-                                   PackSaturated(AsSigned(first.high), AsSigned(second.high))));
+    return FromPackOrder<4>(
+        Encode(ToOddBF16(first), ToOddBF16(second), PackSigns(first.high, second.high)));
   }
 
   // Divides finite codes by powers of two on the way. To divide by 2^e, give origin() with e added
@@ -218,10 +235,15 @@ class SmallFloatEncoder {
  private:
   NUMCAST_ALWAYS_INLINE Vec<u8> Encode(Vec<u16> a, Vec<u16> b, Vec<s8> signs) const {
     const Vec<u8> sign = As<u8>(signs);
-    a &= Source::kMagnitudeMask;
-    b &= Source::kMagnitudeMask;
+    const Vec<u16> mask = InRegister(Splat<u16>(Source::kMagnitudeMask));
+    a &= mask;
+    b &= mask;
     const Vec<u16> max = Splat<u16>(Source::kInfinity - 1);
-    const Vec<u8> special = As<u8>(PackSaturated(AsSigned(a - max), AsSigned(b - max)));
+    // To nearest an infinity needs no mark, so NEON takes the high byte, which is 2 just for NaN.
+    constexpr auto kLift = static_cast<u16>(0x200 - (Source::kInfinity + 1));
+    const Vec<u8> special = As<u8>(kNeon && kRule == kNearestEvenRule
+                                       ? AsSigned(PackHalves(a + kLift, b + kLift).high)
+                                       : PackSaturated(AsSigned(a - max), AsSigned(b - max)));
     return Round(ToFixedPoint(a, origin_), ToFixedPoint(b, origin_), sign, special);
   }
 
@@ -230,6 +252,12 @@ class SmallFloatEncoder {
   // doubles at 256, 512 and so on: 3 least subnormals are 448, then 640, then 768.
   NUMCAST_ALWAYS_INLINE Vec<u16> ToFixedPoint(Vec<u16> magnitude, Vec<u16> origin) const {
     Vec<u16> value = SubtractSaturated(magnitude, origin);
+    if constexpr (kNeon && kRule == kNearestEvenRule && kMantissaBits > 1) {
+      // All below half the least subnormal becomes that tie, which goes to zero too.
+      value = SubtractSaturated(magnitude, origin + 128);
+      const Vec<u16> doublings = Min(value >> 7, Splat<u16>(kMantissaBits + 1));
+      return ShiftLeftSaturated(value + 128 - doublings * InRegister(Splat<u16>(128)), doublings);
+    }
     if constexpr (kRule == kAnyRule) value = Max(value, Min(magnitude, Splat<u16>(1)));
 #pragma GCC unroll 5
     for (int binade = 0; binade <= kMantissaBits; ++binade) {

@@ -1,3 +1,6 @@
+#include "platform/vector_targets.h"
+#if defined(NUMCAST_COMPILES_KERNELS)
+
 #include "kernels/cast/float_kernels.h"
 
 #include "kernels/cast/float_encoders.h"
@@ -102,14 +105,17 @@ void Fused(const std::byte* in, std::byte* out, std::size_t count,
                                        Store(F32ToF64(HalfOf<1>(values)), out, i + kLanes<double>);
                                      });
   } else if constexpr (kResult == SinkResult::kF16) {
-    const auto encode = [](Vec<u32> codes) NUMCAST_INLINE_LAMBDA {
-      const Vec<float> values = kSaturates ? Saturated(codes, kMaxF16) : As<float>(codes);
-      return F32ToF16<kRule == kNearestEvenRule>(values);
+    const auto values = [=](std::size_t i, std::size_t vector) NUMCAST_INLINE_LAMBDA {
+      return kSaturates ? Saturated(load(i, vector), kMaxF16) : As<float>(load(i, vector));
     };
-    MapSteps<kIn, u16, kStores>({in, out, count, lookahead},
-                                [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
-                                  return Concatenate(encode(load(i)), encode(load(i, 1)));
-                                });
+    MapSteps<kIn, u16, kStores>(
+        {in, out, count, lookahead}, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
+          if constexpr (kHasHalfConversions) {
+            return F32ToF16<kRule == kNearestEvenRule>(values(i, 0), values(i, 1));
+          } else {
+            return Pack(NearestF16(As<u32>(values(i, 0))), NearestF16(As<u32>(values(i, 1))));
+          }
+        });
   } else if constexpr (kResult == SinkResult::kBF16) {
     const BF16Encoder<kRule, kSaturates> encode(parameters);
     MapSteps<kIn, u16, kStores>({in, out, count, lookahead},
@@ -127,16 +133,18 @@ void Fused(const std::byte* in, std::byte* out, std::size_t count,
           }
         });
   } else if constexpr (kResult == SinkResult::kByte) {
-    const ShortIntegerEncoder encode(parameters);
-    MapSteps<kIn, u8, kStores>({in, out, count, lookahead},
-                               [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
-                                 return encode(load(i), load(i, 1), load(i, 2), load(i, 3));
-                               });
+    WithShortIntegerEncoder(parameters, [&](const auto& encode) NUMCAST_INLINE_LAMBDA {
+      MapSteps<kIn, u8, kStores>({in, out, count, lookahead},
+                                 [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+                                   return encode(load(i), load(i, 1), load(i, 2), load(i, 3));
+                                 });
+    });
   } else if constexpr (kResult == SinkResult::kInt16) {
-    const ShortIntegerEncoder encode(parameters);
-    MapSteps<kIn, u16, kStores>({in, out, count, lookahead},
-                                [&](std::size_t i)
-                                    NUMCAST_INLINE_LAMBDA { return encode(load(i), load(i, 1)); });
+    WithShortIntegerEncoder(parameters, [&](const auto& encode) NUMCAST_INLINE_LAMBDA {
+      MapSteps<kIn, u16, kStores>(
+          {in, out, count, lookahead},
+          [&](std::size_t i) NUMCAST_INLINE_LAMBDA { return encode(load(i), load(i, 1)); });
+    });
   } else {
     static_assert(kResult == SinkResult::kS32 || kResult == SinkResult::kU32);
     const HardwareIntegerEncoder<std::conditional_t<kResult == SinkResult::kU32, u32, s32>> encode(
@@ -172,9 +180,10 @@ constexpr Fusions FusionOf(const F32Sink& sink) {
 
 constexpr bool IsBuilt(const F32SourceRow& row, const F32Sink& sink) {
   if (sink == F32Sink{SinkResult::kF32}) return row.source != F32Source::kF32;
-  if (sink.result == SinkResult::kF16 &&
-      !(sink.rule == kAnyRule ? kHasHalfConversions : kHasModelessHalfConversions)) {
-    return false;
+  if (sink.result == SinkResult::kF16) {
+    // Where the processor's conversion follows its mode, that serves nearest-even too.
+    const bool has_nearest = kHasModelessHalfConversions || !kHasHalfConversions;
+    if (!(sink.rule == kAnyRule ? kHasHalfConversions : has_nearest)) return false;
   }
   return (row.fusions & FusionOf(sink)) != 0;
 }
@@ -242,3 +251,5 @@ const FloatKernels& FloatKernels::For<simd::kIsa>() {
 }
 
 }  // namespace numcast::internal
+
+#endif

@@ -88,19 +88,31 @@ NUMCAST_ALWAYS_INLINE Vec<u32> LoadF64AsF32(const std::byte* in, std::size_t ind
 // to 2^-134, half of bf16's least value. Outside that range the processor rounds too, so it must be
 // in the final mode or toward zero. kNeverZero is for the roundings that tell the tiniest value
 // from zero and that the processor lacks.
-template <bool kNeverZero>
-NUMCAST_ALWAYS_INLINE Vec<u32> ToOddF32(Vec<u64> first, Vec<u64> second) {
-  const auto to_odd = [](Vec<u64> codes) NUMCAST_INLINE_LAMBDA {
-    constexpr u64 kDropped = (u64{1} << (LaneFormat<u64>::kMantissaBits - 15)) - 1;
-    constexpr u64 kMagnitude = LaneFormat<u64>::kMagnitudeMask;
-    const Vec<u64> odd = (codes | ((codes & kDropped) + kDropped)) & ~kDropped;
-    if (!kNeverZero) return As<double>(odd);
+template <bool kNeverZero, typename V>
+NUMCAST_ALWAYS_INLINE Vec<u32> ToOddF32(V first, V second) {
+  constexpr u64 kDropped = (u64{1} << (LaneFormat<u64>::kMantissaBits - 15)) - 1;
+  constexpr u64 kMagnitude = LaneFormat<u64>::kMagnitudeMask;
+  const auto to_odd = [](V codes) NUMCAST_INLINE_LAMBDA {
+    const V odd = (codes | ((codes & kDropped) + kDropped)) & ~kDropped;
+    if (!kNeverZero && internal::kHasRoundingModes) return As<double>(odd);
     const Vec<double> least = Splat<double>(0x1p-149);
-    const Vec<u64> floor = As<double>(codes) != 0 ? As<u64>(least) : Vec<u64>{};
-    const Vec<double> raised = MaxOfFloats(As<double>(floor), As<double>(odd & kMagnitude));
-    return As<double>(As<u64>(raised) | (codes & ~kMagnitude));
+    const V floor = As<double>(codes) != 0 ? As<u64>(least) : V{};
+    Vec<double> size = As<double>(odd & kMagnitude);
+    if constexpr (internal::kHasRoundingModes) {
+      size = MaxOfFloats(As<double>(floor), size);
+    } else {
+      // Both ends stay where rounding to nearest moves nothing.
+      size = size < 0x1p-134 ? As<double>(floor) : size;
+      size = ((size > double{__FLT_MAX__}) & (size <= __DBL_MAX__)) ? Splat<double>(__FLT_MAX__)
+                                                                    : size;
+    }
+    return As<double>(As<u64>(size) | (codes & ~kMagnitude));
   };
-  return As<u32>(F64ToF32(to_odd(first), to_odd(second)));
+  if constexpr (kHasRoundingToOdd) {
+    return As<u32>(F64ToOddF32(As<double>(first), As<double>(second)));
+  } else {
+    return As<u32>(F64ToF32(to_odd(first), to_odd(second)));
+  }
 }
 
 template <bool kNeverZero = true>

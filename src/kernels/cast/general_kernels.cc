@@ -1,3 +1,6 @@
+#include "platform/vector_targets.h"
+#if defined(NUMCAST_COMPILES_KERNELS)
+
 #include "kernels/cast/general_kernels.h"
 
 #include "kernels/cast/float_encoders.h"
@@ -107,3 +110,5 @@ const GeneralKernels& GeneralKernels::For<simd::kIsa>() {
 }
 
 }  // namespace numcast::internal
+
+#endif

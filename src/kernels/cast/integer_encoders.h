@@ -49,14 +49,15 @@ class IntegerEncoder {
   bool wraps_;
 };
 
-// Clamps, and rounds in the processor's mode.
+// Clamps, and rounds in a common mode, which is also the processor's if it has modes.
 template <typename Integer>
 class HardwareIntegerEncoder {
   using Lane = Unsigned<Integer>;
   using Float = std::conditional_t<sizeof(Lane) == 4, float, double>;
 
  public:
-  NUMCAST_ALWAYS_INLINE explicit HardwareIntegerEncoder(const CastParameters& parameters) {
+  NUMCAST_ALWAYS_INLINE explicit HardwareIntegerEncoder(const CastParameters& parameters)
+      : mode_(parameters.rule.mode) {
     const internal::IntegerTarget& target = parameters.integer_target;
     min_ = As<Float>(Splat<Lane>(sizeof(Lane) == 4 ? target.f32_min : target.f64_min));
     max_ = As<Float>(Splat<Lane>(sizeof(Lane) == 4 ? target.f32_max : target.f64_max));
@@ -83,9 +84,10 @@ class HardwareIntegerEncoder {
 
  private:
   NUMCAST_ALWAYS_INLINE Vec<Float> Raised(Vec<Float> value) const {
-    return IsNumber(value) ? MaxOfFloats(value, min_) : Vec<Float>{};
+    return WholeIn(mode_, IsNumber(value) ? MaxOfFloats(value, min_) : Vec<Float>{});
   }
 
+  Rounding mode_;
   Vec<Float> min_, max_;
   Vec<Integer> integer_max_;
 };
@@ -134,6 +136,58 @@ class ShortIntegerEncoder {
   Vec<u8> byte_mask_;
   bool is_signed_;
 };
+
+// The same with kHasSaturatingConversions, where the clamp can wait until the lanes are narrow.
+template <Rounding kMode>
+class SaturatingIntegerEncoder {
+ public:
+  NUMCAST_ALWAYS_INLINE explicit SaturatingIntegerEncoder(const CastParameters& parameters)
+      : target_(parameters.integer_target) {}
+
+  NUMCAST_ALWAYS_INLINE Vec<u16> operator()(Vec<u32> a, Vec<u32> b) const {
+    const auto clamp = [this](Vec<s32> v) NUMCAST_INLINE_LAMBDA {
+      return AsUnsigned(Min(Max(v, Splat<s32>(target_.min)), Splat<s32>(target_.max)));
+    };
+    return Pack(clamp(Round(a)), clamp(Round(b)));
+  }
+
+  NUMCAST_ALWAYS_INLINE Vec<u8> operator()(Vec<u32> a, Vec<u32> b, Vec<u32> c, Vec<u32> d) const {
+    const Vec<s16> first = PackSaturated(Round(a), Round(b));
+    const Vec<s16> second = PackSaturated(Round(c), Round(d));
+    if (target_.min == 0) return Min(PackSaturatedUnsigned(first, second), Splat<u8>(target_.max));
+    const Vec<s8> bytes = PackSaturated(first, second);
+    if (target_.mask == 0xff) return As<u8>(bytes);
+    return As<u8>(Min(Max(bytes, Splat<s8>(target_.min)), Splat<s8>(target_.max))) &
+           Splat<u8>(target_.mask);
+  }
+
+ private:
+  NUMCAST_ALWAYS_INLINE static Vec<s32> Round(Vec<u32> codes) {
+    return RoundSaturated<kMode>(As<float>(codes));
+  }
+
+  internal::IntegerTarget target_;
+};
+
+// Calls run(encoder) with the best of the two.
+template <typename Run>
+NUMCAST_ALWAYS_INLINE void WithShortIntegerEncoder(const CastParameters& parameters,
+                                                   const Run& run) {
+  if constexpr (kHasSaturatingConversions) {
+    switch (parameters.rule.mode) {
+      case Rounding::kTowardZero:
+        return run(SaturatingIntegerEncoder<Rounding::kTowardZero>(parameters));
+      case Rounding::kUp:
+        return run(SaturatingIntegerEncoder<Rounding::kUp>(parameters));
+      case Rounding::kDown:
+        return run(SaturatingIntegerEncoder<Rounding::kDown>(parameters));
+      default:
+        return run(SaturatingIntegerEncoder<Rounding::kNearestEven>(parameters));
+    }
+  } else {
+    run(ShortIntegerEncoder(parameters));
+  }
+}
 
 }  // namespace
 }  // namespace numcast::simd

@@ -1,8 +1,12 @@
+#include "platform/vector_targets.h"
+#if defined(NUMCAST_COMPILES_KERNELS)
+
 #include "kernels/cast/layout_kernels.h"
 
 #include "kernels/cast/bit_packing.h"
 #include "kernels/cast/random_bits.h"
 #include "kernels/loop.h"
+#include "simd/nibbles.h"
 #include "simd/simd.h"
 
 namespace numcast::simd {
@@ -24,6 +28,12 @@ void UnpackBits(const std::byte* in, std::byte* out, std::size_t count, const Ca
 template <int kBits, bool kHighFirst>
 void PackBits(const std::byte* in, std::byte* out, std::size_t count, const CastParameters&,
               const u16*, std::size_t) {
+  if constexpr (kBits == 4 && !kHighFirst && kVectorBytes == 16) {
+    for (std::size_t i = 0; i < count; i += 2 * kLanes<u8>) {
+      Store(PackNibbles(Load<u8>(in, i) & 15, Load<u8>(in, i + kLanes<u8>) & 15), out, i / 2);
+    }
+    return;
+  }
   for (std::size_t i = 0; i < count; i += kLanes<u8>) {
     StorePacked<kBits, kHighFirst>(Load<u8>(in, i), out, i);
   }
@@ -198,3 +208,5 @@ const LayoutKernels& LayoutKernels::For<simd::kIsa>() {
 }
 
 }  // namespace numcast::internal
+
+#endif

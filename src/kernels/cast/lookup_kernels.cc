@@ -1,3 +1,6 @@
+#include "platform/vector_targets.h"
+#if defined(NUMCAST_COMPILES_KERNELS)
+
 #include "kernels/cast/lookup_kernels.h"
 
 #include "kernels/cast/binade_encoder.h"
@@ -74,7 +77,27 @@ void Lookup(const std::byte* in, std::byte* out, std::size_t count,
   }
 }
 
-// Two shuffles, where AVX2 takes 16 for a table of 128 words.
+template <typename Out, typename Row = ByteTable<4>>
+void LookupNibbles(const std::byte* in, std::byte* out, std::size_t count,
+                   const internal::CastParameters& parameters, const u16*, std::size_t) {
+  const Row find_low(parameters.table->bytes[0]), find_high(parameters.table->bytes[1]);
+  const auto put = [&](Vec<u8> codes, std::size_t i) NUMCAST_INLINE_LAMBDA {
+    const Vec<u8> low = find_low.OrZero(codes), high = find_high.OrZero(codes);
+    if constexpr (sizeof(Out) == 1) {
+      Store(low, out, i);
+    } else {
+      StoreWords<Out, Stores::kCached>(Join<0>(low, high), out, i);
+      StoreWords<Out, Stores::kCached>(Join<1>(low, high), out, i + kLanes<u16>);
+    }
+  };
+  for (std::size_t i = 0; i < count; i += 2 * kLanes<u8>) {
+    const Vec<u8> pairs = Load<u8>(in, i / 2);
+    put(As<u8>(Join<0>(pairs & 15, pairs >> 4)), i);
+    put(As<u8>(Join<1>(pairs & 15, pairs >> 4)), i + kLanes<u8>);
+  }
+}
+
+// Two shuffles, where AVX2 and WebAssembly take 16 for a table of 128 words.
 template <typename Out, Stores kStores, typename Row = ByteTable<4>>
 void FollowLine(const std::byte* in, std::byte* out, std::size_t count,
                 const internal::CastParameters& parameters, const u16*, std::size_t lookahead) {
@@ -132,7 +155,7 @@ constexpr internal::CastKernel KernelFor() {
     return Lookup<Out, internal::kAnyTable, kStores>;  // A plain loop needs one build only.
   } else if constexpr (kShape != internal::kNearlyLinear) {
     return Lookup<Out, kShape, kStores>;
-  } else if constexpr (kIsa == Isa::kAvx2 && sizeof(Out) > 1) {
+  } else if constexpr ((kIsa == Isa::kAvx2 || kWasm) && sizeof(Out) > 1) {
     return FollowLine<Out, kStores>;
   } else {
     return Lookup<Out, kSignSymmetric, kStores>;
@@ -143,6 +166,9 @@ template <typename Out, TableShape kShape>
 constexpr void AddLookup(internal::LookupKernels& kernels) {
   kernels.lookup[internal::WidthIndex(kWidth<Out>)][kShape] = {
       KernelFor<Out, kShape, Stores::kCached>(), KernelFor<Out, kShape, Stores::kStreamed>()};
+  if constexpr (kHasByteTables && kVectorBytes == 16) {
+    kernels.lookup_nibbles[internal::WidthIndex(kWidth<Out>)] = LookupNibbles<Out>;
+  }
 }
 
 template <TableShape... kShapes>
@@ -170,3 +196,5 @@ const LookupKernels& LookupKernels::For<simd::kIsa>() {
 }
 
 }  // namespace numcast::internal
+
+#endif

@@ -24,6 +24,9 @@ struct LookupKernels {
 
   // By WidthIndex of the result. A 32-bit result has the table's word in its high half.
   KernelPair lookup[3][kTableShapes];
+  // The same straight from packed nibbles, the low one first. Null unless vectors have 16 bytes, so
+  // that one of them holds half a batch, and a byte look-up.
+  CastKernel lookup_nibbles[3];
   // Through BinadeTables. Null without VBMI, where arithmetic is faster.
   KernelPair round_bf16, round_f32;
 

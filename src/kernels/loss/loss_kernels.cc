@@ -1,3 +1,6 @@
+#include "platform/vector_targets.h"
+#if defined(NUMCAST_COMPILES_KERNELS)
+
 #include "kernels/loss/loss_kernels.h"
 
 #include "kernels/quantize/scaled_arithmetic.h"
@@ -228,3 +231,5 @@ const LossKernels& LossKernels::For<simd::kIsa>() {
 }
 
 }  // namespace numcast::internal
+
+#endif

@@ -1,3 +1,6 @@
+#include "platform/vector_targets.h"
+#if defined(NUMCAST_COMPILES_KERNELS)
+
 #include "kernels/quantize/decode_kernels.h"
 
 #include "kernels/quantize/value_lanes.h"
@@ -50,7 +53,7 @@ bool Prepare(const std::byte* scales, const std::byte* zero_points, std::size_t 
     unfit |= ((size < Splat<s32>(limits.least_scale)) | (size > Splat<s32>(limits.most_scale)) |
               (As<s32>(Abs(given)) > Splat<s32>(limits.most_zero_point))) &
              (LaneNumbers() < Splat<s32>(count - i));
-    const Vec<u32> whole = element.has_offsets ? Vec<u32>{} : AsUnsigned(RoundOrLowest(given));
+    const Vec<u32> whole = element.has_offsets ? Vec<u32>{} : AsUnsigned(NearestS32(given));
     const Vec<s32> zero_point = AsSigned(whole + Splat<u32>(bias));
     Store(zero_point, tiles.zero_point, i);
     Store(-IntegerToFloat(zero_point), tiles.shift, i);
@@ -285,3 +288,5 @@ const DecodeKernels& DecodeKernels::For<simd::kIsa>() {
 }
 
 }  // namespace numcast::internal
+
+#endif

@@ -1,3 +1,6 @@
+#include "platform/vector_targets.h"
+#if defined(NUMCAST_COMPILES_KERNELS)
+
 #include "kernels/quantize/encode_kernels.h"
 
 #include "kernels/quantize/fused_encoders.h"
@@ -192,3 +195,5 @@ const EncodeKernels& EncodeKernels::For<simd::kIsa>() {
 }
 
 }  // namespace numcast::internal
+
+#endif

@@ -95,7 +95,7 @@ __attribute__((noinline)) Vec<u8> DivideBatch(const Stretch& stretch, std::size_
 
 // Estimates each quotient plus one half with 16 bits of fraction, to within 7 last places. If the
 // fraction is at least the margin from a whole number, the bits above it are the element. NaN and
-// overflow convert to a fraction of 0, so they are divided too.
+// overflow convert to a fraction of 0, so they are divided too, or else saturate as they should.
 template <ValueLanes kValues, bool kHasOffsets>
 NUMCAST_ALWAYS_INLINE bool EncodeIntegers(const Stretch& stretch, const Factors& factors,
                                           const ElementParameters& element, std::size_t ahead) {
@@ -108,7 +108,7 @@ NUMCAST_ALWAYS_INLINE bool EncodeIntegers(const Stretch& stretch, const Factors&
           const TileVectors tile = tile_of(j);
           Vec<float> values = LoadValues<kValues>(in, i + j * kLanes<float>);
           if constexpr (kHasOffsets) values -= tile.offset;
-          return RoundOrLowest(MultiplyAdd(values, tile.slope, tile.addend));
+          return NearestS32(MultiplyAdd(values, tile.slope, tile.addend));
         };
         const Vec<s32> a = estimate(0), b = estimate(1), c = estimate(2), d = estimate(3);
         const Vec<u16> fractions = Min(Min(As<u16>(a), As<u16>(b)), Min(As<u16>(c), As<u16>(d)));
@@ -117,7 +117,7 @@ NUMCAST_ALWAYS_INLINE bool EncodeIntegers(const Stretch& stretch, const Factors&
                 0)) {
           return DivideBatch<kValues>(stretch, i, factors, element);
         }
-        return pack(PackSaturated(a >> 16, b >> 16), PackSaturated(c >> 16, d >> 16));
+        return pack(PackHighHalves(a, b), PackHighHalves(c, d));
       });
   return true;
 }
@@ -137,11 +137,11 @@ NUMCAST_ALWAYS_INLINE bool EncodeIntegersByReciprocal(const Stretch& stretch,
           const TileVectors tile = tile_of(j);
           Vec<float> values = LoadValues<kValues>(in, i + j * kLanes<float>);
           if constexpr (kHasOffsets) values -= tile.offset;
-          return RoundOrLowest(values * tile.reciprocal);
+          return NearestS32(values * tile.reciprocal);
         };
         const auto with_zero_points = [&](std::size_t j) NUMCAST_INLINE_LAMBDA {
           const Vec<s16> both = PackSaturated(integers(j), integers(j + 1));
-          least = Min(least, both);
+          if constexpr (!kHasSaturatingConversions) least = Min(least, both);
           return kHasOffsets ? both
                              : AddSaturated(both, PackSaturated(tile_of(j).zero_point,
                                                                 tile_of(j + 1).zero_point));
@@ -149,6 +149,36 @@ NUMCAST_ALWAYS_INLINE bool EncodeIntegersByReciprocal(const Stretch& stretch,
         return pack(with_zero_points(0), with_zero_points(2));
       });
   return !AnyBitSet(least == s16{-0x8000});
+}
+
+// EncodeIntegers for finite values that need no clamp and get a byte each, so that NEON can narrow
+// them in fewer steps. It tests two batches at a time.
+template <ValueLanes kValues>
+NUMCAST_ALWAYS_INLINE void EncodeBytesInRange(const Stretch& stretch, const Factors& factors,
+                                              const ElementParameters& element) {
+  const Vec<float> slope = Splat<float>(factors.slope[0]);
+  const Vec<float> addend = Splat<float>(AddendOf(element.bias));
+  const std::byte* const in = stretch.in;
+  std::byte* const out = stretch.out;
+  for (std::size_t i = 0, count = stretch.count; i < count; i += 2 * kEncodedBatch) {
+    const auto halves = [&](std::size_t j) NUMCAST_INLINE_LAMBDA {
+      const auto estimate = [&](std::size_t at) NUMCAST_INLINE_LAMBDA {
+        return AsUnsigned(NearestS32(MultiplyAdd(LoadValues<kValues>(in, at), slope, addend)));
+      };
+      return PackHalves(estimate(i + j * kLanes<u16>), estimate(i + j * kLanes<u16> + kLanes<u32>));
+    };
+    const Halves<Vec<u16>> a = halves(0), b = halves(1), c = halves(2), d = halves(3);
+    Vec<u8> first = FromPackOrder<4>(Pack(a.high, b.high));
+    Vec<u8> second = FromPackOrder<4>(Pack(c.high, d.high));
+    const Vec<u16> fractions = Min(Min(a.low, b.low), Min(c.low, d.low));
+    if (__builtin_expect(AnyBitSet(SubtractSaturated(Splat<u16>(2 * kEstimateMargin), fractions)),
+                         0)) {
+      first = DivideBatch<kValues>(stretch, i, factors, element);
+      second = DivideBatch<kValues>(stretch, i + kEncodedBatch, factors, element);
+    }
+    Store(first, out, i);
+    Store(second, out, i + kEncodedBatch);
+  }
 }
 
 // The scan, the choice and the encoder in one, since a token's row is over before three calls are.
@@ -173,6 +203,13 @@ bool QuantizeIntegerTile(const std::byte* in, std::size_t count,
   factors.addend[0] =
       static_cast<float>(static_cast<s32>(AddendOf(static_cast<u32>(-element.min))));
   const Stretch stretch = {in, out, count, 0, internal::kOneTile};
+  if constexpr (kNeon && !kByReciprocal) {
+    if (count % (2 * kEncodedBatch) == 0 && element.nibbles == Nibbles::kNone &&
+        -element.lowest >= element.highest) {
+      EncodeBytesInRange<kValues>(stretch, factors, element);
+      return true;
+    }
+  }
   return kByReciprocal ? EncodeIntegersByReciprocal<kValues, false>(stretch, factors, element, 0)
                        : EncodeIntegers<kValues, false>(stretch, factors, element, 0);
 }

@@ -1,3 +1,6 @@
+#include "platform/vector_targets.h"
+#if defined(NUMCAST_COMPILES_KERNELS)
+
 #include "kernels/quantize/scale_kernels.h"
 
 #include "kernels/quantize/scale_searchers.h"
@@ -242,3 +245,5 @@ const ScaleKernels& ScaleKernels::For<simd::kIsa>() {
 }
 
 }  // namespace numcast::internal
+
+#endif

@@ -1,3 +1,6 @@
+#include "platform/vector_targets.h"
+#if defined(NUMCAST_COMPILES_KERNELS)
+
 #include "kernels/reduce/reduction_kernels.h"
 
 #include "numcast/scalar/reduction.h"
@@ -161,3 +164,5 @@ const ReductionKernels& ReductionKernels::For<simd::kIsa>() {
 }
 
 }  // namespace numcast::internal
+
+#endif

@@ -1,3 +1,6 @@
+#include "platform/vector_targets.h"
+#if defined(NUMCAST_COMPILES_KERNELS)
+
 #include "kernels/relational/relational_kernels.h"
 
 #include "kernels/loop.h"
@@ -157,3 +160,5 @@ const RelationalKernels& RelationalKernels::For<simd::kIsa>() {
 }
 
 }  // namespace numcast::internal
+
+#endif

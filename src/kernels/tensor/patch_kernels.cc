@@ -1,3 +1,6 @@
+#include "platform/vector_targets.h"
+#if defined(NUMCAST_COMPILES_KERNELS)
+
 #include "kernels/tensor/patch_kernels.h"
 
 #include <cstddef>
@@ -233,3 +236,5 @@ const PatchKernels& PatchKernels::For<simd::kIsa>() {
 }
 
 }  // namespace numcast::internal
+
+#endif

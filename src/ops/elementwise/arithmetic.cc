@@ -96,7 +96,10 @@ absl::Status RunCall(const ElementwiseCall& call, FloatOp op, std::size_t type_i
   const PrimitiveType type = kArithmeticTypes[type_index];
   const RoundingRule rule = RuleFor(rounding);
   const auto* kernels = VectorKernels<ArithmeticKernels>(ActiveIsa());
-  if (kernels == nullptr) return call.Run(ScalarArithmeticKernel(op, type_index), &rule, type);
+  const bool needs_modes =
+      rule.mode != Rounding::kNearestEven && rule.mode != Rounding::kNearestAway;
+  if (kernels == nullptr || (needs_modes && !kHasRoundingModes))
+    return call.Run(ScalarArithmeticKernel(op, type_index), &rule, type);
   if (rule.mode == Rounding::kToOdd) {
     const ToOddPasses passes = {Pass(*kernels, op, type_index, Rounding::kDown),
                                 Pass(*kernels, op, type_index, Rounding::kUp),

@@ -20,7 +20,7 @@ inline std::int64_t RowsToPrefetch(std::int64_t row_bytes) {
 // The row may lie outside the array: a prefetch never faults.
 inline void PrefetchRow([[maybe_unused]] const std::byte* array,
                         [[maybe_unused]] std::int64_t offset, [[maybe_unused]] std::int64_t size) {
-#if defined(__GNUC__)
+#if defined(__GNUC__) || defined(__clang__)
   const auto start = reinterpret_cast<std::uintptr_t>(array) + static_cast<std::uintptr_t>(offset);
   const auto end = start + static_cast<std::uintptr_t>(std::min(size, kPrefetchBytes / 4));
   constexpr std::uintptr_t kLine = kCacheLine;

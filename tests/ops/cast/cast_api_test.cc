@@ -16,7 +16,6 @@
 #include "numcast/backend.h"
 #include "numcast/cast.h"
 #include "numcast/tensor.h"
-#include "platform/isa.h"
 #include "support/choices.h"
 #include "support/environment.h"
 #include "support/matchers.h"
@@ -239,7 +238,7 @@ TEST(CastPlan, NoVectorBackEndConvertsOneAtATime) {
 }
 
 TEST(CastPlan, RoundsToSmallFloatsThroughTablesWithVbmi) {
-  if (internal::ActiveIsa() != internal::Isa::kAvx512Vbmi) GTEST_SKIP() << "needs VBMI";
+  if (!BackendUsesVbmi()) GTEST_SKIP() << "needs VBMI";
   for (const Type to : kAllPrimitiveTypes) {
     if (!IsFloat(to) || BitWidth(to) > 8 || MantissaBits(to) < 1 || MantissaBits(to) > 3) continue;
     if (!HasSign(to)) continue;

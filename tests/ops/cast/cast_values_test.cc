@@ -9,8 +9,8 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "numcast/backend.h"
 #include "numcast/cast.h"
-#include "platform/tuning.h"
 #include "support/choices.h"
 #include "support/environment.h"
 #include "support/matchers.h"
@@ -252,7 +252,7 @@ TEST(CastBuffers, EveryMisalignmentLeavesOtherBytesAlone) {
         for (std::size_t offset = 0; offset < 64; ++offset) {
           if (ThinnedOut(16)) continue;
           // Half of the offsets take the path for results too large for the cache.
-          internal::SetStreamingThreshold(offset / 16 % 2 == 0 ? 0 : SIZE_MAX);
+          SetStreamingThreshold(offset / 16 % 2 == 0 ? 0 : SIZE_MAX);
           const std::size_t in_offset = offset * 5 % 64;
           Bytes in(in_offset, kFill), out(expected.size() + 128, kFill);
           in.insert(in.end(), input.begin(), input.end());

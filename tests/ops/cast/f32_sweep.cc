@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "numcast/cast.h"
-#include "platform/isa.h"
+#include "support/backends.h"
 #include "support/oracle.h"
 
 namespace numcast::test {
@@ -32,7 +32,7 @@ void FillBetween(Out* first, Out* last, std::uint32_t first_code, const Expect& 
 }
 
 template <typename Out>
-bool Sweep(PrimitiveType to, Rounding rounding, int first_isa) {
+bool Sweep(PrimitiveType to, Rounding rounding, Backend first) {
   const auto expect = [&](std::uint32_t code) {
     return static_cast<Out>(Oracle(PrimitiveType::kF32, to, code).Result(rounding));
   };
@@ -45,12 +45,13 @@ bool Sweep(PrimitiveType to, Rounding rounding, int first_isa) {
     std::iota(codes.begin(), codes.end(), static_cast<std::uint32_t>(start));
     for (const std::uint32_t i : {0u, 1u, kChunk - 1}) expected[i] = expect(codes[i]);
     FillBetween(&expected[1], &expected.back(), codes[1], expect);
-    for (int isa = first_isa; isa <= static_cast<int>(internal::BestIsa()); ++isa) {
-      internal::SetActiveIsa(static_cast<internal::Isa>(isa));
+    for (const Build build : BuildsUpTo(Build::Best())) {
+      if (build.backend < first) continue;
+      build.Activate();
       std::fill(actual.begin(), actual.end(), static_cast<Out>(~expected[1]));
       if (Cast(in, out, {rounding}).ok() && actual == expected) continue;
       const auto at = std::mismatch(actual.begin(), actual.end(), expected.begin()).first;
-      std::printf("FAILED on %s at %08x: ", internal::BackendName(internal::ActiveIsa()),
+      std::printf("FAILED on %s at %08x: ", build.name().c_str(),
                   static_cast<unsigned>(start) + static_cast<unsigned>(at - actual.begin()));
       return false;
     }
@@ -63,11 +64,11 @@ bool Sweep(PrimitiveType to, Rounding rounding, int first_isa) {
 
 int main(int argc, char** argv) {
   using numcast::Rounding;
-  int first_isa = 1;
+  auto first = numcast::Backend::kPortable;
   bool all_modes = false;
   bool passed = true;
   for (const std::string_view argument : std::vector<std::string_view>(argv + 1, argv + argc)) {
-    if (argument == "--scalar") first_isa = 0;
+    if (argument == "--scalar") first = numcast::Backend::kScalar;
     if (argument == "--all-modes") all_modes = true;
     if (argument == "--scalar" || argument == "--all-modes") continue;
     const std::optional<numcast::PrimitiveType> to = numcast::PrimitiveTypeFromName(argument);
@@ -79,8 +80,8 @@ int main(int argc, char** argv) {
     for (int mode = all_modes ? 1 : 0; mode <= last_mode; ++mode) {
       const auto rounding = static_cast<Rounding>(mode);
       const bool agrees = BitWidth(*to) == 16
-                              ? numcast::test::Sweep<std::uint16_t>(*to, rounding, first_isa)
-                              : numcast::test::Sweep<std::uint8_t>(*to, rounding, first_isa);
+                              ? numcast::test::Sweep<std::uint16_t>(*to, rounding, first)
+                              : numcast::test::Sweep<std::uint8_t>(*to, rounding, first);
       std::printf("f32 to %s, %s%s\n", argument.data(), Name(rounding).data(),
                   agrees ? ": all 2^32 inputs agree" : "");
       std::fflush(stdout);

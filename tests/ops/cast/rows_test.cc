@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "numcast/backend.h"
 #include "numcast/cast.h"
-#include "platform/tuning.h"
 #include "support/environment.h"
 #include "support/matchers.h"
 #include "support/oracle.h"
@@ -117,7 +117,7 @@ TEST(Cast, RaisesNoFlagOnAShortRow) {
 TEST(Cast, StreamsTheHotPairs) {
   constexpr std::size_t kCount = 5000;
   const GuardedBuffer target(8 * kCount);
-  internal::SetStreamingThreshold(0);
+  SetStreamingThreshold(0);
   for (const auto& pair : kHotPairs) {
     for (const bool specials : {false, true}) {
       const Row row = MakeRow(pair.first, pair.second, kCount, specials);
@@ -132,7 +132,7 @@ TEST(Cast, StreamsTheHotPairs) {
       });
     }
   }
-  internal::SetStreamingThreshold(SIZE_MAX);
+  SetStreamingThreshold(SIZE_MAX);
 }
 
 }  // namespace

@@ -9,11 +9,11 @@
 #include <string>
 #include <vector>
 
+#include "numcast/backend.h"
 #include "numcast/bitwise.h"
 #include "numcast/relational.h"
 #include "ops/elementwise/reference.h"
 #include "ops/elementwise/scalar_calls.h"
-#include "platform/tuning.h"
 #include "support/environment.h"
 #include "support/matchers.h"
 
@@ -394,7 +394,7 @@ TEST(Elementwise, TakesAnyLengthAndLayout) {
       for (int i = 0; i < 8; ++i) trials.Run(operation, type, random() % 1100);
       // Several chunks of the driver, and enough for it to align them and to stream them.
       for (const std::size_t streams_from : {std::size_t{0}, SIZE_MAX}) {
-        internal::SetStreamingThreshold(streams_from);
+        SetStreamingThreshold(streams_from);
         trials.Run(operation, type, CountBeyond(140000, type, random));
       }
     }

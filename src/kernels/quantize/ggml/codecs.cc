@@ -1,5 +1,8 @@
 // Runs the codecs over arrays, and deals with the values and scales that they refuse. This file is
 // compiled for each instruction set, and once more for the scalar back end.
+#include "platform/vector_targets.h"
+#if defined(NUMCAST_COMPILES_KERNELS) || !defined(NUMCAST_SIMD)
+
 #include "kernels/quantize/ggml/codecs.h"
 
 #include <cstddef>
@@ -106,3 +109,5 @@ const GgmlCodecs& GgmlCodecs::For<ggml::kIsa>() {
 }
 
 }  // namespace numcast::internal
+
+#endif

@@ -29,17 +29,17 @@ struct EightBits : Layout<kCode> {
       if (Any(largest > Block::kLimit)) return false;
       unrounded.Set(scales.Set(WithBits(largest) / 127.0f, first), first);
     }
-    for (std::size_t i = 0; i < blocks; ++i) {
-      PrefetchAhead<Block::kValueBytes>(in + i * Block::kValueBytes, lookahead);
-      // A tie's last bit is 0. Setting it moves the tie away from zero, and no other value past
-      // one.
+    std::byte* block = out;
+    NUMCAST_LANES_UNROLL(2)
+    for (std::size_t i = 0; i < blocks; ++i, in += Block::kValueBytes, block += Block::kBytes) {
+      PrefetchAhead<Block::kValueBytes>(in, lookahead);
       const Floats multiplier = scales.multipliers[i];
-      const auto element = [=](Floats x, std::size_t) NUMCAST_LANES_LAMBDA {
-        return Nearest(WithBits(BitsOf(x * multiplier) | 1));
-      };
-      const Codes codes = Held(ToCodes(in + i * Block::kValueBytes, element), -127, 127);
-      Write16(scales.halves[i], out + i * Block::kBytes);
-      StoreCodes(codes, out + i * Block::kBytes + kElementsAt);
+      const auto element = [=](Floats x, std::size_t)
+                               NUMCAST_LANES_LAMBDA { return NearestAway(x * multiplier); };
+      const Codes codes = Map([](Bytes v) NUMCAST_LANES_LAMBDA { return Max(v, BytesOf(-127)); },
+                              ToCodes(in, element));
+      Write16(scales.halves[i], block);
+      StoreCodes(codes, block + kElementsAt);
     }
     if constexpr (kHasSum) WriteSums(unrounded, out, blocks);
     return true;

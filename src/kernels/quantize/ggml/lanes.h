@@ -6,7 +6,7 @@
 #ifndef NUMCAST_KERNELS_QUANTIZE_GGML_LANES_H_
 #define NUMCAST_KERNELS_QUANTIZE_GGML_LANES_H_
 
-#if defined(NUMCAST_SIMD_PORTABLE) || defined(NUMCAST_SIMD_AVX2) || defined(NUMCAST_SIMD_AVX512)
+#if defined(NUMCAST_SIMD)
 #include "kernels/quantize/ggml/vector_lanes.h"
 #else
 #include "kernels/quantize/ggml/scalar_lanes.h"

@@ -89,8 +89,9 @@ inline int OneIf(bool holds) { return holds ? 1 : 0; }
 
 inline Floats SquareRoot(Floats v) { return Sqrt(v.value()); }
 inline Floats ToFloats(Ints v) { return Convert<float>(v); }
-// These three are for results that fit.
+// These four are for results that fit.
 inline Ints Nearest(Floats v) { return Convert<Ints>(v.value(), Rounding::kNearestEven); }
+inline Ints NearestAway(Floats v) { return Convert<Ints>(v.value(), Rounding::kNearestAway); }
 inline Ints Floor(Floats v) { return Convert<Ints>(v.value(), Rounding::kDown); }
 inline Ints Truncated(Floats v) { return Convert<Ints>(v.value(), Rounding::kTowardZero); }
 // For magnitudes below 2^22. A zero may have either sign.

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/cast/float_encoders.h"
 #include "simd/float_math.h"
 #include "simd/groups.h"
 #include "simd/reduce.h"
@@ -48,27 +49,17 @@ NUMCAST_LANES auto OneIf(Mask holds) {
 }
 
 NUMCAST_LANES Floats ToFloats(Ints v) { return IntegerToFloat(v); }
-NUMCAST_LANES Ints Nearest(Floats v) { return RoundToInteger<s32>(v); }
+NUMCAST_LANES Ints Nearest(Floats v) { return NearestS32(v); }
+NUMCAST_LANES Ints NearestAway(Floats v) { return NearestAwayToS32(v); }
 NUMCAST_LANES Ints Floor(Floats v) { return FloorToS32(v); }
 NUMCAST_LANES Ints Truncated(Floats v) { return __builtin_convertvector(v, Ints); }
-
-// Without instructions for f16, its subnormals are counted in units of 2^-24, and the other codes
-// differ from those of f32 in their length and bias.
-inline constexpr int kDroppedBits = 23 - 10;
-inline constexpr s32 kRebias = (127 - 15) << 23;
 
 template <typename V>
 NUMCAST_LANES void StoreHalves(V v, u16* codes) {
   if constexpr (kHasHalfConversions && sizeof(V) == kVectorBytes) {
     Store(F32ToF16(v), codes);
   } else {
-    const Ints magnitude = BitsOf(v) & 0x7fffffff;
-    const Ints increment = (1 << (kDroppedBits - 1)) - 1 + (magnitude >> kDroppedBits & 1);
-    const Ints normal = Min((magnitude - kRebias + increment) >> kDroppedBits, IntsOf(0x7c00));
-    const Ints subnormal = Nearest(WithBits(magnitude) * 0x1p24f);
-    const Ints sign = BitsOf(v) >> 16 & 0x8000;
-    StoreNarrowed<u16>(As<u32>((WithBits(magnitude) < 0x1p-14f ? subnormal : normal) | sign),
-                       codes);
+    StoreNarrowed<u16>(NearestF16(As<u32>(v)), codes);
   }
 }
 
@@ -77,6 +68,9 @@ NUMCAST_LANES Floats FromHalf(Code code) {
   if constexpr (kHasHalfConversions && sizeof(Code) == sizeof(u16)) {
     return F16ToF32(Vec<Code, kLaneCount>{} + code);
   } else {
+    // Subnormals are counted in units of 2^-24. The other codes differ in their length and bias.
+    constexpr int kDroppedBits = 23 - 10;
+    constexpr s32 kRebias = (127 - 15) << 23;
     const s32 magnitude = code & 0x7fff;
     const Ints bits = magnitude < 0x400 ? BitsOf(ToFloats(IntsOf(magnitude)) * 0x1p-24f)
                                         : IntsOf((magnitude << kDroppedBits) + kRebias);

@@ -1,0 +1,25 @@
+// How the float units that the kernels run on differ.
+#ifndef NUMCAST_PLATFORM_FLOAT_UNIT_H_
+#define NUMCAST_PLATFORM_FLOAT_UNIT_H_
+
+#include "numcast/rounding.h"
+#include "platform/vector_targets.h"
+
+namespace numcast::internal {
+
+// WebAssembly's arithmetic rounds only to nearest.
+#if defined(NUMCAST_TARGET_WASM)
+inline constexpr bool kHasRoundingModes = false;
+#else
+inline constexpr bool kHasRoundingModes = true;
+#endif
+
+// The modes in which every one of them can round a float to an integer.
+constexpr bool IsCommonMode(Rounding mode) {
+  return mode == Rounding::kNearestEven || mode == Rounding::kTowardZero || mode == Rounding::kUp ||
+         mode == Rounding::kDown;
+}
+
+}  // namespace numcast::internal
+
+#endif  // NUMCAST_PLATFORM_FLOAT_UNIT_H_
