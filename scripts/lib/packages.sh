@@ -65,14 +65,12 @@ check_fetching() {
   build_in "$dir" "$PWD/tests/interop/dlpack_test.cc^"
 }
 
-# Tests need the internal functions of src/platform/isa.h.
 check_exports() {
   local symbols strays
-  local for_tests='BestIsa|ActiveIsa|SetActiveIsa|BackendName|SetStreamingThreshold'
   local for_dlpack_header='ToDlpackType|ViewOf|MutableViewOf'
   symbols=$(nm --dynamic --defined-only --demangle --format=just-symbols "$1")
   strays=$(grep -vE '^numcast(_|::[A-Z])' <<<"$symbols" | grep -vE \
-    "^numcast::internal::($for_tests|$for_dlpack_header)[[(]" || true)
+    "^numcast::internal::($for_dlpack_header)[[(]" || true)
   [[ -z $strays ]] || fail "$1 exports more than the API:"$'\n'"$strays"
 }
 
@@ -96,7 +94,7 @@ check_installed() {
   LD_LIBRARY_PATH=$prefix/lib "$program"
   growth=$(($(stat -c %s "$program") - $(stat -c %s "$program.empty")))
   echo "Calling Cast adds $growth bytes."
-  ((growth < 1000000)) || fail "that is 1 MB or more"
+  ((growth < 600000)) || fail "that is 600 kB or more"
   c++ -std=c++17 -O2 tests/packages/only_cast.cc -o "$program" -DCALL_CAST "${flags[@]}"
   symbols=$(nm --demangle "$program")
   grep -q 'numcast::Cast' <<<"$symbols" || fail "nm shows no Cast"
@@ -110,6 +108,30 @@ check_installed() {
     fail "numcast links with an Abseil that it was not built with"
   fi
   grep -m 1 'undefined reference to .numcast::Cast\[abi:absl_' "$program.log"
+}
+
+# A parent installs numcast with its own static library. The C library in it has Abseil inside.
+check_parents_package() {
+  local dir=$packages_dir/exporter prefix=$packages_dir/exported only_c
+  unpack_source abseil
+  rm -rf "$prefix" "$packages_dir"/importer-*
+  cmake -S tests/packages/exporter -B "$dir" -G Ninja --log-level=ERROR -DLOCATION="$PWD" \
+    -DFETCHCONTENT_SOURCE_DIR_ABSL="$sources_dir/abseil" -DNUMCAST_WERROR=ON
+  build_in "$dir"
+  cmake --install "$dir" --prefix "$prefix" >/dev/null
+  for only_c in OFF ON; do
+    cmake -S tests/packages/importer -B "$packages_dir/importer-$only_c" -G Ninja --log-level=ERROR \
+      -DCMAKE_PREFIX_PATH="$prefix" -DONLY_C=$only_c
+    build_in "$packages_dir/importer-$only_c"
+    test_in "$packages_dir/importer-$only_c"
+  done
+  local symbols needed
+  symbols=$(nm --dynamic --defined-only --format=just-symbols "$prefix/lib/libnumcast_c.so")
+  needed=$(ldd "$packages_dir/importer-ON/program")
+  if grep -v '^numcast_' <<<"$symbols" || grep absl <<<"$needed"; then
+    fail "numcast::c shows more than the C API"
+  fi
+  if grep quantize <<<"$symbols"; then fail "NUMCAST_MODULES did not leave out the quantizers"; fi
 }
 
 # check_archive BUILD_DIR runs the program from CPack's archive, outside the checkout.

@@ -46,9 +46,9 @@ test_cross() {
     "${cross_options[@]}" "${@:3}"
 }
 
-# run_digest_on QEMU_CPU BACKENDS runs the digest in $build_dir on an emulated x86-64.
+# run_digest_on QEMU_CPU BACKENDS [FAMILY...] runs the digest in $build_dir on an emulated x86-64.
 run_digest_on() {
   require_native_build
   install_packages qemu-user
-  NUMCAST_TEST_BACKENDS=$2 qemu-x86_64 -cpu "$1" "$build_dir/tests/platforms/digest"
+  NUMCAST_TEST_BACKENDS=$2 qemu-x86_64 -cpu "$1" "$build_dir/tests/platforms/digest" "${@:3}"
 }

@@ -5,6 +5,7 @@
 #   -DCORE_ONLY=ON
 #   -DABSEIL=before|after   When this project adds Abseil. By default it leaves that to numcast.
 #   -DABSEIL_SOURCE=FOLDER  Where from. By default it takes the installed package.
+#   -DBENCHMARK=FILE        Also builds that file as the program `benchmark`.
 #   -DBACKENDS=REGEX        The back ends that must run, such as scalar,portable.
 cmake_minimum_required(VERSION 3.21)
 project(consumer LANGUAGES CXX)
@@ -67,13 +68,16 @@ if(NOT CORE_ONLY)
   add_executable(digest ../platforms/digest.cc ../platforms/digest_families.cc
     ../platforms/digest_ggml.cc ../platforms/digest_schemes.cc
     ../platforms/float_unit_cases.cc)
-  # For the one internal header with which it goes through the back ends.
-  set_source_files_properties(../platforms/digest.cc PROPERTIES
-    INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/../../src)
+  target_include_directories(digest PRIVATE ..)
   # With this project's Abseil, the program links only if numcast has the same one.
   target_link_libraries(digest PRIVATE $<$<BOOL:${ABSEIL}>:absl::status> numcast::numcast)
   add_test(NAME digest COMMAND digest)
   set_tests_properties(digest PROPERTIES PASS_REGULAR_EXPRESSION "holds on ${BACKENDS}\\.")
+endif()
+
+if(BENCHMARK)
+  add_executable(benchmark ${BENCHMARK})
+  target_link_libraries(benchmark PRIVATE numcast::numcast)
 endif()
 
 if(TARGET numcast::checkpoint)

@@ -1,0 +1,29 @@
+// Lets clang-cl read libc++ and MinGW's C headers in place of Microsoft's, which Linux lacks.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+#define _LIBCPP_ABI_VERSION 1
+#define _LIBCPP_ABI_NAMESPACE __1
+#define _LIBCPP_HARDENING_MODE _LIBCPP_HARDENING_MODE_NONE
+#define _LIBCPP_HAS_NO_C11_ALIGNED_ALLOC
+#define _LIBCPP_HAS_NO_LIBRARY_ALIGNED_ALLOCATION
+#define _LIBCPP_HAS_NO_LOCALIZATION
+#define _LIBCPP_HAS_NO_THREADS
+#define _LIBCPP_HAS_NO_VENDOR_AVAILABILITY_ANNOTATIONS
+#define _LIBCPP_NO_VCRUNTIME
+#define _LIBCPP_PSTL_BACKEND_SERIAL
+#include <_mingw.h>
+
+#include <__config>
+#undef __attribute__
+#undef _LIBCPP_MSVCRT
+#undef _LIBCPP_MSVCRT_LIKE
+#undef __MINGW_ATTRIB_NORETURN
+#define __MINGW_ATTRIB_NORETURN
+#undef __MINGW_NOTHROW
+#define __MINGW_NOTHROW
+#undef __MINGW_ATTRIB_DEPRECATED_MSVC2005
+#define __MINGW_ATTRIB_DEPRECATED_MSVC2005
+#undef __MINGW_ATTRIB_DEPRECATED
+#undef __MINGW_ATTRIB_DEPRECATED_SEC_WARN
+#define __MINGW_ATTRIB_DEPRECATED
+#define __MINGW_ATTRIB_DEPRECATED_SEC_WARN
+// NOLINTEND(bugprone-reserved-identifier)
