@@ -49,7 +49,7 @@ endfunction()
 # headers.
 function(numcast_precompile_headers target)
   if(NUMCAST_PRECOMPILE_HEADERS)
-    set(headers algorithm cmath functional optional string vector
+    set(headers algorithm cmath complex functional optional string vector
       absl/status/statusor.h absl/strings/str_cat.h absl/types/span.h ${ARGN})
     list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
     target_precompile_headers(${target} PRIVATE ${headers})

@@ -10,6 +10,7 @@
 #ifndef NUMCAST_ARRAY_VIEW_H_
 #define NUMCAST_ARRAY_VIEW_H_
 
+#include <complex>  // core.h only declares the types of c64 and c128.
 #include <cstddef>
 #include <iterator>
 #include <type_traits>

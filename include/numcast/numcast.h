@@ -2,8 +2,6 @@
 #ifndef NUMCAST_NUMCAST_H_
 #define NUMCAST_NUMCAST_H_
 
-#include <complex>  // core.h only declares the types of c64 and c128.
-
 #include "numcast/arithmetic.h"
 #include "numcast/array_view.h"
 #include "numcast/backend.h"
