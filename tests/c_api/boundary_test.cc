@@ -171,6 +171,9 @@ TEST_F(CCast, ALongMessageIsCut) {
 }
 
 TEST_F(CCast, AFailedAllocationIsAStatus) {
+#if defined(_WIN32)
+  GTEST_SKIP() << "a DLL does not see the program's operator new";
+#endif
   // Fails the first allocation of a call, then the second, until the call has enough.
   const auto with_enough_memory = [](const auto& call) {
 #if defined(ABSL_HAVE_ADDRESS_SANITIZER)

@@ -15,6 +15,13 @@ namespace numcast::test {
 // A row maps the column titles to its fields. Quoted fields are unescaped.
 using Row = std::map<std::string, std::string>;
 
+// The tables were made where C's long has 64 bits.
+inline bool FollowsLong(const Row& row) {
+  if (row.count("platform") != 0) return row.at("platform") == "long,endian";
+  return row.count("framework") != 0 && row.at("framework") == "numpy" &&
+         (row.at("name") == "long" || row.at("name") == "ulong");
+}
+
 inline std::vector<Row> ReadTable(const std::string& name) {
   std::ifstream file(NUMCAST_INTEROP_DATA "/" + name);
   std::string line;
@@ -28,6 +35,7 @@ inline std::vector<Row> ReadTable(const std::string& name) {
       if (text[0] == '"') absl::CUnescape(field.substr(1, field.size() - 2), &text);
       row.emplace(titles.at(row.size()), text);
     }
+    if (sizeof(long) == 4 && FollowsLong(row)) row.at("primitive").replace(1, 2, "32");
   }
   return rows;
 }

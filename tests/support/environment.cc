@@ -65,6 +65,7 @@ bool ThinnedOut(unsigned long limit) {
 
 HostileFloatMode::HostileFloatMode() {
   std::fegetenv(&saved_);
+  saved_control_ = ReadControl();
   std::fesetround(FE_UPWARD);
   WriteControl(ReadControl() | kFlushBits);
   control_ = ReadControl();
@@ -74,6 +75,7 @@ HostileFloatMode::~HostileFloatMode() {
   EXPECT_EQ(ReadControl(), control_);
   EXPECT_EQ(std::fegetround(), FE_UPWARD);
   std::fesetenv(&saved_);
+  WriteControl(saved_control_);  // MinGW's fesetenv leaves the flush bits.
 }
 
 #if defined(_WIN32)

@@ -30,7 +30,7 @@ class HostileFloatMode {
 
  private:
   std::fenv_t saved_;
-  unsigned long control_;
+  unsigned long saved_control_, control_;
 };
 
 // Memory between two pages that fault when touched.
