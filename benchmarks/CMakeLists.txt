@@ -7,15 +7,6 @@ function(numcast_add_benchmark name)
   target_link_libraries(${name}_benchmark PRIVATE numcast::numcast benchmark::benchmark)
 endfunction()
 
-# What the Python comparisons load with ctypes, to run numcast and its peers in one process.
-add_library(numcast_bridge MODULE bridge/cast_bridge.cc)
-numcast_enable_warnings(numcast_bridge)
-target_link_libraries(numcast_bridge PRIVATE numcast::numcast)
-
-include(${PROJECT_SOURCE_DIR}/cmake/Dlpack.cmake)
-target_sources(numcast_bridge PRIVATE bridge/dlpack_bridge.cc bridge/interop_bridge.cc)
-target_link_libraries(numcast_bridge PRIVATE dlpack::dlpack)
-
 add_library(numcast_moves STATIC)
 set_target_properties(numcast_moves PROPERTIES LINKER_LANGUAGE CXX)
 target_include_directories(numcast_moves PUBLIC . ${PROJECT_SOURCE_DIR}/src)
@@ -27,9 +18,6 @@ foreach(isa IN LISTS NUMCAST_ISAS)
 endforeach()
 get_target_property(built_isas numcast_moves COMPILE_DEFINITIONS)
 target_compile_definitions(numcast_moves INTERFACE ${built_isas})
-
-target_sources(numcast_bridge PRIVATE bridge/move_bridge.cc)
-target_link_libraries(numcast_bridge PRIVATE numcast_moves)
 target_link_libraries(numcast_moves PUBLIC numcast::numcast)
 
 add_executable(long_arrays long_arrays.cc)
@@ -63,8 +51,6 @@ endif()
 
 numcast_add_benchmark(cast cast_benchmark.cc)
 numcast_add_benchmark(arithmetic arithmetic_benchmark.cc)
-target_sources(numcast_bridge PRIVATE bridge/bitwise_bridge.cc)
-target_sources(numcast_bridge PRIVATE bridge/scaled_bridge.cc bridge/scheme_bridge.cc)
 
 # Built as a runtime builds its own kernels.
 if(NUMCAST_GNU_FLAGS AND NOT CMAKE_CROSSCOMPILING)

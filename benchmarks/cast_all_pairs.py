@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-import bridge
 import cast_charts
+import numcast
 import timing
 from cast_case import DTYPES
 
@@ -26,8 +26,7 @@ def fill(memory: npt.NDArray[np.uint8], source: str) -> None:
 
 def contenders(memory: list[npt.NDArray[Any]], pair: tuple[str, str], count: int) -> timing.Calls:
     source, target = (m.view(DTYPES[name])[:count] for m, name in zip(memory, pair, strict=True))
-    views = bridge.Array(source, pair[0]), bridge.Array(target, pair[1])
-    calls = {"numcast": bridge.bind("BridgeCast", *views, 0, 0)}
+    calls = {"numcast": timing.bound(numcast.cast, source, out=target)}
     if np.can_cast(source.dtype, target.dtype, "unsafe"):
         calls["NumPy"] = functools.partial(np.copyto, target, source, "unsafe")
     return calls
@@ -72,5 +71,5 @@ def compare(draw: bool) -> None:
     timing.print_row(["Longest times in cache", least(ours, -1)])
     if draw:
         grid = np.reshape(list(ours.values()), (len(DTYPES), -1))
-        title = f"Every cast at 64 Ki elements, one thread, {bridge.backend()}"
+        title = f"Every cast at 64 Ki elements, one thread, {numcast.backend()}"
         cast_charts.draw_pairs(title, list(DTYPES), grid)

@@ -3,28 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 import numpy.typing as npt
 
-import bridge
+import numcast
 import timing
 
-_FLOATS = (
-    "f8e5m2 f8e4m3 f8e4m3fn f8e4m3b11fnuz f8e5m2fnuz f8e4m3fnuz f8e3m4 f8e8m0fnu "
-    "f8e5m3fnu f6e2m3fn f6e3m2fn f4e2m1fn"
-).split()
-_WIDTHS = (1, 2, 4, 8, 16, 32, 64)
-_NUMPY_NAMES = {
-    "pred": "bool",
-    **{f"s{bits}": f"int{bits}" for bits in _WIDTHS},
-    **{f"u{bits}": f"uint{bits}" for bits in _WIDTHS},
-    **{"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64"},
-    **{name: f"float{name[1]}_{name[2:]}" for name in _FLOATS},
-    **{f"c{bits}": f"complex{bits}" for bits in (32, 64, 128)},
-    "bc32": "bcomplex32",
-}
-DTYPES = {ours: np.dtype(getattr(ml_dtypes, name, name)) for ours, name in _NUMPY_NAMES.items()}
+DTYPES = {name: numcast.numpy_dtype(name) for name in numcast.TYPES}
 FP4 = "f4e2m1fn"
 
 
@@ -60,8 +45,11 @@ class Buffer:
             storage = np.stack([storage & 15, storage >> 4], axis=1).ravel()
         return storage.view(DTYPES[self.type])
 
-    def view(self, big_endian: bool = False) -> bridge.Array:
-        return bridge.Array(self.storage, self.type, self.count, bridge.Packing.DEFAULT, big_endian)
+    def view(self, swapped: bool = False) -> Any:
+        if self.type == FP4:
+            return numcast.Packed(self.storage, FP4)
+        dtype = DTYPES[self.type]
+        return self.storage.view(dtype.newbyteorder() if swapped else dtype)
 
 
 @dataclass
@@ -78,8 +66,6 @@ class Case:
     def ordinary(cls, source: str, target: str, count: int) -> "Case":
         return cls.of(source, target, ordinary_values(source, count))
 
-    def numcast(self, rounding: int = 0, overflow: int = 0) -> timing.Call:
-        return bridge.bind("BridgeCast", self.source.view(), self.target.view(), rounding, overflow)
-
-    def move(self, streaming: bool) -> timing.Call:
-        return bridge.bind("BridgeMove", self.source.view(), self.target.view(), streaming)
+    def numcast(self, rounding: str | None = None, overflow: str | None = None) -> timing.Call:
+        source, out = self.source.view(), self.target.view()
+        return timing.bound(numcast.cast, source, rounding=rounding, overflow=overflow, out=out)

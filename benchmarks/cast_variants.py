@@ -1,23 +1,21 @@
 """What rounding modes, unusual data and a foreign byte order cost."""
 
 import functools
-import sys
 from collections.abc import Sequence
 
 import ml_dtypes
 import numpy as np
 
-import bridge
+import numcast
 import timing
-from bridge import Overflow, Rounding
 from cast_case import DTYPES, Case, ordinary_values
 
 MODES = {
-    "Toward zero": (Rounding.TOWARD_ZERO, Overflow.DEFAULT),
-    "Up": (Rounding.UP, Overflow.DEFAULT),
-    "Down": (Rounding.DOWN, Overflow.DEFAULT),
-    "Saturate": (Rounding.DEFAULT, Overflow.SATURATE),
-    "Up, saturate": (Rounding.UP, Overflow.SATURATE),
+    "Toward zero": ("toward-zero", None),
+    "Up": ("up", None),
+    "Down": ("down", None),
+    "Saturate": (None, "saturate"),
+    "Up, saturate": ("up", "saturate"),
 }
 DATA = ("Subnormal in", "Subnormal out", "Half NaN")
 
@@ -46,14 +44,10 @@ def unusual_data(source: str, target: str, kind: str, count: int) -> timing.Call
 
 def byte_orders(source: str, target: str, count: int) -> timing.Calls:
     case = Case.ordinary(source, target, count)
-    big = sys.byteorder == "big"
     calls = {"default": case.numcast()}
-    for name, (first, second) in {
-        "Foreign in": (not big, big),
-        "Foreign out": (big, not big),
-    }.items():
-        views = case.source.view(first), case.target.view(second)
-        calls[name] = bridge.bind("BridgeCast", *views, 0, 0)
+    for name, swaps_source in {"Foreign in": True, "Foreign out": False}.items():
+        source_view, out = case.source.view(swaps_source), case.target.view(not swaps_source)
+        calls[name] = timing.bound(numcast.cast, source_view, out=out)
     return calls
 
 

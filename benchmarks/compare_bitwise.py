@@ -1,6 +1,6 @@
-"""Times the bitwise, relational and reduction functions beside their NumPy twins and a plain move.
+"""Times the bitwise, relational and reduction functions beside their NumPy twins.
 
-Arguments such as PopulationCount or u16 choose functions and types; "cache" or "memory" chooses
+Arguments such as popcount or u16 choose functions and types; "cache" or "memory" chooses
 one size.
 """
 
@@ -9,31 +9,20 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
-import ml_dtypes
 import numpy as np
 import numpy.typing as npt
 
-import bridge
+import numcast
 import timing
 
 Array: TypeAlias = npt.NDArray[Any]
-DTYPES: dict[str, Any] = {
-    **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
-    **{f"s{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
-    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
-    "pred": "bool",
-    "bf16": ml_dtypes.bfloat16,
-    "f8e4m3fn": ml_dtypes.float8_e4m3fn,
-}
-NAMES = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
 UNSIGNED, SIGNED, FLOATS = "u8 u16 u32 u64", "s8 s16 s32 s64", "f8e4m3fn bf16 f16 f32 f64"
 SIZES = {"cache": timing.IN_CACHE, "memory": timing.PAST_CACHE}
-MOVED = ("PopulationCount", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitwiseNot")
 
 
 class Case(NamedTuple):
     """`operands` has a letter for each: x and y are values, n shift counts, 3 that one value, p
-    random preds, and 0 and 1 preds that make Any and All read to the end."""
+    random preds, and 0 and 1 preds that make any and all read to the end."""
 
     function: str
     twin: Callable[..., Any]
@@ -51,49 +40,49 @@ def largest_magnitude(x: Array) -> Any:
 
 
 CASES = [
-    Case("PopulationCount", np.bitwise_count, "x", UNSIGNED),
-    Case("BitwiseAnd", np.bitwise_and, "xy", "pred u8 u64"),
-    Case("BitwiseOr", np.bitwise_or, "xy", "pred u32"),
-    Case("BitwiseXor", np.bitwise_xor, "xy", "pred u32"),
-    Case("BitwiseAnd", np.bitwise_and, "x3", "u8 u32"),
-    Case("BitwiseNot", np.invert, "x", "pred u8 u32"),
+    Case("popcount", np.bitwise_count, "x", UNSIGNED),
+    Case("bitwise_and", np.bitwise_and, "xy", "pred u8 u64"),
+    Case("bitwise_or", np.bitwise_or, "xy", "pred u32"),
+    Case("bitwise_xor", np.bitwise_xor, "xy", "pred u32"),
+    Case("bitwise_and", np.bitwise_and, "x3", "u8 u32"),
+    Case("bitwise_not", np.invert, "x", "pred u8 u32"),
     *(
         Case(function, twin, operands, types)
         for operands in ("xn", "x3")
         for function, twin, types in (
-            ("ShiftLeft", np.left_shift, UNSIGNED),
-            ("ShiftRightLogical", np.right_shift, UNSIGNED),
-            ("ShiftRightArithmetic", np.right_shift, SIGNED),
+            ("shift_left", np.left_shift, UNSIGNED),
+            ("shift_right_logical", np.right_shift, UNSIGNED),
+            ("shift_right_arithmetic", np.right_shift, SIGNED),
         )
     ),
-    Case("IsEqual", np.equal, "xy", f"pred {UNSIGNED} {FLOATS}"),
-    Case("IsNotEqual", np.not_equal, "xy", "s32 f32"),
-    Case("IsLess", np.less, "xy", f"u8 {SIGNED} {FLOATS}"),
-    Case("IsLessEqual", np.less_equal, "xy", "s32 f32"),
-    Case("IsGreaterEqual", np.greater_equal, "xy", "u32 f64"),
-    Case("IsGreater", np.greater, "x3", "s8 s32 f32 f64"),
-    Case("IsNaN", np.isnan, "x", FLOATS),
-    Case("IsInf", np.isinf, "x", "f32 f64"),
-    Case("IsFinite", np.isfinite, "x", "f32 f64"),
-    Case("SignBit", np.signbit, "x", "f16 f32 f64"),
-    Case("Select", lambda no, yes, condition: np.where(condition, yes, no), "xyp", "u8 f32 f64"),
-    Case("Any", np.logical_or.reduce, "0", "pred"),
-    Case("All", np.logical_and.reduce, "1", "pred"),
-    Case("ReduceMin", np.minimum.reduce, "x", "u8 s32 f32 f64"),
-    Case("ReduceMax", np.maximum.reduce, "x", f"{SIGNED} {FLOATS}"),
-    Case("ReduceMaxMagnitude", largest_magnitude, "x", "bf16 f32 f64"),
-    Case("ReduceSum", wide_sum, "x", f"pred {SIGNED} {FLOATS}"),
-    Case("ReduceAnd", np.bitwise_and.reduce, "x", "u8 u64"),
-    Case("ReduceOr", np.bitwise_or.reduce, "x", "u32"),
-    Case("ReduceXor", np.bitwise_xor.reduce, "x", "u8 u64"),
-    Case("CountSetBits", np.count_nonzero, "x", "pred"),
-    Case("CountSetBits", lambda x: np.bitwise_count(x).sum(), "x", "u64"),
+    Case("equal", np.equal, "xy", f"pred {UNSIGNED} {FLOATS}"),
+    Case("not_equal", np.not_equal, "xy", "s32 f32"),
+    Case("less", np.less, "xy", f"u8 {SIGNED} {FLOATS}"),
+    Case("less_equal", np.less_equal, "xy", "s32 f32"),
+    Case("greater_equal", np.greater_equal, "xy", "u32 f64"),
+    Case("greater", np.greater, "x3", "s8 s32 f32 f64"),
+    Case("isnan", np.isnan, "x", FLOATS),
+    Case("isinf", np.isinf, "x", "f32 f64"),
+    Case("isfinite", np.isfinite, "x", "f32 f64"),
+    Case("signbit", np.signbit, "x", "f16 f32 f64"),
+    Case("where", np.where, "pxy", "u8 f32 f64"),
+    Case("any", np.logical_or.reduce, "0", "pred"),
+    Case("all", np.logical_and.reduce, "1", "pred"),
+    Case("min", np.minimum.reduce, "x", "u8 s32 f32 f64"),
+    Case("max", np.maximum.reduce, "x", f"{SIGNED} {FLOATS}"),
+    Case("max_magnitude", largest_magnitude, "x", "bf16 f32 f64"),
+    Case("sum", wide_sum, "x", f"pred {SIGNED} {FLOATS}"),
+    Case("and", np.bitwise_and.reduce, "x", "u8 u64"),
+    Case("or", np.bitwise_or.reduce, "x", "u32"),
+    Case("xor", np.bitwise_xor.reduce, "x", "u8 u64"),
+    Case("popcount", np.count_nonzero, "x", "pred"),
+    Case("popcount", lambda x: np.bitwise_count(x).sum(), "x", "u64"),
 ]
 
 
 def make_operand(letter: str, type_name: str, count: int) -> Array:
     random = np.random.default_rng(ord(letter))
-    dtype = np.dtype(DTYPES[type_name])
+    dtype = numcast.numpy_dtype(type_name)
     size = min(count, timing.IN_CACHE)
     if letter.isdigit():
         values, count = np.array([int(letter)]).astype(dtype), 1 if letter == "3" else count
@@ -110,61 +99,40 @@ def make_operand(letter: str, type_name: str, count: int) -> Array:
     return timing.aligned(np.tile(values, count // values.size))
 
 
-def view(array: Array) -> bridge.Array:
-    return bridge.Array(array, NAMES[array.dtype])
-
-
-def contenders(case: Case, type_name: str, moves: bool, count: int) -> dict[str, timing.Call]:
+def contenders(case: Case, type_name: str, count: int) -> dict[str, timing.Call]:
     """Calls on the same buffers. NumPy's result is first checked against numcast's."""
     operands = [make_operand(letter, type_name, count) for letter in case.operands]
-    expected = np.atleast_1d(case.twin(*operands))
-    out = timing.aligned(np.zeros_like(expected))
-    out_view = (
-        bridge.Array(out, "u64")
-        if case.function == "ReduceSum" and type_name == "pred"
-        else view(out)
-    )
-    calls = {"numcast": bridge.bind(f"Bridge{case.function}", *map(view, operands), out_view)}
+    expected = case.twin(*operands)
+    out = timing.aligned(np.zeros_like(np.atleast_1d(expected)))
+    if np.ndim(expected) == 0:
+        ours = timing.bound(numcast.reduce, *operands, case.function)
+    else:
+        ours = timing.bound(getattr(numcast, case.function), *operands, out=out)
     # NumPy adds floats in another order.
-    same = np.allclose if out.dtype == np.float64 and out.size == 1 else np.array_equal
-    if not same(out, expected):
+    same = np.allclose if case.function == "sum" else np.array_equal
+    if not same(np.asarray(ours()), expected):
         sys.exit(f"NumPy and numcast disagree on {case.function} of {type_name}")
     keywords = {"out": out} if isinstance(case.twin, np.ufunc) else {}
-    calls["NumPy"] = functools.partial(case.twin, *operands, **keywords)
-    if moves:
-        # One buffer that is as long as all the operands stands for them.
-        arrays = [operand for operand in operands if operand.size == count]
-        source = arrays[0] if len(arrays) == 1 else timing.aligned(np.concatenate(arrays))
-        calls["move"] = bridge.bind("BridgeMove", view(source), out_view, 0)
-        calls["streaming move"] = bridge.bind("BridgeMove", view(source), out_view, 1)
-    return calls
+    return {"numcast": ours, "NumPy": functools.partial(case.twin, *operands, **keywords)}
 
 
 def main(arguments: list[str]) -> None:
     timing.pin_to_one_core()
-    print(f"numcast on {bridge.backend()}, NumPy {np.__version__}; ns an element")
-    cases = [case for case in CASES if case.function in arguments] or CASES
-    types = [name for name in DTYPES if name in arguments] or DTYPES
-    for size in [name for name in SIZES if name in arguments] or SIZES:
-        timing.print_header(size, "Type", "Elements", "numcast", "NumPy", "Speed-up", "Time / move")
-        for case in cases:
-            for type_name in (name for name in case.types.split() if name in types):
-                moves = size == "memory" and case.function in MOVED
+    print(f"numcast on {numcast.backend()}, NumPy {np.__version__}; ns an element")
+    sizes = [name for name in SIZES if name in arguments] or list(SIZES)
+    timing.print_header("Function", "Type", *(t for size in sizes for t in (size, "Speed-up")))
+    types = [name for name in numcast.TYPES if name in arguments] or numcast.TYPES
+    for case in [case for case in CASES if case.function in arguments] or CASES:
+        for type_name in (name for name in case.types.split() if name in types):
+            cells = []
+            for size in sizes:
                 # Past the cache, an operand of any type has as many bytes as one of f32.
-                count = (
-                    SIZES[size] * 4 // np.dtype(DTYPES[type_name]).itemsize
-                    if size == "memory"
-                    else SIZES[size]
-                )
-                ns = timing.ns_per_element(
-                    functools.partial(contenders, case, type_name, moves), count
-                )
-                ours = ns["numcast"]
-                ratio = ours / min(ns["move"], ns["streaming move"]) if moves else ""
-                label = case.function + (" with one value" if "3" in case.operands else "")
-                timing.print_row(
-                    [label, type_name, f"{count:,}", ours, ns["NumPy"], ns["NumPy"] / ours, ratio]
-                )
+                width = numcast.numpy_dtype(type_name).itemsize if size == "memory" else 4
+                make = functools.partial(contenders, case, type_name)
+                ns = timing.ns_per_element(make, SIZES[size] * 4 // width)
+                cells += [ns["numcast"], ns["NumPy"] / ns["numcast"]]
+            label = case.function + (" with one value" if "3" in case.operands else "")
+            timing.print_row([label, type_name, *cells])
 
 
 if __name__ == "__main__":

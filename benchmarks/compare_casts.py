@@ -1,4 +1,4 @@
-"""Times casts beside their peers and a plain move, and counts wrongly rounded results.
+"""Times casts beside their peers, and counts wrongly rounded results.
 
 Arguments choose sections (cache, memory, exactness, variants, pairs) and pairs such as
 f32:bf16. "draw" also redraws the pictures in docs/images/.
@@ -13,10 +13,10 @@ import cast_peers  # isort: split
 
 import numpy as np
 
-import bridge
 import cast_all_pairs
 import cast_charts
 import cast_variants
+import numcast
 import timing
 from cast_case import DTYPES, Case
 from hard_inputs import codes_of, hard_inputs
@@ -35,11 +35,11 @@ Pairs = Sequence[Sequence[str]]
 
 
 def contenders(source: str, target: str, peers: Sequence[str], count: int) -> timing.Calls:
-    """numcast, the moves, and those of the peers whose output is right but for rounding twice."""
+    """numcast, and those of the peers whose output is right but for rounding twice."""
     case = Case.ordinary(source, target, count)
     # Some peers round floats to integers where others truncate.
     right = []
-    for rounding in (bridge.Rounding.NEAREST_EVEN, bridge.Rounding.DEFAULT):
+    for rounding in ("nearest-even", None):
         calls = {"numcast": case.numcast(rounding)}
         right.append(codes_of(case.target.values()).copy())
     for peer in peers:
@@ -49,7 +49,7 @@ def contenders(source: str, target: str, peers: Sequence[str], count: int) -> ti
                 calls[peer] = contender.call
             elif count >= timing.IN_CACHE:
                 print(f"{peer} is left out of {source} to {target}: wrong output", file=sys.stderr)
-    return {**calls, "move": case.move(False), "streaming move": case.move(True)}
+    return calls
 
 
 def pass_in_cache(source: str, target: str) -> timing.Pass:
@@ -62,7 +62,7 @@ def peers_by_speed(ns: dict[str, float]) -> list[str]:
 
 
 def compare_in_cache(pairs: Pairs, draw: bool) -> None:
-    timing.print_header("64 Ki elements", "numcast", *cast_peers.PEERS, "Move", "Speed-up")
+    timing.print_header("64 Ki elements", "numcast", *cast_peers.PEERS, "Speed-up")
     rows = {}
     # A pair's runs are far apart, since on a shared machine a slow spell can last many seconds.
     passes = [[pass_in_cache(source, target) for source, target in pairs] for _ in range(PASSES)]
@@ -70,28 +70,23 @@ def compare_in_cache(pairs: Pairs, draw: bool) -> None:
         ns = timing.best_of(runs, timing.IN_CACHE)
         name, ours, fastest = f"{source} to {target}", ns["numcast"], peers_by_speed(ns)[0]
         peers = [ns.get(peer, "") for peer in cast_peers.PEERS]
-        move = min(ns["move"], ns["streaming move"])
-        timing.print_row([name, ours, *peers, move, ns[fastest] / ours])
+        timing.print_row([name, ours, *peers, ns[fastest] / ours])
         rows[name] = ours, fastest, ns[fastest]
     if draw:
-        cast_charts.draw_peers(f"Casts of 64 Ki elements, one thread, {bridge.backend()}", rows)
+        cast_charts.draw_peers(f"Casts of 64 Ki elements, one thread, {numcast.backend()}", rows)
 
 
 def compare_past_cache(pairs: Pairs) -> None:
     """Only the three peers that were fastest in cache run here."""
-    timing.print_header(
-        "32 Mi elements", "numcast", "Move", "Time / move", "Fastest peer", "Its time", "Speed-up"
-    )
+    timing.print_header("32 Mi elements", "numcast", "Fastest peer", "Its time", "Speed-up")
     for source, target in pairs:
         in_cache = timing.best_of([pass_in_cache(source, target)], timing.IN_CACHE)
         peers = peers_by_speed(in_cache)[:3]
         make = functools.partial(contenders, source, target, peers)
         ns = timing.ns_per_element(make, timing.PAST_CACHE)
-        ours, move = ns["numcast"], min(ns["move"], ns["streaming move"])
+        ours = ns["numcast"]
         peer = peers_by_speed(ns)[0]
-        timing.print_row(
-            [f"{source} to {target}", ours, move, ours / move, peer, ns[peer], ns[peer] / ours]
-        )
+        timing.print_row([f"{source} to {target}", ours, peer, ns[peer], ns[peer] / ours])
 
 
 def count_wrong_results(pairs: Pairs) -> None:
@@ -122,7 +117,7 @@ def main(arguments: list[str]) -> None:
     if unknown := unknown | set(arguments) - {*chosen, *sections, "draw"}:
         sys.exit(f"unknown: {', '.join(sorted(unknown))}\n\n{__doc__}")
     timing.pin_to_one_core()
-    print(f"numcast on {bridge.backend()};", ", ".join(f"{p} {version(p)}" for p in PACKAGES))
+    print(f"numcast on {numcast.backend()};", ", ".join(f"{p} {version(p)}" for p in PACKAGES))
     print("Times are ns an element.")
     for name in [name for name in sections if name in arguments] or sections:
         sections[name]()

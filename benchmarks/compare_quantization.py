@@ -17,15 +17,14 @@ import numpy.typing as npt
 import onnxruntime
 from onnx import helper, numpy_helper
 
-import bridge
 import error_chart
+import numcast
 import timing
-from bridge import Rounding
-from quantization import Linear, view
-from schemes import Matrix
 
 Calls = dict[str, timing.Call]
 ROW = 1024
+# Enough that the call from Python is a small part, and still in the cache.
+COUNT = 1 << 20
 
 
 def weights(count: int, dtype: Any = np.float32) -> npt.NDArray[Any]:
@@ -63,17 +62,16 @@ def linear_calls(axis: int | None, block_size: int, count: int) -> Calls:
     zero_points = np.array(random.integers(100, 150, scale_shape), np.uint8)
     elements = timing.aligned(np.zeros(values.shape, np.uint8))
     attributes = {"axis": axis or 0, "block_size": block_size}
-    how = Linear(values.shape, scales, zero_points, axis or 0, block_size)
     calls = {}
-    for operator, source, target in (
-        ("QuantizeLinear", values, elements),
-        ("DequantizeLinear", elements, timing.aligned(values)),
+    for operator, ours, source, target in (
+        ("QuantizeLinear", numcast.quantize_linear, values, elements),
+        ("DequantizeLinear", numcast.dequantize_linear, elements, timing.aligned(values)),
     ):
         peer = call_onnx_runtime(operator, [source, scales, zero_points], target, **attributes)
         peer()
         expected = target.copy()
         target.fill(0)
-        calls[operator] = bridge.bind(f"Bridge{operator}", view(source), how, view(target))
+        calls[operator] = timing.bound(ours, source, scales, zero_points, out=target, **attributes)
         calls[f"ONNX Runtime {operator}"] = peer
         if not np.array_equal(target, expected):
             sys.exit(f"ONNX Runtime and numcast disagree on {operator}")
@@ -86,7 +84,7 @@ def compare_linear() -> None:
     )
     granularities = {"tensor": (None, 0), "row": (0, 0), "column": (1, 0), "block of 32": (1, 32)}
     for name, layout in granularities.items():
-        ns = timing.ns_per_element(functools.partial(linear_calls, *layout), timing.IN_CACHE, 20)
+        ns = timing.ns_per_element(functools.partial(linear_calls, *layout), COUNT, 20)
         for operator in ("QuantizeLinear", "DequantizeLinear"):
             ours, theirs = ns[operator], ns[f"ONNX Runtime {operator}"]
             timing.print_row([f"{operator} per {name}", ours, theirs, theirs / ours])
@@ -97,7 +95,9 @@ def fbgemm_calls(bits: int, count: int) -> Calls:
     values = weights(count).reshape(-1, min(128, count))
     rows, columns = values.shape
     scale_type = "f32" if bits == 8 else "f16"
-    ours = Matrix(f"uint{bits}-row", values, scale_type, quotient="reciprocal", zero_point="offset")
+    scheme = numcast.Scheme(
+        f"uint{bits}-row", scale_type=scale_type, quotient="reciprocal", zero_point="offset"
+    )
     row_bytes = columns * bits // 8
     fused = np.zeros((rows, row_bytes + bits), np.uint8)
     torch = importlib.util.find_spec("torch")
@@ -112,28 +112,28 @@ def fbgemm_calls(bits: int, count: int) -> Calls:
         peer = functools.partial(getattr(library, name), bits, *arguments)
     peer()
     # Its 8-bit multiplier is 255 / (range + 1e-8), which moves a few elements.
-    if np.mean(fused[:, :row_bytes].ravel() != ours.elements) > 1e-3:
+    if np.mean(fused[:, :row_bytes] != numcast.quantize(values, scheme).elements) > 1e-3:
         sys.exit(f"FBGEMM and numcast disagree on {bits} bits")
-    return {"numcast": ours.quantize, "FBGEMM": peer}
+    return {"numcast": timing.bound(numcast.quantize, values, scheme), "FBGEMM": peer}
 
 
 def compare_offsets() -> None:
     timing.print_header("Rows of 128 with an offset, to", "numcast", "FBGEMM", "Speed-up")
     for bits in (8, 4):
-        ns = timing.ns_per_element(functools.partial(fbgemm_calls, bits), timing.IN_CACHE, 20)
+        ns = timing.ns_per_element(functools.partial(fbgemm_calls, bits), COUNT, 20)
         timing.print_row([f"{bits} bits", *ns.values(), ns["FBGEMM"] / ns["numcast"]])
 
 
 def rounding_calls(dtype: Any, count: int) -> Calls:
-    views = view(weights(count)), view(weights(count, dtype))
-    modes = Rounding.STOCHASTIC, Rounding.NEAREST_EVEN
-    return {mode.name: bridge.bind("BridgeCast", *views, mode, 0) for mode in modes}
+    values, out = weights(count), weights(count, dtype)
+    modes = "stochastic", "nearest-even"
+    return {mode: timing.bound(numcast.cast, values, rounding=mode, out=out) for mode in modes}
 
 
 def compare_stochastic() -> None:
     timing.print_header("From f32 to", "Stochastic", "Nearest-even", "Ratio")
     for name, dtype in {"bf16": ml_dtypes.bfloat16, "f8e4m3fn": ml_dtypes.float8_e4m3fn}.items():
-        times = timing.ns_per_element(functools.partial(rounding_calls, dtype), timing.IN_CACHE)
+        times = timing.ns_per_element(functools.partial(rounding_calls, dtype), COUNT)
         stochastic, nearest = times.values()
         timing.print_row([name, stochastic, nearest, stochastic / nearest])
 
@@ -147,6 +147,6 @@ TABLES = {
 
 if __name__ == "__main__":
     timing.pin_to_one_core()
-    print(f"numcast on {bridge.backend()}, {timing.IN_CACHE:,} elements; ns an element")
+    print(f"numcast on {numcast.backend()}, {COUNT:,} elements; ns an element")
     for table in sys.argv[1:] or TABLES:
         TABLES[table]()

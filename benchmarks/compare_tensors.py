@@ -1,26 +1,17 @@
 """Times casts of strided tensors beside PyTorch, and beside numcast's flat cast."""
 
-import ctypes
 import sys
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import ml_dtypes
 import numpy as np
 import numpy.typing as npt
 import torch
 
-import bridge
+import numcast
 import timing
 
 Values: TypeAlias = npt.NDArray[Any]
-DTYPES = {
-    "f32": np.dtype(np.float32),
-    "bf16": np.dtype(ml_dtypes.bfloat16),
-    "f16": np.dtype(np.float16),
-    "f8e4m3fn": np.dtype(ml_dtypes.float8_e4m3fn),
-    "u8": np.dtype(np.uint8),
-}
 # The view, the source's shape, and the types. The target is dense.
 CASES: list[tuple[str, Callable[[Values], Values], tuple[int, ...], str, str]] = [
     ("contiguous", lambda x: x, (4096, 4096), "f32", "bf16"),
@@ -39,43 +30,21 @@ CASES: list[tuple[str, Callable[[Values], Values], tuple[int, ...], str, str]] =
 ]
 
 
-class Tensor(ctypes.Structure):
-    """A numcast view of a strided NumPy array, which it keeps alive."""
-
-    _fields_ = (
-        ("first", ctypes.c_void_p),
-        ("type", ctypes.c_char_p),
-        ("rank", ctypes.c_size_t),
-        ("shape", ctypes.POINTER(ctypes.c_int64)),
-        ("strides", ctypes.POINTER(ctypes.c_int64)),
-    )
-
-    def __init__(self, values: Values, type_name: str) -> None:
-        sizes = ctypes.c_int64 * values.ndim
-        strides = sizes(*(stride // values.itemsize for stride in values.strides))
-        super().__init__(
-            values.ctypes.data, type_name.encode(), values.ndim, sizes(*values.shape), strides
-        )
-        self.values = values
-
-
 def as_torch(values: Values) -> Any:
     return torch.from_numpy(values.view(f"i{values.itemsize}")).view(
         getattr(torch, values.dtype.name)
     )
 
 
-def time_case(storage: Values, view: Values, source: str, target: str) -> list[float]:
-    out = timing.aligned(np.zeros(view.shape, DTYPES[target]))
+def time_case(storage: Values, view: Values, target: str) -> list[float]:
+    out = timing.aligned(np.zeros(view.shape, numcast.numpy_dtype(target)))
     torch_view, torch_out = as_torch(view), as_torch(out)
     torch_out.copy_(torch_view)
     expected = out.tobytes()
     out.fill(0)
-    strided = bridge.bind("BridgeCastTensor", Tensor(view, source), Tensor(out, target))
+    strided = timing.bound(numcast.cast, view, out=out)
     assert out.tobytes() == expected
-    flat = bridge.bind(
-        "BridgeCast", bridge.Array(storage, source, out.size), bridge.Array(out, target), 0, 0
-    )
+    flat = timing.bound(numcast.cast, storage.ravel()[: out.size], out=out.ravel())
     calls = {"strided": strided, "flat": flat, "torch": lambda: torch_out.copy_(torch_view)}
     return [seconds * 1e9 / out.size for seconds in timing.best_seconds(calls).values()]
 
@@ -83,14 +52,14 @@ def time_case(storage: Values, view: Values, source: str, target: str) -> list[f
 def main() -> None:
     torch.set_num_threads(1)
     timing.pin_to_one_core()
-    print(f"ns per element; numcast on {bridge.backend()}, PyTorch {torch.__version__}")
+    print(f"ns per element; numcast on {numcast.backend()}, PyTorch {torch.__version__}")
     timing.print_header("View", "Source", "Cast", "numcast", "Flat cast", "PyTorch", "Speed-up")
     random = np.random.default_rng(0)
     for name, make_view, shape, source, target in CASES:
         if sys.argv[1:] and name not in sys.argv[1:]:
             continue
-        storage = timing.aligned((random.random(shape, np.float32) * 255).astype(DTYPES[source]))
-        ours, flat, theirs = time_case(storage, make_view(storage), source, target)
+        storage = timing.aligned(numcast.cast(random.random(shape, np.float32) * 255, source))
+        ours, flat, theirs = time_case(storage, make_view(storage), target)
         size = " x ".join(map(str, shape))
         timing.print_row([name, size, f"{source} to {target}", ours, flat, theirs, theirs / ours])
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 
+import numcast
 import timing
-from schemes import Matrix
 
 GROUPS = {
     "Integers and fp8": ("int8-row", "fp8-row", "int4-g128", "int4-g32", "uint4-g32"),
@@ -21,18 +21,18 @@ ON_THE_LEFT = ("int4-g128", "nf4", "iq4_nl", "q4_1", "fp8-row", "int8-row")
 def draw() -> None:
     values = np.random.default_rng(1).normal(size=(256, 4096)).astype(np.float32)
 
-    def error(matrix: Matrix) -> float:
-        return float(np.linalg.norm(matrix.dequantized() - values) / np.linalg.norm(values))
+    def error(matrix: numcast.Quantized) -> float:
+        return float(np.linalg.norm(matrix.dequantize() - values) / np.linalg.norm(values))
 
     timing.print_header("Scheme", "Bits a value", "Error", "With the search")
     figure, axes = plt.subplots(figsize=(8, 5.5), layout="constrained")
     for index, (group, names) in enumerate(GROUPS.items()):
         colour = f"C{index}"
         for name in names:
-            matrix = Matrix(name, values)
-            bits, errors = matrix.bits_a_value(), [error(matrix)]
+            matrix = numcast.quantize(values, name)
+            bits, errors = matrix.bits_per_value, [error(matrix)]
             if group != "ggml":
-                errors.append(error(Matrix(name, values, rule="search")))
+                errors.append(error(numcast.quantize(values, name, scale_rule="search")))
                 axes.plot([bits, bits], errors, "-o", color=colour, markerfacecolor="white")
             timing.print_row([name, bits, *errors])
             axes.plot(bits, errors[0], "o", color=colour, label=group if name == names[0] else "")
@@ -41,9 +41,13 @@ def draw() -> None:
                 name, (bits, errors[0]), (shift, -3), textcoords="offset points", ha=side, size=8
             )
     for name in NOT_DRAWN:
-        matrix = Matrix(name, values)
-        searched = [] if matrix.sizes[1] == 0 else [error(Matrix(name, values, rule="search"))]
-        timing.print_row([name, matrix.bits_a_value(), error(matrix), *searched])
+        matrix = numcast.quantize(values, name)
+        searched = (
+            []
+            if matrix.scales is None
+            else [error(numcast.quantize(values, name, scale_rule="search"))]
+        )
+        timing.print_row([name, matrix.bits_per_value, error(matrix), *searched])
     axes.plot([], [], "o", color="grey", markerfacecolor="white", label="With the search")
     axes.set(xlabel="Bits a value, with the scales", ylabel="Relative error", yscale="log")
     axes.set_xlim(3.6, 9)

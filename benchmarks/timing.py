@@ -1,5 +1,6 @@
 """Times contenders side by side, on one pinned thread."""
 
+import functools
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -29,6 +30,13 @@ def aligned(values: npt.NDArray[Any]) -> npt.NDArray[Any]:
     return copy
 
 
+def bound(function: Callable[..., object], *arguments: object, **keywords: object) -> Call:
+    """Runs a call once, and returns it for timing."""
+    call = functools.partial(function, *arguments, **keywords)
+    call()
+    return call
+
+
 def best_seconds(calls: Calls, rounds: int = 5) -> dict[str, float]:
     """The best time of each call. They take turns, so that a slow spell hits them all."""
     best = dict.fromkeys(calls, float("inf"))
@@ -55,7 +63,7 @@ def time_pass(make_calls: Callable[[int], Calls], count: int, rounds: int = 5) -
 
 
 def best_of(passes: Sequence[Pass], count: int) -> dict[str, float]:
-    """In ns an element. Native code is timed whole, and a Python peer less its overhead."""
+    """In ns an element. Only a peer in Python has the cost of its call taken off."""
     times = {}
     for name in passes[0].whole:
         # The best difference would favour a pass whose overhead was slow.

@@ -1,4 +1,4 @@
-# dlpack::dlpack, for the tests and the Python bridge. The library itself does not need DLPack.
+# dlpack::dlpack, for the tests. The library itself does not need DLPack.
 if(TARGET dlpack::dlpack)
   return()
 endif()

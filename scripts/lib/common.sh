@@ -55,11 +55,13 @@ configure() {
   cmake -S . -B "$build_dir" --log-level=NOTICE "$@"
 }
 
-# Configures $build_dir with the tests, the examples and the benchmarks.
+# Configures $build_dir with the tests, the examples, the benchmarks and the Python package.
 configure_everything() {
   install_packages libgtest-dev libgmock-dev libmpfr-dev libbenchmark-dev libdlpack-dev python3-numpy \
-    libeigen3-dev
-  configure -DBUILD_TESTING=ON -DNUMCAST_BUILD_EXAMPLES=ON -DNUMCAST_BUILD_BENCHMARKS=ON "$@"
+    libeigen3-dev python3-dev
+  install_python_packages hypothesis ml_dtypes nanobind numpy pytest
+  configure -DBUILD_TESTING=ON -DNUMCAST_BUILD_EXAMPLES=ON -DNUMCAST_BUILD_BENCHMARKS=ON \
+    -DNUMCAST_BUILD_PYTHON=ON -DPython_EXECUTABLE="$venv_dir/bin/python" "$@"
 }
 
 # Builds the named targets, or all of them.
@@ -99,13 +101,19 @@ install_model_peers() {
   export NUMCAST_LLMCOMPRESSOR_PYTHON=$venv_dir-llmcompressor/bin/python
 }
 
-# Builds the program and the library that Python scripts load, and tells those where they are.
-build_for_python() {
-  install_packages libbenchmark-dev libdlpack-dev
+# Installs the Python package as users do, and tells scripts where its program and their helpers are.
+install_package_for_scripts() {
+  install_packages g++ libabsl-dev libcli11-dev nlohmann-json3-dev libzip-dev python3-dev
+  install_python_packages auditwheel cmake nanobind ninja numpy patchelf scikit-build-core
+  # With these two options, a second run compiles only what has changed.
+  install_python_packages --no-build-isolation --config-settings build-dir="$build_dir/wheel" .
+  export NUMCAST_PROGRAM=$build_dir/wheel/bin/numcast
+  export PYTHONPATH=$PWD/benchmarks
+}
+
+# Configures $build_dir with the benchmarks.
+configure_benchmarks() {
+  install_packages libbenchmark-dev
   [[ -f $build_dir/CMakeCache.txt ]] || configure -DBUILD_TESTING=OFF
   configure -DNUMCAST_BUILD_BENCHMARKS=ON
-  build numcast_bridge numcast_cli
-  export NUMCAST_BRIDGE=$build_dir/benchmarks/libnumcast_bridge.so
-  export NUMCAST_PROGRAM=$build_dir/bin/numcast
-  export PYTHONPATH=$PWD/benchmarks
 }

@@ -27,16 +27,21 @@ check_digest() {
   consume "$1" add_subdirectory "$PWD" -DBACKENDS="$2" -DCMAKE_CXX_FLAGS=-O1 "${@:3}"
 }
 
+# snapshot_in FOLDER makes a repository of the working tree, so that uncommitted changes are tested too.
+snapshot_in() {
+  local git=(git --git-dir "$1" --work-tree . -c user.name=test -c user.email=test@invalid)
+  rm -rf "$1"
+  git init --quiet --bare --initial-branch main "$1"
+  "${git[@]}" add CMakeLists.txt LICENSE README.md pyproject.toml benchmarks cmake examples include \
+    python src tests
+  "${git[@]}" commit --quiet --no-gpg-sign --message Snapshot
+}
+
 # check_vendoring COMPILER. The parent has an Abseil of its own, which is not the installed one.
 check_vendoring() {
-  # A repository of the working tree, so that uncommitted changes are tested too.
   local repository=$packages_dir/numcast.git dir=$packages_dir/vendored
-  local git=(git --git-dir "$repository" --work-tree . -c user.name=test -c user.email=test@invalid)
-  rm -rf "$repository" "$dir"
-  git init --quiet --bare --initial-branch main "$repository"
-  "${git[@]}" add CMakeLists.txt LICENSE benchmarks cmake examples include src tests
-  "${git[@]}" commit --quiet --no-gpg-sign --message Snapshot
-
+  snapshot_in "$repository"
+  rm -rf "$dir"
   unpack_source abseil
   consume vendored FetchContent "file://$repository" -DCMAKE_CXX_COMPILER="$1" -DABSEIL=after \
     -DABSEIL_SOURCE="${sources_dir:?}/abseil"
@@ -143,5 +148,27 @@ check_archive() {
   (cd "$outside" && tar -xf numcast-*.tar.gz --strip-components 1 &&
     bin/numcast explain 0.1 --to f8e4m3fn >explained && grep -qF 0.1015625 explained) ||
     fail "the program in $outside does not work"
+  rm -rf "$outside"
+}
+
+# check_python_package WAY installs it in a new environment outside the checkout, and tests it there.
+check_python_package() {
+  install_packages git libabsl-dev libcli11-dev nlohmann-json3-dev libzip-dev python3-dev
+  local outside package tests=$PWD/tests/python PATH=$PATH
+  outside=$(mktemp -d)
+  if [[ $1 == git ]]; then
+    snapshot_in "$outside/numcast.git"
+    package=git+file://$outside/numcast.git
+  else
+    install_python_packages auditwheel build
+    # This makes the source package, and the wheel from that.
+    python -m build --outdir "$outside" >/dev/null
+    package=$(echo "$outside"/*.whl)
+    auditwheel show "$package" | tr -s '\n' ' ' | grep -o 'following platform tag: "manylinux[^"]*"'
+  fi
+  venv_dir=$outside/venv install_python_packages "$package" hypothesis pytest
+  (cd "$outside" && env -u PYTHONPATH python -B -m pytest --quiet "$tests" && numcast --version)
+  if ldd "$outside"/venv/lib/*/site-packages/numcast/_core*.so | grep -E 'absl|zip' |
+    grep -vF "=> $outside/"; then fail "the package loads those from the system"; fi
   rm -rf "$outside"
 }

@@ -1,7 +1,14 @@
 numcast_require_cli_libraries()
 
+# The Python package takes the same spellings.
+add_library(numcast_names STATIC names.cc)
+numcast_enable_warnings(numcast_names)
+set_target_properties(numcast_names PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(numcast_names PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(numcast_names PUBLIC numcast::checkpoint absl::strings)
+
 add_executable(numcast_cli
-  convert.cc decimal.cc dtype.cc explain.cc info.cc main.cc names.cc report.cc table.cc
+  convert.cc decimal.cc dtype.cc explain.cc info.cc main.cc report.cc table.cc
   $<IF:$<PLATFORM_ID:Windows>,windows,posix>_process.cc)
 numcast_enable_warnings(numcast_cli)
 numcast_precompile_headers(numcast_cli absl/strings/str_format.h)
@@ -9,7 +16,7 @@ target_include_directories(numcast_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(numcast_cli PRIVATE
   NUMCAST_VERSION_TEXT="${PROJECT_VERSION}" _FILE_OFFSET_BITS=64)
 target_link_libraries(numcast_cli PRIVATE
-  numcast::checkpoint absl::str_format absl::strings CLI11::CLI11
+  numcast_names absl::str_format CLI11::CLI11
   $<$<PLATFORM_ID:Windows>:shell32>)
 set_target_properties(numcast_cli PROPERTIES
   OUTPUT_NAME numcast RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

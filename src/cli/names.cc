@@ -161,6 +161,18 @@ ScaleRule ParseScaleRule(std::string_view text) {
   return ParseEnum<ScaleRule>("scale rule", text, {});
 }
 
+ScaleOrder ParseScaleOrder(std::string_view text) {
+  return ParseEnum<ScaleOrder>("scale order", text, {});
+}
+
+ZeroPoint ParseZeroPoint(std::string_view text) {
+  return ParseEnum<ZeroPoint>("kind of zero point", text, {});
+}
+
+QuotientRule ParseQuotientRule(std::string_view text) {
+  return ParseEnum<QuotientRule>("quotient", text, {});
+}
+
 Overflow ParseOverflow(std::string_view text) {
   return ParseEnum<Overflow>("overflow policy", text, {{"clamp", Overflow::kSaturate}});
 }

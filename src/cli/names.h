@@ -1,4 +1,5 @@
-// Names as people type them. Each parser throws a UsageError that gives the choices.
+// Names as people type them, for the program and for Python. Each parser throws a UsageError that
+// gives the choices.
 #ifndef NUMCAST_CLI_NAMES_H_
 #define NUMCAST_CLI_NAMES_H_
 
@@ -31,6 +32,9 @@ std::pair<std::string, checkpoint::Format> ParseOverride(
 Framework ParseFramework(std::string_view text);
 Rounding ParseRounding(std::string_view text);
 ScaleRule ParseScaleRule(std::string_view text);
+ScaleOrder ParseScaleOrder(std::string_view text);
+ZeroPoint ParseZeroPoint(std::string_view text);
+QuotientRule ParseQuotientRule(std::string_view text);
 Overflow ParseOverflow(std::string_view text);
 ByteOrder ParseByteOrder(std::string_view text);
 checkpoint::OutputLayout ParseLayout(std::string_view text);

@@ -14,10 +14,9 @@ import numpy as np
 import torch
 from torchao.prototype.mx_formats import config, constants, mx_tensor, nvfp4_tensor
 
-import bridge
-from bridge import Packing, Rounding
-from quantization import RULES, Blocks, view
+import numcast
 
+RULES = ("floor", "even", "ceil", "rceil")
 GFLOAT_FORMATS = {
     "mxfp8e4m3": gfloat.formats.format_info_mxfp8_e4m3,
     "mxfp8e5m2": gfloat.formats.format_info_mxfp8_e5m2,
@@ -27,11 +26,11 @@ GFLOAT_FORMATS = {
     "mxint8": gfloat.formats.format_info_mxint8,
 }
 GFLOAT_MODES = {
-    Rounding.NEAREST_EVEN: gfloat.RoundMode.TiesToEven,
-    Rounding.NEAREST_AWAY: gfloat.RoundMode.TiesToAway,
-    Rounding.TOWARD_ZERO: gfloat.RoundMode.TowardZero,
-    Rounding.UP: gfloat.RoundMode.TowardPositive,
-    Rounding.DOWN: gfloat.RoundMode.TowardNegative,
+    "nearest-even": gfloat.RoundMode.TiesToEven,
+    "nearest-away": gfloat.RoundMode.TiesToAway,
+    "toward-zero": gfloat.RoundMode.TowardZero,
+    "up": gfloat.RoundMode.TowardPositive,
+    "down": gfloat.RoundMode.TowardNegative,
 }
 TORCHAO_ELEMENTS = {
     "mxfp8e4m3": torch.float8_e4m3fn,
@@ -59,14 +58,10 @@ def with_non_finite(values):
     return values
 
 
-def quantize(name, values, tensor_scale=1, **options):
+def quantize(name, values, **options):
     """The codes of each block, the scale first, and the values that they stand for."""
-    blocks = Blocks(name, values.size, packing=Packing.ONE_PER_BYTE, **options)
-    blocks.tensor_scale = tensor_scale
-    back = np.empty_like(values)
-    bridge.bind("BridgeQuantizeBlocks", view(values), blocks)
-    bridge.bind("BridgeDequantizeBlocks", blocks, view(back))
-    return np.column_stack([blocks.scale_codes, blocks.element_bytes.reshape(values.shape)]), back
+    q = numcast.quantize(values, numcast.Scheme(name, packing="one-per-byte"), **options)
+    return np.column_stack([q.scales.view(np.uint8), q.elements.view(np.uint8)]), q.dequantize()
 
 
 def torchao_codes(scales, elements, values):
@@ -92,14 +87,14 @@ def gfloat_cases():
         theirs = np.array(theirs)
         symmetric = np.column_stack([theirs[:, 0], theirs[:, 1:] + (theirs[:, 1:] == 0x80)])
         causes = {"MXINT8 reaches -128": (name == "mxint8") & (symmetric == ours).all(1)}
-        yield f"{name}, {rounding.name}", ours, theirs, causes
+        yield f"{name}, {rounding}", ours, theirs, causes
 
 
 def torchao_mx_cases():
     values = with_non_finite(make_blocks(20000, 32, range(-149, 127)))
     maxima = abs(values).max(1).astype(np.float64)
     for (name, element), rule in itertools.product(TORCHAO_ELEMENTS.items(), RULES):
-        ours, back = quantize(name, values, rule=rule)
+        ours, back = quantize(name, values, scale_rule=rule)
         mode = config.ScaleCalculationMode(rule)
         scales, elements = mx_tensor.to_mx(torch.from_numpy(values), element, 32, mode)
         theirs = torchao_codes(scales, elements, values)
@@ -127,8 +122,7 @@ def near_a_tie(quotients, element):
 def torchao_nvfp4_cases():
     e4m3, e2m1 = gfloat.formats.format_info_ocp_e4m3, gfloat.formats.format_info_ocp_e2m1
     values = make_blocks(20000, 16, range(-16, 4))
-    computed = Blocks("nvfp4", 0)
-    bridge.bind("BridgeTensorScale", view(values), computed)
+    computed = numcast.quantize(values, "nvfp4")
     their_scale = nvfp4_tensor.per_tensor_amax_to_scale(torch.from_numpy(values).abs().max())
     assert computed.tensor_scale == their_scale.item()
     with_non_finite(values)
@@ -139,7 +133,7 @@ def torchao_nvfp4_cases():
     for scale in (torch.tensor(1.0), their_scale):
         values[-len(ties) :] = ties * scale.item()
         maxima = abs(values).max(1).astype(np.float64)
-        ours, _ = quantize("nvfp4", values, scale.item())
+        ours, _ = quantize("nvfp4", values, tensor_scale=scale.item())
         result = nvfp4_tensor.nvfp4_quantize(torch.from_numpy(values), 16, scale)
         theirs = torchao_codes(*result, values)
         quanta = gfloat.decode_ndarray(e4m3, ours[:, :1].astype(int)) * scale.item()

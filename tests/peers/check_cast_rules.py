@@ -20,21 +20,14 @@ import torch
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
 
-import bridge
-from bridge import Overflow, Rounding
+import numcast
+from numcast import numpy_dtype as dtype_of
 
 E8M0 = "f8e8m0fnu"
 WITHOUT_NAN = ["f6e2m3fn", "f6e3m2fn", "f4e2m1fn"]
 FP8 = "f8e5m2 f8e4m3 f8e4m3fn f8e4m3b11fnuz f8e5m2fnuz f8e4m3fnuz f8e3m4".split()
 INTEGERS = "s4 u4 s8 u8 s16 u16 s32 u32 s64 u64".split()
 TARGETS = ["f64", "f32", "f16", "bf16", *FP8, E8M0, *WITHOUT_NAN, *INTEGERS, "pred"]
-
-
-def dtype_of(name):
-    prefixes = {"pred": "bool", "bf": "bfloat", "s": "int", "u": "uint", "f": "float"}
-    prefix = next(p for p in prefixes if name.startswith(p))
-    rest = name.removeprefix(prefix)
-    return np.dtype(prefixes[prefix] + rest.replace("e", "_e", 1))
 
 
 def make_inputs():
@@ -57,11 +50,8 @@ def make_inputs():
     }
 
 
-def numcast(values, source, target, rounding=Rounding.DEFAULT, overflow=Overflow.DEFAULT):
-    out = np.empty(values.shape, dtype_of(target))
-    arrays = bridge.Array(values, source), bridge.Array(out, target)
-    bridge.bind("BridgeCast", *arrays, rounding, overflow)
-    return out
+def cast(values, target, rounding=None, overflow=None):
+    return numcast.cast(values, target, rounding=rounding, overflow=overflow)
 
 
 def differ(a, b):
@@ -104,7 +94,7 @@ def torch_casts(values, source, target):
         return
     tensor = torch.from_numpy(values.view(f"i{values.itemsize}"))
     result = tensor.view(getattr(torch, values.dtype.name)).to(dtype)
-    options = (Rounding.DEFAULT, Overflow.SATURATE) if target == "f8e4m3fn" else ()
+    options = (None, "saturate") if target == "f8e4m3fn" else ()
     twice = source in INTEGERS and target in ("bf16", E8M0)
     yield result.view(torch.uint8).numpy().view(dtype_of(target)), options, twice
 
@@ -122,14 +112,14 @@ def onnx_casts(values, source, target):
     if target != E8M0 or source != "f32":
         return
     for mode, rounding in (
-        ("up", Rounding.UP),
-        ("down", Rounding.DOWN),
-        ("nearest", Rounding.NEAREST_AWAY),
+        ("up", "up"),
+        ("down", "down"),
+        ("nearest", "nearest-away"),
     ):
         to = helper.np_dtype_to_tensor_dtype(dtype_of(target))
         node = helper.make_node("Cast", ["x"], ["y"], to=to, round_mode=mode)
         (result,) = ReferenceEvaluator(node).run(None, {"x": values})
-        yield result, (rounding, Overflow.SATURATE), False
+        yield result, (rounding, "saturate"), False
 
 
 def load_cuda(folder):
@@ -144,12 +134,12 @@ def load_cuda(folder):
 
 
 def cuda_casts(values, source, target):
-    nearest = Overflow.SATURATE if target in WITHOUT_NAN else Overflow.DEFAULT
+    nearest = "saturate" if target in WITHOUT_NAN else None
     for suffix, options in {
-        "": (Rounding.DEFAULT, nearest),
-        "_satfinite": (Rounding.DEFAULT, Overflow.SATURATE),
-        "_rz": (Rounding.TOWARD_ZERO, Overflow.SATURATE),
-        "_ru": (Rounding.UP, Overflow.SATURATE),
+        "": (None, nearest),
+        "_satfinite": (None, "saturate"),
+        "_rz": ("toward-zero", "saturate"),
+        "_ru": ("up", "saturate"),
     }.items():
         if function := getattr(cuda, f"{source}_{target}{suffix}", None):
             out = np.empty(values.shape, dtype_of(target))
@@ -175,7 +165,7 @@ def check_peer(peer, casts, differences, inputs):
     for (source, values), target in itertools.product(inputs.items(), TARGETS):
         for result, options, twice in casts(values, source, target):
             count += 1
-            ours = numcast(values, source, target, *options)
+            ours = cast(values, target, *options)
 
             def example(mask, values=values, result=result, ours=ours, pair=(source, target)):
                 i = np.flatnonzero(mask)[0]
@@ -184,7 +174,7 @@ def check_peer(peer, casts, differences, inputs):
             wrong = differ(result, ours)
             if twice:
                 once = wrong
-                through = numcast(numcast(values, source, "f32"), "f32", target, *options)
+                through = cast(cast(values, "f32"), target, *options)
                 wrong = differ(result, through)
                 examples[f"rounds twice, {source} to {target}"].append(example(once & ~wrong))
             for name in differences if wrong.any() else []:

@@ -1,6 +1,5 @@
 """Checks the dtype tables, ONNX's cast rules and the DLPack adapter against the real packages."""
 
-import ctypes
 import os
 import re
 import shutil
@@ -15,9 +14,9 @@ import onnx
 import torch
 from onnx import helper, numpy_helper
 
-import bridge
+import numcast
 
-BUILD = Path(os.environ["NUMCAST_BRIDGE"]).parents[1]
+BUILD = Path(os.environ["NUMCAST_PROGRAM"]).parents[2]
 ONNX_WITH_STORED_TESTS = "onnx==1.21.0"
 TORCH_HEADERS = Path(torch.__file__).parent / "include"
 
@@ -27,37 +26,38 @@ def build_with_current_dlpack():
     header = BUILD / "current-dlpack/dlpack/dlpack.h"
     header.parent.mkdir(parents=True, exist_ok=True)
     shutil.copy2(TORCH_HEADERS / "ATen/dlpack.h", header)
+    tests = header.parents[1] / "build"
     for arguments in (
-        ["-B", BUILD, "-DBUILD_TESTING=ON", f"-DNUMCAST_DLPACK_INCLUDE_DIR={header.parents[1]}"],
-        ["--build", BUILD, "--target", "numcast_bridge", "interop_test"],
+        ["-B", tests, f"-DNUMCAST_DLPACK_INCLUDE_DIR={header.parents[1]}"],
+        ["--build", tests, "--parallel", str(os.cpu_count()), "--target", "interop_test"],
     ):
         subprocess.run(["cmake", *arguments], check=True, stdout=subprocess.DEVNULL)
-    subprocess.run(["ctest", "--test-dir", BUILD, "-R", "^interop$", "-Q"], check=True)
+    subprocess.run(["ctest", "--test-dir", tests, "-R", "^interop$", "-Q"], check=True)
     print("The interop tests pass with PyTorch's dlpack.h")
 
 
 def look_up(framework, key):
-    """The fields of a FrameworkDtype, or the error alone."""
-    if isinstance(key, int):
-        answer = bridge.function("BridgeDtypeFromCode")(framework.encode(), key)
-    else:
-        answer = bridge.function("BridgeDtypeFromName")(framework.encode(), key.encode())
-    return answer.decode().split("|")
+    """A FrameworkDtype, or the words of the error."""
+    try:
+        return numcast.from_framework(framework, key)
+    except ValueError as error:
+        return re.split(r"\W+", str(error))
 
 
 def check_enum(framework, members):
     for name, code in members:
         dtype = look_up(framework, code)
-        assert dtype[:2] == [name, str(code)] or name in re.split(r"\W+", dtype[0]), (name, dtype)
-        assert len(dtype) == len(look_up(framework, name)), name
+        assert name in dtype if isinstance(dtype, list) else dtype[:2] == (name, code), name
+        assert type(dtype) is type(look_up(framework, name)), name
     print(f"{len(members)} {framework} codes have their names")
 
 
 def check_onnx_enum():
     check_enum("onnx", onnx.TensorProto.DataType.items())
     for code in set(helper.get_all_tensor_dtypes()) - {onnx.TensorProto.STRING}:
-        in_numpy = look_up("numpy", helper.tensor_dtype_to_np_dtype(code).name)
-        assert look_up("onnx", code)[2].split()[0] == in_numpy[2].split()[0], code
+        assert look_up("onnx", code).type == numcast.type_name(
+            helper.tensor_dtype_to_np_dtype(code)
+        )
 
 
 def check_torch_enum():
@@ -70,8 +70,9 @@ def check_torch_enum():
     code_of = torch.jit.CompilationUnit("def same(dtype: int):\n  return dtype\n").same
     for name, dtype in vars(torch).items():
         if isinstance(dtype, torch.dtype):
-            by_name = look_up("torch", f"torch.{name}")
-            assert by_name[1:] == look_up("torch", code_of(dtype))[1:], name
+            by_name, by_code = look_up("torch", f"torch.{name}"), look_up("torch", code_of(dtype))
+            assert type(by_name) is type(by_code), name
+            assert isinstance(by_name, list) or by_name[1:] == by_code[1:], name
 
 
 def check_onnx_node_tests():
@@ -91,33 +92,26 @@ def check_onnx_node_tests():
         attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
         source = onnx.load_tensor(case / "test_data_set_0/input_0.pb")
         expected = numpy_helper.to_array(onnx.load_tensor(case / "test_data_set_0/output_0.pb"))
-        packed = source.raw_data or numpy_helper.from_array(numpy_helper.to_array(source)).raw_data
-        out = np.zeros(len(numpy_helper.from_array(expected).raw_data), np.uint8)
-        bridge.bind(
-            "BridgeOnnxCast",
-            source.data_type,
-            bridge.Array(np.frombuffer(packed, np.uint8), "", expected.size),
-            attributes["to"],
-            bridge.Array(out, "", expected.size),
-            attributes.get("saturate", 1),
-            attributes.get("round_mode", b"up"),
-        )
-        result = onnx.TensorProto(
-            dims=source.dims, data_type=attributes["to"], raw_data=out.tobytes()
-        )
-        np.testing.assert_array_equal(
-            numpy_helper.to_array(result).astype(np.float64), expected.astype(np.float64), case.name
-        )
+        to = numcast.from_framework("onnx", attributes["to"]).type
+        round_mode = attributes.get("round_mode", b"up").decode()
+        options = numcast.onnx_cast_options(to, attributes.get("saturate", 1), round_mode)
+        result = numcast.cast(numpy_helper.to_array(source), to, **options)
+        np.testing.assert_array_equal(result.astype(float), expected.astype(float), case.name)
     print(f"{len(cases)} test_cast_* node tests of {release.name} pass")
 
 
+class Exported:
+    """Hides a tensor's kind, so that numcast has to ask for its capsule."""
+
+    def __init__(self, tensor, versioned):
+        self.tensor, self.version = tensor, (1, 3) if versioned else None
+
+    def __dlpack__(self, **_):
+        return self.tensor.__dlpack__(max_version=self.version)
+
+
 def cast_dlpack(source, target, versioned):
-    get_pointer = ctypes.pythonapi.PyCapsule_GetPointer
-    get_pointer.restype, get_pointer.argtypes = ctypes.c_void_p, [ctypes.py_object, ctypes.c_char_p]
-    capsules = [x.__dlpack__(max_version=(1, 3) if versioned else None) for x in (source, target)]
-    name = b"dltensor_versioned" if versioned else b"dltensor"
-    pointers = [ctypes.c_void_p(get_pointer(capsule, name)) for capsule in capsules]
-    bridge.bind("BridgeCastDlpackVersioned" if versioned else "BridgeCastDlpack", *pointers)
+    numcast.cast(Exported(source, versioned), out=Exported(target, versioned))
 
 
 def expect_values(source, expected, versions=(False, True)):
@@ -145,7 +139,7 @@ def check_dlpack():
     try:
         cast_dlpack(np.ones(broadcast.shape), broadcast, versioned=True)
         raise AssertionError("wrote to a read-only array")
-    except RuntimeError as error:
+    except ValueError as error:
         assert "read-only" in str(error)
 
     floats = "bfloat16 float16 float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz"

@@ -7,8 +7,7 @@ import onnx
 from onnx import helper, numpy_helper
 from onnx.backend.test.case import node as node_cases
 
-import bridge
-from quantization import Linear, view
+import numcast
 
 
 def as_array(tensor):
@@ -20,13 +19,11 @@ def run(node, inputs, dtype):
     attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
     attributes.pop("output_dtype", None)
     data, scales, *zero_points = inputs
-    precision = attributes.pop("precision", helper.np_dtype_to_tensor_dtype(scales.dtype))
-    how = Linear(data.shape, scales, *zero_points, **attributes)
-    if node.op_type == "QuantizeLinear":
-        how.precision = view(np.empty(0, helper.tensor_dtype_to_np_dtype(precision))).type
-    result = np.empty(data.shape, dtype)
-    bridge.bind(f"Bridge{node.op_type}", view(data), how, view(result))
-    return result
+    if node.op_type == "DequantizeLinear":
+        return numcast.dequantize_linear(data, scales, *zero_points, dtype=dtype, **attributes)
+    precision = attributes.get("precision", helper.np_dtype_to_tensor_dtype(scales.dtype))
+    attributes["precision"] = numcast.from_framework("onnx", precision).type
+    return numcast.quantize_linear(data, scales, *zero_points, dtype=dtype, **attributes)
 
 
 # Importing an operator's module collects its cases; collect_testcases would import every operator.

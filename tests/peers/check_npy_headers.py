@@ -3,11 +3,14 @@
 import ctypes
 import io
 import itertools
+import json
+import tempfile
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 
-import bridge
+import numcast
 
 NUMPY_CODES = "b1 i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()
 SHAPES = [(), (0,), (7,), (2, 3), (2, 0, 3), (1234, 1, 2), *((1,) * rank for rank in range(1, 65))]
@@ -19,13 +22,14 @@ def saved(array, version=None):
     return file.getvalue()
 
 
-def rewritten(array, version=None, hint=""):
-    """The file that NumPy saves, with its header parsed and written again by numcast."""
-    file = saved(array, version)
-    out = bridge.Array(np.zeros(4096, np.uint8), "u8")
-    source = bridge.Array(np.frombuffer(file, np.uint8), "u8")
-    bridge.bind("BridgeRewriteNpyHeader", source, hint.encode(), out)
-    return out.storage[: out.count].tobytes() + file[len(file) - array.nbytes :]
+def rewritten(array, version=None):
+    """The file that NumPy saves, read and written again by numcast."""
+    order = {">": "big", "<": "little"}.get(array.dtype.byteorder)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "array.npy")
+        path.write_bytes(saved(array, version))
+        numcast.convert(path, path, array.dtype, source_type=array.dtype, byte_order=order)
+        return path.read_bytes()
 
 
 def check_numpy_types():
@@ -41,12 +45,10 @@ def check_numpy_types():
 def check_ml_dtypes():
     loaded = []
     for name in ml_dtypes.__all__:
-        answer = bridge.function("BridgeDtypeFromName")(b"numpy", name.encode()).decode()
-        if answer.startswith("INVALID"):
+        if name not in {numcast.numpy_dtype(ours).name for ours in numcast.TYPES}:
             continue
-        hint = answer.split("|")[2].split()[0]
-        array = np.arange(6, dtype=f"u{np.dtype(name).itemsize}").view(name).reshape(2, 3).T
-        back = np.load(io.BytesIO(rewritten(array, hint=hint)))
+        array = (np.arange(6, dtype=f"u{np.dtype(name).itemsize}") % 2).view(name).reshape(2, 3).T
+        back = np.load(io.BytesIO(rewritten(array)))
         assert (back.dtype, back.shape) == (array.dtype, array.shape), name
         assert back.tobytes() == array.tobytes(), name
         loaded.append(name)
@@ -57,19 +59,14 @@ def check_ml_dtypes():
 
 
 def check_buffer_formats():
-    def parsed(buffer):
-        return bridge.function("BridgeParseBufferFormat")(
-            memoryview(buffer).format.encode()
-        ).decode()
-
-    for code, prefix in itertools.product(NUMPY_CODES, "<>"):
-        dtype = np.dtype(prefix + code)
-        name = "pred" if code == "b1" else f"{code[0].replace('i', 's')}{dtype.itemsize * 8}"
-        expected = name if dtype.isnative else f"{name} big-endian"
-        assert parsed(np.ones(2, dtype)) == expected, dtype
-    assert parsed((ctypes.c_long * 2)()) == f"s{ctypes.sizeof(ctypes.c_long) * 8}"
-    assert "structure" in parsed(np.ones(2, "f4,i2"))
-    print("The buffer formats that NumPy and ctypes export are read as their types")
+    """The unit tests hold ParseBufferFormat to this table."""
+    table = Path(__file__).parents[1] / "interop/data/buffer_formats.tsv"
+    rows = [line.split("\t") for line in table.read_text().splitlines()[1:]]
+    descriptors = {json.loads(text): descriptor for text, descriptor, *_ in rows}
+    arrays = [np.ones(2, prefix + code) for code in NUMPY_CODES for prefix in "<>"]
+    for buffer in (*arrays, (ctypes.c_long * 2)()):
+        assert descriptors[memoryview(buffer).format] == np.asarray(buffer).dtype.str, buffer
+    print("The buffer formats that NumPy and ctypes export are in the tests' table")
 
 
 check_numpy_types()

@@ -8,7 +8,11 @@ from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.torch import load_file
 
-from schemes import Matrix
+import numcast
+
+
+def quantize(name, weight, **changes):
+    return numcast.quantize(weight, numcast.Scheme(name, **changes))
 
 
 def run_node(node, x, output_types, constants=()):
@@ -30,7 +34,7 @@ def run_node(node, x, output_types, constants=()):
 def dynamic_quantize_linear(weight):
     node = helper.make_node("DynamicQuantizeLinear", ["x"], ["y", "scale", "zero_point"])
     types = TensorProto.UINT8, TensorProto.FLOAT, TensorProto.UINT8
-    ours = Matrix("uint8-tensor", weight, quotient="onnx")
+    ours = quantize("uint8-tensor", weight, quotient="onnx")
     return zip(
         (ours.elements, ours.scales, ours.zero_points), run_node(node, weight, types), strict=True
     )
@@ -40,9 +44,11 @@ def mat_mul_n_bits(weight):
     """A product with the identity shows the values that it reads in our bytes."""
     rows, columns = weight.shape
     for zero_point in ("none", "element"):
-        ours = Matrix("int4-g64", weight, zero_point=zero_point, is_offset_binary=True)
-        constants = [ours.elements.reshape(rows, -1, 32), ours.scales.view(np.float32)]
-        constants += [ours.zero_points] if zero_point == "element" else []
+        ours = quantize(
+            "int4-g64", weight, zero_point=zero_point, offset_binary=True, pads_zero_point_rows=True
+        )
+        constants = [ours.elements.reshape(rows, -1, 32), ours.scales.ravel()]
+        constants += [ours.zero_points.ravel()] if zero_point == "element" else []
         node = helper.make_node(
             "MatMulNBits",
             ["x", "elements", "scales", "zero_points"][: 1 + len(constants)],
@@ -56,7 +62,7 @@ def mat_mul_n_bits(weight):
         (product,) = run_node(
             node, np.eye(columns, dtype=np.float32), [TensorProto.FLOAT], constants
         )
-        yield ours.dequantized() + 0, product.T + 0
+        yield ours.dequantize() + 0, product.T + 0
 
 
 def pytorch(weight):
@@ -64,23 +70,23 @@ def pytorch(weight):
     scales = tensor.abs().amax(1) / 127
     zeros = torch.zeros(len(tensor), dtype=torch.int64)
     theirs = torch.fake_quantize_per_channel_affine(tensor, scales, zeros.int(), 0, -127, 127)
-    ours = Matrix("int8-row", weight, quotient="reciprocal")
+    ours = quantize("int8-row", weight, quotient="reciprocal")
     yield ours.scales, scales.numpy()
-    yield ours.dequantized() + 0, theirs.numpy() + 0
+    yield ours.dequantize() + 0, theirs.numpy() + 0
 
     scales = tensor.abs().amax(1, keepdim=True) / 448
     codes = (tensor / scales).to(torch.float8_e4m3fn)
-    ours = Matrix("fp8-row", weight, quotient="onnx")
+    ours = quantize("fp8-row", weight, quotient="onnx")
     yield ours.elements, codes.view(torch.uint8).numpy()
-    yield ours.dequantized(), (codes.float() * scales).numpy()
+    yield ours.dequantize(), (codes.float() * scales).numpy()
 
 
 def nf4(weight):
     packed, state = bitsandbytes.functional.quantize_nf4(torch.from_numpy(weight), blocksize=64)
-    ours = Matrix("nf4", weight)
+    ours = quantize("nf4", weight)
     yield ours.scales, state.absmax.numpy()
     yield ours.elements, packed.numpy()
-    yield ours.dequantized(), bitsandbytes.functional.dequantize_nf4(packed, state).numpy()
+    yield ours.dequantize(), bitsandbytes.functional.dequantize_nf4(packed, state).numpy()
 
 
 model = load_file(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "model.safetensors"))

@@ -1,0 +1,110 @@
+"""Arithmetic in f16, bf16, f32 and f64: the exact result, rounded once in any mode but stochastic.
+
+Operands have one type and broadcast as in NumPy. A Python number is first rounded to that type.
+"""
+
+from numcast._elementwise import apply
+from numcast._kinds import Array
+
+
+def add(
+    a: Array,
+    b: Array,
+    *,
+    rounding: str | None = None,
+    out: Array = None,
+    threads: int | None = None,
+) -> Array:
+    """a + b, rounded once.
+
+    >>> numcast.add(np.float16([2048]), 1, rounding="up").tolist()
+    [2050.0]
+    """
+    return apply("add", (a, b), out, threads, rounding)
+
+
+def subtract(
+    a: Array,
+    b: Array,
+    *,
+    rounding: str | None = None,
+    out: Array = None,
+    threads: int | None = None,
+) -> Array:
+    """a - b, rounded once.
+
+    >>> numcast.subtract(np.float16([4096]), 1, rounding="down").tolist()
+    [4094.0]
+    """
+    return apply("subtract", (a, b), out, threads, rounding)
+
+
+def multiply(
+    a: Array,
+    b: Array,
+    *,
+    rounding: str | None = None,
+    out: Array = None,
+    threads: int | None = None,
+) -> Array:
+    """a * b, rounded once.
+
+    >>> numcast.multiply(np.float16([683]), 3, rounding="up").tolist()
+    [2050.0]
+    """
+    return apply("multiply", (a, b), out, threads, rounding)
+
+
+def divide(
+    a: Array,
+    b: Array,
+    *,
+    rounding: str | None = None,
+    out: Array = None,
+    threads: int | None = None,
+) -> Array:
+    """a / b, rounded once.
+
+    >>> numcast.divide(np.float16([1]), 3, rounding="up").tolist()
+    [0.33349609375]
+    """
+    return apply("divide", (a, b), out, threads, rounding)
+
+
+def fma(
+    a: Array,
+    b: Array,
+    c: Array,
+    *,
+    rounding: str | None = None,
+    out: Array = None,
+    threads: int | None = None,
+) -> Array:
+    """a * b + c, rounded once.
+
+    >>> numcast.fma(np.float16([683]), 3, -2048).tolist()
+    [1.0]
+    """
+    return apply("fma", (a, b, c), out, threads, rounding)
+
+
+def sqrt(
+    x: Array, *, rounding: str | None = None, out: Array = None, threads: int | None = None
+) -> Array:
+    """The square root, rounded once.
+
+    >>> numcast.sqrt(np.float16([2]), rounding="up").tolist()
+    [1.4150390625]
+    """
+    return apply("sqrt", (x,), out, threads, rounding)
+
+
+def reciprocal(
+    x: Array, *, rounding: str | None = None, out: Array = None, threads: int | None = None
+) -> Array:
+    """1 / x, rounded once.
+
+    >>> numcast.reciprocal(np.float16([3]), rounding="down").tolist()
+    [0.333251953125]
+    """
+    return apply("reciprocal", (x,), out, threads, rounding)

@@ -1,0 +1,43 @@
+"""Casts from any type to any other."""
+
+import numpy as np
+
+from numcast import _core
+from numcast._kinds import Array, Result, read, shape_of
+from numcast._types import DType, numpy_dtype
+
+
+def cast(
+    x: Array,
+    dtype: DType = None,
+    *,
+    rounding: str | None = None,
+    overflow: str | None = None,
+    seed: int = 0,
+    out: Array = None,
+    threads: int | None = None,
+) -> Array:
+    """Converts each value, rounded once, and returns the same kind of array as `x`.
+
+    dtype: numcast's name or any framework's own object. It can be left out with `out`.
+    rounding: "nearest-even" (the default for floats), "toward-zero" (that for integers),
+        "nearest-away", "up", "down", "to-odd" or "stochastic", which uses `seed`.
+    overflow: "saturate" or "wrap". By default a float overflows to infinity, else to NaN, else to
+        its largest value; an integer is clamped from a float, and wraps from an integer.
+    out: An array of any framework, with the shape of `x`. It is returned.
+    threads: The most to use. The default is all cores, and the bits are the same for any number.
+
+    >>> numcast.cast(np.array([0.1, 1000]), "f8e4m3fn", overflow="saturate").tolist()
+    [0.1015625, 448.0]
+    """
+    # Short arrays would spend most of their time below.
+    if type(x) is np.ndarray:
+        if out is None:
+            return _core.cast_to_new(x, numpy_dtype(dtype), rounding, overflow, seed, threads)
+        if dtype is None and type(out) is np.ndarray:
+            _core.cast_into(x, out, rounding, overflow, seed, threads)
+            return out
+    values = read(x)
+    result = Result(x, shape_of(values), dtype, out, keeps_order=True)
+    _core.cast_into(values, result.storage, rounding, overflow, seed, threads)
+    return result.finish()

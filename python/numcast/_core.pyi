@@ -1,0 +1,104 @@
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+_Array: TypeAlias = npt.NDArray[Any]
+_Storage: TypeAlias = _Array | tuple[_Array, str]
+_Name: TypeAlias = str | None
+_Threads: TypeAlias = int | None
+_Part: TypeAlias = tuple[str, bool, int, int]
+_FrameworkDtype: TypeAlias = tuple[str, int | None, str, bool, int]
+_Tensor: TypeAlias = tuple[str, str, tuple[int, ...], int]
+
+VERSION: str
+TYPES: tuple[str, ...]
+SCHEMES: tuple[str, ...]
+FRAMEWORKS: tuple[str, ...]
+
+class Scheme:
+    def __init__(self, row: object, /) -> None: ...
+    def layout(self, rows: int, columns: int, /) -> tuple[tuple[_Part, _Part, _Part], int]: ...
+    parts: int
+    is_transposed: bool
+    has_scales_for_each_row: bool
+    has_scales_in_rows: bool
+
+def cast_into(
+    x: _Storage, out: _Storage, rounding: _Name, overflow: _Name, seed: int, threads: _Threads, /
+) -> None: ...
+def cast_to_new(
+    x: _Array,
+    dtype: np.dtype[Any],
+    rounding: _Name,
+    overflow: _Name,
+    seed: int,
+    threads: _Threads,
+    /,
+) -> _Array: ...
+def from_dlpack(capsule: object, /) -> _Storage: ...
+def apply(
+    name: str, operands: Sequence[_Array], out: _Array, rounding: _Name, threads: _Threads, /
+) -> None: ...
+def reduce(name: str, x: _Array, out: _Array, /) -> None: ...
+def check_parts(parts: list[Any], /) -> None: ...
+def quantize_into(
+    x: _Array,
+    parts: list[Any],
+    has_scales: bool,
+    scale_rule: _Name,
+    rounding: _Name,
+    seed: int,
+    threads: _Threads,
+    /,
+) -> float | None: ...
+def dequantize_into(
+    parts: list[Any],
+    out: _Storage,
+    rounding: _Name,
+    overflow: _Name,
+    seed: int,
+    threads: _Threads,
+    /,
+) -> None: ...
+def linear(
+    quantizes: bool,
+    x: _Array,
+    scales: _Array,
+    zero_points: _Array | None,
+    out: _Storage,
+    settings: tuple[int, int, str, bool],
+    /,
+) -> None: ...
+def measure_loss(
+    x: _Array,
+    other: _Array | list[Any],
+    is_result: bool,
+    rounding: _Name,
+    overflow: _Name,
+    threads: _Threads,
+    /,
+) -> dict[str, Any]: ...
+def convert(
+    source: bytes,
+    target: bytes,
+    keywords: Mapping[str, Any],
+    progress: Callable[[int, int], object] | None,
+    /,
+) -> tuple[str, list[str]]: ...
+def describe(
+    path: bytes, keywords: Mapping[str, Any], /
+) -> list[tuple[str, str, dict[str, str], list[_Tensor], list[str]]]: ...
+def backend() -> str: ...
+def parse_type(text: str, /) -> str: ...
+def parse_target(text: str, /) -> str: ...
+def type_of(dtype: np.dtype[Any], /) -> str: ...
+def numpy_dtype(name: str, /) -> np.dtype[Any]: ...
+def properties(name: str, /) -> dict[str, Any]: ...
+def keeps_every_value(source: str, target: str, /) -> bool: ...
+def common_type(a: str, b: str, /) -> str | None: ...
+def dtype_for(framework: str, name: str, /) -> _FrameworkDtype: ...
+def dtype_from_name(framework: str, name: str, /) -> _FrameworkDtype: ...
+def dtype_from_code(framework: str, code: int, /) -> _FrameworkDtype: ...
+def onnx_cast_options(name: str, saturate: bool, round_mode: str, /) -> tuple[str, str]: ...

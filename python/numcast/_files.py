@@ -1,0 +1,150 @@
+"""What the numcast program does with files and models."""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+from numcast import _core
+from numcast._types import DType, target_name, type_name
+
+Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+# The library's messages spell options as the program does.
+_FLAGS = {"allow-loss", "dry-run", "activations"}
+_RENAMED = {
+    "for": "overrides",
+    "from": "source_type",
+    "from-byte-order": "source_byte_order",
+    "from-packing": "source_packing",
+}
+_VALUES = "saturate|wrap|stochastic|numcast|fp8|bf16"
+
+
+def _as_keyword(match: re.Match[str]) -> str:
+    option, value = match.groups()
+    if option is None:
+        return match[0]
+    keyword = _RENAMED.get(option, option.replace("-", "_"))
+    return f"{keyword}=True" if option in _FLAGS else f"{keyword}={repr(value) if value else ''}"
+
+
+def _for_python(message: str) -> str:
+    # The first branch steps over quoted names, which are the user's text.
+    return re.sub(
+        rf"(?<!\w)'[^']*'|(?<!\S)--([a-z][a-z-]*)(?: ({_VALUES})\b)?", _as_keyword, message
+    )
+
+
+@contextlib.contextmanager
+def _messages_for_python() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        # One that `progress` raised has more frames.
+        if error.__traceback__ and (call := error.__traceback__.tb_next) and not call.tb_next:
+            error.args = (_for_python(str(error)),)
+        raise
+
+
+def _path(path: Path) -> bytes:
+    encoded = os.fsencode(path)
+    if b"\0" in encoded:
+        raise ValueError(f"the path {path!r} holds a null byte")
+    return encoded
+
+
+def _patterns(patterns: str | Iterable[str]) -> list[bytes]:
+    return [
+        text.encode(errors="surrogateescape")
+        for text in ([patterns] if isinstance(patterns, str) else patterns)
+    ]
+
+
+def convert(
+    source: Path,
+    target: Path | None,
+    to: DType,
+    *,
+    rounding: str | None = None,
+    overflow: str | None = None,
+    seed: int = 0,
+    scale_rule: str | None = None,
+    include: str | Iterable[str] = (),
+    exclude: str | Iterable[str] = (),
+    overrides: Mapping[str, DType] | None = None,
+    layout: str | None = None,
+    activations: bool = False,
+    allow_loss: bool = False,
+    dry_run: bool = False,
+    measure: bool = True,
+    progress: Callable[[int, int], object] | None = None,
+    threads: int | None = None,
+    format: str | None = None,
+    byte_order: str | None = None,
+    packing: str | None = None,
+    source_type: DType = None,
+    source_byte_order: str | None = None,
+    source_packing: str | None = None,
+    count: int | None = None,
+) -> dict[str, Any]:
+    """Converts a model's folder, or a safetensors, GGUF, .npy, .npz or raw file.
+
+    The keywords are the options of `numcast convert`; `overrides` maps patterns to targets, as its
+    --for does. The result is its JSON report, with the member "notes". Without `measure` the call
+    is quicker, but the report lists no tensors and its losses are only bounds.
+
+    `progress` gets the bytes that are done and their total. An exception from it, Ctrl-C or any
+    error leaves the target as it was.
+
+    >>> np.save("weights.npy", np.ones((4, 32), np.float32))
+    >>> report = numcast.convert("weights.npy", "halves.npy", to="f16")
+    >>> report["bytes_after"], report["relative_error"]
+    (256, 0.0)
+    """
+    keywords = dict(locals())
+    keywords.update(
+        to=target_name(to),
+        include=_patterns(include),
+        exclude=_patterns(exclude),
+        overrides=[(*_patterns(key), target_name(own)) for key, own in (overrides or {}).items()],
+        source_type=None if source_type is None else type_name(source_type),
+    )
+    paths = _path(source), b"" if target is None else _path(target)
+    with _messages_for_python():
+        report, notes = _core.convert(*paths, keywords, progress)
+    return {**json.loads(report), "notes": [_for_python(note) for note in notes]}
+
+
+class TensorInfo(NamedTuple):
+    name: str
+    format: str  # A type or a scheme.
+    shape: tuple[int, ...]
+    nbytes: int
+
+
+class FileInfo(NamedTuple):
+    name: str
+    container: str  # "safetensors", "gguf", "npy", "npz" or "raw"
+    metadata: dict[str, str]
+    tensors: list[TensorInfo]
+    notes: list[str]
+
+
+def info(path: Path, *, source_type: DType = None) -> list[FileInfo]:
+    """Describes a file, or each file of a model, from the headers alone.
+
+    >>> np.save("weights.npy", np.ones((4, 32), np.float32))
+    >>> numcast.info("weights.npy")[0].tensors[0][1:]
+    ('f32', (4, 32), 512)
+    """
+    keywords: dict[str, Any] = dict.fromkeys(("source_byte_order", "source_packing", "count"))
+    keywords["source_type"] = None if source_type is None else type_name(source_type)
+    with _messages_for_python():
+        files = _core.describe(_path(path), keywords)
+    return [
+        FileInfo(name, container, metadata, [TensorInfo(*tensor) for tensor in tensors], notes)
+        for name, container, metadata, tensors, notes in files
+    ]

@@ -1,0 +1,276 @@
+"""Sees each framework's arrays as NumPy's, without copying, and makes results of the same kind.
+
+A framework is never imported here: whoever has one of its arrays has imported it.
+"""
+
+import dataclasses
+import functools
+import math
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from numcast import _core
+from numcast._types import DType, from_framework, numpy_dtype, to_framework, type_info, type_name
+
+# An array of any framework, or whatever NumPy can make one of.
+Array: TypeAlias = Any
+NumpyArray: TypeAlias = npt.NDArray[Any]
+# What _core takes: an array, or packed bytes with the name of their type.
+Storage: TypeAlias = NumpyArray | tuple[NumpyArray, str]
+Shape: TypeAlias = tuple[int, ...]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Packed:
+    """Values of under 8 bits, packed from the lowest bit along the last axis of an array of uint8.
+
+    >>> numcast.cast(numcast.Packed(np.array([0x21], np.uint8), "u4"), "f32")
+    array([1., 2.], dtype=float32)
+    """
+
+    bytes: Array
+    dtype: DType
+
+
+def shape_of(storage: Storage) -> Shape:
+    if not isinstance(storage, tuple):
+        return storage.shape
+    array, name = storage
+    return (*array.shape[:-1], *(size * 8 // type_info(name).bits for size in array.shape[-1:]))
+
+
+def dtype_of(storage: Storage) -> np.dtype[Any]:
+    return numpy_dtype(storage[1]) if isinstance(storage, tuple) else storage.dtype
+
+
+def dense(storage: Storage, threads: int | None = None) -> NumpyArray:
+    """The same values, contiguous and unpacked."""
+    if not isinstance(storage, tuple) and storage.flags.c_contiguous:
+        return storage
+    copy = np.empty(shape_of(storage), dtype_of(storage))
+    _core.cast_into(storage, copy, None, None, 0, threads)
+    return copy
+
+
+def lacks(framework: str, dtype: np.dtype[Any], more: str = "") -> TypeError:
+    name = type_name(dtype) if dtype.isnative else dtype.str
+    return TypeError(
+        f"{framework} has no array of {name}; {more}pass "
+        f"out=numpy.empty(x.shape, numcast.numpy_dtype({name!r})) for a NumPy array, "
+        "or call round_trip to get the values back in their own type"
+    )
+
+
+class Numpy:
+    """Also the kind of lists and numbers, and of other libraries' DLPack tensors."""
+
+    def read(self, x: Array) -> Storage:
+        if isinstance(x, np.ndarray):
+            return x
+        if not hasattr(x, "__dlpack__"):
+            return np.asarray(x)
+        try:
+            return _core.from_dlpack(x.__dlpack__(max_version=(1, 1)))
+        except TypeError:  # The protocol's way to find that a producer has no versions.
+            return _core.from_dlpack(x.__dlpack__())
+
+    def write(self, out: Array) -> Storage:
+        if not isinstance(out, np.ndarray) and not hasattr(out, "__dlpack__"):
+            raise TypeError(f"out must be an array, not {type(out).__name__}")
+        return self.read(out)
+
+    def holds(self, dtype: np.dtype[Any]) -> bool:
+        return True
+
+    def allocate(self, shape: Shape, dtype: np.dtype[Any], like: Array = None) -> Array:
+        """An array for `write` and then `finish`. Its strides are in the order of `like`'s."""
+        if isinstance(like, np.ndarray):
+            return np.empty_like(like, dtype)
+        return np.empty(shape, dtype)
+
+    def finish(self, result: Array, like: Array) -> Array:
+        return result[()] if isinstance(like, (int, float, complex, np.generic)) else result
+
+
+class Torch(Numpy):
+    def __init__(self, torch: Any) -> None:
+        self.torch = torch
+        self.dtypes: dict[np.dtype[Any], Any] = {}
+        for dtype in {value for value in vars(torch).values() if isinstance(value, torch.dtype)}:
+            try:
+                row = from_framework("torch", str(dtype))
+                if row.code == to_framework("torch", row.type).code:
+                    self.dtypes[numpy_dtype(row.type)] = dtype
+            except (TypeError, ValueError):  # A type that numcast or this ml_dtypes lacks.
+                continue
+        # These go through their bytes, since PyTorch's DLPack lacks some of them.
+        self.narrow = {
+            dtype: from_framework("torch", str(dtype))
+            for dtype in self.dtypes.values()
+            if dtype != torch.bool and type_info(dtype).bits <= 8
+        }
+
+    def view(self, x: Array) -> Storage:
+        torch = self.torch
+        if not x.is_cpu:
+            raise ValueError(f"the tensor is on {x.device}, and numcast needs it on the CPU")
+        if x.layout != torch.strided or x.is_quantized or x.is_nested:
+            raise ValueError("numcast takes no sparse, nested or quantized tensor of PyTorch")
+        if type(x).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+            raise TypeError(f"a {type(x).__name__} has no memory of its own; pass a plain tensor")
+        row = self.narrow.get(x.dtype)
+        if row is None:
+            return _core.from_dlpack(torch.utils.dlpack.to_dlpack(x))
+        array = x.detach().view(torch.uint8).numpy()
+        return (
+            (np.atleast_1d(array), row.type) if row.is_packed else array.view(numpy_dtype(x.dtype))
+        )
+
+    def read(self, x: Array) -> Storage:
+        storage = self.view(x.resolve_conj().resolve_neg() if x.is_conj() or x.is_neg() else x)
+        if isinstance(storage, tuple) and storage[0].strides[-1] != 1:
+            return np.ascontiguousarray(storage[0]), storage[1]
+        return storage
+
+    def write(self, out: Array) -> Storage:
+        if out.is_conj() or out.is_neg():
+            raise ValueError("out is a conjugated or negated view")
+        if out.requires_grad and self.torch.is_grad_enabled():
+            raise ValueError("out requires a gradient; call this under torch.no_grad()")
+        return self.view(out)
+
+    def holds(self, dtype: np.dtype[Any]) -> bool:
+        return dtype in self.dtypes
+
+    def allocate(self, shape: Shape, dtype: np.dtype[Any], like: Array = None) -> Array:
+        own = self.dtypes.get(dtype)
+        if own is None:
+            raise lacks("PyTorch", dtype)
+        if own in self.narrow and self.narrow[own].is_packed:
+            if not shape or shape[-1] % 2:
+                raise ValueError(f"{own} holds pairs, so the last axis of {shape} must be even")
+            shape = (*shape[:-1], shape[-1] // 2)
+        elif like is not None and not like.is_contiguous() and like.shape == shape:
+            return self.torch.empty_like(like, dtype=own)
+        return self.torch.empty(shape, dtype=own, device="cpu")
+
+
+class Jax(Numpy):
+    # JAX takes over memory that is aligned so, and copies any other.
+    ALIGNMENT = 64
+
+    def __init__(self, jax: Any) -> None:
+        self.jax = jax
+
+    def read(self, x: Array) -> Storage:
+        if isinstance(x, self.jax.core.Tracer):
+            raise TypeError("numcast cannot be traced; call it outside jit, or by pure_callback")
+        for device in x.devices():
+            if device.platform != "cpu":
+                raise ValueError(f"the array is on {device}, and numcast needs it on the CPU")
+        return np.asarray(x)
+
+    def write(self, out: Array) -> Storage:
+        if not isinstance(out, np.ndarray):
+            raise ValueError("out is read-only, as every JAX array is")
+        return out
+
+    def holds(self, dtype: np.dtype[Any]) -> bool:
+        return self.has_type(dtype) and self.jax.dtypes.canonicalize_dtype(dtype) == dtype
+
+    @functools.cache  # noqa: B019 There is one instance.
+    def has_type(self, dtype: np.dtype[Any]) -> bool:
+        try:
+            np.asarray(self.jax.device_put(np.zeros(8, dtype), self.jax.devices("cpu")[0]))
+        except (TypeError, ValueError, RuntimeError):
+            return False
+        return True
+
+    def allocate(self, shape: Shape, dtype: np.dtype[Any], like: Array = None) -> Array:
+        if not self.holds(dtype):
+            raise lacks("JAX", dtype, "set jax_enable_x64, " if self.has_type(dtype) else "")
+        size = math.prod(shape) * dtype.itemsize
+        memory = np.empty(size + self.ALIGNMENT, np.uint8)
+        return np.ndarray(shape, dtype, memory, -memory.ctypes.data % self.ALIGNMENT)
+
+    def finish(self, result: Array, like: Array) -> Array:
+        same = result.shape == like.shape
+        place = like.sharding if same else min(like.devices(), key=lambda device: device.id)
+        return self.jax.device_put(result, place)
+
+
+NUMPY = Numpy()
+
+
+@functools.cache
+def _framework_kind(name: str) -> Numpy:
+    return {"torch": Torch, "jax": Jax}[name](sys.modules[name])
+
+
+def kind_of(x: Array) -> Numpy:
+    if not isinstance(x, np.ndarray):
+        for name, array_class in (("torch", "Tensor"), ("jax", "Array")):
+            if isinstance(x, getattr(sys.modules.get(name), array_class, ())):
+                return _framework_kind(name)
+    return NUMPY
+
+
+def _packed(bytes_: Storage, dtype: DType) -> Storage:
+    return (bytes_[0] if isinstance(bytes_, tuple) else bytes_), type_name(dtype)
+
+
+def read(x: Array) -> Storage:
+    if isinstance(x, Packed):
+        return _packed(read(x.bytes), x.dtype)
+    return kind_of(x).read(x)
+
+
+def read_dense(x: Array, threads: int | None = None) -> NumpyArray:
+    return dense(read(x), threads)
+
+
+class Result:
+    """Where a call's values go: into `out`, or else into a new array of the kind of `like`."""
+
+    def __init__(
+        self, like: Array, shape: Shape, dtype: DType, out: Array = None, keeps_order: bool = False
+    ) -> None:
+        self.is_given = out is not None
+        if self.is_given:
+            self.array, self.like = out, out.bytes if isinstance(out, Packed) else out
+            self.kind = kind_of(self.like)
+            self.storage = self.kind.write(self.like)
+            if isinstance(out, Packed):
+                self.storage = _packed(self.storage, out.dtype)
+            own = type_name(dtype_of(self.storage))
+            if dtype is not None and own != type_name(dtype):
+                raise TypeError(f"out has the type {own}, not {type_name(dtype)}")
+            if shape_of(self.storage) != shape:
+                raise ValueError(f"out has the shape {shape_of(self.storage)}, not {shape}")
+        else:
+            self.like = like.bytes if isinstance(like, Packed) else like
+            self.kind = kind_of(self.like)
+            model = like if keeps_order and like is self.like else None
+            self.array = self.kind.allocate(shape, numpy_dtype(dtype), model)
+            self.storage = self.kind.write(self.array)
+        self.scratch: NumpyArray | None = None
+
+    def dense(self) -> NumpyArray:
+        """For calls that write only contiguous, unpacked values. `finish` moves them on."""
+        if not isinstance(self.storage, tuple) and self.storage.flags.c_contiguous:
+            return self.storage
+        self.scratch = np.empty(shape_of(self.storage), dtype_of(self.storage))
+        return self.scratch
+
+    def finish(self) -> Array:
+        if self.scratch is not None:
+            _core.cast_into(self.scratch, self.storage, None, None, 0, 1)
+        if not self.is_given:
+            return self.kind.finish(self.array, self.like)
+        if isinstance(self.kind, Torch) and not self.like.is_inference():
+            # Autograd must see that a tensor which it saved has changed.
+            self.kind.torch.autograd.graph.increment_version(self.like)
+        return self.array

@@ -1,0 +1,326 @@
+"""Quantization schemes, the round trip through a format, and what either loses."""
+
+import dataclasses
+import functools
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from numcast import _core
+from numcast._casts import cast
+from numcast._kinds import (
+    NUMPY,
+    Array,
+    Numpy,
+    NumpyArray,
+    Result,
+    Shape,
+    Torch,
+    dense,
+    kind_of,
+    read,
+    read_dense,
+    shape_of,
+)
+from numcast._types import DType, numpy_dtype, target_name, type_info, type_name
+
+
+@dataclasses.dataclass(frozen=True)
+class Scheme:
+    """A named scheme with changes. Wherever a call takes one, it also takes a name alone.
+
+    >>> scheme = numcast.Scheme("int4-g128", scale_type="f16", offset_binary=True)
+    >>> numcast.quantize(np.ones((2, 128)), scheme).scales.dtype
+    dtype('float16')
+    """
+
+    name: str
+    _: dataclasses.KW_ONLY
+    scale_type: DType = None
+    zero_point: str | None = None  # "none", "element" or "offset"
+    zero_point_type: DType = None
+    quotient: str | None = None  # "exact", "onnx" or "reciprocal"
+    element_range: tuple[int, int] | None = None
+    packing: str | None = None  # "low-first", "high-first" or "one-per-byte"
+    offset_binary: bool = False
+    pads_zero_point_rows: bool = False
+    transposed: bool = False
+    scale_order: str | None = None  # "row-major" or "128x4"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str):
+            raise TypeError(f"a scheme is a name such as 'nvfp4', or a Scheme, not {self.name!r}")
+        object.__setattr__(self, "name", _core.parse_target(self.name))
+        for field in ("scale_type", "zero_point_type"):
+            if (dtype := getattr(self, field)) is not None:
+                object.__setattr__(self, field, type_name(dtype))
+        if self.element_range is not None:
+            object.__setattr__(self, "element_range", tuple(self.element_range))
+
+
+@functools.lru_cache(maxsize=256)
+def _prepared(scheme: str | Scheme, adds_zero_points: bool) -> tuple[str | Scheme, _core.Scheme]:
+    """The scheme in its shortest spelling, and the library's own."""
+    row = scheme if isinstance(scheme, Scheme) else Scheme(scheme)
+    if adds_zero_points and row.zero_point is None and _core.Scheme(row).parts < 3:
+        row = dataclasses.replace(row, zero_point="element")
+    return row.name if row == Scheme(row.name) else row, _core.Scheme(row)
+
+
+def _matrix(shape: Shape) -> tuple[int, int]:
+    return math.prod(shape[:-1]), math.prod(shape[-1:])
+
+
+def _bytes_or_values(part: Array) -> NumpyArray | None:
+    if part is None:
+        return None
+    storage = read(part)
+    return dense(storage[0] if isinstance(storage, tuple) else storage)
+
+
+def _picklable(part: Array) -> tuple[Array, DType]:
+    """PyTorch cannot unpickle its 8-bit floats, so they go as bytes."""
+    kind = kind_of(part)
+    if isinstance(kind, Torch) and part.element_size() == 1:
+        return part.view(kind.torch.uint8), part.dtype
+    return part, None
+
+
+def _unpickled(
+    scheme: str | Scheme, shape: Shape, parts: list[tuple[Array, DType]], tensor_scale: float | None
+) -> "Quantized":
+    elements, scales, zero_points = (x if dtype is None else x.view(dtype) for x, dtype in parts)
+    return Quantized(scheme, shape, elements, scales, zero_points, tensor_scale)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Quantized:
+    """The parts of a quantized array. Call the class to rebuild one from them.
+
+    Packed parts, and those whose type the framework lacks, are arrays of uint8.
+
+    >>> q = numcast.quantize(np.arange(64.0).reshape(2, 32), "mxfp4")
+    >>> q
+    Quantized('mxfp4', shape=(2, 32), nbytes=34)
+    >>> q.elements.shape, q.scales.tolist()
+    ((2, 16), [[4.0], [8.0]])
+    >>> numcast.Quantized(q.scheme, q.shape, q.elements, q.scales).dequantize()[1, :3]
+    array([32., 32., 32.], dtype=float32)
+    """
+
+    scheme: str | Scheme
+    shape: Shape
+    elements: Array
+    scales: Array = None
+    zero_points: Array = None
+    tensor_scale: float | None = None
+
+    def __post_init__(self) -> None:
+        shape = tuple(map(operator.index, self.shape))
+        if any(size < 0 for size in shape) or math.prod(size or 1 for size in shape) >= 2**63:
+            raise ValueError(f"{shape} is not a shape")
+        object.__setattr__(self, "shape", shape)
+        object.__setattr__(self, "scheme", _prepared(self.scheme, self.zero_points is not None)[0])
+        if self.tensor_scale is not None:
+            object.__setattr__(self, "tensor_scale", float(self.tensor_scale))
+        _core.check_parts(self._parts())
+
+    def _parts(self) -> list[Any]:
+        arrays = map(_bytes_or_values, (self.elements, self.scales, self.zero_points))
+        return [_prepared(self.scheme, False)[1], *_matrix(self.shape), *arrays, self.tensor_scale]
+
+    @property
+    def nbytes(self) -> int:
+        """Of all parts."""
+        arrays: list[NumpyArray | None] = self._parts()[3:6]
+        return sum(a.nbytes for a in arrays if a is not None) + 4 * (self.tensor_scale is not None)
+
+    @property
+    def bits_per_value(self) -> float:
+        return 8 * self.nbytes / max(math.prod(self.shape), 1)
+
+    def __repr__(self) -> str:
+        return f"Quantized({self.scheme!r}, shape={self.shape}, nbytes={self.nbytes})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        parts = [_picklable(part) for part in (self.elements, self.scales, self.zero_points)]
+        return _unpickled, (self.scheme, self.shape, parts, self.tensor_scale)
+
+    def dequantize(
+        self,
+        dtype: DType = None,
+        *,
+        rounding: str | None = None,
+        overflow: str | None = None,
+        seed: int = 0,
+        out: Array = None,
+        threads: int | None = None,
+    ) -> Array:
+        """Casts the exact value that each element stands for. The default type is f32.
+
+        The result is the same kind of array as the elements, and the keywords are those of `cast`.
+
+        >>> numcast.quantize([127.0, -50.5], "int8-row").dequantize("f16")
+        array([127., -50.], dtype=float16)
+        """
+        default = "f32" if out is None else None
+        result = Result(self.elements, self.shape, default if dtype is None else dtype, out)
+        _core.dequantize_into(self._parts(), result.dense(), rounding, overflow, seed, threads)
+        return result.finish()
+
+
+dequantize = Quantized.dequantize
+
+
+def _part_shape(lead: Sequence[int], items: int, is_in_rows: bool) -> Shape:
+    rows = math.prod(lead)
+    return (*lead, items // rows) if is_in_rows and rows and items % rows == 0 else (items,)
+
+
+def _dtype_of_part(kind: Numpy, name: str, is_packed: bool) -> np.dtype[Any]:
+    bits, dtype = type_info(name).bits, numpy_dtype(name)
+    # Only NumPy gives each narrow value a byte.
+    as_bytes = (
+        is_packed or (bits < 8 and kind is not NUMPY) or (bits == 8 and not kind.holds(dtype))
+    )
+    return numpy_dtype("u8") if as_bytes else dtype
+
+
+def _allocate_parts(
+    x: Array, shape: Shape, scheme: str | Scheme, count: int
+) -> list[Result | None]:
+    """Room for the first `count` of the elements, scales and zero points."""
+    prepared = _prepared(scheme, False)[1]
+    sizes, scale_rows = prepared.layout(*_matrix(shape))
+    lead = _matrix(shape)[1:] if prepared.is_transposed else shape[:-1]
+    scale_lead = lead if prepared.has_scales_for_each_row else (scale_rows,)
+    parts: list[Result | None] = [None] * count
+    for index, (name, is_packed, values, size) in enumerate(sizes[: min(count, prepared.parts)]):
+        dtype = _dtype_of_part(kind_of(x), name, is_packed)
+        has_rows = not is_packed or values * type_info(name).bits == 8 * size
+        has_rows &= index == 0 or prepared.has_scales_in_rows
+        own_shape = _part_shape(scale_lead if index else lead, size // dtype.itemsize, has_rows)
+        parts[index] = Result(x, own_shape, dtype)
+    return parts
+
+
+def quantize(
+    x: Array,
+    scheme: str | Scheme,
+    *,
+    scale_rule: str | None = None,
+    rounding: str | None = None,
+    seed: int = 0,
+    scales: Array = None,
+    zero_points: Array = None,
+    tensor_scale: float | None = None,
+    threads: int | None = None,
+) -> Quantized:
+    """Quantizes an array as a matrix whose rows run along its last axis.
+
+    scheme: One of SCHEMES, ELEMENT-TILE such as "int4-g128" or "fp8-row", or a Scheme.
+    scale_rule: "search" for the least error; for MX formats also "floor", "even", "ceil" or
+        "rceil", and for the others "nearest". The default is the scheme's own.
+    rounding: Of each quotient to an element, as in `cast`. The default is nearest-even.
+    scales, zero_points, tensor_scale: Used in place of computed ones.
+
+    >>> q = numcast.quantize(np.array([[127, -50.5, 3], [0.5, 1, -63.5]]), "int8-row")
+    >>> q.elements.tolist(), q.scales.tolist()
+    ([[127, -50, 3], [1, 2, -127]], [[1.0], [0.5]])
+    """
+    if zero_points is not None and scales is None:
+        raise ValueError("zero_points can be given only with scales")
+    values = read_dense(x, threads)
+    scheme, prepared = _prepared(scheme, zero_points is not None)
+    like = x if kind_of(x) is not NUMPY else None
+    results = _allocate_parts(like, values.shape, scheme, 3 if scales is None else 1)
+    given = [] if scales is None else [scales, zero_points]
+    arrays = [part and part.storage for part in results] + [*map(_bytes_or_values, given)]
+    parts = [prepared, *_matrix(values.shape), *arrays, tensor_scale and float(tensor_scale)]
+    tensor_scale = _core.quantize_into(
+        values, parts, bool(given), scale_rule, rounding, seed, threads
+    )
+    elements, scales, zero_points = [part and part.finish() for part in results] + given
+    return Quantized(scheme, values.shape, elements, scales, zero_points, tensor_scale)
+
+
+def round_trip(
+    x: Array,
+    to: DType | Scheme,
+    *,
+    rounding: str | None = None,
+    overflow: str | None = None,
+    scale_rule: str | None = None,
+    seed: int = 0,
+    out: Array = None,
+    threads: int | None = None,
+) -> Array:
+    """What is left of the values in a type or scheme, as an array of the kind and type of `x`.
+
+    The keywords apply on the way there. The way back rounds to nearest-even.
+
+    >>> numcast.round_trip(np.array([0.3, 2.4, 7.0]), "f4e2m1fn")
+    array([0.5, 2. , 6. ])
+    """
+    values = read(x)
+    own_type = values[1] if isinstance(values, tuple) else values.dtype
+    result = Result(x, shape_of(values), own_type if out is None else None, out)
+    if isinstance(to, Scheme) or target_name(to) not in _core.TYPES:
+        if overflow is not None:
+            raise ValueError("overflow is for plain types; a scheme always saturates")
+        options: dict[str, Any] = {"rounding": rounding, "seed": seed, "threads": threads}
+        q = quantize(dense(values, threads), to, scale_rule=scale_rule, **options)
+        _core.dequantize_into(q._parts(), result.dense(), "nearest-even", None, 0, threads)
+    else:
+        if scale_rule is not None:
+            raise ValueError(f"scale_rule is for schemes, and {target_name(to)} has no scales")
+        there = np.empty(shape_of(values), numpy_dtype(to))
+        _core.cast_into(values, there, rounding, overflow, seed, threads)
+        cast(there, rounding="nearest-even", out=result.dense(), threads=threads)
+    return result.finish()
+
+
+@dataclasses.dataclass(frozen=True)
+class Loss:
+    """The norms are over the values that are finite on both sides, and the rest are counts."""
+
+    relative_error: float
+    error_norm: float
+    source_norm: float
+    overflowed: int
+    clipped: int
+    became_zero: int
+    became_nan: int
+    lost_nans: int
+    lost_infinities: int
+    lost_imaginary: int
+
+
+def measure_loss(
+    source: Array | Quantized,
+    result: Array | Quantized,
+    *,
+    rounding: str | None = None,
+    overflow: str | None = None,
+    threads: int | None = None,
+) -> Loss:
+    """What a cast or a quantization lost. The keywords are those that made the result.
+
+    >>> x = np.array([1.0, 1e-9, 1e6])
+    >>> loss = numcast.measure_loss(x, numcast.cast(x, "f16"))
+    >>> loss.became_zero, loss.overflowed
+    (1, 1)
+    """
+    decodes = isinstance(source, Quantized)
+    plain, other = (result, source) if decodes else (source, result)
+    if isinstance(plain, Quantized):
+        raise TypeError("only one side can be Quantized; dequantize the source to f64")
+    values = read_dense(plain, threads)
+    other = other if isinstance(other, Quantized) else read_dense(other, threads)
+    if values.shape != other.shape:
+        raise ValueError(f"the shapes {values.shape} and {other.shape} differ")
+    parts = other._parts() if isinstance(other, Quantized) else other
+    return Loss(**_core.measure_loss(values, parts, decodes, rounding, overflow, threads))

@@ -1,0 +1,137 @@
+// Converting and describing files. Paths and the names in files are bytes here.
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "numcast/checkpoint.h"
+#include "options.h"
+
+namespace numcast::python {
+namespace {
+
+std::string TextOf(nb::handle object) {
+  const auto bytes = nb::cast<nb::bytes>(object);
+  return {bytes.c_str(), bytes.size()};
+}
+
+nb::object StringOf(const std::string& text) {
+  return nb::steal(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "surrogateescape"));
+}
+
+nb::list StringsOf(const std::vector<std::string>& texts) {
+  nb::list strings;
+  for (const std::string& text : texts) strings.append(StringOf(text));
+  return strings;
+}
+
+checkpoint::Input InputOf(nb::handle path, nb::handle keywords) {
+  checkpoint::Input input(TextOf(path));
+  input.type = Parsed(keywords["source_type"], "source_type", cli::ParseType);
+  input.order = Parsed(keywords["source_byte_order"], "source_byte_order", cli::ParseByteOrder);
+  input.packing = Parsed(keywords["source_packing"], "source_packing", cli::ParsePacking);
+  if (!keywords["count"].is_none()) input.count = WholeNumberOf(keywords["count"], "count", 0);
+  return input;
+}
+
+checkpoint::ConvertOptions OptionsOf(nb::handle keywords) {
+  const auto parsed = [&](const char* name, auto parse) {
+    return Parsed(keywords[name], name, parse);
+  };
+  const auto is_set = [&](const char* name) { return bool(nb::bool_(keywords[name])); };
+  checkpoint::ConvertOptions options;
+  options.to = parsed("to", cli::ParseTarget).value_or(checkpoint::Format());
+  options.rounding = RoundingOf(keywords["rounding"]);
+  options.overflow = parsed("overflow", cli::ParseOverflow);
+  options.seed = WholeNumberOf(keywords["seed"], "seed", 0);
+  options.scale_rule = parsed("scale_rule", cli::ParseScaleRule);
+  options.allow_loss = is_set("allow_loss");
+  options.measure = is_set("measure");
+  options.dry_run = is_set("dry_run");
+  options.threads = ThreadsOf(keywords["threads"]);
+  for (const nb::handle pattern : keywords["include"]) options.include.push_back(TextOf(pattern));
+  for (const nb::handle pattern : keywords["exclude"]) options.exclude.push_back(TextOf(pattern));
+  for (const nb::handle pair : keywords["overrides"]) {
+    options.overrides.emplace_back(TextOf(pair[0]),
+                                   cli::ParseTarget(nb::cast<std::string>(pair[1])));
+  }
+  options.layout = parsed("layout", cli::ParseLayout);
+  options.quantizes_activations = is_set("activations");
+  options.container = parsed("format", cli::ParseContainer);
+  options.order = parsed("byte_order", cli::ParseByteOrder);
+  options.packing = parsed("packing", cli::ParsePacking);
+  return options;
+}
+
+// Returns the report as JSON, and the notes.
+nb::tuple Convert(nb::handle source, nb::handle target, nb::handle keywords, nb::handle progress) {
+  const checkpoint::Input input = InputOf(source, keywords);
+  const std::string output = TextOf(target);
+  checkpoint::ConvertOptions options = OptionsOf(keywords);
+
+  // An exception, Ctrl-C among them, cancels the conversion and is raised once that is undone.
+  std::exception_ptr raised;
+  const auto goes_on = [&](const auto& call_python) {
+    const nb::gil_scoped_acquire acquire;
+    if (raised) return false;
+    try {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      call_python();
+    } catch (const nb::python_error&) {
+      raised = std::current_exception();
+    }
+    return !raised;
+  };
+  options.progress = [&](std::uint64_t done, std::uint64_t total) {
+    return goes_on([&] {
+      if (!progress.is_none()) progress(done, total);
+    });
+  };
+  options.review = [&](const checkpoint::Report&) {
+    return goes_on([] {}) ? absl::OkStatus() : absl::CancelledError();
+  };
+  const absl::StatusOr<checkpoint::Report> report = [&] {
+    const nb::gil_scoped_release release;
+    return checkpoint::Convert(input, output, options);
+  }();
+  if (raised) std::rethrow_exception(raised);
+  Check(report.status());
+  return nb::make_tuple(ToJson(*report), StringsOf(report->notes));
+}
+
+nb::list Describe(nb::handle path, nb::handle keywords) {
+  const checkpoint::Input input = InputOf(path, keywords);
+  std::vector<checkpoint::FileInfo> files;
+  Check([&] {
+    const nb::gil_scoped_release release;
+    return checkpoint::Describe(input,
+                                [&](const checkpoint::FileInfo& file) { files.push_back(file); });
+  }());
+  constexpr const char* kContainers[] = {"raw", "npy", "safetensors", "gguf", "npz"};
+  nb::list described;
+  for (const checkpoint::FileInfo& file : files) {
+    nb::dict metadata;
+    for (const auto& [key, value] : file.metadata) metadata[StringOf(key)] = StringOf(value);
+    nb::list tensors;
+    for (const checkpoint::TensorInfo& tensor : file.tensors) {
+      tensors.append(nb::make_tuple(StringOf(tensor.name), tensor.format.name(),
+                                    nb::tuple(nb::cast(tensor.shape)), tensor.bytes));
+    }
+    described.append(nb::make_tuple(StringOf(file.name),
+                                    kContainers[static_cast<int>(file.container)], metadata,
+                                    tensors, StringsOf(file.notes)));
+  }
+  return described;
+}
+
+}  // namespace
+
+void DefineFiles(nb::module_& module) {
+  Define(module, "convert", Convert);
+  Define(module, "describe", Describe);
+}
+
+}  // namespace numcast::python

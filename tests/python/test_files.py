@@ -1,0 +1,105 @@
+import json
+import os
+import signal
+import struct
+from pathlib import Path
+
+import ml_dtypes
+import pytest
+
+import numcast
+from helpers import normal
+
+
+def save(path, tensors):
+    header, data = {"__metadata__": {"by": "é"}}, b""
+    for name, x in tensors.items():
+        ends = [len(data), len(data) + x.nbytes]
+        header[name] = {"dtype": "F32", "shape": x.shape, "data_offsets": ends}
+        data += x.tobytes()
+    text = json.dumps(header).encode()
+    Path(path).write_bytes(struct.pack("<Q", len(text)) + text + data)
+
+
+@pytest.fixture(autouse=True)
+def _checkpoint(_in_a_folder_of_its_own):
+    save("in.safetensors", {"a.weight": normal(64, 64), "b.weight": normal(8, 64)})
+
+
+def test_convert_and_info():
+    report = numcast.convert(Path("in.safetensors"), "öut.safetensors", to=ml_dtypes.bfloat16)
+    assert [tensor["name"] for tensor in report["tensors"]] == ["a.weight", "b.weight"]
+    assert 0.001 < report["relative_error"] < 0.002
+    assert (
+        normal(64, 64).astype(ml_dtypes.bfloat16).tobytes() in Path("öut.safetensors").read_bytes()
+    )
+    (file,) = numcast.info("öut.safetensors")
+    assert (file.container, file.metadata["by"]) == ("safetensors", "é")
+    assert file.tensors[1] == ("b.weight", "bf16", (8, 64), 1024)
+
+
+def test_patterns():
+    keywords = {"overrides": {"b.*": "int8-row"}, "exclude": "c*"}
+    report = numcast.convert("in.safetensors", "out.safetensors", "mxfp4", **keywords)
+    assert [tensor.format for tensor in numcast.info("out.safetensors")[0].tensors] == [
+        "mxfp4",
+        "int8-row",
+    ]
+    assert any("exclude=" in note for note in report["notes"])
+
+
+def test_a_dry_run_writes_nothing():
+    assert numcast.convert("in.safetensors", None, "f16", dry_run=True)["bytes_after"] == 72 * 128
+    assert os.listdir() == ["in.safetensors"]
+
+
+def raise_error(done, total):
+    raise ValueError("--to stays")
+
+
+@pytest.mark.parametrize(
+    ("progress", "kind", "message"),
+    [
+        (raise_error, ValueError, "--to stays"),
+        (lambda *_: signal.raise_signal(signal.SIGINT), KeyboardInterrupt, None),
+    ],
+)
+def test_an_interruption_leaves_the_output_as_it_was(progress, kind, message):
+    Path("out.safetensors").write_text("old")
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(kind, match=message):
+            numcast.convert("in.safetensors", "out.safetensors", "f16", progress=progress)
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    assert Path("out.safetensors").read_text() == "old"
+    assert sorted(os.listdir()) == ["in.safetensors", "out.safetensors"]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs a named pipe")
+def test_a_signal_ends_a_wait_without_a_callback():
+    os.mkfifo("pipe")
+    usual = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            numcast.convert("pipe", "out.npy", "f16")
+    finally:
+        signal.signal(signal.SIGALRM, usual)
+    assert sorted(os.listdir()) == ["in.safetensors", "pipe"]
+
+
+def test_progress_reaches_the_total():
+    calls = []
+    numcast.convert("in.safetensors", "out.safetensors", "f16", progress=lambda *a: calls.append(a))
+    assert calls[-1] == (72 * 256, 72 * 256)
+
+
+def test_errors():
+    with pytest.raises(FileNotFoundError, match="missing"):
+        numcast.info("missing")
+    with pytest.raises(ValueError, match="null byte"):
+        numcast.convert("in.safetensors", "in.safetensors\0.new", "f16")
+    save("large.safetensors", {"a --to b": normal(4, 4) * 1e9})
+    with pytest.raises(ValueError, match="'a --to b'.*overflow='saturate'.*allow_loss=True"):
+        numcast.convert("large.safetensors", "out.safetensors", "f16")

@@ -1,0 +1,127 @@
+import pickle
+from fractions import Fraction
+
+import ml_dtypes
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+import numcast
+from helpers import assert_same_bits, normal, rounded
+
+PLAIN = ["int8-row", "fp8-tensor", "fp8-128x128", "uint4-g32", "int2-column"]
+WEIGHTS = st.floats(-100, 100, width=16)
+
+
+@given(arrays.arrays(np.float32, arrays.array_shapes(max_dims=3, max_side=7), elements=WEIGHTS))
+def test_int8_rows_follow_their_definition(x):
+    x[..., 0] += 300
+    q = numcast.quantize(x, "int8-row")
+    scales = abs(x).max(-1, keepdims=True) / np.float32(127)
+    assert_same_bits(q.scales, scales)
+    assert_same_bits(q.elements, np.rint(x.astype(float) / scales).astype(np.int8))
+    assert_same_bits(q.dequantize(), q.elements * scales)
+
+
+@given(arrays.arrays(np.float32, (2, 32), elements=WEIGHTS))
+def test_mxfp4_follows_its_definition(x):
+    x[:, 5] += 101
+    scales = 2.0 ** (np.floor(np.log2(abs(x).max(1, keepdims=True), dtype=float)) - 2)
+    elements = [[rounded(Fraction(v), "f4e2m1fn", "nearest-even") for v in r] for r in x / scales]
+    q = numcast.quantize(x, "mxfp4")
+    assert q.scales.astype(float).tolist() == scales.tolist()
+    assert numcast.cast(numcast.Packed(q.elements, "f4e2m1fn"), "f64").tolist() == elements
+    assert numcast.round_trip(x, "mxfp4").tolist() == (elements * scales).tolist()
+
+
+@pytest.mark.parametrize("scheme", [*numcast.SCHEMES, *PLAIN])
+def test_every_scheme_rebuilds_pickles_and_measures(scheme):
+    x = normal(2, 3, 256)
+    q = numcast.quantize(x, scheme)
+    back = q.dequantize()
+    assert (q.scheme, q.shape) == (scheme, x.shape)
+    error = np.linalg.norm(back.astype(float) - x) / np.linalg.norm(x.astype(float))
+    assert 0 < error < (0.6 if scheme == "int2-column" else 0.13)
+    assert numcast.measure_loss(x, q).relative_error == pytest.approx(error, rel=1e-4)
+    assert numcast.measure_loss(q, q.dequantize("f64")).relative_error == 0
+    rebuilt = numcast.Quantized(
+        scheme, x.shape, q.elements, q.scales, q.zero_points, q.tensor_scale
+    )
+    assert_same_bits(numcast.dequantize(rebuilt), back)
+    assert_same_bits(pickle.loads(pickle.dumps(q)).dequantize(), back)
+    assert_same_bits(numcast.quantize(np.asfortranarray(x, ">f4"), scheme).elements, q.elements)
+    assert numcast.quantize(x[:0], scheme).dequantize().shape == (0, 3, 256)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "nbytes"),
+    [("nvfp4", 4 * 256 * 4.5 / 8 + 4), ("q8_0", 32 * 34), ("uint4-g32", 512 + 32 * 4.5)],
+)
+def test_size(scheme, nbytes):
+    assert numcast.quantize(normal(4, 256), scheme).nbytes == nbytes
+
+
+@pytest.mark.parametrize("scheme", ["mxfp4", "nvfp4", "int4-g32", "nf4"])
+def test_the_search_lowers_the_error(scheme):
+    x = normal(16, 256)
+    usual, searched = (numcast.quantize(x, scheme, scale_rule=rule) for rule in (None, "search"))
+    assert numcast.measure_loss(x, searched).error_norm < numcast.measure_loss(x, usual).error_norm
+
+
+@pytest.mark.parametrize(("rule", "scale"), [("floor", 1), ("even", 1), ("ceil", 2), ("rceil", 2)])
+def test_scale_rules(rule, scale):
+    assert float(numcast.quantize(np.full(32, 6.5), "MXFP4", scale_rule=rule).scales[0]) == scale
+
+
+def test_given_scales_and_zero_points():
+    x = np.array([[1.0, 2, 3], [4, 8, -400]])
+    q = numcast.quantize(x, "int8-row", scales=[0.5, 2.0], zero_points=[10, -10])
+    assert q.elements.tolist() == [[12, 14, 16], [-8, -6, -128]]
+    assert q.dequantize().tolist() == [[1, 2, 3], [4, 8, -236]]
+
+
+def test_a_changed_scheme():
+    scheme = numcast.Scheme("int4-row", offset_binary=True, scale_type=ml_dtypes.bfloat16)
+    q = numcast.quantize([[7.0, -7, 0, 1]], scheme)
+    assert (q.scheme, q.elements.tolist(), q.scales.tolist()) == (scheme, [[0x1F, 0x98]], [[1]])
+    x = normal(3, 40)
+    transposed = numcast.quantize(x, numcast.Scheme("int8-row", transposed=True))
+    assert_same_bits(transposed.elements, numcast.quantize(x.T, "int8-row").elements)
+
+
+def test_odd_rows_of_packed_elements_are_flat():
+    q = numcast.quantize(np.full((3, 3), 7.0), "int4-row")
+    assert q.elements.tolist() == [0x77] * 4 + [0x07]
+
+
+def test_round_trip_keeps_the_type_and_works_in_place():
+    x = normal(4, 64, dtype=ml_dtypes.bfloat16)
+    expected = x.astype(ml_dtypes.float8_e5m2).astype(x.dtype)
+    assert_same_bits(numcast.round_trip(x, "f8e5m2"), expected)
+    expected = numcast.quantize(x.T, "int8-row").dequantize("bf16")
+    numcast.round_trip(x.T, "int8-row", out=x.T)
+    assert_same_bits(x.T, expected)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x, q: numcast.quantize(x, "nvfp5"), "unknown type or scheme"),
+        (lambda x, q: numcast.quantize(x, "bf16"), "use cast"),
+        (lambda x, q: numcast.quantize(x, "q4_k"), "256"),
+        (lambda x, q: numcast.quantize(x, "nvfp4", scale_rule="floor"), "floor"),
+        (lambda x, q: numcast.quantize(x, "int8-row", scales=[1.0]), "need 2 scales"),
+        (lambda x, q: numcast.Quantized("nvfp4", x.shape, q.elements), "needs scales"),
+        (lambda x, q: numcast.Quantized("nvfp4", x.shape, q.elements, q.scales), "tensor"),
+        (lambda x, q: numcast.Quantized("nvfp4", (2, 64), q.elements, q.scales), "128 elements"),
+        (lambda x, q: numcast.Quantized("nvfp4", (-2, -32), q.elements, q.scales), "not a shape"),
+        (lambda x, q: q.dequantize(out=x.T), "shape"),
+        (lambda x, q: numcast.measure_loss(x[0], q), "differ"),
+    ],
+)
+def test_errors(call, message):
+    x = normal(2, 32)
+    with pytest.raises(ValueError, match=message):
+        call(x, numcast.quantize(x, "nvfp4"))
