@@ -16,7 +16,10 @@ install(EXPORT numcastCore NAMESPACE numcast:: DESTINATION ${package_dir})
 if(TARGET numcast)
   install(TARGETS numcast EXPORT numcastLibrary)
   install(EXPORT numcastLibrary NAMESPACE numcast:: DESTINATION ${package_dir})
-  install(FILES cmake/ParentsAbseil.cmake DESTINATION ${package_dir})
+  set(is_own "$<$<TARGET_EXISTS:absl::status>:$<NOT:$<BOOL:$<TARGET_PROPERTY:absl::status,IMPORTED>>>>")
+  install(FILES cmake/ParentsAbseil.cmake
+    "$<$<BOOL:${is_own}>:${PROJECT_SOURCE_DIR}/cmake/numcastOwnAbseil.cmake>"
+    DESTINATION ${package_dir})
 
   set(pkgconfig_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
   file(RELATIVE_PATH pkgconfig_to_headers ${pkgconfig_dir} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
