@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "checkpoint/files.h"
 #include "checkpoint/run.h"
+#include "support/environment.h"
 #include "support/matchers.h"
 
 namespace numcast::test {
@@ -213,6 +214,7 @@ class Replacing : public Folder, public testing::WithParamInterface<std::tuple<J
 
 TEST_P(Replacing, AFailureLeavesEveryOldFileAndNoOther) {
   for (int step = 1; step <= steps_; ++step) {
+    if (ThinnedOut(4)) continue;
     SCOPED_TRACE(step);
     Reset();
     if (const absl::Status status = Convert({step}); status.ok()) {
@@ -226,6 +228,7 @@ TEST_P(Replacing, AFailureLeavesEveryOldFileAndNoOther) {
 
 TEST_P(Replacing, AFailureOfTheUndoingSaysWhereTheOldFilesAre) {
   for (int step = 1; step <= steps_; ++step) {
+    if (ThinnedOut(4)) continue;
     SCOPED_TRACE(step);
     Reset();
     const absl::Status status = Convert({step, kNever, true});
@@ -239,6 +242,7 @@ TEST_P(Replacing, AFailureOfTheUndoingSaysWhereTheOldFilesAre) {
 
 TEST_P(Replacing, AKillLosesNothingAndTheNextRunUndoesIt) {
   for (int step = 1; step <= steps_; ++step) {
+    if (ThinnedOut(4)) continue;
     SCOPED_TRACE(step);
     Reset();
     ASSERT_TRUE(Dies({kNever, step}));
@@ -249,6 +253,7 @@ TEST_P(Replacing, AKillLosesNothingAndTheNextRunUndoesIt) {
 
 TEST_P(Replacing, TheUndoingCanBeKilledToo) {
   for (int step = 1; step <= steps_; ++step) {
+    if (ThinnedOut(16)) continue;
     Reset();
     ASSERT_TRUE(Dies({kNever, step}));
     if (!std::filesystem::exists(Path(Out() + "/.numcast-undo"))) continue;

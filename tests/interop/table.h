@@ -17,7 +17,9 @@ using Row = std::map<std::string, std::string>;
 
 // The tables were made where C's long has 64 bits.
 inline bool FollowsLong(const Row& row) {
-  if (row.count("platform") != 0) return row.at("platform") == "long,endian";
+  if (row.count("platform") != 0) {
+    return row.at("platform") == "long" || row.at("platform") == "long,endian";
+  }
   return row.count("framework") != 0 && row.at("framework") == "numpy" &&
          (row.at("name") == "long" || row.at("name") == "ulong");
 }
