@@ -91,6 +91,8 @@ check_musl() {
   prepare_sources
   local options=(-DCMAKE_CXX_COMPILER="$PWD/scripts/lib/zig-c++" -DCMAKE_SYSTEM_NAME=Linux
     -DCMAKE_SYSTEM_PROCESSOR=x86_64 -DCMAKE_CXX_FLAGS_RELEASE='-O2 -DNDEBUG' -DNUMCAST_PRECOMPILE_HEADERS=OFF)
+  # Debian's Abseil is older than this Clang and this musl.
+  options+=(-DCMAKE_CXX_FLAGS='--system-header-prefix=absl/ -D_LARGEFILE64_SOURCE')
   configure_in "$dir" "${source_options[@]}" "${options[@]}"
   build_in "$dir" numcast_cli digest
   "$dir/tests/platforms/digest" | tail -n 1 | grep 'holds on scalar,portable'
@@ -110,6 +112,7 @@ check_macos() {
     -DCMAKE_OSX_ARCHITECTURES='x86_64;arm64' -DCMAKE_CXX_COMPILER="$PWD/scripts/lib/universal-c++" \
     -DCMAKE_CXX_CREATE_STATIC_LIBRARY='llvm-libtool-darwin-19 -static -no_warning_for_no_symbols -o <TARGET> <OBJECTS>' \
     -DCMAKE_INSTALL_NAME_TOOL=/usr/bin/llvm-install-name-tool-19 -DCoreFoundation=-lc \
+    -DCMAKE_OSX_SYSROOT="$LIPO_DIR" -DCMAKE_CXX_FLAGS=--system-header-prefix=absl/ \
     -DCMAKE_CXX_FLAGS_RELEASE='-O1 -DNDEBUG' -DNUMCAST_PRECOMPILE_HEADERS=OFF
   build_in "$dir" numcast_cli
   # The builds of one family of kernels: portable alone, or with avx2 and avx512.
