@@ -135,6 +135,19 @@ struct Scheme {
   std::size_t block_bytes = 0;
 };
 
+namespace internal {
+
+// By their entries, since each shared library has its own copy of a constant.
+constexpr bool AreAlike(const float* a, const float* b) {
+  if (a == b || a == nullptr || b == nullptr) return a == b;
+  for (std::size_t i = 0; i < kCodebookSize; ++i) {
+    if (a[i] != b[i]) return false;
+  }
+  return true;
+}
+
+}  // namespace internal
+
 constexpr bool operator==(const Scheme& a, const Scheme& b) {
   const SchemeLayout &x = a.layout, &y = b.layout;
   return a.element == b.element && a.tile.rows == b.tile.rows && a.tile.columns == b.tile.columns &&
@@ -142,10 +155,11 @@ constexpr bool operator==(const Scheme& a, const Scheme& b) {
          a.scale_rule == b.scale_rule && a.zero_point == b.zero_point &&
          a.zero_point_type == b.zero_point_type && a.has_tensor_scale == b.has_tensor_scale &&
          a.quotient == b.quotient && a.range.min == b.range.min && a.range.max == b.range.max &&
-         a.unit_bits == b.unit_bits && a.codebook == b.codebook && x.packing == y.packing &&
-         x.offset_binary == y.offset_binary && x.pads_zero_point_rows == y.pads_zero_point_rows &&
-         x.transposed == y.transposed && x.scale_order == y.scale_order &&
-         a.ggml_type == b.ggml_type && a.block_bytes == b.block_bytes;
+         a.unit_bits == b.unit_bits && internal::AreAlike(a.codebook, b.codebook) &&
+         x.packing == y.packing && x.offset_binary == y.offset_binary &&
+         x.pads_zero_point_rows == y.pads_zero_point_rows && x.transposed == y.transposed &&
+         x.scale_order == y.scale_order && a.ggml_type == b.ggml_type &&
+         a.block_bytes == b.block_bytes;
 }
 constexpr bool operator!=(const Scheme& a, const Scheme& b) { return !(a == b); }
 

@@ -16,11 +16,12 @@ prepare_sources() {
     -DCMAKE_DISABLE_FIND_PACKAGE_{absl,GTest}=ON --no-warn-unused-cli)
 }
 
-# run_program_tests COMMAND [FILTER] runs the native tests of the program on another build of it.
+# run_program_tests COMMAND [FILTER] runs the native tests of the program on another build of it,
+# which has no libzip.
 run_program_tests() {
   require_native_build
   NUMCAST_TEST_COMMAND=$1 "${build_dir:?}/tests/cli/cli_test" --gtest_brief=1 \
-    --gtest_filter="-Npz.*:${2:-}"
+    --gtest_filter="-*Archive*:${2:-}"
 }
 
 # Sets wasm_options, for tests/packages. numcast fetches Abseil, and this compiler's default is C++14.
@@ -59,7 +60,7 @@ check_windows() {
   x86_64-w64-mingw32-gcc-posix -I include tests/packages/only_c.c "$dir/libnumcast_c.dll.a" \
     -o "$dir/only_c.exe"
   wine "$dir/only_c.exe"
-  run_program_tests "wine $dir/bin/numcast.exe" "$(grep -v '^#' tests/cli/posix_only.txt | paste -sd :)"
+  run_program_tests "timeout 120 wine $dir/bin/numcast.exe" "$(grep -v '^#' tests/cli/posix_only.txt | paste -sd :)"
 }
 
 # Sets ZIG to the compiler of that name, which brings the headers and libraries of musl and macOS.

@@ -286,8 +286,8 @@ absl::StatusOr<std::size_t> FileSystem::Read(const File& file, std::uint64_t off
     });
     if (error == ERROR_HANDLE_EOF || error == ERROR_BROKEN_PIPE) break;
     if (error != ERROR_SUCCESS) return SystemError(error);
-    // In a pipe, that is only an empty write.
-    if (got == 0 && GetFileType(HandleOf(file)) != FILE_TYPE_PIPE) break;
+    // In a pipe that is still open, that is only an empty write.
+    if (got == 0 && !PeekNamedPipe(HandleOf(file), nullptr, 0, nullptr, nullptr, nullptr)) break;
     done += got;
   }
   return done;

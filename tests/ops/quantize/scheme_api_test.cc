@@ -16,6 +16,15 @@ using Type = PrimitiveType;
 
 Scheme Named(std::string_view name) { return SchemeFromName(name).value_or(Scheme{}); }
 
+TEST(SchemeEquality, ComparesCodebooksByTheirEntries) {
+  std::vector<float> copy(std::begin(kNf4Codebook), std::end(kNf4Codebook));
+  Scheme scheme = *SchemeFromName("nf4");
+  scheme.codebook = copy.data();
+  EXPECT_EQ(ToString(scheme), "nf4");
+  copy.back() = 2;
+  EXPECT_EQ(ToString(scheme), "uint4-g64 variant");
+}
+
 TEST(SchemeNames, GoBothWays) {
   for (const NamedScheme& named : kNamedSchemes) EXPECT_EQ(ToString(Named(named.name)), named.name);
   for (const char* name :
