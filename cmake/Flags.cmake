@@ -14,11 +14,12 @@ endif()
 function(numcast_enable_warnings target)
   if((PROJECT_IS_TOP_LEVEL OR NUMCAST_WERROR) AND NUMCAST_GNU_FLAGS)
     target_compile_options(${target} PRIVATE
-      -Wall -Wextra -Wconversion $<$<BOOL:${NUMCAST_WERROR}>:-Werror>)
+      "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wconversion;$<$<BOOL:${NUMCAST_WERROR}>:-Werror>>"
+      $<$<AND:$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>,$<BOOL:${NUMCAST_WERROR}>>:--Werror=all-warnings>)
   endif()
   if(MSVC)
     # Standard lambdas and name look-up, no code page, and over 65,279 sections in an object.
-    target_compile_options(${target} PRIVATE /permissive- /utf-8 /bigobj)
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:/permissive-;/utf-8;/bigobj>")
     target_compile_definitions(${target} PRIVATE _CRT_SECURE_NO_WARNINGS)
   endif()
 endfunction()

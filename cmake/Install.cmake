@@ -32,6 +32,11 @@ if(TARGET numcast_c)
   install(EXPORT numcastC NAMESPACE numcast:: DESTINATION ${package_dir})
 endif()
 
+if(TARGET numcast_cuda)
+  install(TARGETS numcast_cuda EXPORT numcastCuda)
+  install(EXPORT numcastCuda NAMESPACE numcast:: DESTINATION ${package_dir})
+endif()
+
 if(TARGET numcast_checkpoint)
   if(BUILD_SHARED_LIBS)
     set_property(TARGET numcast_checkpoint APPEND PROPERTY

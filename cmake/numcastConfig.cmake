@@ -1,5 +1,5 @@
-# find_package(numcast CONFIG) defines numcast::numcast and numcast::core. With COMPONENTS core or c
-# it defines only those, and needs no Abseil.
+# find_package(numcast CONFIG) defines numcast::numcast and numcast::core. With COMPONENTS core, c or
+# cuda it defines only those, and needs no Abseil.
 include(CMakeFindDependencyMacro)
 include(${CMAKE_CURRENT_LIST_DIR}/numcastCore.cmake)
 if(EXISTS ${CMAKE_CURRENT_LIST_DIR}/numcastC.cmake)
@@ -9,7 +9,15 @@ elseif(numcast_FIND_REQUIRED_c)
   set(numcast_NOT_FOUND_MESSAGE "this copy was built without NUMCAST_BUILD_C_LIBRARY")
   return()
 endif()
-if(numcast_FIND_COMPONENTS MATCHES "^(core|c)(;(core|c))?$")
+if("cuda" IN_LIST numcast_FIND_COMPONENTS AND EXISTS ${CMAKE_CURRENT_LIST_DIR}/numcastCuda.cmake)
+  find_dependency(CUDAToolkit)
+  include(${CMAKE_CURRENT_LIST_DIR}/numcastCuda.cmake)
+elseif(numcast_FIND_REQUIRED_cuda)
+  set(numcast_FOUND FALSE)
+  set(numcast_NOT_FOUND_MESSAGE "this copy was built without NUMCAST_BUILD_CUDA")
+  return()
+endif()
+if(numcast_FIND_COMPONENTS MATCHES "^((core|c|cuda)(;|$))+$")
   return()
 endif()
 

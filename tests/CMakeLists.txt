@@ -40,6 +40,7 @@ add_test(NAME rooms COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
 
 add_subdirectory(scalar)
 add_subdirectory(kernel_code)
+add_subdirectory(cuda)
 add_subdirectory(engine)
 add_subdirectory(ops/cast)
 add_subdirectory(ops/tensor)

@@ -12,13 +12,14 @@ set(interop engine/checks.h engine/errors.h)
 set(checkpoint engine/errors.h)
 set(c_api engine/errors.h)
 set(cli "")
+set(cuda "")
 # The folders of src/ops/ may also include these of their siblings.
 set(ops_reduce ops/elementwise/)
 set(ops_loss ops/quantize/)
 # Kernels see numbers, so they use nothing of the public API that needs Abseil.
-set(without_abseil simd kernels)
+set(without_abseil simd kernels cuda)
 
-file(GLOB_RECURSE files RELATIVE ${ROOT}/src ${ROOT}/src/*.h ${ROOT}/src/*.cc)
+file(GLOB_RECURSE files RELATIVE ${ROOT}/src ${ROOT}/src/*.h ${ROOT}/src/*.cc ${ROOT}/src/*.cu)
 if(NOT files)
   message(FATAL_ERROR "no sources in '${ROOT}/src'")
 endif()

@@ -25,15 +25,6 @@ namespace internal {
 struct Route;
 }  // namespace internal
 
-struct CastOptions {
-  Rounding rounding = Rounding::kDefault;
-  Overflow overflow = Overflow::kDefault;
-  // For kStochastic. The random bits of element i depend only on seed and first_index + i, so a
-  // slice that passes its offset as first_index gets the bits of the whole.
-  std::uint64_t seed = 0;
-  std::uint64_t first_index = 0;
-};
-
 // `to` may be the same memory as `from` if their elements take equally many bits.
 //
 // Returns InvalidArgument, with `to` untouched, for a buffer that is too short, unequal counts, any

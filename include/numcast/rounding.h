@@ -26,6 +26,15 @@ enum class Overflow : std::uint8_t {
   kWrap,      // The low bits of the rounded value. For integer targets only.
 };
 
+struct CastOptions {
+  Rounding rounding = Rounding::kDefault;
+  Overflow overflow = Overflow::kDefault;
+  // For kStochastic. The random bits of element i depend only on seed and first_index + i, so a
+  // slice that passes its offset as first_index gets the bits of the whole.
+  std::uint64_t seed = 0;
+  std::uint64_t first_index = 0;
+};
+
 constexpr bool IsValid(Rounding rounding) { return rounding <= Rounding::kStochastic; }
 constexpr bool IsValid(Overflow overflow) { return overflow <= Overflow::kWrap; }
 

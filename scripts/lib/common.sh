@@ -61,7 +61,7 @@ configure_everything() {
     libeigen3-dev python3-dev
   install_python_packages hypothesis ml_dtypes nanobind numpy pytest
   configure -DBUILD_TESTING=ON -DNUMCAST_BUILD_EXAMPLES=ON -DNUMCAST_BUILD_BENCHMARKS=ON \
-    -DNUMCAST_BUILD_PYTHON=ON -DPython_EXECUTABLE="$venv_dir/bin/python" "$@"
+    -DNUMCAST_SIMULATE_CUDA=ON -DNUMCAST_BUILD_PYTHON=ON -DPython_EXECUTABLE="$venv_dir/bin/python" "$@"
 }
 
 # Builds the named targets, or all of them.

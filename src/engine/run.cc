@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "absl/base/attributes.h"
-#include "engine/element_access.h"
 #include "engine/route.h"
+#include "numcast/internal/element_access.h"
 #include "platform/float_environment.h"
 #include "platform/tuning.h"
 

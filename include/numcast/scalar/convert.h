@@ -7,7 +7,7 @@
 //
 // To nearest-even among f32, bf16, f16, f8e4m3fn and f8e5m2, the code has no branch, so a loop over
 // it can vectorize. Where the caller compiles for F16C, f16 uses those instructions, which set the
-// exception flags.
+// exception flags. CUDA kernels use the GPU's conversions.
 #ifndef NUMCAST_SCALAR_CONVERT_H_
 #define NUMCAST_SCALAR_CONVERT_H_
 
@@ -21,6 +21,10 @@
 #include "numcast/scalar/round.h"
 #include "numcast/scalar/traits.h"
 #include "numcast/scalar/unpacked.h"
+
+#if defined(__CUDA_ARCH__)
+#include "numcast/internal/device_conversions.h"
+#endif
 
 namespace numcast {
 namespace internal {
@@ -93,6 +97,13 @@ NUMCAST_SCALAR To Convert(From from, Rounding rounding = Rounding::kDefault,
   constexpr PrimitiveType kFrom = kPrimitiveTypeOf<From>, kTo = kPrimitiveTypeOf<To>;
   constexpr internal::Format kFormat = internal::FormatOf(kTo);
   const Rounding mode = internal::ResolveRounding(kFormat, rounding);
+#if defined(__CUDA_ARCH__)
+  if constexpr (internal::device::HasConversion(kFrom, kTo)) {
+    if (!__builtin_is_constant_evaluated() && internal::device::HasOptions(kTo, mode, overflow)) {
+      return FromBits<To>(internal::device::Convert<kFrom, kTo>(ToBits(from), mode, overflow));
+    }
+  }
+#endif
   if constexpr (kFrom != kTo && internal::HasFastConversions(kFrom) &&
                 internal::HasFastConversions(kTo)) {
     if (!__builtin_is_constant_evaluated() &&

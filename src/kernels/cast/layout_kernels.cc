@@ -4,8 +4,8 @@
 #include "kernels/cast/layout_kernels.h"
 
 #include "kernels/cast/bit_packing.h"
-#include "kernels/cast/random_bits.h"
 #include "kernels/loop.h"
+#include "numcast/internal/random_bits.h"
 #include "simd/nibbles.h"
 #include "simd/simd.h"
 

@@ -5,11 +5,11 @@
 
 #include "engine/checks.h"
 #include "engine/chunks.h"
-#include "engine/element_access.h"
 #include "engine/errors.h"
 #include "engine/route.h"
 #include "kernels/arithmetic/arithmetic_kernels.h"
 #include "kernels/rows.h"
+#include "numcast/internal/element_access.h"
 #include "ops/elementwise/call.h"
 #include "ops/elementwise/scalar_arithmetic.h"
 #include "platform/float_environment.h"

@@ -7,10 +7,10 @@
 #include <cstdint>
 
 #include "absl/status/status.h"
-#include "engine/element_access.h"
 #include "kernels/bits/bitwise_kernels.h"
 #include "kernels/cast/cast_kernel.h"
 #include "numcast/encoding.h"
+#include "numcast/internal/element_access.h"
 #include "ops/elementwise/call.h"
 
 namespace numcast::internal {

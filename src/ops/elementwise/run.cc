@@ -2,8 +2,8 @@
 #include <cstring>
 
 #include "engine/chunks.h"
-#include "engine/element_access.h"
 #include "engine/errors.h"
+#include "numcast/internal/element_access.h"
 #include "ops/elementwise/call.h"
 #include "platform/tuning.h"
 

@@ -8,9 +8,9 @@
 
 #include "absl/base/attributes.h"
 #include "engine/chunks.h"
-#include "engine/element_access.h"
 #include "engine/errors.h"
 #include "kernels/loss/loss_kernels.h"
+#include "numcast/internal/element_access.h"
 #include "ops/loss/quantized_sides.h"
 #include "ops/loss/squares.h"
 #include "ops/loss/target_range.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "engine/element_access.h"
 #include "engine/errors.h"
+#include "numcast/internal/element_access.h"
 #include "numcast/scalar/traits.h"
 
 namespace numcast::internal {

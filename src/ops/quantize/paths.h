@@ -8,7 +8,7 @@
 
 #include "absl/base/attributes.h"
 #include "absl/status/status.h"
-#include "engine/element_access.h"
+#include "numcast/internal/element_access.h"
 #include "ops/quantize/quantizer.h"
 
 namespace numcast::internal {

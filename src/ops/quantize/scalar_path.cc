@@ -3,7 +3,7 @@
 
 #include "engine/chunks.h"
 #include "engine/errors.h"
-#include "kernels/cast/random_bits.h"
+#include "numcast/internal/random_bits.h"
 #include "numcast/internal/scale_search.h"
 #include "numcast/scalar/convert.h"
 #include "ops/quantize/paths.h"

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "engine/checks.h"
-#include "engine/element_access.h"
 #include "engine/errors.h"
+#include "numcast/internal/element_access.h"
 #include "numcast/relational.h"
 #include "ops/reduce/folds.h"
 

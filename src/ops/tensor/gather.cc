@@ -3,7 +3,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "engine/element_access.h"
+#include "numcast/internal/element_access.h"
 #include "ops/tensor/prefetch.h"
 #include "platform/isa.h"
 

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "absl/base/attributes.h"
-#include "engine/element_access.h"
+#include "numcast/internal/element_access.h"
 #include "ops/tensor/gather.h"
 #include "ops/tensor/prefetch.h"
 

@@ -1,7 +1,7 @@
 // Reads and writes one real value, or one part of a complex one, in any encoding. The scalar back
-// end is built on this.
-#ifndef NUMCAST_ENGINE_ELEMENT_ACCESS_H_
-#define NUMCAST_ENGINE_ELEMENT_ACCESS_H_
+// end and the GPU's general kernels are built on this.
+#ifndef NUMCAST_INTERNAL_ELEMENT_ACCESS_H_
+#define NUMCAST_INTERNAL_ELEMENT_ACCESS_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -18,13 +18,13 @@ class ElementAccess {
                                      : encoding.order == ByteOrder::kBig) {}
 
   // A value that has a byte to itself comes with its high bits.
-  std::uint64_t Read(const std::byte* base, std::size_t index) const {
+  NUMCAST_HOST_DEVICE std::uint64_t Read(const std::byte* base, std::size_t index) const {
     const Place place = Locate(index);
     return Load(base, place) >> place.shift & LowBits(static_cast<int>(bits_));
   }
 
   // `code` has no bits above the storage's width. The neighbours of a packed value are kept.
-  void Write(std::byte* base, std::size_t index, std::uint64_t code) const {
+  NUMCAST_HOST_DEVICE void Write(std::byte* base, std::size_t index, std::uint64_t code) const {
     const Place place = Locate(index);
     std::uint64_t word = code << place.shift;
     if (bits_ < 8) word |= Load(base, place) & ~(LowBits(static_cast<int>(bits_)) << place.shift);
@@ -39,17 +39,17 @@ class ElementAccess {
     std::size_t start, size, shift;
   };
 
-  Place Locate(std::size_t index) const {
+  NUMCAST_HOST_DEVICE Place Locate(std::size_t index) const {
     const std::size_t bit = index % 8 * bits_;
     const std::size_t size = (bit % 8 + bits_ + 7) / 8;
     return {index / 8 * bits_ + bit / 8, size, reversed_ ? 8 * size - bits_ - bit % 8 : bit % 8};
   }
 
-  std::size_t ByteAt(const Place& place, std::size_t significance) const {
+  NUMCAST_HOST_DEVICE std::size_t ByteAt(const Place& place, std::size_t significance) const {
     return place.start + (reversed_ ? place.size - 1 - significance : significance);
   }
 
-  std::uint64_t Load(const std::byte* base, const Place& place) const {
+  NUMCAST_HOST_DEVICE std::uint64_t Load(const std::byte* base, const Place& place) const {
     std::uint64_t word = 0;
     for (std::size_t i = 0; i < place.size; ++i) {
       word |= static_cast<std::uint64_t>(base[ByteAt(place, i)]) << (8 * i);
@@ -62,13 +62,15 @@ class ElementAccess {
 };
 
 // Zeroes the bits of the last byte that follow `count` values of `bits` each.
-inline void ClearSpareBits(std::byte* base, std::size_t count, std::size_t bits, Packing packing) {
+NUMCAST_HOST_DEVICE inline void ClearSpareBits(std::byte* base, std::size_t count, std::size_t bits,
+                                               Packing packing) {
   const std::size_t used = count % 8 * bits % 8;
   if (used == 0) return;
   const unsigned kept = packing == Packing::kHighFirst ? 0xff00u >> used : (1u << used) - 1;
-  base[count / 8 * bits + count % 8 * bits / 8] &= static_cast<std::byte>(kept);
+  std::byte& last = base[count / 8 * bits + count % 8 * bits / 8];
+  last = static_cast<std::byte>(static_cast<unsigned>(last) & kept);
 }
 
 }  // namespace numcast::internal
 
-#endif  // NUMCAST_ENGINE_ELEMENT_ACCESS_H_
+#endif  // NUMCAST_INTERNAL_ELEMENT_ACCESS_H_

@@ -1,0 +1,131 @@
+// Times numcast::cuda on 256 Mi values, beside a copy on the device. Bytes that are read or written
+// count once. The output has tabs between its fields, and gpu_peers.py adds PyTorch's to it.
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "numcast/cuda.h"
+#include "numcast/internal/text.h"
+
+namespace numcast::timing {
+namespace {
+
+using internal::Concat;
+using Type = PrimitiveType;
+
+constexpr cuda::MatrixShape kShape = {65536, 4096};
+constexpr std::size_t kCount = kShape.rows * kShape.columns;
+
+void Require(const cuda::Status& status) {
+  if (status.ok()) return;
+  std::fprintf(stderr, "%s\n", status.message.c_str());
+  std::exit(EXIT_FAILURE);
+}
+
+cuda::Status StatusOf(cudaError_t error) { return {error, cudaGetErrorString(error)}; }
+
+void* Allocate(std::size_t bytes) {
+  void* memory = nullptr;
+  Require(StatusOf(cudaMalloc(&memory, bytes)));
+  return memory;
+}
+
+std::size_t BytesOf(Type type) { return ByteSize(type, kCount).value_or(0); }
+
+void Time(const std::string& work, std::size_t bytes, const std::function<cuda::Status()>& call) {
+  constexpr int kCalls = 10, kRounds = 5;
+  cudaEvent_t start = nullptr, end = nullptr;
+  Require(StatusOf(cudaEventCreate(&start)));
+  Require(StatusOf(cudaEventCreate(&end)));
+  float best = 1e9f;
+  for (int round = 0; round < kRounds; ++round) {
+    Require(StatusOf(cudaEventRecord(start)));
+    for (int i = 0; i < kCalls; ++i) Require(call());
+    Require(StatusOf(cudaEventRecord(end)));
+    Require(StatusOf(cudaEventSynchronize(end)));
+    float milliseconds = 0;
+    Require(StatusOf(cudaEventElapsedTime(&milliseconds, start, end)));
+    best = std::min(best, milliseconds / kCalls);
+  }
+  cudaEventDestroy(start);
+  cudaEventDestroy(end);
+  std::printf("%s\t%zu\t%g\n", work.c_str(), bytes, best * 1e-3);
+}
+
+void TimeAll() {
+  auto* const normal = static_cast<float*>(Allocate(BytesOf(Type::kF32)));
+  void *const in = Allocate(BytesOf(Type::kF64)), *const out = Allocate(BytesOf(Type::kF32));
+  void* const scales = Allocate(kCount / 16);
+  auto* const tensor_scale = static_cast<float*>(Allocate(sizeof(float)));
+  std::vector<float> sample(kCount / 256);
+  std::mt19937 random(1);
+  std::normal_distribution<float> draw;
+  for (float& value : sample) value = draw(random);
+  for (std::size_t i = 0; i < kCount; i += sample.size()) {
+    Require(StatusOf(
+        cudaMemcpy(normal + i, sample.data(), sample.size() * sizeof(float), cudaMemcpyDefault)));
+  }
+  const auto filled = [&](Type type) {
+    const cuda::MutableArrayView view(type, in, kCount);
+    Require(cuda::Cast({normal, kCount}, view, nullptr));
+    return view;
+  };
+
+  Time("copy", 2 * BytesOf(Type::kF32), [&] {
+    return StatusOf(cudaMemcpyAsync(out, normal, BytesOf(Type::kF32), cudaMemcpyDeviceToDevice));
+  });
+  constexpr Type kPairs[][2] = {
+      {Type::kF32, Type::kBF16},      {Type::kBF16, Type::kF32},     {Type::kF32, Type::kF16},
+      {Type::kF16, Type::kF32},       {Type::kF32, Type::kS8},       {Type::kS8, Type::kF32},
+      {Type::kF64, Type::kF32},       {Type::kF64, Type::kBF16},     {Type::kS64, Type::kF32},
+      {Type::kBF16, Type::kF16},      {Type::kF32, Type::kF8E4M3FN}, {Type::kF32, Type::kF8E5M2},
+      {Type::kBF16, Type::kF8E4M3FN}, {Type::kF8E4M3FN, Type::kF32}, {Type::kF8E4M3FN, Type::kBF16},
+      {Type::kF32, Type::kF4E2M1FN},  {Type::kF4E2M1FN, Type::kBF16}};
+  for (const auto& pair : kPairs) {
+    const cuda::ArrayView from = filled(pair[0]);
+    Time(Concat("cast ", pair[0], " ", pair[1]), BytesOf(pair[0]) + BytesOf(pair[1]), [&] {
+      return cuda::Cast(from, {pair[1], out, kCount}, nullptr);
+    });
+  }
+  const cuda::ArrayView floats = filled(Type::kF32);
+  Time("divide f32 up", 3 * BytesOf(Type::kF32), [&] {
+    return cuda::Divide(floats, {normal, kCount}, {Type::kF32, out, kCount}, nullptr,
+                        Rounding::kUp);
+  });
+  Time("popcount u32 u8", BytesOf(Type::kU32) + kCount, [&] {
+    return cuda::PopulationCount({Type::kU32, in, kCount}, {Type::kU8, out, kCount}, nullptr);
+  });
+
+  for (const char* name : {"fp8-tensor", "fp8-row", "fp8-g128", "fp8-128x128", "int8-row",
+                           "mxfp8e4m3", "mxfp4", "nvfp4"}) {
+    for (const bool is_transposed : {false, true}) {
+      Scheme scheme = *SchemeFromName(name);
+      scheme.layout.transposed = is_transposed;
+      cuda::QuantizedSize size;
+      Require(cuda::QuantizedSizes(scheme, kShape, size));
+      const std::size_t bytes = BytesOf(Type::kBF16) + size.element_bytes + size.scale_bytes;
+      const std::string work = Concat(name, is_transposed ? " transposed" : "");
+      const cuda::MutableArrayView values = filled(Type::kBF16);
+      const cuda::MutableQuantizedView parts = {out, scales, tensor_scale};
+      cuda::QuantizeOptions options;
+      const auto quantize = [&] {
+        return cuda::Quantize(scheme, values, kShape, parts, nullptr, options);
+      };
+      Time("quantize " + work, bytes, quantize);
+      options.is_tensor_scale_given = scheme.has_tensor_scale;
+      if (scheme.has_tensor_scale)
+        Time("quantize " + work + " with its tensor scale given", bytes, quantize);
+      Time("dequantize " + work, bytes,
+           [&] { return cuda::Dequantize(scheme, parts, kShape, values, nullptr); });
+    }
+  }
+}
+
+}  // namespace
+}  // namespace numcast::timing
+
+int main() { numcast::timing::TimeAll(); }

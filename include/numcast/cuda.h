@@ -1,0 +1,119 @@
+// Casts and quantization of arrays on an NVIDIA GPU, with the CPU's bits. Link numcast::cuda, which
+// needs no Abseil. Any C++ compiler can read this header.
+//
+//   cuda::Status status = cuda::Cast({floats, count}, {halves, count}, stream);
+//
+// A call checks its arguments, puts its work on the stream, and returns. It allocates nothing,
+// never waits, and can be captured in a graph. Arrays have any length and alignment.
+#ifndef NUMCAST_CUDA_H_
+#define NUMCAST_CUDA_H_
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <type_traits>
+
+#include "numcast/encoding.h"
+#include "numcast/macros.h"
+#include "numcast/rounding.h"
+#include "numcast/scalar/traits.h"
+#include "numcast/scheme.h"
+
+namespace numcast::cuda {
+
+// cudaErrorInvalidValue for a bad argument, in which case no work has started, and else what the
+// runtime said of a launch.
+struct [[nodiscard]] Status {
+  bool ok() const { return code == cudaSuccess; }
+
+  cudaError_t code = cudaSuccess;
+  std::string message;
+};
+
+// The most values of one call.
+inline constexpr std::uint64_t kMaxCount = std::uint64_t{1} << 38;
+
+// `count` elements in memory that the current device can reach. The caller vouches for its size.
+template <typename Void>
+struct BasicView {
+  BasicView(Encoding element_encoding, Void* first, std::size_t element_count)
+      : encoding(element_encoding), data(first), count(element_count) {}
+
+  // A narrow value type takes a byte.
+  template <typename T, std::enable_if_t<IsValid(kPrimitiveTypeOf<T>), int> = 0>
+  BasicView(T* first, std::size_t element_count)
+      : BasicView({kPrimitiveTypeOf<T>, ByteOrder::kNative, Packing::kOnePerByte}, first,
+                  element_count) {}
+
+  template <typename Other, std::enable_if_t<std::is_convertible_v<Other*, Void*>, int> = 0>
+  BasicView(const BasicView<Other>& other) : BasicView(other.encoding, other.data, other.count) {}
+
+  Encoding encoding;
+  Void* data;
+  std::size_t count;
+};
+using ArrayView = BasicView<const void>;
+using MutableArrayView = BasicView<void>;
+
+// These three take what their namesakes on the CPU do, and refuse the same.
+NUMCAST_EXPORT Status Cast(const ArrayView& from, const MutableArrayView& to, cudaStream_t stream,
+                           const CastOptions& options = {});
+NUMCAST_EXPORT Status Divide(const ArrayView& a, const ArrayView& b, const MutableArrayView& out,
+                             cudaStream_t stream, Rounding rounding = Rounding::kDefault);
+NUMCAST_EXPORT Status PopulationCount(const ArrayView& x, const MutableArrayView& out,
+                                      cudaStream_t stream);
+
+// Of the values, which are dense and row-major, and of f32, bf16 or f16.
+struct MatrixShape {
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+};
+
+struct QuantizedSize {
+  std::size_t element_bytes = 0;
+  std::size_t scale_bytes = 0;
+};
+
+// A scheme has elements of s8, f8e4m3fn, f8e5m2 or f4e2m1fn, and scales of f32, of f8e8m0fnu, or of
+// f8e4m3fn with a tensor scale. It may have any tile that does not cross rows, any scale rule but
+// the search, a transposed layout and the order 128x4.
+NUMCAST_EXPORT Status QuantizedSizes(const Scheme& scheme, const MatrixShape& shape,
+                                     QuantizedSize& size);
+
+// The parts of a quantized matrix, laid out as on the CPU. All three are on the device.
+struct QuantizedView {
+  const void* elements = nullptr;
+  const void* scales = nullptr;
+  const float* tensor_scale = nullptr;  // For a scheme that has one.
+};
+
+struct MutableQuantizedView {
+  operator QuantizedView() const { return {elements, scales, tensor_scale}; }
+
+  void* elements = nullptr;
+  void* scales = nullptr;
+  float* tensor_scale = nullptr;
+};
+
+struct QuantizeOptions {
+  std::optional<ScaleRule> scale_rule = std::nullopt;  // It replaces the scheme's own.
+  Rounding rounding = Rounding::kDefault;
+  // The tensor scale is read and not computed. The caller vouches that it is positive and finite.
+  bool is_tensor_scale_given = false;
+  std::uint64_t seed = 0;
+  std::uint64_t first_index = 0;
+};
+
+NUMCAST_EXPORT Status Quantize(const Scheme& scheme, const ArrayView& values,
+                               const MatrixShape& shape, const MutableQuantizedView& out,
+                               cudaStream_t stream, const QuantizeOptions& options = {});
+NUMCAST_EXPORT Status Dequantize(const Scheme& scheme, const QuantizedView& in,
+                                 const MatrixShape& shape, const MutableArrayView& values,
+                                 cudaStream_t stream, const CastOptions& options = {});
+
+}  // namespace numcast::cuda
+
+#endif  // NUMCAST_CUDA_H_
