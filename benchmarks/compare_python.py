@@ -64,20 +64,24 @@ def compare_narrow_formats() -> None:
 
 
 def compare_classic_pairs() -> None:
-    speed_ups = {}
-    for source, target in itertools.permutations(CLASSIC, 2):
+    """Each pair is timed in three passes, since much depends on where its arrays come to lie."""
+    runs: dict[str, list[dict[str, float]]] = {}
+    for source, target in 3 * [*itertools.permutations(CLASSIC, 2)]:
         tensor, dtype = torch.from_numpy(abs(VALUES)).to(torch_dtype(source)), torch_dtype(target)
         calls: timing.Calls = {
             "numcast": functools.partial(numcast.cast, tensor, dtype),
             "PyTorch": functools.partial(tensor.to, dtype),
         }
-        times = timing.best_seconds(calls, rounds=10)
-        speed_ups[f"{source} to {target}"] = times["PyTorch"] / times["numcast"]
+        runs.setdefault(f"{source} to {target}", []).append(timing.best_seconds(calls))
+    speed_ups = {
+        pair: min(run["PyTorch"] for run in own) / min(run["numcast"] for run in own)
+        for pair, own in runs.items()
+    }
     timing.print_header(
         f"A million values, {len(speed_ups)} classic pairs", "Speed-up over PyTorch"
     )
     timing.print_row(["Geometric mean", float(np.exp(np.mean(np.log([*speed_ups.values()]))))])
-    for pair in sorted(speed_ups, key=speed_ups.__getitem__)[:12]:
+    for pair in sorted(speed_ups, key=speed_ups.__getitem__)[:5]:
         timing.print_row([pair, speed_ups[pair]])
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from numcast import _core
-from numcast._kinds import Array, Result, read, shape_of
+from numcast._kinds import PLAIN_TENSORS, Array, Result, read, shape_of
 from numcast._types import DType, numpy_dtype
 
 
@@ -37,6 +37,9 @@ def cast(
         if dtype is None and type(out) is np.ndarray:
             _core.cast_into(x, out, rounding, overflow, seed, threads)
             return out
+    elif out is None and (torch := PLAIN_TENSORS.get(type(x))):
+        if (tensor := torch.cast_quickly(x, dtype, rounding, overflow, seed, threads)) is not None:
+            return tensor
     values = read(x)
     result = Result(x, shape_of(values), dtype, out, keeps_order=True)
     _core.cast_into(values, result.storage, rounding, overflow, seed, threads)

@@ -37,6 +37,9 @@ def cast_to_new(
     threads: _Threads,
     /,
 ) -> _Array: ...
+def cast_capsules(
+    x: object, out: object, rounding: _Name, overflow: _Name, seed: int, threads: _Threads, /
+) -> None: ...
 def from_dlpack(capsule: object, /) -> _Storage: ...
 def apply(
     name: str, operands: Sequence[_Array], out: _Array, rounding: _Name, threads: _Threads, /

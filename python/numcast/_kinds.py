@@ -97,7 +97,7 @@ class Numpy:
 
 class Torch(Numpy):
     def __init__(self, torch: Any) -> None:
-        self.torch = torch
+        self.torch, self.export = torch, torch.utils.dlpack.to_dlpack
         self.dtypes: dict[np.dtype[Any], Any] = {}
         for dtype in {value for value in vars(torch).values() if isinstance(value, torch.dtype)}:
             try:
@@ -110,8 +110,31 @@ class Torch(Numpy):
         self.narrow = {
             dtype: from_framework("torch", str(dtype))
             for dtype in self.dtypes.values()
-            if dtype != torch.bool and type_info(dtype).bits <= 8
+            if type_name(dtype) == "f8e5m3fnu"
+            or (dtype != torch.bool and type_info(dtype).bits < 8)
         }
+        self.exported = set(self.dtypes.values()) - self.narrow.keys()
+        PLAIN_TENSORS.update(dict.fromkeys((torch.Tensor, torch.nn.Parameter), self))
+
+    def cast_quickly(
+        self,
+        x: Array,
+        dtype: DType,
+        rounding: str | None,
+        overflow: str | None,
+        seed: int,
+        threads: int | None,
+    ) -> Array:
+        """The usual case in few steps, and else None."""
+        torch, own = self.torch, self.dtypes.get(numpy_dtype(dtype))
+        is_plain = x.is_cpu and x.layout is torch.strided and not x.is_nested
+        if not is_plain or own not in self.exported or x.dtype not in self.exported:
+            return None
+        if x.is_conj() or x.is_neg():
+            return None
+        result = torch.empty_like(x, dtype=own)
+        _core.cast_capsules(self.export(x), self.export(result), rounding, overflow, seed, threads)
+        return result
 
     def view(self, x: Array) -> Storage:
         torch = self.torch
@@ -123,7 +146,7 @@ class Torch(Numpy):
             raise TypeError(f"a {type(x).__name__} has no memory of its own; pass a plain tensor")
         row = self.narrow.get(x.dtype)
         if row is None:
-            return _core.from_dlpack(torch.utils.dlpack.to_dlpack(x))
+            return _core.from_dlpack(self.export(x))
         array = x.detach().view(torch.uint8).numpy()
         return (
             (np.atleast_1d(array), row.type) if row.is_packed else array.view(numpy_dtype(x.dtype))
@@ -203,6 +226,8 @@ class Jax(Numpy):
 
 
 NUMPY = Numpy()
+# The classes that have no tricks of their own, once PyTorch has been met.
+PLAIN_TENSORS: dict[type, Torch] = {}
 
 
 @functools.cache
@@ -211,6 +236,8 @@ def _framework_kind(name: str) -> Numpy:
 
 
 def kind_of(x: Array) -> Numpy:
+    if type(x) in PLAIN_TENSORS:
+        return PLAIN_TENSORS[type(x)]
     if not isinstance(x, np.ndarray):
         for name, array_class in (("torch", "Tensor"), ("jax", "Array")):
             if isinstance(x, getattr(sys.modules.get(name), array_class, ())):

@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_join.h"
 #include "arrays.h"
+#include "dlpack.h"
 #include "options.h"
 #include "threads.h"
 
@@ -69,6 +70,11 @@ absl::Status CastStrided(const TensorView& from, const MutableTensorView& to, st
                   });
 }
 
+std::size_t ThreadsToCast(Encoding from, Encoding to, std::size_t count, nb::handle most) {
+  const auto bits = static_cast<std::size_t>(StorageBits(from) + StorageBits(to));
+  return ThreadsFor(count / 8 * bits, ThreadsOf(most));
+}
+
 void CastInto(nb::handle x, nb::handle out, nb::handle rounding, nb::handle overflow,
               nb::handle seed, nb::handle most_threads) {
   const CastOptions options = CastOptionsOf(rounding, overflow, seed);
@@ -77,8 +83,7 @@ void CastInto(nb::handle x, nb::handle out, nb::handle rounding, nb::handle over
     Raise(PyExc_ValueError, "out has the shape (", absl::StrJoin(to.shape, ", "),
           "), and the values (", absl::StrJoin(from.shape, ", "), ")");
   }
-  const auto bits = static_cast<std::size_t>(StorageBits(from.encoding) + StorageBits(to.encoding));
-  const std::size_t threads = ThreadsFor(to.count / 8 * bits, ThreadsOf(most_threads));
+  const std::size_t threads = ThreadsToCast(from.encoding, to.encoding, to.count, most_threads);
   if (from.is_dense && to.is_dense) {
     const MutableArrayView source = from.Flat(), target = to.Flat();
     RunFreely(to.count, [&] { return CastFlat(source, target, options, threads); });
@@ -87,6 +92,17 @@ void CastInto(nb::handle x, nb::handle out, nb::handle rounding, nb::handle over
     RunFreely(to.count, [&] { return CastStrided(source, target, to.count, options, threads); });
   }
   to.Commit();
+}
+
+void CastCapsules(nb::handle x, nb::handle out, nb::handle rounding, nb::handle overflow,
+                  nb::handle seed, nb::handle most_threads) {
+  const CastOptions options = CastOptionsOf(rounding, overflow, seed);
+  const TensorView from = WithStrides(ValueOf(internal::ViewOf(FieldsOf(x))));
+  const MutableTensorView to = WithStrides(ValueOf(internal::MutableViewOf(FieldsOf(out))));
+  if (from.shape != to.shape) Raise(PyExc_ValueError, "the shapes differ");
+  const std::size_t count = ValueOf(ElementCount(to.encoding, to.shape));
+  const std::size_t threads = ThreadsToCast(from.encoding, to.encoding, count, most_threads);
+  RunFreely(count, [&] { return CastStrided(from, to, count, options, threads); });
 }
 
 nb::object CastToNew(nb::handle x, nb::handle dtype, nb::handle rounding, nb::handle overflow,
@@ -100,6 +116,7 @@ nb::object CastToNew(nb::handle x, nb::handle dtype, nb::handle rounding, nb::ha
 
 void DefineCasts(nb::module_& module) {
   Define(module, "cast_into", CastInto);
+  Define(module, "cast_capsules", CastCapsules);
   Define(module, "cast_to_new", CastToNew);
 }
 

@@ -1,5 +1,7 @@
 // From a DLPack capsule to a NumPy array over the same memory. NumPy's own from_dlpack refuses bf16
 // and all that is narrower.
+#include "dlpack.h"
+
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/string_view.h>
 
@@ -7,7 +9,6 @@
 
 #include "arrays.h"
 #include "errors.h"
-#include "numcast/internal/dlpack_fields.h"
 
 namespace numcast::python {
 namespace {
@@ -23,6 +24,8 @@ struct VersionedTensor {
 
 // The DLPACK_FLAG_BITMASK_ values. Writing to a copy would change nothing that the caller sees.
 constexpr std::uint64_t kReadOnly = 1, kCopied = 2;
+
+}  // namespace
 
 internal::DlpackFields FieldsOf(nb::handle capsule) {
   internal::DlpackFields fields;
@@ -48,6 +51,8 @@ internal::DlpackFields FieldsOf(nb::handle capsule) {
   fields.byte_offset = tensor->byte_offset;
   return fields;
 }
+
+namespace {
 
 // The capsule stays unused, so it frees the tensor when the array lets go of it.
 nb::object FromDlpack(nb::handle capsule) {

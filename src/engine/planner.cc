@@ -220,6 +220,8 @@ class Planner {
   // From type_ to target_, in unpacked lanes of the host's byte order.
   void ConvertValues() {
     if (type_ == Type::kPred) {
+      // The range is cut to the source's, so clamping makes 1 of any other byte than 0.
+      if (IsInteger(target_) && BitWidth(target_) >= 8) return ResizeInteger(false, 8, true);
       NormalizePred();
       type_ = Type::kU1;
     }
@@ -331,12 +333,13 @@ class Planner {
       if (bits == 16) result = SinkResult::kInt16;
       if (bits <= 8) result = SinkResult::kByte;
       if (!in_f64) return ThroughF32(SourceOf(false), {result}, LaneBits(target_));
-      const int lane_bits = bits < 32 || target_ == Type::kS32 ? 32 : 64;
       WidenToF64();
-      AddUsingFloatUnit("round f64 lanes",
-                        lane_bits == 32 ? general_.f64_to_s32 : general_.f64_to_int64[sign],
-                        lane_bits);
-      return NarrowCodes(lane_bits);
+      if (bits < 32 || target_ == Type::kS32) {
+        return AddUsingFloatUnit("round f64 lanes", general_.f64_through_s32[LaneIndex(target_)],
+                                 LaneBits(target_));
+      }
+      AddUsingFloatUnit("round f64 lanes", general_.f64_to_int64[sign], 64);
+      return NarrowCodes(64);
     }
     RoundByRule(general_.to_integer, in_f64);
   }

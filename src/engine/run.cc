@@ -80,8 +80,7 @@ class Runner {
       const bool is_last = i + 1 == route_.step_count;
       std::byte* result = is_last ? out : scratch_.buffers[i % 2];
       const CastKernel kernel = is_last && streams ? step.kernel.run_streaming : step.kernel.run;
-      kernel(in, result, count * step.values_per_element, route_.parameters, bits,
-             tuning.prefetch_distance);
+      kernel(in, result, count * step.values_per_element, route_.parameters, bits, lookahead_);
       in = result;
     }
   }
@@ -96,6 +95,11 @@ class Runner {
 
   // Aligns the wider side to a cache line, and streams a result that the cache could not keep.
   ABSL_ATTRIBUTE_NOINLINE void RunLongStart() {
+    const bool mostly_moves = route_.from_bits >= 64 || route_.to_bits >= route_.from_bits;
+    if (mostly_moves &&
+        count_ / 8 < tuning.least_bytes_to_prefetch / (route_.from_bits + route_.to_bits)) {
+      lookahead_ = 0;
+    }
     const bool streams =
         in_ != out_ && BytesBefore(count_, route_.to_bits) >= tuning.streaming_threshold;
     const bool of_output = streams || route_.to_bits >= route_.from_bits;
@@ -131,6 +135,7 @@ class Runner {
   std::byte* out_;
   std::size_t count_;
   RandomStream random_;
+  std::size_t lookahead_ = tuning.prefetch_distance;
   Scratch scratch_;
 };
 

@@ -17,8 +17,9 @@ struct Row {
 constexpr Row kRows[] = {
     // Skylake-SP. One core loses up to 40% with streaming stores.
     {Vendor::kIntel, 0, false, {2048, kNever, true}},
-    // Zen 5. Its own prefetcher falls behind a loop that reads much more than it writes.
-    {Vendor::kAmd, 0x1A, false, {4096, kAmdLastLevelCache, false}},
+    // Zen 5. Its own prefetcher falls behind a loop that reads much more than it writes, but
+    // within the last cache ours costs other casts up to a tenth.
+    {Vendor::kAmd, 0x1A, false, {4096, kAmdLastLevelCache, false, kAmdLastLevelCache}},
     // Zen 4. Running ahead disturbs its own prefetcher, and costs it up to a third.
     {Vendor::kAmd, 0, true, {0, kAmdLastLevelCache, false}},
     // Zen 3. A shorter distance starves the kernels that have much arithmetic.

@@ -14,6 +14,8 @@ struct Tuning {
   std::size_t streaming_threshold = SIZE_MAX;
   // Whether some quotients are better estimated and corrected while the divider does the others.
   bool has_slow_divider = false;
+  // A cast that mostly moves bytes does without prefetches if it touches fewer than this.
+  std::size_t least_bytes_to_prefetch = 0;
 };
 
 enum class Vendor : std::uint8_t { kOther, kIntel, kAmd };

@@ -58,12 +58,19 @@ void ToF64(const std::byte* in, std::byte* out, std::size_t count, const CastPar
                                             NUMCAST_INLINE_LAMBDA { Store(kLoad(in, i), out, i); });
 }
 
-void F64ToS32(const std::byte* in, std::byte* out, std::size_t count,
-              const CastParameters& parameters, const u16*, std::size_t lookahead) {
+template <typename To>
+void F64ThroughS32(const std::byte* in, std::byte* out, std::size_t count,
+                   const CastParameters& parameters, const u16*, std::size_t lookahead) {
   const HardwareIntegerEncoder<s64> encode(parameters);
-  ForEachStep<8, 4, kLanes<s32>>(
+  const Vec<To> mask = Splat<To>(sizeof(To) == 1 ? parameters.integer_target.mask : ~u64{0});
+  ForEachStep<8, sizeof(To), kLanes<To>>(
       {in, out, count, lookahead}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
-        Store(encode.ToS32(Load<double>(in, i), Load<double>(in, i + kLanes<double>)), out, i);
+        const auto whole = [&](std::size_t vector) NUMCAST_INLINE_LAMBDA {
+          const std::size_t first = i + vector * kLanes<s32>;
+          return AsUnsigned(
+              encode.ToS32(Load<double>(in, first), Load<double>(in, first + kLanes<double>)));
+        };
+        Store(Narrow<To>(whole) & mask, out, i);
       });
 }
 
@@ -94,7 +101,9 @@ constexpr GeneralKernels MakeKernels() {
   GeneralKernels kernels{};
   AddSide<0>(kernels);
   AddSide<1>(kernels);
-  kernels.f64_to_s32 = F64ToS32;
+  kernels.f64_through_s32[0] = F64ThroughS32<u8>;
+  kernels.f64_through_s32[1] = F64ThroughS32<u16>;
+  kernels.f64_through_s32[2] = F64ThroughS32<u32>;
   return kernels;
 }
 

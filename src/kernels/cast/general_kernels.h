@@ -16,7 +16,7 @@ struct GeneralKernels {
   CastKernel to_integer[2][kRuleKinds];
 
   // In the processor's mode, clamping.
-  CastKernel f64_to_s32;  // This one narrows, for targets within s32's range.
+  CastKernel f64_through_s32[3];  // These narrow, by WidthIndex, for targets within s32's range.
   CastKernel f64_to_int64[2];
 
   CastKernel int32_to_f64[2];  // This one widens.
