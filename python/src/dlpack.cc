@@ -54,6 +54,17 @@ internal::DlpackFields FieldsOf(nb::handle capsule) {
 
 namespace {
 
+// NumPy has no view of rows that start inside a byte. As a copy, this cannot serve as `out`.
+nb::object Unpacked(const TensorView& view) {
+  nb::list shape;
+  for (const std::int64_t size : view.shape) shape.append(size);
+  nb::object copy =
+      nb::module_::import_("numpy").attr("empty")(shape, NumpyDtype(view.encoding.type));
+  Check(Cast(view, Array::ToWrite(copy).Tensor()));
+  copy.attr("setflags")(nb::arg("write") = false);
+  return copy;
+}
+
 // The capsule stays unused, so it frees the tensor when the array lets go of it.
 nb::object FromDlpack(nb::handle capsule) {
   const internal::DlpackFields fields = FieldsOf(capsule);
@@ -73,9 +84,7 @@ nb::object FromDlpack(nb::handle capsule) {
   if (has_whole_rows) count_bytes(view.shape.back());
   for (std::size_t axis = 0; axis + 1 < view.strides.size(); ++axis)
     count_bytes(view.strides[axis]);
-  if (!has_whole_rows) {
-    Raise(PyExc_ValueError, "the rows of a packed tensor must be contiguous and fill whole bytes");
-  }
+  if (!has_whole_rows) return Unpacked(ValueOf(internal::ViewOf(fields)));
   return nb::make_tuple(
       ArrayOver(first, PrimitiveType::kU8, view.shape, view.strides, is_writable, capsule),
       Name(view.encoding.type));

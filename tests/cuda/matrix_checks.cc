@@ -70,9 +70,13 @@ void CheckCase(Checker& checker, const Case& given) {
   const std::size_t count = shape.rows * shape.columns;
   cuda::QuantizedSize size;
   checker.ExpectOk(cuda::QuantizedSizes(scheme, shape, size), name);
+  // A given tensor scale is any at all, or one with which the largest values' scales can round up.
+  const std::uint64_t largest = ConvertBits(encoding.type, Type::kF32, MaxBits(encoding.type));
+  const std::uint64_t given_scale = sizes == Sizes::kHuge
+                                        ? largest - (2 << 23) - random() % (12 << 23)
+                                        : random() % 0x7f800000 >> random() % 2 * 12 | 1;
   Bytes any_scale(sizeof(float));
-  internal::ElementAccess(Type::kF32)
-      .Write(any_scale.data(), 0, random() % 0x7f800000 >> random() % 2 * 12 | 1);
+  internal::ElementAccess(Type::kF32).Write(any_scale.data(), 0, given_scale);
   Mirrored values(HardValues(encoding, shape, sizes, random), offset), tensor_scale(any_scale);
 
   const auto on_host = [&](Mirrored& elements, Mirrored& scales) -> cuda::MutableQuantizedView {
@@ -127,6 +131,11 @@ void Vary(Case& own, bool is_transposed, std::mt19937_64& random) {
 void CheckHotSchemes(Checker& checker) {
   constexpr MatrixShape kShapes[] = {{136, 144}, {8, 48},    {128, 128}, {24, 272},
                                      {1, 16},    {8, 16400}, {131, 32}};
+  for (int trial = 0; trial < 24; ++trial) {
+    Case own = {*SchemeFromName("nvfp4"), kValueTypes[trial % 3], {32, 64}, Sizes::kHuge};
+    own.options.is_tensor_scale_given = true;
+    CheckCase(checker, own);
+  }
   for (const char* name : kHotSchemes) {
     for (const Type type : kValueTypes) {
       for (const bool is_transposed : {false, true}) {

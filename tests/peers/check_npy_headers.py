@@ -52,7 +52,7 @@ def check_ml_dtypes():
         assert (back.dtype, back.shape) == (array.dtype, array.shape), name
         assert back.tobytes() == array.tobytes(), name
         loaded.append(name)
-    assert len(loaded) == 19, loaded
+    assert len(loaded) == 21, loaded
     swapped = np.ones(3, np.dtype(ml_dtypes.bfloat16).newbyteorder(">"))
     assert rewritten(swapped) == saved(swapped)
     print(f"{len(loaded)} types of ml_dtypes: np.load keeps the type of numcast's files")
