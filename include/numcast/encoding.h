@@ -107,9 +107,11 @@ constexpr std::string_view Name(Packing packing) {
 }
 
 // The type and whatever differs from its default layout: "f32", "f32 big-endian", "s4 high-first".
-inline std::string ToString(Encoding encoding) {
+// As a template, it is compiled only where it is called.
+template <typename String = std::string>
+String ToString(Encoding encoding) {
   encoding = Canonical(encoding);
-  std::string text(Name(encoding.type));
+  String text(Name(encoding.type));
   if (encoding.order != ByteOrder::kNative) {
     text.append(" ").append(Name(encoding.order)).append("-endian");
   }

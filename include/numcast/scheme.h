@@ -323,22 +323,23 @@ constexpr std::optional<Scheme> SchemeFromGgmlType(int type) {
 
 // The inverse of SchemeFromName. For a scheme that has no name, the ELEMENT-TILE that it is a
 // variant of, followed by " variant".
-inline std::string ToString(const Scheme& scheme) {
+template <typename String = std::string>
+String ToString(const Scheme& scheme) {
   for (const NamedScheme& named : kNamedSchemes) {
-    if (named.scheme == scheme) return std::string(named.name);
+    if (named.scheme == scheme) return String(named.name);
   }
-  std::string element(Name(scheme.element));
+  String element(Name(scheme.element));
   for (const internal::NamedElement& named : internal::kNamedElements) {
     if (named.type == scheme.element) element = named.name;
   }
-  std::string tile = scheme.tile.rows == 1 ? "g" : std::to_string(scheme.tile.rows) + "x";
+  String tile = scheme.tile.rows == 1 ? "g" : String(std::to_string(scheme.tile.rows)) + "x";
   tile += std::to_string(scheme.tile.columns);
   for (const internal::NamedTile& named : internal::kNamedTiles) {
     if (named.tile.rows == scheme.tile.rows && named.tile.columns == scheme.tile.columns) {
       tile = named.name;
     }
   }
-  const std::string name = element + "-" + tile;
+  const String name = element + "-" + tile;
   return SchemeFromName(name) == scheme ? name : name + " variant";
 }
 
