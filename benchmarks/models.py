@@ -76,9 +76,9 @@ def sample(model: Any, sequences: int, length: int) -> torch.Tensor:
     return model.generate(start, do_sample=True, top_k=0, min_length=length, max_length=length)
 
 
-@torch.no_grad()
 def predictions(model: Any, tokens: torch.Tensor, **inputs: torch.Tensor) -> torch.Tensor:
-    return model(tokens, **inputs).logits.float().log_softmax(-1)
+    with torch.no_grad():
+        return model(tokens, **inputs).logits.float().log_softmax(-1)
 
 
 def divergence(original: torch.Tensor, other: torch.Tensor) -> float:

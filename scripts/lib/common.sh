@@ -97,7 +97,8 @@ install_model_peers() {
   export NUMCAST_PEERS_PREFIX=${NUMCAST_PEERS_PREFIX:-$build_dir/peers}
   install_conda_packages "$NUMCAST_PEERS_PREFIX" 'llama.cpp=*=cpu*' onednn
   # It needs an older compressed-tensors than the loader does.
-  (venv_dir+=-llmcompressor && install_python_packages llmcompressor==0.15.0 compressed-tensors==0.20.1)
+  PATH=$PATH venv_dir=$venv_dir-llmcompressor install_python_packages llmcompressor==0.15.0 \
+    compressed-tensors==0.20.1
   export NUMCAST_LLMCOMPRESSOR_PYTHON=$venv_dir-llmcompressor/bin/python
 }
 

@@ -13,7 +13,7 @@ prepare_sources() {
   source_options=(-DFETCHCONTENT_SOURCE_DIR_ABSL="$sources_dir/abseil"
     -DFETCHCONTENT_SOURCE_DIR_GTEST=/usr/src/googletest -DNUMCAST_DLPACK_INCLUDE_DIR="$root/include"
     -DCLI11_DIR="$root/share/cmake/CLI11" -Dnlohmann_json_DIR="$root/share/cmake/nlohmann_json"
-    -DCMAKE_DISABLE_FIND_PACKAGE_{absl,GTest}=ON --no-warn-unused-cli)
+    -DCMAKE_DISABLE_FIND_PACKAGE_{absl,GTest}"=ON" --no-warn-unused-cli)
 }
 
 # run_program_tests COMMAND [FILTER] runs the native tests of the program on another build of it,
@@ -29,6 +29,7 @@ prepare_wasm() {
   install_packages emscripten
   unpack_source abseil
   export NODE_PATH=/usr/share/nodejs
+  # shellcheck disable=SC2034 # The callers use it.
   wasm_options=(--toolchain /usr/share/emscripten/cmake/Modules/Platform/Emscripten.cmake
     -DCMAKE_CXX_FLAGS="-O2 -msimd128 --system-header-prefix=absl/"
     -DCMAKE_EXE_LINKER_FLAGS=-sALLOW_MEMORY_GROWTH

@@ -30,7 +30,7 @@ def check_hot_kernels(archive):
         text, where = " ".join(code), f"{name} for {architecture}"
         assert not re.search(r"\b(STL|LDL)", text), f"{where} spills"
         # A run of fp4 has 8 bytes.
-        wide = "(64|128)" if re.search("Hot(Patches|Decode).*E30E", name) else "128"
+        wide = "(64|128)" if re.search("Hot(Patches|Decode).*_30E", name) else "128"
         assert re.search(rf"LDG\S*\.{wide}", text), f"{where} has no wide load"
         assert "HotScan" in name or re.search(rf"STG\S*\.{wide}", text), (
             f"{where} has no wide store"
