@@ -31,7 +31,8 @@ def apply(
     dtype: DType = None,
 ) -> Array:
     """The result has the kind of the first array, and its type unless `dtype` gives one."""
-    like = next((x for x in operands if type(x) not in _NUMBERS), operands[0])
+    values = operands[:2] if name == "select" else operands  # The condition has a type of its own.
+    like = next((x for x in values if type(x) not in _NUMBERS), operands[0])
     first = read_dense(like, threads)
     arrays = [
         first
@@ -39,8 +40,10 @@ def apply(
         else _as_operand(x, first.dtype)
         if type(x) in _NUMBERS
         else read_dense(x, threads)
-        for x in operands
-    ]
+        for x in values
+    ] + [read_dense(x, threads) for x in operands[len(values) :]]
+    if type(like) in _NUMBERS:
+        like = operands[-1]
     shape = first.shape
     if any(array.shape != shape for array in arrays):
         shape = np.broadcast_shapes(*(array.shape for array in arrays))

@@ -29,8 +29,12 @@ __device__ std::uint32_t LargestInRun(const ValueAt& value_at) {
   return largest >> 1;
 }
 
+// Left to itself, which 0 asks for, the assembler spills 16-bit values to fit one more block.
+template <Type kValues>
+constexpr int kLeastBlocks = kValues == Type::kF32 ? 0 : 3;
+
 template <Type kValues, bool kTransposed, Type kElement, Type kScale>
-__global__ void __launch_bounds__(Share<kValues, kTransposed>::kBlockThreads)
+__global__ void __launch_bounds__(Share<kValues, kTransposed>::kBlockThreads, kLeastBlocks<kValues>)
     HotPatches(const __grid_constant__ Job job) {
   using Own = Share<kValues, kTransposed>;
   const Own share(job.patches);

@@ -46,6 +46,11 @@ def test_broadcasting_and_a_strided_out():
     assert_same_bits(numcast.divide(1, b), 1 / b)
 
 
+def test_where_takes_its_type_from_the_values():
+    assert_same_bits(numcast.where(np.array([True, False]), 1.0, 0.0), np.array([1.0, 0.0]))
+    assert_same_bits(numcast.where(True, normal(2), 0), normal(2))
+
+
 def test_types_of_ml_dtypes():
     nibbles = np.array([-1, 5], ml_dtypes.int4)
     assert numcast.popcount(nibbles).tolist() == [4, 2]
