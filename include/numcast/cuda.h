@@ -16,11 +16,7 @@
 #include <string>
 #include <type_traits>
 
-#include "numcast/encoding.h"
-#include "numcast/macros.h"
-#include "numcast/rounding.h"
-#include "numcast/scalar/traits.h"
-#include "numcast/scheme.h"
+#include "numcast/core.h"
 
 namespace numcast::cuda {
 
