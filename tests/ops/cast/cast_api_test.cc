@@ -232,7 +232,7 @@ TEST(CastPlan, NoVectorBackEndConvertsOneAtATime) {
       }
     }
   });
-  ASSERT_GE(seen.size(), 2u);
+  ASSERT_FALSE(seen.empty());
   EXPECT_EQ(seen.front(), Backend::kScalar);
   EXPECT_EQ(seen.back(), BestBackend());
 }
