@@ -71,7 +71,8 @@ absl::Status CastStrided(const TensorView& from, const MutableTensorView& to, st
 }
 
 std::size_t ThreadsToCast(Encoding from, Encoding to, std::size_t count, nb::handle most) {
-  const auto bits = static_cast<std::size_t>(StorageBits(from) + StorageBits(to));
+  const auto bits =
+      static_cast<std::size_t>(StorageBits(from)) + static_cast<std::size_t>(StorageBits(to));
   return ThreadsFor(count / 8 * bits, ThreadsOf(most));
 }
 

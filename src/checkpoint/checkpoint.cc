@@ -153,8 +153,11 @@ Contents Checkpoint::ReadFile(std::size_t number) const {
   const Member& file = files_[number];
   Contents contents;
   absl::StatusOr<InputFile> input = OpenFile(number);
-  if (input.ok()) contents.input = *std::move(input);
-  contents.damage = contents.input ? ReadEntries(contents) : input.status();
+  contents.damage = input.status();
+  if (input.ok()) {
+    contents.input = *std::move(input);
+    contents.damage = ReadEntries(contents);
+  }
   if (container_ != Container::kSafetensors) return contents;
   if (!contents.input && index_) {
     contents.damage = Error(contents.damage.code(), path_, ": the shard ", Quote(file.name), ": ",

@@ -149,7 +149,7 @@ void Check(Choices choices) {
     for (std::byte& byte : bytes) byte = std::byte((state = state * 69069 + 1) >> 24);
     return bytes;
   }();
-  static const std::vector<Build> builds = BuildsUpTo(Build::Best());
+  static const std::vector<test::Build> builds = BuildsUpTo(test::Build::Best());
   builds[choices.Below(builds.size())].Activate();
   const CastOptions options{choices.Below(2) == 0 ? Rounding::kDefault : Rounding::kStochastic,
                             Overflow::kDefault, 7, static_cast<std::uint64_t>(choices.Number())};

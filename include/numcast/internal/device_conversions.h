@@ -63,6 +63,7 @@ NUMCAST_DEVICE_INLINE Code<RegisterType(kFrom)> Widen(Code<kFrom> code) {
     const auto tiny = FromBits<float>((code & 8u) << 28 | (code & 7u) << 22);
     return ToBits(Compute<FloatOp::kMultiply>(tiny, 0x1p126f));
   } else if constexpr (IsSignedInteger(kFrom)) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse)
     const std::int32_t value = static_cast<std::make_signed_t<Code<kFrom>>>(code);
     return Cvt<Type::kS32, Type::kF32>(static_cast<std::uint32_t>(value), kAny);
   } else if constexpr (IsInteger(kFrom)) {
@@ -114,6 +115,7 @@ NUMCAST_DEVICE_INLINE Code<kTo> NanFrom(Code<kFrom> code, Overflow overflow) {
   } else {
     using Word =
         std::conditional_t<(kSource.bits > 32 || kTarget.bits > 32), std::int64_t, std::int32_t>;
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse)
     const Word extended = static_cast<std::make_signed_t<Code<kFrom>>>(code);
     constexpr int kGrowth = kTarget.mantissa_bits - kSource.mantissa_bits;
     constexpr auto kSign = static_cast<Word>(kTarget.sign_bit());

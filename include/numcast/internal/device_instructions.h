@@ -168,13 +168,14 @@ NUMCAST_DEVICE_INLINE Code<kTo> Cvt(Code<kFrom> code, [[maybe_unused]] Rounding 
 // Two codes of f32, to nearest-even.
 template <Type kTo>
 NUMCAST_DEVICE_INLINE std::uint32_t CvtPair(std::uint32_t low, std::uint32_t high) {
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define NUMCAST_CVT_PAIR(to, text, Result, out)        \
   if constexpr (kTo == Type::to) {                     \
     Result result;                                     \
     asm(text : "=" out(result) : "r"(high), "r"(low)); \
     return result;                                     \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   NUMCAST_CVT_PAIR(kF16, "cvt.rn.f16x2.f32 %0, %1, %2;", std::uint32_t, "r")
   NUMCAST_CVT_PAIR(kBF16, "cvt.rn.bf16x2.f32 %0, %1, %2;", std::uint32_t, "r")

@@ -94,7 +94,8 @@ void DescribeElements(const Quantizer& quantizer, ElementParameters& element) {
     const int quarter_step = format.min_exponent() - format.mantissa_bits - 2;
     element.origin = static_cast<std::uint16_t>(F32Code(Doubled(Whole(1), quarter_step)) >> 16);
     if (rules.element == Type::kF4E2M1FN) {
-      std::transform(kFp4Values.begin(), kFp4Values.end(), element.entries, FromBits<float>);
+      std::transform(kFp4Values.begin(), kFp4Values.end(), element.entries,
+                     [](std::uint64_t code) { return FromBits<float>(code); });
     }
   } else {
     element.min = ToS32(rules.lowest);

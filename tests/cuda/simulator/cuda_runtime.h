@@ -55,7 +55,7 @@ struct Counts {
 };
 extern Counts counts;
 
-cudaError_t Run(dim3 grid, dim3 block, const std::function<void()>& thread);
+cudaError_t Run(dim3 grid, dim3 size, const std::function<void()>& thread);
 
 }  // namespace simulator
 
