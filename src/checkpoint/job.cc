@@ -183,10 +183,19 @@ class Runner {
       for (std::size_t i = next++; i < count; i = next++) NUMCAST_RETURN_IF_ERROR(run(worker, i));
       return worker.Flush();
     };
+    // Not std::async, which in libc++ waits for ever if its thread cannot start.
     std::vector<std::future<absl::Status>> others;
+    std::vector<std::thread> threads;
+    const absl::Cleanup join = [&] {
+      next = count;
+      for (std::thread& thread : threads) thread.join();
+    };
     try {
       while (others.size() + 1 < std::min(threads_, count)) {
-        others.push_back(std::async(std::launch::async, work));
+        std::packaged_task<absl::Status()> task(work);
+        std::future<absl::Status> result = task.get_future();
+        threads.emplace_back(std::move(task));
+        others.push_back(std::move(result));
       }
     } catch (const std::system_error&) {
       // The system allows no more threads. Those that it gave do the work.
