@@ -61,7 +61,7 @@ check_windows() {
   x86_64-w64-mingw32-gcc-posix -I include tests/packages/only_c.c "$dir/libnumcast_c.dll.a" \
     -o "$dir/only_c.exe"
   wine "$dir/only_c.exe"
-  run_program_tests "timeout 120 wine $dir/bin/numcast.exe" "$(grep -v '^#' tests/cli/posix_only.txt | paste -sd :)"
+  run_program_tests "timeout 40 wine $dir/bin/numcast.exe" "$(grep -v '^#' tests/cli/posix_only.txt | paste -sd :)"
 }
 
 # Sets ZIG to the compiler of that name, which brings the headers and libraries of musl and macOS.
@@ -95,6 +95,8 @@ check_musl() {
     -DCMAKE_SYSTEM_PROCESSOR=x86_64 -DCMAKE_CXX_FLAGS_RELEASE='-O2 -DNDEBUG' -DNUMCAST_PRECOMPILE_HEADERS=OFF)
   # Debian's Abseil is older than this Clang and this musl.
   options+=(-DCMAKE_CXX_FLAGS='--system-header-prefix=absl/ -D_LARGEFILE64_SOURCE')
+  # Threads get musl's usual stack, and not Zig's 16 MB.
+  options+=('-DCMAKE_EXE_LINKER_FLAGS=-Wl,-z,stack-size=131072')
   configure_in "$dir" "${source_options[@]}" "${options[@]}"
   build_in "$dir" numcast_cli digest
   "$dir/tests/platforms/digest" | tail -n 1 | grep 'holds on scalar,portable'
@@ -113,7 +115,7 @@ check_macos() {
   configure_in "$dir" "${source_options[@]}" -DCMAKE_SYSTEM_NAME=Darwin -DBUILD_TESTING=OFF \
     -DCMAKE_OSX_ARCHITECTURES='x86_64;arm64' -DCMAKE_CXX_COMPILER="$PWD/scripts/lib/universal-c++" \
     -DCMAKE_CXX_CREATE_STATIC_LIBRARY='llvm-libtool-darwin-19 -static -no_warning_for_no_symbols -o <TARGET> <OBJECTS>' \
-    -DCMAKE_INSTALL_NAME_TOOL=/usr/bin/llvm-install-name-tool-19 -DCoreFoundation=-lc \
+    -DCMAKE_INSTALL_NAME_TOOL=/usr/bin/llvm-install-name-tool-19 -DCoreFoundation= \
     -DCMAKE_OSX_SYSROOT="$LIPO_DIR" -DCMAKE_CXX_FLAGS=--system-header-prefix=absl/ \
     -DCMAKE_CXX_FLAGS_RELEASE='-O1 -DNDEBUG' -DNUMCAST_PRECOMPILE_HEADERS=OFF
   build_in "$dir" numcast_cli

@@ -173,6 +173,7 @@ std::vector<std::string> ForParser(std::vector<std::string> arguments) {
 
 void Run(int argc, char** argv) {
   CLI::App app("Converts between number formats, each value rounded once.", "numcast");
+  app.allow_windows_style_options(false);  // A path may start with a slash there too.
   app.set_version_flag("--version", "numcast " NUMCAST_VERSION_TEXT);
   app.require_subcommand(0, 1);
   ConvertCommand convert;
