@@ -301,7 +301,7 @@ NUMCAST_ALWAYS_INLINE Vec<u32> LoadIntoHighHalves(const void* base, std::size_t 
                                0x0908ffff, 0x0b0affff, 0x0d0cffff, 0x0f0effff};
   return As<u32>(_mm256_shuffle_epi8(both, Raw(kOrder)));
 #elif defined(NUMCAST_NEON)
-  return vshll_n_u16(Load<u16, 4>(base, index), 16);
+  return vshll_n_u16((Load<u16, 4>(base, index)), 16);  // In Clang it is a macro.
 #else
   return LoadWidened<u32, u16>(base, index) << 16;
 #endif
