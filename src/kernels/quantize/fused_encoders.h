@@ -157,7 +157,7 @@ template <ValueLanes kValues>
 NUMCAST_ALWAYS_INLINE void EncodeBytesInRange(const Stretch& stretch, const Factors& factors,
                                               const ElementParameters& element) {
   const Vec<float> slope = Splat<float>(factors.slope[0]);
-  const Vec<float> addend = Splat<float>(AddendOf(element.bias));
+  const Vec<float> addend = Splat<float>(AddendOf(static_cast<u32>(element.bias)));
   const std::byte* const in = stretch.in;
   std::byte* const out = stretch.out;
   for (std::size_t i = 0, count = stretch.count; i < count; i += 2 * kEncodedBatch) {
