@@ -61,6 +61,10 @@ Types AbbreviatedTypes(const std::string& name) {
 template <typename Enum>
 Enum ParseEnum(std::string_view what, std::string_view text,
                std::initializer_list<std::pair<std::string_view, Enum>> synonyms) {
+  // Python asks on every call, and the rest takes microseconds.
+  for (int i = 0; IsValid(static_cast<Enum>(i)); ++i) {
+    if (Name(static_cast<Enum>(i)) == text) return static_cast<Enum>(i);
+  }
   const std::string wanted = Squeezed(text);
   std::vector<std::string> choices;
   for (int i = 0; IsValid(static_cast<Enum>(i)); ++i) {
