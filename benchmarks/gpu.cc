@@ -10,12 +10,12 @@
 
 #include "numcast/cuda.h"
 #include "numcast/internal/text.h"
+#include "pairs.h"
 
 namespace numcast::timing {
 namespace {
 
 using internal::Concat;
-using Type = PrimitiveType;
 
 constexpr cuda::MatrixShape kShape = {65536, 4096};
 constexpr std::size_t kCount = kShape.rows * kShape.columns;
@@ -78,17 +78,10 @@ void TimeAll() {
   Time("copy", 2 * BytesOf(Type::kF32), [&] {
     return StatusOf(cudaMemcpyAsync(out, normal, BytesOf(Type::kF32), cudaMemcpyDeviceToDevice));
   });
-  constexpr Type kPairs[][2] = {
-      {Type::kF32, Type::kBF16},      {Type::kBF16, Type::kF32},     {Type::kF32, Type::kF16},
-      {Type::kF16, Type::kF32},       {Type::kF32, Type::kS8},       {Type::kS8, Type::kF32},
-      {Type::kF64, Type::kF32},       {Type::kF64, Type::kBF16},     {Type::kS64, Type::kF32},
-      {Type::kBF16, Type::kF16},      {Type::kF32, Type::kF8E4M3FN}, {Type::kF32, Type::kF8E5M2},
-      {Type::kBF16, Type::kF8E4M3FN}, {Type::kF8E4M3FN, Type::kF32}, {Type::kF8E4M3FN, Type::kBF16},
-      {Type::kF32, Type::kF4E2M1FN},  {Type::kF4E2M1FN, Type::kBF16}};
-  for (const auto& pair : kPairs) {
-    const cuda::ArrayView from = filled(pair[0]);
-    Time(Concat("cast ", pair[0], " ", pair[1]), BytesOf(pair[0]) + BytesOf(pair[1]), [&] {
-      return cuda::Cast(from, {pair[1], out, kCount}, nullptr);
+  for (const Pair& pair : kHotPairs) {
+    const cuda::ArrayView from = filled(pair.from);
+    Time(Concat("cast ", pair.from, " ", pair.to), BytesOf(pair.from) + BytesOf(pair.to), [&] {
+      return cuda::Cast(from, {pair.to, out, kCount}, nullptr);
     });
   }
   const cuda::ArrayView floats = filled(Type::kF32);

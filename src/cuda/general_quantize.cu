@@ -3,8 +3,8 @@
 
 #include "cuda/largest.h"
 #include "cuda/matrix.h"
+#include "numcast/internal/cast_rules.h"
 #include "numcast/internal/element_access.h"
-#include "numcast/internal/random_bits.h"
 #include "numcast/scalar/convert.h"
 
 namespace numcast::cuda {
@@ -41,9 +41,7 @@ struct Job {
   }
 
   __device__ internal::RoundingRule RuleAt(std::size_t index) const {
-    if (options.rounding != Rounding::kStochastic) return internal::RuleFor(options.rounding);
-    return internal::StochasticRule(
-        internal::RandomBits(options.seed, options.first_index + index));
+    return internal::RuleAt(options.rounding, options.seed, options.first_index + index);
   }
 
   Matrix matrix;

@@ -26,10 +26,6 @@ void Clear(const cuda::MutableArrayView& view) {
               std::byte{0});
 }
 
-RoundingRule RuleAt(Rounding mode, std::uint64_t seed, std::uint64_t index) {
-  return mode == Rounding::kStochastic ? StochasticRule(RandomBits(seed, index)) : RuleFor(mode);
-}
-
 // Calls visit(index of the element, of its value, of its scale).
 template <typename Visit>
 void ForEachElement(const Scheme& scheme, cuda::MatrixShape shape, const Visit& visit) {

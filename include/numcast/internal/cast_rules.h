@@ -17,6 +17,12 @@ namespace numcast::internal {
 // So many elements fill whole bytes in every encoding.
 inline constexpr std::size_t kGroupElements = 8;
 
+// The rule for the value with this index in the random stream.
+NUMCAST_HOST_DEVICE inline RoundingRule RuleAt(Rounding mode, std::uint64_t seed,
+                                               std::uint64_t index) {
+  return mode == Rounding::kStochastic ? StochasticRule(RandomBits(seed, index)) : RuleFor(mode);
+}
+
 class CastRules {
  public:
   CastRules(Encoding from, Encoding to, const CastOptions& options)

@@ -3,7 +3,7 @@
 
 #include "engine/chunks.h"
 #include "engine/errors.h"
-#include "numcast/internal/random_bits.h"
+#include "numcast/internal/cast_rules.h"
 #include "numcast/internal/scale_search.h"
 #include "numcast/scalar/convert.h"
 #include "ops/quantize/paths.h"
@@ -48,11 +48,6 @@ class Cursor {
   std::size_t row_, column_, tile_end_ = 0;
   Unpacked quantum_, zero_point_;
 };
-
-RoundingRule RuleAt(Rounding mode, const Quantizer& quantizer, std::uint64_t index) {
-  if (mode != Rounding::kStochastic) return RuleFor(mode);
-  return StochasticRule(RandomBits(quantizer.random.seed, index));
-}
 
 // Calls visit(value, whether it ends a piece of the search).
 template <typename Visit>
@@ -111,7 +106,7 @@ void EncodeScalar(const Quantizer& quantizer, const Matrix& matrix, const Run& r
   Cursor at(quantizer, matrix, run);
   for (std::size_t i = 0; i < run.count; ++i, at.Advance()) {
     at.Settle();
-    const RoundingRule rule = RuleAt(quantizer.rounding, quantizer, first_index + i);
+    const RoundingRule rule = RuleAt(quantizer.rounding, quantizer.random.seed, first_index + i);
     Unpacked value =
         ValueOfCode(quantizer.values.type, values.Read(matrix.values, at.value_index()));
     if (quantizer.value_bits == 64 && rules.precision == PrimitiveType{}) {
@@ -143,7 +138,7 @@ absl::Status DecodeScalar(const Quantizer& quantizer, const Matrix& matrix, cons
       at.Settle();
       Unpacked element = ElementOfCode(rules, elements.Read(matrix.elements, at.element_index()));
       if (quantizer.rounds_elements_to_f32) element = RoundedToF32(element);
-      const RoundingRule rule = RuleAt(mode, quantizer, first_index + first + i);
+      const RoundingRule rule = RuleAt(mode, quantizer.random.seed, first_index + first + i);
       const std::uint64_t code =
           CodeOfValue(PrimitiveType::kF64,
                       DequantizeValue(rules, element, at.quantum(), at.zero_point()), rule);
