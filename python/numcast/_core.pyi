@@ -58,7 +58,7 @@ def quantize_into(
 ) -> float | None: ...
 def dequantize_into(
     parts: list[Any],
-    out: _Storage,
+    out: _Array,
     rounding: _Name,
     overflow: _Name,
     seed: int,

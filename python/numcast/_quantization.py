@@ -20,6 +20,7 @@ from numcast._kinds import (
     Shape,
     Torch,
     dense,
+    dtype_of,
     kind_of,
     read,
     read_dense,
@@ -266,8 +267,7 @@ def round_trip(
     array([0.5, 2. , 6. ])
     """
     values = read(x)
-    own_type = values[1] if isinstance(values, tuple) else values.dtype
-    result = Result(x, shape_of(values), own_type if out is None else None, out)
+    result = Result(x, shape_of(values), dtype_of(values) if out is None else None, out)
     if isinstance(to, Scheme) or target_name(to) not in _core.TYPES:
         if overflow is not None:
             raise ValueError("overflow is for plain types; a scheme always saturates")

@@ -178,9 +178,8 @@ void DequantizeInto(nb::handle parts, nb::handle out, nb::handle rounding, nb::h
     can_split &= !Overlap(part.bytes, values.bytes);
   }
   const std::size_t threads = ThreadsFor(can_split ? 6 * values.count : 0, ThreadsOf(most_threads));
-  const std::size_t granule = matrix.Granule() * (IsPacked(values.encoding) ? 8 : 1);
   RunFreely(values.count, [&] {
-    return InPieces(values.count, EvenShare(values.count, granule, threads), threads,
+    return InPieces(values.count, EvenShare(values.count, matrix.Granule(), threads), threads,
                     [&](std::size_t start, std::size_t size) {
                       const QuantizedMatrix from = matrix.PieceAt(start, size).ToRead();
                       CastOptions own = options;

@@ -51,7 +51,7 @@ extern Settings settings;
 
 // Of all kernels so far.
 struct Counts {
-  std::size_t launches = 0, threads = 0;
+  std::size_t threads = 0;
 };
 extern Counts counts;
 
