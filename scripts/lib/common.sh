@@ -87,6 +87,7 @@ build_ggml() {
 
 # Adds the benchmarks and checks that link ggml or XNNPACK to $build_dir.
 configure_with_ggml() {
+  configure_benchmarks
   build_ggml
   install_packages libxnnpack-dev libpthreadpool-dev
   configure -DNUMCAST_GGML_DIR="$ggml_dir"
