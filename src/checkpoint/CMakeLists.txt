@@ -37,6 +37,8 @@ add_library(numcast_checkpoint_objects OBJECT
   layouts/storage.cc
   layouts/tensor.cc
   model_folder.cc
+  model_output.cc
+  own_files.cc
   plan.cc
   report_json.cc
   run.cc
@@ -44,6 +46,7 @@ add_library(numcast_checkpoint_objects OBJECT
   survey.cc
   tally.cc
   targets.cc
+  weight_copies.cc
   worker.cc)
 numcast_configure_library_part(numcast_checkpoint_objects)
 numcast_precompile_headers(numcast_checkpoint_objects map memory)

@@ -13,6 +13,8 @@
 #include "checkpoint/io/paths.h"
 #include "checkpoint/layouts/gguf_layout.h"
 #include "checkpoint/name_list.h"
+#include "checkpoint/own_files.h"
+#include "checkpoint/weight_copies.h"
 #include "numcast/npy.h"
 
 namespace numcast::checkpoint {
@@ -109,6 +111,8 @@ absl::StatusOr<Checkpoint> Checkpoint::Open(const FileSystem& system, InputFile&
 void Checkpoint::AddUnlistedFiles(bool takes_folder) {
   const std::string folder = FolderOf(path_);
   const WeightsName model = IndexName(NameOf(path_));
+  const OwnFiles own(*system_, path_);
+  WeightCopies copies(*system_, *this);
   for (const WeightsFile& file : ListWeights(*system_, folder, NameOf(path_))) {
     const WeightsName& name = file.parsed;
     if (name.kind == WeightsName::kIndex || file.is_listed || name.variant != model.variant ||
@@ -117,9 +121,9 @@ void Checkpoint::AddUnlistedFiles(bool takes_folder) {
     }
     const std::string path = Join(folder, file.name);
     const bool is_shard = name.kind == WeightsName::kNumbered && name.stem == model.stem;
-    // Mistral's models come with all their weights again, under other names, as "consolidated".
-    if ((!is_shard && name.stem == model.stem) || name.stem == "consolidated" ||
-        HoldsOnlyCopies(path)) {
+    if (!own.Holds(path)) {
+      notes_.push_back(Printable(Concat(path, " is left out: it is a link that leaves the model")));
+    } else if (copies.IsCopy(file.name)) {
       notes_.push_back(Printable(Concat(path, " is left out as another copy of the weights")));
     } else if (is_shard || takes_folder) {
       files_.push_back({path, file.name, !is_shard});
@@ -127,12 +131,6 @@ void Checkpoint::AddUnlistedFiles(bool takes_folder) {
       notes_.push_back(Printable(Concat(path, " is left out, since ", path_, " does not list it")));
     }
   }
-}
-
-bool Checkpoint::HoldsOnlyCopies(const std::string& path) const {
-  const absl::StatusOr<Header> header = ReadHeaderAt(*system_, path);
-  return header.ok() && std::all_of(header->entries.begin(), header->entries.end(),
-                                    [&](const Entry& entry) { return index_->Find(entry.name); });
 }
 
 absl::StatusOr<InputFile> Checkpoint::OpenFile(std::size_t number) const {

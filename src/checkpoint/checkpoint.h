@@ -63,7 +63,6 @@ class Checkpoint {
 
   absl::Status ReadEntries(Contents& contents) const;
   void AddUnlistedFiles(bool takes_folder);
-  bool HoldsOnlyCopies(const std::string& path) const;
   void ApplyIndex(std::size_t number, Contents& contents) const;
 
   const FileSystem* system_;

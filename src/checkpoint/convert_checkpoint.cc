@@ -7,6 +7,7 @@
 #include "checkpoint/io/buffered_writer.h"
 #include "checkpoint/io/paths.h"
 #include "checkpoint/model_folder.h"
+#include "checkpoint/model_output.h"
 #include "checkpoint/plan.h"
 #include "checkpoint/run.h"
 
@@ -92,6 +93,9 @@ class Converter {
           late_members_[number].insert(origin.group);
         }
       }
+      for (const Tensor& tensor : plan.file.tensors) {
+        has_numcast_layout_ |= tensor.layout == &NumcastLayout();
+      }
       if (!checkpoint_.files()[number].is_apart) {
         if (checkpoint_.index()) NUMCAST_RETURN_IF_ERROR(names.Add(plan, number));
         if (model_ != nullptr) model_->See(plan.file.tensors);
@@ -115,6 +119,7 @@ class Converter {
                                                    : absl::OkStatus();
   }
 
+  bool has_numcast_layout() const { return has_numcast_layout_; }  // After Prepare.
   void CloseInputs() { plan_.reset(); }
 
  private:
@@ -135,7 +140,8 @@ class Converter {
 
   absl::Status WriteWeights(Outputs& outputs, const JobSettings& settings, Tally& tally) {
     const auto write_file = [&](std::size_t number, Plan& plan) {
-      NUMCAST_ASSIGN_OR_RETURN(OutputFile* const output, outputs.Open(destination_.files[number]));
+      NUMCAST_ASSIGN_OR_RETURN(OutputFile* const output, outputs.Open(destination_.files[number],
+                                                                      {plan.file.input->status()}));
       if (!tally.Judge().ok()) output->Mute();
       NUMCAST_RETURN_IF_ERROR(WriteFile(plan, *output, settings, tally));
       return outputs.Finish(*output);
@@ -197,6 +203,7 @@ class Converter {
   std::map<std::size_t, std::set<std::uint64_t>> late_members_;
   std::optional<Plan> plan_;  // Of the last file visited.
   std::uint64_t bytes_to_read_ = 0;
+  bool has_numcast_layout_ = false;
 };
 
 }  // namespace
@@ -221,8 +228,7 @@ absl::StatusOr<Report> ConvertCheckpoint(Call& call, InputFile& input) {
     NUMCAST_ASSIGN_OR_RETURN(neighbours, Neighbours::Check(call.system, destination));
   }
   // A config beside numcast's layout would make a loader make up the weights.
-  const bool is_unloadable_model = survey.is_model && call.options.layout == OutputLayout::kNumcast;
-  survey.is_model &= !is_unloadable_model;
+  survey.is_model &= call.options.layout != OutputLayout::kNumcast;
   NUMCAST_RETURN_IF_ERROR(survey.Take(call.system, checkpoint));
   Selection selection(call.options, targets, survey);
   std::optional<ModelFolder> model;
@@ -232,9 +238,9 @@ absl::StatusOr<Report> ConvertCheckpoint(Call& call, InputFile& input) {
   absl::Status refusal = selection.CheckResult(checkpoint.path());
   if (refusal.ok() && model) refusal = model->Check();
   if (refusal.ok() && !call.output.empty()) {
-    NUMCAST_RETURN_IF_ERROR(
-        model ? model->Prepare(destination)
-              : CheckConfigBeside(call.system, destination, selection, is_unloadable_model));
+    NUMCAST_RETURN_IF_ERROR(model ? model->Prepare(destination)
+                                  : CheckConfigBeside(call.system, checkpoint, destination,
+                                                      selection, converter.has_numcast_layout()));
   }
 
   Conversion conversion;

@@ -1,49 +1,19 @@
 #include "checkpoint/model_folder.h"
-#include "checkpoint/glob.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "checkpoint/folder.h"
 #include "checkpoint/io/buffered_writer.h"
 #include "checkpoint/io/paths.h"
 #include "checkpoint/layer_names.h"
+#include "checkpoint/model_output.h"
 
 namespace numcast::checkpoint {
 namespace {
 
-// Files that transformers would load in place of the converted weights.
-constexpr const char* kLoadedWeights[] = {"pytorch_model*.bin", "pytorch_model*.bin.index*.json",
-                                          "model*.safetensors", "model.safetensors.index*.json"};
-
-// Further copies of the weights, and the state of their training.
-constexpr const char* kOtherWeights[] = {"consolidated*", "*pytorch_model*",
-                                         "model*.bin",    "model*.pt",
-                                         "model*.pth",    "openvino_model*",
-                                         "ggml*.bin",     "*.gguf",
-                                         "*.onnx",        "*.onnx?data",
-                                         "*.tflite",      "*.ot",
-                                         "*.msgpack",     "*.msgpack.index.json",
-                                         "*.h5",          "*.h5.index.json",
-                                         "*.ckpt",        "*.ckpt.*",
-                                         "*.mlmodel",     "*.mlpackage",
-                                         "*.nemo",        "*.llamafile",
-                                         "optimizer.*"};
-
-// Other tools' accounts of a quantization.
-constexpr const char* kQuantizationFiles[] = {"hf_quant_config.json", "quantize_config.json",
-                                              "quantization_config.json", "recipe.yaml"};
-
-bool IsWeights(const std::string& path) {
-  const std::string name = absl::AsciiStrToLower(NameOf(path));
-  return MatchesAny(kLoadedWeights, name) || MatchesAny(kOtherWeights, name);
-}
-
-absl::Status Copy(const FileSystem& system, const std::string& path, OutputFile& output,
-                  Progress& progress) {
-  NUMCAST_ASSIGN_OR_RETURN(InputFile input, InputFile::OpenRegular(system, path));
+absl::Status Copy(InputFile& input, OutputFile& output, Progress& progress) {
   for (std::uint64_t offset = 0; !output.is_muted();) {
     NUMCAST_RETURN_IF_ERROR(progress.Advance(0));
     NUMCAST_ASSIGN_OR_RETURN(const auto bytes, input.Peek(offset, 256 << 10));
@@ -60,7 +30,9 @@ ModelFolder::ModelFolder(Call& call, const Checkpoint& checkpoint, const Selecti
     : call_(call),
       checkpoint_(checkpoint),
       selection_(selection),
-      from_(FolderOf(checkpoint.path())) {
+      from_(FolderOf(checkpoint.path())),
+      own_(call.system, checkpoint.path()),
+      weight_copies_(call.system, checkpoint) {
   const Survey& survey = selection.survey();
   layers_.model_type = survey.model_type;
   layers_.is_causal_lm =
@@ -104,20 +76,7 @@ std::string ModelFolder::NewConfig() const {
   return survey.config->Rewritten(changes);
 }
 
-// A stranger's model could link to any file of the user's, who may then publish the copy. The
-// Hugging Face cache and folders of links keep a model's files together.
-bool ModelFolder::IsOwnLink(const std::string& path) const {
-  const FileSystem& system = call_.system;
-  const std::string real = system.RealPath(path);
-  const auto lies_in = [&](const std::string& folder) {
-    return absl::StartsWith(real, Join(folder, ""));
-  };
-  return lies_in(system.RealPath(from_)) ||
-         lies_in(FolderOf(system.RealPath(checkpoint_.files()[0].path))) ||
-         lies_in(FolderOf(system.RealPath(Join(from_, kConfigName))));
-}
-
-absl::Status ModelFolder::ListFiles(const std::string& subfolder, std::vector<std::string>& names) {
+absl::Status ModelFolder::ListFiles(const std::string& subfolder, std::vector<FileStatus> above) {
   const FileSystem& system = call_.system;
   const std::string folder = Join(from_, subfolder);
   NUMCAST_ASSIGN_OR_RETURN(const auto entries, Cannot("list", folder, system.List(folder)));
@@ -127,61 +86,82 @@ absl::Status ModelFolder::ListFiles(const std::string& subfolder, std::vector<st
     return BadInput(from_, " is over the limit of ", kMaxFiles, " other files or ", kMaxDepth,
                     " levels of folders; name its weights' file or index");
   }
+  above.push_back(system.Find(folder));
   for (const std::string& entry : entries) {
     const std::string name = subfolder + entry, path = Join(from_, name);
-    if (entry[0] == '.') continue;
-    const FileStatus status = system.FindEntry(path);
-    if (status.kind == FileStatus::kFolder) {
-      if (status.IsSameFile(system.Find(to_))) continue;
-      std::vector<std::string> inner;
-      NUMCAST_RETURN_IF_ERROR(ListFiles(name + "/", inner));
-      // sentence-transformers keeps its further layers in folders such as 2_Dense.
-      if (Matches("[0-9]_*", name) ||
-          (!IsWeights(name) && std::none_of(inner.begin(), inner.end(), IsWeights))) {
-        names.insert(names.end(), inner.begin(), inner.end());
-      } else {
-        left_out_.Add(name + "/");
-      }
-    } else if (system.Find(path).kind == FileStatus::kRegular &&
-               (status.kind != FileStatus::kLink || IsOwnLink(path))) {
-      names.push_back(name);
-    } else {
+    if (entry[0] == '.' || converted_.count(name) != 0) continue;
+    if (selection_.undoes_quantization() && DescribesQuantization(name)) continue;
+    const FileStatus status = system.Find(path);
+    if (status.IsSameFile(system.Find(to_))) continue;
+    const bool is_folder = status.kind == FileStatus::kFolder;
+    const auto is_this = [&](const FileStatus& other) { return other.IsSameFile(status); };
+    if ((!is_folder && status.kind != FileStatus::kRegular) ||
+        std::any_of(above.begin(), above.end(), is_this) ||
+        (system.FindEntry(path).kind == FileStatus::kLink && !own_.Holds(path))) {
       call_.notes.push_back(Printable(
           Concat(path, " is left out: it is no regular file, or a link that leaves the model")));
+    } else if (is_folder ? weight_copies_.IsFolderOfCopies(name, *selection_.survey().config)
+                         : subfolder.empty() && weight_copies_.IsCopy(name)) {
+      left_out_.Add(is_folder ? name + "/" : name);
+    } else if (is_folder) {
+      NUMCAST_RETURN_IF_ERROR(ListFiles(name + "/", above));
+    } else {
+      copies_.push_back(name);
     }
   }
   return absl::OkStatus();
 }
 
+absl::Status ModelFolder::CheckOutput(const std::set<std::string>& written) {
+  const FileSystem& system = call_.system;
+  NUMCAST_ASSIGN_OR_RETURN(const bool replaces_model, CheckModelIsReplaced(system, to_, written));
+  // Inside IN, an earlier output may be replaced, but no part of the model.
+  if (replaces_model && own_.Holds(to_) &&
+      !weight_copies_.HoldsSameModel(to_, *selection_.survey().config)) {
+    return Refusal(to_, " is a part of the model in ", from_, "; choose a new or empty folder");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ModelFolder::CheckKeptFiles(bool is_in_place) const {
+  if (selection_.targets().loader == nullptr && !selection_.undoes_quantization()) {
+    return absl::OkStatus();
+  }
+  if (!is_in_place) {
+    // transformers takes model.safetensors, or its index, before any file that is copied.
+    const bool is_first_choice = IndexName(NameOf(checkpoint_.path())).stem == "model";
+    return is_first_choice ? absl::OkStatus() : CheckNothingIsOutdated(from_, copies_);
+  }
+  std::vector<std::string> kept;
+  for (std::string& name : call_.system.List(from_).value_or(std::vector<std::string>())) {
+    if (converted_.count(name) == 0) kept.push_back(std::move(name));
+  }
+  return CheckNothingIsOutdated(from_, kept);
+}
+
 absl::Status ModelFolder::Prepare(Destination& destination) {
+  // Other programs keep passwords in files called config.json.
+  const Config& config = *selection_.survey().config;
+  if (!own_.Holds(config.path()) && !IsConfigOfModel(config)) {
+    return Refusal(config.path(),
+                   " is a link that leaves the model, to a file with no model_type; ",
+                   "if that is the model's config, put a copy in the link's place");
+  }
   to_ = FolderOf(destination.first());
   config_ = NewConfig();
-  std::set<std::string> ours = {kConfigName, NameOf(destination.index), NameOf(checkpoint_.path())};
-  for (const std::string& file : destination.files) ours.insert(NameOf(file));
-  for (const Checkpoint::Member& file : checkpoint_.files()) ours.insert(file.name);
+  std::set<std::string> written = {kConfigName, NameOf(destination.first())};
+  for (const std::string& file : destination.files) written.insert(NameOf(file));
+  converted_ = written;
+  converted_.insert(NameOf(checkpoint_.path()));
+  for (const Checkpoint::Member& file : checkpoint_.files()) converted_.insert(file.name);
 
-  if (selection_.targets().loader != nullptr || selection_.undoes_quantization()) {
-    for (const std::string& name : call_.system.List(to_).value_or(std::vector<std::string>())) {
-      if (ours.count(name) != 0 || !MatchesAny(kLoadedWeights, name)) continue;
-      return Refusal(
-          Join(to_, name),
-          " would load wrongly with the new config; remove it, or choose another folder");
-    }
+  const bool is_in_place = call_.system.Find(to_).IsSameFile(call_.system.Find(from_));
+  if (!is_in_place) {
+    NUMCAST_RETURN_IF_ERROR(ListFiles("", {}));
+    written.insert(copies_.begin(), copies_.end());
+    NUMCAST_RETURN_IF_ERROR(CheckOutput(written));
   }
-  std::vector<std::string> names;
-  if (!call_.system.Find(to_).IsSameFile(call_.system.Find(from_)))
-    NUMCAST_RETURN_IF_ERROR(ListFiles("", names));
-  for (const std::string& name : names) {
-    if (ours.count(name) != 0 ||
-        (selection_.undoes_quantization() && MatchesAny(kQuantizationFiles, name)))
-      continue;
-    if (FoldersOn(name).empty() &&
-        (IsWeights(name) || (checkpoint_.index() && ParseWeightsName(name)))) {
-      left_out_.Add(name);
-    } else {
-      copies_.push_back(name);
-    }
-  }
+  NUMCAST_RETURN_IF_ERROR(CheckKeptFiles(is_in_place));
   if (left_out_.size() != 0)
     call_.notes.push_back(
         Concat("left out as other copies of the weights: ", left_out_.ToString()));
@@ -192,39 +172,22 @@ absl::Status ModelFolder::Prepare(Destination& destination) {
 
 absl::Status ModelFolder::Write(Outputs& outputs, Progress& progress) const {
   if (to_.empty()) return absl::OkStatus();
-  NUMCAST_ASSIGN_OR_RETURN(OutputFile* const config, outputs.Open(Join(to_, kConfigName)));
+  const FileStatus old_config = call_.system.Find(Join(from_, kConfigName));
+  NUMCAST_ASSIGN_OR_RETURN(OutputFile* const config,
+                           outputs.Open(Join(to_, kConfigName), {old_config}));
   BufferedWriter writer(*config);
   writer(config_);
   NUMCAST_RETURN_IF_ERROR(writer.Flush());
   NUMCAST_RETURN_IF_ERROR(outputs.Finish(*config));
   for (const std::string& name : copies_) {
-    NUMCAST_ASSIGN_OR_RETURN(OutputFile* const copy, outputs.Open(Join(to_, name), name));
-    NUMCAST_RETURN_IF_ERROR(Copy(call_.system, Join(from_, name), *copy, progress));
+    NUMCAST_ASSIGN_OR_RETURN(InputFile input,
+                             InputFile::OpenRegular(call_.system, Join(from_, name)));
+    NUMCAST_ASSIGN_OR_RETURN(OutputFile* const copy,
+                             outputs.Open(Join(to_, name), {input.status(), true}, name));
+    NUMCAST_RETURN_IF_ERROR(Copy(input, *copy, progress));
     NUMCAST_RETURN_IF_ERROR(outputs.Finish(*copy));
   }
   return absl::OkStatus();
-}
-
-absl::Status CheckConfigBeside(const FileSystem& system, const Destination& destination,
-                               const Selection& selection, bool is_unloadable_model) {
-  const std::optional<WeightsName> name = ParseWeightsName(NameOf(destination.first()));
-  if (!name || name->stem != "model") return absl::OkStatus();
-  const std::optional<Config> config =
-      Config::Read(system, FolderOf(destination.first())).value_or(std::nullopt);
-  if (!config) return absl::OkStatus();
-  if (is_unloadable_model) {
-    return Refusal(
-        "with ", config->path(),
-        " beside numcast's layout, a loader would make up the weights; choose another folder");
-  }
-  const bool stays_quantized =
-      selection.survey().other_tools.ClaimsAny() && !selection.undoes_quantization();
-  if (config->quantization() == nullptr || stays_quantized ||
-      (destination.replaces_input && !selection.undoes_quantization()))
-    return absl::OkStatus();
-  return Refusal(config->path(),
-                 " says that its weights are quantized, which the new ones are not; convert the "
-                 "whole folder, or choose another");
 }
 
 }  // namespace numcast::checkpoint

@@ -9,8 +9,10 @@
 #include <string>
 #include <vector>
 
+#include "checkpoint/own_files.h"
 #include "checkpoint/run.h"
 #include "checkpoint/selection.h"
+#include "checkpoint/weight_copies.h"
 
 namespace numcast::checkpoint {
 
@@ -21,8 +23,8 @@ class ModelFolder {
   ModelFolder(Call& call, const Checkpoint& checkpoint, const Selection& selection);
 
   // Show it every tensor as it will be written. Check then fails if a loader would get the model
-  // wrong. Prepare works out the config and lists the
-  // files, and fails if the new config would misdescribe other weights in the destination.
+  // wrong. Prepare works out the config and lists the files, and fails if the destination holds
+  // what must not be overwritten, or what must not stay beside the new model.
   void See(const std::deque<Tensor>& tensors);
   absl::Status Check() const;
   absl::Status Prepare(Destination& destination);
@@ -32,13 +34,18 @@ class ModelFolder {
 
  private:
   std::string NewConfig() const;
-  absl::Status ListFiles(const std::string& subfolder, std::vector<std::string>& names);
-  bool IsOwnLink(const std::string& path) const;
+  // `above` has the folders on the way to the subfolder, and that itself.
+  absl::Status ListFiles(const std::string& subfolder, std::vector<FileStatus> above);
+  absl::Status CheckOutput(const std::set<std::string>& written);
+  absl::Status CheckKeptFiles(bool is_in_place) const;
 
   Call& call_;
   const Checkpoint& checkpoint_;
   const Selection& selection_;
   std::string from_, to_;  // The two folders.
+  const OwnFiles own_;
+  WeightCopies weight_copies_;
+  std::set<std::string> converted_;  // The names of the config and the weights, old and new.
   Layers layers_;
   std::map<PrimitiveType, double> plain_values_;
   std::string config_;
@@ -46,10 +53,6 @@ class ModelFolder {
   std::size_t entries_seen_ = 0;
   NameList left_out_;
 };
-
-// For weights that are written without a config: fails if the one beside them would then be wrong.
-absl::Status CheckConfigBeside(const FileSystem& system, const Destination& destination,
-                               const Selection& selection, bool is_unloadable_model);
 
 }  // namespace numcast::checkpoint
 

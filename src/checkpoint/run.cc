@@ -63,8 +63,8 @@ absl::Status Outputs::Finish(OutputFile& file) {
 
 absl::StatusOr<Report> Run(Call& call, InputFile& input, const Destination& destination,
                            const Conversion& conversion) {
-  const auto run_into = [&](auto& target) {
-    return PassAndJudge(call, input, destination, conversion, Outputs(target));
+  const auto run_into = [&](auto&... target) {
+    return PassAndJudge(call, input, destination, conversion, Outputs(target...));
   };
   OutputFile nowhere;
   if (call.options.dry_run) return run_into(nowhere);
@@ -73,9 +73,11 @@ absl::StatusOr<Report> Run(Call& call, InputFile& input, const Destination& dest
   const std::string name = call.output == "-" ? "standard output" : call.output;
   NUMCAST_ASSIGN_OR_RETURN(auto file, OpenDirectly(call, input, destination, conversion, name));
   if (!file) {
+    const bool is_of_folder = call.input_was_folder || !destination.index.empty();
     Replacement replacement(call.system, FolderOf(destination.first()),
-                            {destination.creates_folder, destination.replaces_input});
-    NUMCAST_ASSIGN_OR_RETURN(Report report, run_into(replacement));
+                            {destination.creates_folder, destination.replaces_input,
+                             is_of_folder ? FolderOf(call.input.path) : ""});
+    NUMCAST_ASSIGN_OR_RETURN(Report report, run_into(replacement, input.status()));
     input.Close();
     conversion.close_inputs();
     NUMCAST_RETURN_IF_ERROR(replacement.Commit(report.notes));

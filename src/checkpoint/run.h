@@ -31,16 +31,21 @@ struct Call {
 class Outputs {
  public:
   explicit Outputs(OutputFile& only) : only_(&only) {}
-  explicit Outputs(Replacement& replacement) : replacement_(&replacement) {}
+  Outputs(Replacement& replacement, const FileStatus& input)
+      : replacement_(&replacement), input_(input) {}
 
-  absl::StatusOr<OutputFile*> Open(const std::string& path, const std::string& name = "") {
-    return only_ != nullptr ? only_ : replacement_->Add(path, name);
+  // For a file that is made from the input, and for one that is made from another source.
+  absl::StatusOr<OutputFile*> Open(const std::string& path) { return Open(path, {input_}); }
+  absl::StatusOr<OutputFile*> Open(const std::string& path, const Replacement::Source& source,
+                                   const std::string& name = "") {
+    return only_ != nullptr ? only_ : replacement_->Add(path, source, name);
   }
   absl::Status Finish(OutputFile& file);
 
  private:
   OutputFile* only_ = nullptr;
   Replacement* replacement_ = nullptr;
+  FileStatus input_;
 };
 
 struct Conversion {

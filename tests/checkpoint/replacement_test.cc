@@ -22,6 +22,7 @@ namespace {
 
 using checkpoint::File;
 using checkpoint::FileOr;
+using checkpoint::Permissions;
 using Text = const std::string&;
 
 constexpr int kNever = 1'000'000;
@@ -40,12 +41,12 @@ class FaultySystem : public checkpoint::FileSystem {
 
   int steps() const { return steps_; }
 
-  FileOr CreateUnnamed(Text folder, Text model) override {
+  FileOr CreateUnnamed(Text folder, Text model, const Permissions& permissions) override {
     if (!has_unnamed_files_) return nullptr;
-    return Fails() ? Injected() : FileSystem::CreateUnnamed(folder, model);
+    return Fails() ? Injected() : FileSystem::CreateUnnamed(folder, model, permissions);
   }
-  FileOr Create(Text path, Text model) override {
-    return Fails() ? Injected() : FileSystem::Create(path, model);
+  FileOr Create(Text path, Text model, const Permissions& permissions) override {
+    return Fails() ? Injected() : FileSystem::Create(path, model, permissions);
   }
   absl::Status GiveName(const File& file, Text path) override {
     return Fails() ? Injected() : FileSystem::GiveName(file, path);
@@ -65,8 +66,8 @@ class FaultySystem : public checkpoint::FileSystem {
   absl::Status Rename(Text from, Text to) override {
     return Fails() ? Injected() : FileSystem::Rename(from, to);
   }
-  absl::Status MakeFolder(Text path) override {
-    return Fails() ? Injected() : FileSystem::MakeFolder(path);
+  absl::Status MakeFolder(Text path, const checkpoint::Access& limit) override {
+    return Fails() ? Injected() : FileSystem::MakeFolder(path, limit);
   }
   absl::Status Remove(Text path) override {
     return Fails() ? Injected() : FileSystem::Remove(path);
@@ -135,6 +136,7 @@ class Replacing : public Folder, public testing::WithParamInterface<std::tuple<J
     Write("some/b.safetensors", "older");
     if (job() != Job::kModelOverSome) return;
     Write("m/config.json", "{}");
+    Write("some/config.json", "{ }");
     Write("m/1_Pooling/config.json", "newer pooling");
     Write("some/1_Pooling/config.json", "older pooling");
   }

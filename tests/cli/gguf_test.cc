@@ -60,6 +60,19 @@ std::string Blocks() {
   return Bytes("00 3c 7f fd") + std::string(30, '\0') + Bytes("00 40 81") + std::string(31, '\0');
 }
 
+TEST_F(Checkpoints, GgufGivesTheOutputNoWiderMode) {
+  Write("in.gguf", Gguf({}, {{"blk.0.attn_q.weight", {32, 2}, kF32, LittleEndian(Values())}}));
+  Output("chmod 600 in.gguf; umask 022; numcast convert in.gguf out.gguf --to f16");
+  EXPECT_THAT(Output("ls -l out.gguf"), HasSubstr("-rw-------"));
+}
+
+TEST_F(Checkpoints, GgufDoesNotReplaceTheWeightsOfAModel) {
+  Write("in.gguf", Gguf({}, {{"blk.0.attn_q.weight", {32, 2}, kF32, LittleEndian(Values())}}));
+  Write("m/config.json", "{}");
+  Write("m/model.safetensors", Safetensors({Floats("w", "1", {1})}));
+  ExpectRefusal("numcast convert in.gguf m/model.safetensors --to f16", 1, "make up the weights");
+}
+
 TEST_F(Checkpoints, QuantizesGgufAndKeepsItsMetadata) {
   const std::string words = Key(
       "tokens", kArray, LittleEndian(kString, 4) + LittleEndian(2, 8) + Text("a") + Text("\xff"));

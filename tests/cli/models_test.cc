@@ -130,9 +130,8 @@ TEST_F(Models, CopiesItsOtherFilesButNoSecondWeights) {
   WriteModel({Floats("w", "1", {1})},
              "\xef\xbb\xbf{\"limit\": Infinity,\r\n \"dtype\": \"float32\", \"text_config\": "
              "{\"torch_dtype\": \"float32\"}}");
-  for (const char* name :
-       {"tokenizer.model", "1_Pooling/config.json", "pytorch_model.bin", "onnx/model.onnx",
-        "onnx/config.json", ".git/HEAD", "../secret", "../out/1_Pooling/config.json"}) {
+  for (const char* name : {"tokenizer.model", "1_Pooling/config.json", "pytorch_model.bin",
+                           "onnx/model.onnx", "onnx/config.json", ".git/HEAD", "../secret"}) {
     Write(absl::StrCat("m/", name), name);
   }
   Output("ln -s ../secret m/notes.txt && ln -s tokenizer.model m/spiece.model");
@@ -147,7 +146,7 @@ TEST_F(Models, CopiesItsOtherFilesButNoSecondWeights) {
   EXPECT_EQ(Config(),
             R"({"limit":Infinity,"dtype":"bfloat16","text_config":{"torch_dtype":"bfloat16"}})");
   Output("rm -r out/1_Pooling && ln -s ../m/onnx out/1_Pooling");
-  ExpectRefusal("numcast convert m out --to f16", 1, "out/1_Pooling: it is a link");
+  ExpectRefusal("numcast convert m out --to f16", 1, "out holds '1_Pooling'");
 }
 
 TEST_F(Models, NamesEveryLayerThatItLeavesDense) {

@@ -44,6 +44,12 @@ std::string Zip(const std::vector<std::pair<std::string, std::string>>& members,
                       LittleEndian(0, 2));
 }
 
+TEST_F(Checkpoints, NpzGivesTheOutputNoWiderMode) {
+  Write("in.npz", Zip({{"w.npy", Npy("<f4", "(1,)", LittleEndian({1.0f}))}}));
+  Output("chmod 600 in.npz; umask 022; numcast convert in.npz out.npz --to f16");
+  EXPECT_THAT(Output("ls -l out.npz"), HasSubstr("-rw-------"));
+}
+
 TEST_F(Checkpoints, ConvertsAnArchiveMemberByMember) {
   const std::vector<float> values = Noise(70'000);
   const std::string steps = Npy("<i8", "(1,)", LittleEndian(7, 8)),

@@ -15,6 +15,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "checkpoint/io/access.h"
 
 namespace numcast::checkpoint {
 
@@ -26,12 +27,14 @@ struct FileStatus {
   std::uint64_t device = 0, number = 0;  // The number is 0 for a pipe or device of Windows.
   std::int64_t modified = 0;             // In nanoseconds.
   bool is_users = false;                 // For a folder: its owner is the user that we run as.
+  Access access = {};
+  std::uint64_t high_number = 0;  // Windows' ReFS has numbers of 128 bits.
 
   bool exists() const { return kind != kMissing; }
   bool IsSameFile(const FileStatus& other) const {
-    const bool is_known = number != 0 || kind == kRegular || kind == kFolder;
+    const bool is_known = number != 0 || high_number != 0 || kind == kRegular || kind == kFolder;
     return exists() && other.exists() && is_known && device == other.device &&
-           number == other.number;
+           number == other.number && high_number == other.high_number;
   }
 };
 
@@ -78,10 +81,13 @@ class FileSystem {
   // Opens a pipe, a device, a name of a descriptor, or "-" for standard output. Null for all else.
   FileOr OpenDirectly(const std::string& path) const;
 
-  // Both make a new file, with the owner, permissions and ACL of `model` if that exists. The first
-  // has no name, so that it vanishes with the process. It is null if the system has none to give.
-  virtual FileOr CreateUnnamed(const std::string& folder, const std::string& model);
-  virtual FileOr Create(const std::string& path, const std::string& model);
+  // Both make a new file, with the owner, permissions and ACL of `model` if that exists, as far as
+  // `permissions` allows. The first has no name, so that it vanishes with the process. It is null
+  // if the system has none to give.
+  virtual FileOr CreateUnnamed(const std::string& folder, const std::string& model,
+                               const Permissions& permissions);
+  virtual FileOr Create(const std::string& path, const std::string& model,
+                        const Permissions& permissions);
   virtual absl::Status GiveName(const File& unnamed, const std::string& path);
 
   // Claims the disk space, where the system can, so that a full disk fails at once.
@@ -93,7 +99,7 @@ class FileSystem {
                                             bool waits_for_disk);
 
   virtual absl::Status Rename(const std::string& from, const std::string& to);
-  virtual absl::Status MakeFolder(const std::string& path);
+  virtual absl::Status MakeFolder(const std::string& path, const Access& limit);
   // A file, a link or an empty folder. It is no error if there is none.
   virtual absl::Status Remove(const std::string& path);
 

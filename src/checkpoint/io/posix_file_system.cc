@@ -15,10 +15,12 @@
 #include <cstdio>
 #include <filesystem>
 #include <system_error>
+#include <type_traits>
 
 #include "absl/strings/numbers.h"
 #include "checkpoint/io/errors.h"
 #include "checkpoint/io/file_system.h"
+#include "checkpoint/io/paths.h"
 
 namespace numcast::checkpoint {
 namespace {
@@ -74,7 +76,35 @@ FileStatus StatusOf(const struct stat& status) {
           static_cast<std::uint64_t>(status.st_dev),
           status.st_ino,
           time.tv_sec % kWrap * 1'000'000'000 + time.tv_nsec,
-          status.st_uid == geteuid()};
+          status.st_uid == geteuid(),
+          {status.st_mode & 0777U, status.st_gid}};
+}
+
+// Whether the file has a POSIX ACL of that kind. It is named by a path or by a descriptor.
+template <typename Where>
+bool HasAcl([[maybe_unused]] Where file, [[maybe_unused]] const char* attribute) {
+#ifdef __linux__
+  if constexpr (std::is_same_v<Where, int>) {
+    return fgetxattr(file, attribute, nullptr, 0) > 0;
+  } else {
+    return getxattr(file, attribute, nullptr, 0) > 0;
+  }
+#else
+  return false;
+#endif
+}
+
+constexpr const char* kAccessAcl = "system.posix_acl_access";
+
+// The group that an entry will get that is made in the folder, if that is certain. Systems differ
+// in whether it is the folder's or the user's.
+std::optional<std::uint64_t> GroupOfNewEntry(const std::string& folder) {
+  struct stat status = {};
+  if (stat(folder.c_str(), &status) != 0 || HasAcl(folder.c_str(), "system.posix_acl_default")) {
+    return std::nullopt;
+  }
+  if ((status.st_mode & S_ISGID) == 0 && status.st_gid != getegid()) return std::nullopt;
+  return status.st_gid;
 }
 
 // Takes the result of a call that opens a file.
@@ -84,6 +114,7 @@ FileOr Own(int descriptor) {
   struct stat status = {};
   if (fstat(descriptor, &status) != 0) return SystemError();
   file->status = StatusOf(status);
+  if (HasAcl(descriptor, kAccessAcl)) file->status.access.group.reset();
   file->is_terminal = isatty(descriptor) != 0;
   const off_t position = lseek(descriptor, 0, SEEK_CUR);
   if (position >= 0 && (fcntl(descriptor, F_GETFL) & O_APPEND) == 0) file->start = position;
@@ -113,7 +144,7 @@ std::optional<int> DescriptorNamedBy(fs::path path) {
 absl::Status CopyAcl([[maybe_unused]] const std::string& model, [[maybe_unused]] int descriptor) {
 #if defined(__linux__)
   std::vector<char> acl(64 << 10);  // The most that an attribute holds.
-  for (const char* name : {"system.posix_acl_access", "system.nfs4_acl"}) {
+  for (const char* name : {kAccessAcl, "system.nfs4_acl"}) {
     const ssize_t size = getxattr(model.c_str(), name, acl.data(), acl.size());
     if (size >= 0) {
       if (fsetxattr(descriptor, name, acl.data(), static_cast<std::size_t>(size), 0) == 0) continue;
@@ -131,10 +162,15 @@ absl::Status CopyAcl([[maybe_unused]] const std::string& model, [[maybe_unused]]
   return absl::OkStatus();
 }
 
-FileOr CreateLike(const std::string& path, int flags, const std::string& model) {
+// `folder` is where the file will lie.
+FileOr CreateLike(const std::string& path, const std::string& folder, int flags,
+                  const std::string& model, const Permissions& permissions) {
   struct stat old = {};
   const bool has_model = stat(model.c_str(), &old) == 0 && S_ISREG(old.st_mode);
-  FileOr file = Own(open(path.c_str(), flags | O_WRONLY | O_CLOEXEC, has_model ? 0600 : 0666));
+  const unsigned first_mode = has_model ? 0600
+                                        : (permissions.is_executable ? 0777 : 0666) &
+                                              permissions.limit.ModeFor(GroupOfNewEntry(folder));
+  FileOr file = Own(open(path.c_str(), flags | O_WRONLY | O_CLOEXEC, first_mode));
   if (!file.ok() || !has_model) return file;
 
   // Only root can keep another user as the owner. Another group does not get the old one's rights.
@@ -145,8 +181,23 @@ FileOr CreateLike(const std::string& path, int flags, const std::string& model) 
   // A link's target may be read-only so that it stays intact, which says nothing of the new file.
   std::error_code error;
   if (fs::is_symlink(model, error)) old.st_mode |= S_IWUSR;
-  fchmod(descriptor, old.st_mode & (keeps_group ? 0777 : 0707));  // FAT has no modes to set.
+  unsigned mode = old.st_mode & (keeps_group ? 0777U : 0707U);
+  if (permissions.is_executable) mode |= mode >> 2 & Access::kExecute;  // For all who may read it.
+  std::optional<std::uint64_t> group;
+  if (keeps_group && !HasAcl(descriptor, kAccessAcl)) group = old.st_gid;
+  mode &= permissions.limit.ModeFor(group);
+  fchmod(descriptor, static_cast<mode_t>(mode));  // FAT has no modes to set.
   return file;
+}
+
+int Flush(int descriptor) {
+#ifdef __APPLE__
+  // There fsync leaves the data in the drive's cache. Some file systems, such as SMB, offer no
+  // more.
+  const int result = fcntl(descriptor, F_FULLFSYNC);
+  if (result == 0 || (errno != ENOTSUP && errno != EINVAL && errno != ENOTTY)) return result;
+#endif
+  return fsync(descriptor);
 }
 
 [[maybe_unused]] std::string PathOf(const File& file) {
@@ -170,7 +221,10 @@ auto FileSystem::Retry(Call call) const {
 
 FileStatus FileSystem::Find(const std::string& path) const {
   struct stat status = {};
-  return stat(path.c_str(), &status) == 0 ? StatusOf(status) : FileStatus();
+  if (stat(path.c_str(), &status) != 0) return {};
+  FileStatus found = StatusOf(status);
+  if (HasAcl(path.c_str(), kAccessAcl)) found.access.group.reset();
+  return found;
 }
 
 FileStatus FileSystem::FindEntry(const std::string& path) const {
@@ -236,10 +290,11 @@ FileOr FileSystem::OpenDirectly(const std::string& path) const {
 }
 
 FileOr FileSystem::CreateUnnamed([[maybe_unused]] const std::string& folder,
-                                 [[maybe_unused]] const std::string& model) {
+                                 [[maybe_unused]] const std::string& model,
+                                 [[maybe_unused]] const Permissions& permissions) {
 #ifdef O_TMPFILE
   // It stays open until it gets its name, through /proc. Leave half of the descriptors to others.
-  FileOr file = CreateLike(folder, O_TMPFILE, model);
+  FileOr file = CreateLike(folder, folder, O_TMPFILE, model, permissions);
   rlimit limit = {};
   if (file.ok() && Find(PathOf(**file)).exists() && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
       static_cast<rlim_t>((*file)->handle) < limit.rlim_cur / 2) {
@@ -249,8 +304,9 @@ FileOr FileSystem::CreateUnnamed([[maybe_unused]] const std::string& folder,
   return nullptr;
 }
 
-FileOr FileSystem::Create(const std::string& path, const std::string& model) {
-  return CreateLike(path, O_CREAT | O_EXCL, model);
+FileOr FileSystem::Create(const std::string& path, const std::string& model,
+                          const Permissions& permissions) {
+  return CreateLike(path, FolderOf(path), O_CREAT | O_EXCL, model, permissions);
 }
 
 absl::Status FileSystem::GiveName(const File& unnamed, const std::string& path) {
@@ -288,7 +344,7 @@ absl::StatusOr<FileStatus> FileSystem::Finish(const File& file, std::uint64_t si
                                               bool waits_for_disk) {
   const int descriptor = DescriptorOf(file);
   if (file.start) lseek(descriptor, static_cast<off_t>(*file.start + size), SEEK_SET);
-  if (waits_for_disk && Retry([&] { return fsync(descriptor); }) != 0) return SystemError();
+  if (waits_for_disk && Retry([&] { return Flush(descriptor); }) != 0) return SystemError();
   // A network file system writes back, and reports its errors, at each close.
   struct stat status = {};
   const int copy = Duplicate(descriptor);
@@ -300,8 +356,9 @@ absl::Status FileSystem::Rename(const std::string& from, const std::string& to) 
   return Checked(std::rename(from.c_str(), to.c_str()));
 }
 
-absl::Status FileSystem::MakeFolder(const std::string& path) {
-  return Checked(mkdir(path.c_str(), 0777));
+absl::Status FileSystem::MakeFolder(const std::string& path, const Access& limit) {
+  const unsigned mode = limit.ModeFor(GroupOfNewEntry(FolderOf(path)));
+  return Checked(mkdir(path.c_str(), static_cast<mode_t>(mode)));
 }
 
 absl::Status FileSystem::Remove(const std::string& path) {

@@ -29,7 +29,8 @@ Replacement::~Replacement() {
   }
 }
 
-absl::StatusOr<OutputFile*> Replacement::Add(const std::string& path, std::string name) {
+absl::StatusOr<OutputFile*> Replacement::Add(const std::string& path, const Source& source,
+                                             std::string name) {
   if (name.empty()) name = NameOf(path);
   NUMCAST_RETURN_IF_ERROR(CheckStaysInside(system_, folder_, name));
   NUMCAST_RETURN_IF_ERROR(CheckReplaceable(system_, path));
@@ -42,11 +43,13 @@ absl::StatusOr<OutputFile*> Replacement::Add(const std::string& path, std::strin
   while (options_.creates_folder && !system_.Find(home).exists() && FolderOf(home) != home) {
     home = FolderOf(home);
   }
-  NUMCAST_ASSIGN_OR_RETURN(auto file, Cannot("write", path, system_.CreateUnnamed(home, path)));
+  const Permissions permissions = PermissionsOf(name, source);
+  NUMCAST_ASSIGN_OR_RETURN(auto file,
+                           Cannot("write", path, system_.CreateUnnamed(home, path, permissions)));
   const bool is_named = file == nullptr;
   if (is_named) {
-    NUMCAST_RETURN_IF_ERROR(CreateFolder(FolderOf(path)));
-    FileOr created = system_.Create(temporary, path);
+    NUMCAST_RETURN_IF_ERROR(CreateFoldersOf(name));
+    FileOr created = system_.Create(temporary, path, permissions);
     if (!created.ok() && !absl::IsAlreadyExists(created.status())) {
       system_.Remove(temporary).IgnoreError();  // It may be there, without its permissions.
     }
@@ -71,19 +74,56 @@ absl::Status Replacement::Commit(std::vector<std::string>& notes) {
     NUMCAST_RETURN_IF_ERROR(CheckReplaceable(system_, file.output->name()));
     if (file.is_named) NUMCAST_RETURN_IF_ERROR(CheckStillOurs(file));
   }
-  for (const NewFile& file : files_)
-    NUMCAST_RETURN_IF_ERROR(CreateFolder(FolderOf(file.output->name())));
+  for (const NewFile& file : files_) NUMCAST_RETURN_IF_ERROR(CreateFoldersOf(file.name));
   NUMCAST_RETURN_IF_ERROR(files_.size() == 1 ? PutInPlace(files_[0]) : CommitSeveral(notes));
   new_folders_.clear();
   return absl::OkStatus();
 }
 
-absl::Status Replacement::CreateFolder(const std::string& folder) {
+Access Replacement::SourceFolder(const std::string& subfolder) const {
+  if (options_.source_folder.empty()) return {};
+  return system_.Find(Join(options_.source_folder, subfolder)).access;
+}
+
+Permissions Replacement::PermissionsOf(const std::string& name, const Source& source) const {
+  // A pipe's mode says nothing of its data, and a file that replaces its source stays as it is.
+  if (source.status.kind != FileStatus::kRegular ||
+      source.status.IsSameFile(system_.Find(Join(folder_, name)))) {
+    return {};
+  }
+  Access limit = source.status.access;
+  const bool is_executable = source.is_copied && (limit.mode & Access::kExecute) != 0;
+  // A new folder is as closed as its source. In one that exists and is not, the file has to be.
+  std::vector<std::string> subfolders = FoldersOn(name);
+  subfolders.emplace_back();
+  for (const std::string& subfolder : subfolders) {
+    const FileStatus there = system_.Find(Join(folder_, subfolder));
+    const Access folder = SourceFolder(subfolder);
+    const bool is_same = there.IsSameFile(system_.Find(Join(options_.source_folder, subfolder)));
+    if (there.exists() && !is_same && there.access.AdmitsMoreThan(folder)) {
+      limit = limit.Within(folder);
+    }
+  }
+  return {limit, is_executable};
+}
+
+absl::Status Replacement::CreateFoldersOf(const std::string& name) {
+  NUMCAST_RETURN_IF_ERROR(CreateFolder(folder_, SourceFolder("")));
+  for (const std::string& subfolder : FoldersOn(name)) {
+    NUMCAST_RETURN_IF_ERROR(CreateFolder(Join(folder_, subfolder), SourceFolder(subfolder)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Replacement::CreateFolder(const std::string& folder, const Access& limit) {
   const auto is_there = [&] { return system_.Find(folder).kind == FileStatus::kFolder; };
   if (!options_.creates_folder || is_there()) return absl::OkStatus();
-  if (FolderOf(folder) != folder) NUMCAST_RETURN_IF_ERROR(CreateFolder(FolderOf(folder)));
-  if (is_there()) return absl::OkStatus();  // It ends in a slash or a dot.
-  NUMCAST_RETURN_IF_ERROR(Cannot("create the folder", folder, system_.MakeFolder(folder)));
+  if (FolderOf(folder) != folder) {
+    const bool is_parent = IsPlainStep(NameOf(folder));  // Else it ends in a slash or a dot.
+    NUMCAST_RETURN_IF_ERROR(CreateFolder(FolderOf(folder), is_parent ? Access() : limit));
+  }
+  if (is_there()) return absl::OkStatus();
+  NUMCAST_RETURN_IF_ERROR(Cannot("create the folder", folder, system_.MakeFolder(folder, limit)));
   new_folders_.push_back(folder);
   return absl::OkStatus();
 }

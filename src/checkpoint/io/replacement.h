@@ -18,10 +18,19 @@ class Replacement {
   struct Options {
     bool creates_folder = false;
     bool waits_for_disk = false;  // For files that will be the only copy of their data.
+    // The folder whose files these are made from, if they are a whole folder's. It and its
+    // subfolders may keep out users whom the files' own modes admit.
+    std::string source_folder = {};
+  };
+
+  // The file that a new one is made from. The new one is no more open.
+  struct Source {
+    FileStatus status;
+    bool is_copied = false;  // Only a copy stays executable.
   };
 
   Replacement(FileSystem& system, std::string folder, Options options)
-      : system_(system), folder_(std::move(folder)), options_(options) {}
+      : system_(system), folder_(std::move(folder)), options_(std::move(options)) {}
   ~Replacement();
   Replacement(const Replacement&) = delete;
   Replacement& operator=(const Replacement&) = delete;
@@ -29,7 +38,8 @@ class Replacement {
   // The file that will be `path`, which lies in the folder. It replaces a symbolic link, and not
   // what that leads to. Add an index first: the first file is missing while the others change.
   // One in a subfolder also needs its `name`, the path from the folder.
-  absl::StatusOr<OutputFile*> Add(const std::string& path, std::string name = "");
+  absl::StatusOr<OutputFile*> Add(const std::string& path, const Source& source,
+                                  std::string name = "");
   // Call it for each file, once that is written.
   absl::Status Finish(OutputFile& output);
 
@@ -44,7 +54,10 @@ class Replacement {
     std::string name;
   };
 
-  absl::Status CreateFolder(const std::string& folder);
+  Access SourceFolder(const std::string& subfolder) const;
+  Permissions PermissionsOf(const std::string& name, const Source& source) const;
+  absl::Status CreateFolder(const std::string& folder, const Access& limit);
+  absl::Status CreateFoldersOf(const std::string& name);
   absl::Status CheckStillOurs(const NewFile& file) const;
   absl::Status PutInPlace(NewFile& file);
   absl::Status CommitSeveral(std::vector<std::string>& notes);

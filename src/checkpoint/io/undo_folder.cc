@@ -37,12 +37,12 @@ UndoFolder::UndoFolder(FileSystem& system, const std::string& folder)
       replaced_(Join(root_, "replaced")) {}
 
 absl::Status UndoFolder::Begin(const std::vector<Change>& changes, bool waits_for_disk) {
-  NUMCAST_RETURN_IF_ERROR(Cannot("create", root_, system_.MakeFolder(root_)));
+  NUMCAST_RETURN_IF_ERROR(Cannot("create", root_, system_.MakeFolder(root_, {})));
   FileOr lock = system_.Lock(root_);
   is_ours_ = !absl::IsNotFound(lock.status());
   NUMCAST_ASSIGN_OR_RETURN(lock_, Cannot("lock", root_, std::move(lock)));
 
-  NUMCAST_ASSIGN_OR_RETURN(auto file, Cannot("write", journal_, system_.Create(journal_, "")));
+  NUMCAST_ASSIGN_OR_RETURN(auto file, Cannot("write", journal_, system_.Create(journal_, "", {})));
   OutputFile journal(system_, journal_, std::move(file), true);
   BufferedWriter write(journal);
   // A name can hold anything but a zero.
@@ -53,13 +53,15 @@ absl::Status UndoFolder::Begin(const std::vector<Change>& changes, bool waits_fo
   NUMCAST_RETURN_IF_ERROR(write.Flush());
   NUMCAST_RETURN_IF_ERROR(journal.Finish(waits_for_disk).status());
 
-  NUMCAST_RETURN_IF_ERROR(Cannot("create", old_, system_.MakeFolder(old_)));
+  // An old file may come from a folder that others could not enter.
+  const Access owner_only = {Access::kOwner, std::nullopt};
+  NUMCAST_RETURN_IF_ERROR(Cannot("create", old_, system_.MakeFolder(old_, owner_only)));
   for (const Change& change : changes) {
     if (!change.has_old) continue;
     for (const std::string& step : FoldersOn(change.name)) {
       const std::string room = Join(old_, step);
       if (!system_.FindEntry(room).exists())
-        NUMCAST_RETURN_IF_ERROR(Cannot("create", room, system_.MakeFolder(room)));
+        NUMCAST_RETURN_IF_ERROR(Cannot("create", room, system_.MakeFolder(room, {})));
     }
     const std::string path = Join(folder_, change.name);
     NUMCAST_RETURN_IF_ERROR(Cannot("replace", path, system_.Rename(path, Join(old_, change.name))));

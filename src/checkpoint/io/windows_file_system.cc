@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <string_view>
 
 #include "absl/cleanup/cleanup.h"
@@ -116,12 +117,22 @@ FileStatus StatusOf(HANDLE handle) {
   const bool is_folder = (info.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) != 0;
   constexpr std::uint64_t kWrap = std::uint64_t{1} << 56;  // Keeps any date from overflowing.
   const FILETIME time = info.ftLastWriteTime;
-  return {is_link     ? FileStatus::kLink
-          : is_folder ? FileStatus::kFolder
-                      : FileStatus::kRegular,
-          Joined(info.nFileSizeHigh, info.nFileSizeLow), info.dwVolumeSerialNumber,
-          Joined(info.nFileIndexHigh, info.nFileIndexLow),
-          static_cast<std::int64_t>(Joined(time.dwHighDateTime, time.dwLowDateTime) % kWrap * 100)};
+  FileStatus status = {
+      is_link     ? FileStatus::kLink
+      : is_folder ? FileStatus::kFolder
+                  : FileStatus::kRegular,
+      Joined(info.nFileSizeHigh, info.nFileSizeLow), info.dwVolumeSerialNumber,
+      Joined(info.nFileIndexHigh, info.nFileIndexLow),
+      static_cast<std::int64_t>(Joined(time.dwHighDateTime, time.dwLowDateTime) % kWrap * 100)};
+  // On ReFS the index of 64 bits is not unique. FAT has nothing else, and fails this call.
+  FILE_ID_INFO id = {};
+  if (GetFileInformationByHandleEx(handle, FileIdInfo, &id, sizeof id)) {
+    status.device = id.VolumeSerialNumber;
+    std::memcpy(&status.number, id.FileId.Identifier, sizeof status.number);
+    std::memcpy(&status.high_number, id.FileId.Identifier + sizeof status.number,
+                sizeof status.high_number);
+  }
+  return status;
 }
 
 // Takes the result of a call that opens a file.
@@ -311,10 +322,12 @@ FileOr FileSystem::OpenDirectly(const std::string& path) const {
   return file;
 }
 
-FileOr FileSystem::CreateUnnamed(const std::string&, const std::string&) { return nullptr; }
+FileOr FileSystem::CreateUnnamed(const std::string&, const std::string&, const Permissions&) {
+  return nullptr;
+}
 
 // The new file is the user's, since only an administrator can give one away.
-FileOr FileSystem::Create(const std::string& path, const std::string& model) {
+FileOr FileSystem::Create(const std::string& path, const std::string& model, const Permissions&) {
   SECURITY_ATTRIBUTES attributes = {sizeof attributes, nullptr, FALSE};
   const absl::Cleanup release = [&] { LocalFree(attributes.lpSecurityDescriptor); };
   if (Find(model).kind == FileStatus::kRegular) {
@@ -379,7 +392,7 @@ absl::Status FileSystem::Rename(const std::string& from, const std::string& to) 
       [&] { return MoveFileExW(source.c_str(), target.c_str(), MOVEFILE_REPLACE_EXISTING); });
 }
 
-absl::Status FileSystem::MakeFolder(const std::string& path) {
+absl::Status FileSystem::MakeFolder(const std::string& path, const Access&) {
   return Checked(CreateDirectoryW(Native(path).c_str(), nullptr));
 }
 
