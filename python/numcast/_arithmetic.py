@@ -1,9 +1,9 @@
 """Arithmetic in f16, bf16, f32 and f64: the exact result, rounded once in any mode but stochastic.
 
-Operands have one type and broadcast as in NumPy. A Python number is first rounded to that type.
+Operands have one type and broadcast as in NumPy. A Python number keeps its own value.
 """
 
-from numcast._elementwise import apply
+from numcast._elementwise import compute
 from numcast._kinds import Array
 
 
@@ -20,7 +20,7 @@ def add(
     >>> numcast.add(np.float16([2048]), 1, rounding="up").tolist()
     [2050.0]
     """
-    return apply("add", (a, b), out, threads, rounding)
+    return compute("add", (a, b), out, threads, rounding)
 
 
 def subtract(
@@ -36,7 +36,7 @@ def subtract(
     >>> numcast.subtract(np.float16([4096]), 1, rounding="down").tolist()
     [4094.0]
     """
-    return apply("subtract", (a, b), out, threads, rounding)
+    return compute("subtract", (a, b), out, threads, rounding)
 
 
 def multiply(
@@ -52,7 +52,7 @@ def multiply(
     >>> numcast.multiply(np.float16([683]), 3, rounding="up").tolist()
     [2050.0]
     """
-    return apply("multiply", (a, b), out, threads, rounding)
+    return compute("multiply", (a, b), out, threads, rounding)
 
 
 def divide(
@@ -68,7 +68,7 @@ def divide(
     >>> numcast.divide(np.float16([1]), 3, rounding="up").tolist()
     [0.33349609375]
     """
-    return apply("divide", (a, b), out, threads, rounding)
+    return compute("divide", (a, b), out, threads, rounding)
 
 
 def fma(
@@ -85,7 +85,7 @@ def fma(
     >>> numcast.fma(np.float16([683]), 3, -2048).tolist()
     [1.0]
     """
-    return apply("fma", (a, b, c), out, threads, rounding)
+    return compute("fma", (a, b, c), out, threads, rounding)
 
 
 def sqrt(
@@ -96,7 +96,7 @@ def sqrt(
     >>> numcast.sqrt(np.float16([2]), rounding="up").tolist()
     [1.4150390625]
     """
-    return apply("sqrt", (x,), out, threads, rounding)
+    return compute("sqrt", (x,), out, threads, rounding)
 
 
 def reciprocal(
@@ -107,4 +107,4 @@ def reciprocal(
     >>> numcast.reciprocal(np.float16([3]), rounding="down").tolist()
     [0.333251953125]
     """
-    return apply("reciprocal", (x,), out, threads, rounding)
+    return compute("reciprocal", (x,), out, threads, rounding)

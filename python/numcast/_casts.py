@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from numcast import _core
-from numcast._kinds import PLAIN_TENSORS, Array, Result, read, shape_of
+from numcast import _core, _masks
+from numcast._kinds import PLAIN_TENSORS, Array, Result, dtype_of, is_python_data, read, shape_of
+from numcast._numbers import stand_in_for
 from numcast._types import DType, numpy_dtype
 
 
@@ -40,7 +41,13 @@ def cast(
     elif out is None and (torch := PLAIN_TENSORS.get(type(x))):
         if (tensor := torch.cast_quickly(x, dtype, rounding, overflow, seed, threads)) is not None:
             return tensor
-    values = read(x)
-    result = Result(x, shape_of(values), dtype, out, keeps_order=True)
+    x, mask = _masks.take_off(x)
+    stand_in = None
+    if is_python_data(x):
+        has_own_type = dtype is None and out is not None
+        target = dtype_of(read(_masks.take_off(out)[0])) if has_own_type else numpy_dtype(dtype)
+        stand_in = stand_in_for(target, rounding)
+    values = read(x, stand_in)
+    result = Result(x, shape_of(values), dtype, out, keeps_order=True, mask=mask)
     _core.cast_into(values, result.storage, rounding, overflow, seed, threads)
     return result.finish()

@@ -1,6 +1,9 @@
-"""Comparisons and classes of real values. Operands have one type, and broadcast as in NumPy."""
+"""Comparisons and classes of real values. Operands have one type, and broadcast as in NumPy.
 
-from numcast._elementwise import apply
+A Python number is compared by its own value.
+"""
+
+from numcast._elementwise import apply, compare, select
 from numcast._kinds import Array
 
 
@@ -10,7 +13,7 @@ def equal(a: Array, b: Array, *, out: Array = None, threads: int | None = None) 
     >>> numcast.equal([1.0, np.nan], [1.0, np.nan]).tolist()
     [True, False]
     """
-    return apply("equal", (a, b), out, threads, dtype="pred")
+    return compare("equal", a, b, out, threads)
 
 
 def not_equal(a: Array, b: Array, *, out: Array = None, threads: int | None = None) -> Array:
@@ -19,7 +22,7 @@ def not_equal(a: Array, b: Array, *, out: Array = None, threads: int | None = No
     >>> numcast.not_equal([1.0, np.nan], [1.0, np.nan]).tolist()
     [False, True]
     """
-    return apply("not_equal", (a, b), out, threads, dtype="pred")
+    return compare("not_equal", a, b, out, threads)
 
 
 def greater(a: Array, b: Array, *, out: Array = None, threads: int | None = None) -> Array:
@@ -28,7 +31,7 @@ def greater(a: Array, b: Array, *, out: Array = None, threads: int | None = None
     >>> numcast.greater([1, 2], 1).tolist()
     [False, True]
     """
-    return apply("greater", (a, b), out, threads, dtype="pred")
+    return compare("greater", a, b, out, threads)
 
 
 def greater_equal(a: Array, b: Array, *, out: Array = None, threads: int | None = None) -> Array:
@@ -37,7 +40,7 @@ def greater_equal(a: Array, b: Array, *, out: Array = None, threads: int | None 
     >>> numcast.greater_equal([0, 1], 1).tolist()
     [False, True]
     """
-    return apply("greater_equal", (a, b), out, threads, dtype="pred")
+    return compare("greater_equal", a, b, out, threads)
 
 
 def less(a: Array, b: Array, *, out: Array = None, threads: int | None = None) -> Array:
@@ -46,7 +49,7 @@ def less(a: Array, b: Array, *, out: Array = None, threads: int | None = None) -
     >>> numcast.less([0, 1], 1).tolist()
     [True, False]
     """
-    return apply("less", (a, b), out, threads, dtype="pred")
+    return compare("less", a, b, out, threads)
 
 
 def less_equal(a: Array, b: Array, *, out: Array = None, threads: int | None = None) -> Array:
@@ -55,7 +58,7 @@ def less_equal(a: Array, b: Array, *, out: Array = None, threads: int | None = N
     >>> numcast.less_equal([1, 2], 1).tolist()
     [True, False]
     """
-    return apply("less_equal", (a, b), out, threads, dtype="pred")
+    return compare("less_equal", a, b, out, threads)
 
 
 def isfinite(x: Array, *, out: Array = None, threads: int | None = None) -> Array:
@@ -104,7 +107,9 @@ def where(
 ) -> Array:
     """Chooses each value, and keeps its bits.
 
+    A Python number is rounded to the type of the other values, and must lie within its range.
+
     >>> numcast.where([True, False], [1, 2], [3, 4]).tolist()
     [1, 4]
     """
-    return apply("select", (if_false, if_true, condition), out, threads)
+    return select(condition, if_true, if_false, out, threads)

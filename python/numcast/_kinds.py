@@ -7,12 +7,15 @@ import dataclasses
 import functools
 import math
 import sys
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
-from numcast import _core
+from numcast import _core, _masks
+from numcast._masks import Mask
+from numcast._numbers import StandIn, array_of, is_number
 from numcast._types import DType, from_framework, numpy_dtype, to_framework, type_info, type_name
 
 # An array of any framework, or whatever NumPy can make one of.
@@ -64,14 +67,23 @@ def lacks(framework: str, dtype: np.dtype[Any], more: str = "") -> TypeError:
     )
 
 
+def is_python_data(x: Array) -> bool:
+    """A number or a list. Sequences with an item size, such as memoryview, have a type."""
+    return is_number(x) or (isinstance(x, Sequence) and not hasattr(x, "itemsize"))
+
+
 class Numpy:
     """Also the kind of lists and numbers, and of other libraries' DLPack tensors."""
 
     def read(self, x: Array) -> Storage:
-        if isinstance(x, np.ndarray):
+        if type(x) is np.ndarray:
             return x
-        if not hasattr(x, "__dlpack__"):
-            return np.asarray(x)
+        if is_python_data(x):
+            return array_of(x, read_dense)
+        if isinstance(x, np.ndarray) or not hasattr(x, "__dlpack__"):
+            array = np.asanyarray(x)
+            _masks.refuse(array)
+            return np.asarray(array)
         try:
             return _core.from_dlpack(x.__dlpack__(max_version=(1, 1)))
         except TypeError:  # The protocol's way to find that a producer has no versions.
@@ -92,7 +104,7 @@ class Numpy:
         return np.empty(shape, dtype)
 
     def finish(self, result: Array, like: Array) -> Array:
-        return result[()] if isinstance(like, (int, float, complex, np.generic)) else result
+        return result[()] if is_number(like) or isinstance(like, (complex, np.generic)) else result
 
 
 class Torch(Numpy):
@@ -130,20 +142,53 @@ class Torch(Numpy):
         is_plain = x.is_cpu and x.layout is torch.strided and not x.is_nested
         if not is_plain or own not in self.exported or x.dtype not in self.exported:
             return None
-        if x.is_conj() or x.is_neg():
+        if x.is_conj() or x.is_neg() or self.is_in_dispatch_mode():
             return None
+        self.check_memory(x)
         result = torch.empty_like(x, dtype=own)
+        if result.data_ptr() == 0:  # It is empty, or a transform has wrapped it.
+            return None
         _core.cast_capsules(self.export(x), self.export(result), rounding, overflow, seed, threads)
         return result
 
-    def view(self, x: Array) -> Storage:
+    def is_in_dispatch_mode(self) -> bool:
+        return bool(self.torch.utils._python_dispatch._is_in_torch_dispatch_mode)
+
+    def check_memory(self, x: Array) -> None:
+        """PyTorch exports a tensor without a look at whether its storage has the values."""
+        # A trace would record the allocation of the result, and not what fills it.
+        if self.torch.jit.is_tracing():
+            raise TypeError("numcast cannot be traced; call it outside torch.jit.trace")
+        if (count := x.numel()) == 0:
+            return
+        if not x.is_contiguous():
+            count = 1 + sum((n - 1) * step for n, step in zip(x.shape, x.stride(), strict=True))
+        try:
+            storage = x.untyped_storage()
+            size = storage.nbytes() if storage.data_ptr() else 0
+        except RuntimeError:
+            raise TypeError(
+                "the tensor has no memory of its own; call numcast outside torch.func's transforms"
+            ) from None
+        if size < (needed := (x.storage_offset() + count) * x.element_size()):
+            raise ValueError(f"the tensor needs {needed} bytes, and its storage has {size}")
+
+    def check(self, x: Array) -> None:
         torch = self.torch
+        if type(x).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+            raise TypeError(f"a {type(x).__name__} has no memory of its own; pass a plain tensor")
         if not x.is_cpu:
             raise ValueError(f"the tensor is on {x.device}, and numcast needs it on the CPU")
         if x.layout != torch.strided or x.is_quantized or x.is_nested:
             raise ValueError("numcast takes no sparse, nested or quantized tensor of PyTorch")
-        if type(x).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-            raise TypeError(f"a {type(x).__name__} has no memory of its own; pass a plain tensor")
+        tracer = sys.modules.get("torch.fx.experimental.proxy_tensor")
+        if tracer is not None and self.is_in_dispatch_mode() and tracer.get_proxy_mode():
+            raise TypeError("numcast cannot be traced; call it outside make_fx")
+        self.check_memory(x)
+
+    def view(self, x: Array) -> Storage:
+        torch = self.torch
+        self.check(x)
         row = self.narrow.get(x.dtype)
         if row is None:
             return _core.from_dlpack(self.export(x))
@@ -153,17 +198,21 @@ class Torch(Numpy):
         )
 
     def read(self, x: Array) -> Storage:
-        storage = self.view(x.resolve_conj().resolve_neg() if x.is_conj() or x.is_neg() else x)
+        if type(x) not in PLAIN_TENSORS or x.is_conj() or x.is_neg():
+            self.check(x)
+            x = x.resolve_conj().resolve_neg()
+        storage = self.view(x)
         if isinstance(storage, tuple) and storage[0].strides[-1] != 1:
             return np.ascontiguousarray(storage[0]), storage[1]
         return storage
 
     def write(self, out: Array) -> Storage:
+        storage = self.view(out)
         if out.is_conj() or out.is_neg():
             raise ValueError("out is a conjugated or negated view")
         if out.requires_grad and self.torch.is_grad_enabled():
             raise ValueError("out requires a gradient; call this under torch.no_grad()")
-        return self.view(out)
+        return storage
 
     def holds(self, dtype: np.dtype[Any]) -> bool:
         return dtype in self.dtypes
@@ -191,6 +240,8 @@ class Jax(Numpy):
     def read(self, x: Array) -> Storage:
         if isinstance(x, self.jax.core.Tracer):
             raise TypeError("numcast cannot be traced; call it outside jit, or by pure_callback")
+        if x.is_deleted():
+            raise ValueError("the array has been deleted, or donated to a computation")
         for device in x.devices():
             if device.platform != "cpu":
                 raise ValueError(f"the array is on {device}, and numcast needs it on the CPU")
@@ -207,7 +258,8 @@ class Jax(Numpy):
     @functools.cache  # noqa: B019 There is one instance.
     def has_type(self, dtype: np.dtype[Any]) -> bool:
         try:
-            np.asarray(self.jax.device_put(np.zeros(8, dtype), self.jax.devices("cpu")[0]))
+            with self.jax.ensure_compile_time_eval():  # The caller may be under jit.
+                np.asarray(self.jax.device_put(np.zeros(8, dtype), self.jax.devices("cpu")[0]))
         except (TypeError, ValueError, RuntimeError):
             return False
         return True
@@ -249,7 +301,10 @@ def _packed(bytes_: Storage, dtype: DType) -> Storage:
     return (bytes_[0] if isinstance(bytes_, tuple) else bytes_), type_name(dtype)
 
 
-def read(x: Array) -> Storage:
+def read(x: Array, stand_in: StandIn | None = None) -> Storage:
+    """`stand_in` lets the call take Python numbers that no type holds."""
+    if stand_in is not None and is_python_data(x):
+        return array_of(x, read_dense, stand_in)
     if isinstance(x, Packed):
         return _packed(read(x.bytes), x.dtype)
     return kind_of(x).read(x)
@@ -260,16 +315,29 @@ def read_dense(x: Array, threads: int | None = None) -> NumpyArray:
 
 
 class Result:
-    """Where a call's values go: into `out`, or else into a new array of the kind of `like`."""
+    """Where a call's values go: into `out`, or else into a new array of the kind of `like`.
+
+    With a `mask`, which broadcasts to the shape, a new array is a masked one.
+    """
 
     def __init__(
-        self, like: Array, shape: Shape, dtype: DType, out: Array = None, keeps_order: bool = False
+        self,
+        like: Array,
+        shape: Shape,
+        dtype: DType,
+        out: Array = None,
+        keeps_order: bool = False,
+        mask: Mask = None,
     ) -> None:
         self.is_given = out is not None
+        self.mask = None if mask is None else np.broadcast_to(mask, shape).copy()
         if self.is_given:
             self.array, self.like = out, out.bytes if isinstance(out, Packed) else out
             self.kind = kind_of(self.like)
-            self.storage = self.kind.write(self.like)
+            self.has_mask = _masks.is_masked(out)
+            if self.has_mask and out.hardmask and np.ma.is_masked(out):
+                raise ValueError("out has a hard mask; call its soften_mask() first")
+            self.storage = self.kind.write(np.asarray(out) if self.has_mask else self.like)
             if isinstance(out, Packed):
                 self.storage = _packed(self.storage, out.dtype)
             own = type_name(dtype_of(self.storage))
@@ -280,9 +348,12 @@ class Result:
         else:
             self.like = like.bytes if isinstance(like, Packed) else like
             self.kind = kind_of(self.like)
+            self.has_mask = mask is not None and self.kind is NUMPY
             model = like if keeps_order and like is self.like else None
             self.array = self.kind.allocate(shape, numpy_dtype(dtype), model)
             self.storage = self.kind.write(self.array)
+        if not self.has_mask and _masks.hides_any(mask):
+            raise ValueError("some values are masked, so out must be a masked array of NumPy")
         self.scratch: NumpyArray | None = None
 
     def dense(self) -> NumpyArray:
@@ -295,6 +366,10 @@ class Result:
     def finish(self) -> Array:
         if self.scratch is not None:
             _core.cast_into(self.scratch, self.storage, None, None, 0, 1)
+        if self.has_mask and not self.is_given:
+            return np.ma.MaskedArray(self.array, False if self.mask is None else self.mask)
+        if self.has_mask:
+            self.array.mask = False if self.mask is None else self.mask
         if not self.is_given:
             return self.kind.finish(self.array, self.like)
         if isinstance(self.kind, Torch) and not self.like.is_inference():

@@ -1,8 +1,31 @@
 """ONNX's QuantizeLinear and DequantizeLinear, which take scales along any axis."""
 
-from numcast import _core
-from numcast._kinds import Array, Result, read_dense
+import math
+
+from numcast import _core, _masks
+from numcast._kinds import Array, NumpyArray, Result, Shape, read_dense
+from numcast._shapes import check_shape
 from numcast._types import DType, type_name
+
+
+def _check_shapes(
+    shape: Shape, scales: NumpyArray, zeros: NumpyArray | None, axis: int, block_size: int
+) -> None:
+    """The library refuses a wrong axis, block size or count."""
+    if not -len(shape) <= axis < len(shape) or block_size < 0:
+        return
+    sizes = list(shape) if block_size else [1] * len(shape)
+    sizes[axis] = -(-shape[axis] // (block_size or 1))
+    expected = tuple(sizes)
+    for name, part in (("scales", scales), ("zero_points", zeros)):
+        if part is None or part.ndim < 2 or part.size != math.prod(expected):
+            continue
+        given = (1,) * (len(shape) - part.ndim) + part.shape
+        if not block_size and part.size > 1 and given != expected:
+            raise ValueError(
+                f"the {name} have the shape {part.shape}, and need {(part.size,)} for axis={axis}"
+            )
+        check_shape(name, part.shape, expected)
 
 
 def quantize_linear(
@@ -22,13 +45,15 @@ def quantize_linear(
     >>> numcast.quantize_linear([0.0, 3.0, 1000.0], 2.0, np.uint8(128))
     array([128, 130, 255], dtype=uint8)
     """
-    values = read_dense(x)
+    x, mask = _masks.take_off(x)
+    values, factors = read_dense(x), read_dense(scales)
     zeros = None if zero_points is None else read_dense(zero_points)
+    _check_shapes(values.shape, factors, zeros, axis, block_size)
     if dtype is None and out is None:
         dtype = "u8" if zeros is None else zeros.dtype
-    result = Result(x, values.shape, dtype, out)
+    result = Result(x, values.shape, dtype, out, mask=mask)
     settings = axis, block_size, type_name(precision), bool(saturate)
-    _core.linear(True, values, read_dense(scales), zeros, result.dense(), settings)
+    _core.linear(True, values, factors, zeros, result.dense(), settings)
     return result.finish()
 
 
@@ -47,8 +72,12 @@ def dequantize_linear(
     >>> numcast.dequantize_linear(np.uint8([128, 130]), np.float32(2), np.uint8(128))
     array([0., 4.], dtype=float32)
     """
+    x, mask = _masks.take_off(x)
     values, factors = read_dense(x), read_dense(scales)
     zeros = None if zero_points is None else read_dense(zero_points)
-    result = Result(x, values.shape, factors.dtype if dtype is None and out is None else dtype, out)
+    _check_shapes(values.shape, factors, zeros, axis, block_size)
+    if dtype is None and out is None:
+        dtype = factors.dtype
+    result = Result(x, values.shape, dtype, out, mask=mask)
     _core.linear(False, values, factors, zeros, result.dense(), (axis, block_size, "f32", True))
     return result.finish()

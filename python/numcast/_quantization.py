@@ -1,5 +1,6 @@
 """Quantization schemes, the round trip through a format, and what either loses."""
 
+import contextlib
 import dataclasses
 import functools
 import math
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from numcast import _core
+from numcast import _core, _masks, _numbers
 from numcast._casts import cast
 from numcast._kinds import (
     NUMPY,
@@ -26,6 +27,7 @@ from numcast._kinds import (
     read_dense,
     shape_of,
 )
+from numcast._shapes import check_shape
 from numcast._types import DType, numpy_dtype, target_name, type_info, type_name
 
 
@@ -61,6 +63,10 @@ class Scheme:
         if self.element_range is not None:
             object.__setattr__(self, "element_range", tuple(self.element_range))
 
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        # An earlier release's pickle lacks the fields that came later, which get their defaults.
+        Scheme.__init__(self, **fields)
+
 
 @functools.lru_cache(maxsize=256)
 def _prepared(scheme: str | Scheme, adds_zero_points: bool) -> tuple[str | Scheme, _core.Scheme]:
@@ -83,16 +89,30 @@ def _bytes_or_values(part: Array) -> NumpyArray | None:
 
 
 def _picklable(part: Array) -> tuple[Array, DType]:
-    """PyTorch cannot unpickle its 8-bit floats, so they go as bytes."""
+    """PyTorch cannot unpickle its newer types, such as fp8 and uint16, so only the bits go."""
     kind = kind_of(part)
-    if isinstance(kind, Torch) and part.element_size() == 1:
-        return part.view(kind.torch.uint8), part.dtype
-    return part, None
+    if not isinstance(kind, Torch):
+        return part, None
+    kind.check(part)
+    bits = getattr(kind.torch, f"int{8 * part.element_size()}")
+    return part.resolve_neg().view(bits), part.dtype
+
+
+def _tensor_scale(given: Array) -> float | None:
+    """The f32 that is stored."""
+    if given is None:
+        return None
+    number = _numbers.comparable(given if _numbers.is_number(given) else read_dense(given).item())
+    stored = float(_numbers.rounded(number, numpy_dtype("f32")))
+    if stored == 0 and number != 0:
+        raise ValueError(f"the tensor scale is an f32, and {_numbers.shown(number)} is too small")
+    return stored
 
 
 def _unpickled(
     scheme: str | Scheme, shape: Shape, parts: list[tuple[Array, DType]], tensor_scale: float | None
 ) -> "Quantized":
+    """Pickles name this function and its module, so both names and these arguments must stay."""
     elements, scales, zero_points = (x if dtype is None else x.view(dtype) for x, dtype in parts)
     return Quantized(scheme, shape, elements, scales, zero_points, tensor_scale)
 
@@ -101,7 +121,8 @@ def _unpickled(
 class Quantized:
     """The parts of a quantized array. Call the class to rebuild one from them.
 
-    Packed parts, and those whose type the framework lacks, are arrays of uint8.
+    Packed parts, and those whose type the framework lacks, are arrays of uint8. A part has the
+    shape that `quantize` gives it, or that shape with axes joined or split.
 
     >>> q = numcast.quantize(np.arange(64.0).reshape(2, 32), "mxfp4")
     >>> q
@@ -125,9 +146,9 @@ class Quantized:
             raise ValueError(f"{shape} is not a shape")
         object.__setattr__(self, "shape", shape)
         object.__setattr__(self, "scheme", _prepared(self.scheme, self.zero_points is not None)[0])
-        if self.tensor_scale is not None:
-            object.__setattr__(self, "tensor_scale", float(self.tensor_scale))
+        object.__setattr__(self, "tensor_scale", _tensor_scale(self.tensor_scale))
         _core.check_parts(self._parts())
+        _check_layout(self.scheme, shape, (self.elements, self.scales, self.zero_points))
 
     def _parts(self) -> list[Any]:
         arrays = map(_bytes_or_values, (self.elements, self.scales, self.zero_points))
@@ -181,13 +202,43 @@ def _part_shape(lead: Sequence[int], items: int, is_in_rows: bool) -> Shape:
     return (*lead, items // rows) if is_in_rows and rows and items % rows == 0 else (items,)
 
 
+def _leading_axes(prepared: _core.Scheme, shape: Shape, scale_rows: int) -> tuple[Shape, Shape]:
+    """Of the elements, and of the scales and zero points."""
+    lead = _matrix(shape)[1:] if prepared.is_transposed else shape[:-1]
+    return lead, lead if prepared.has_scales_for_each_row else (scale_rows,)
+
+
+def _check_layout(scheme: str | Scheme, shape: Shape, parts: Sequence[Array]) -> None:
+    """For parts whose counts are right: refuses those that are in another order or packed type."""
+    prepared = _prepared(scheme, False)[1]
+    sizes, scale_rows = prepared.layout(*_matrix(shape))
+    lead, scale_lead = _leading_axes(prepared, shape, scale_rows)
+    for index, name in enumerate(("elements", "scales", "zero_points")):
+        if parts[index] is None:
+            continue
+        array = read(parts[index])
+        if isinstance(array, tuple):
+            array, own = array
+            if own != sizes[index][0]:
+                raise ValueError(f"the {name} are packed values of {own}, not of {sizes[index][0]}")
+        if index != 0 and not prepared.has_scales_in_rows:
+            continue
+        check_shape(name, array.shape, _part_shape(scale_lead if index else lead, array.size, True))
+        if index != 0 and scale_rows == 1 and array.size not in array.shape:
+            # Tiles that cross rows have one row of scales, which callers fold to the values' rows.
+            check_shape(name, array.shape, _part_shape(lead, array.size, True))
+
+
 def _dtype_of_part(kind: Numpy, name: str, is_packed: bool) -> np.dtype[Any]:
-    bits, dtype = type_info(name).bits, numpy_dtype(name)
+    bits = type_info(name).bits
+    if bits > 8:
+        return numpy_dtype(name)
     # Only NumPy gives each narrow value a byte.
-    as_bytes = (
-        is_packed or (bits < 8 and kind is not NUMPY) or (bits == 8 and not kind.holds(dtype))
-    )
-    return numpy_dtype("u8") if as_bytes else dtype
+    if not is_packed and (bits == 8 or kind is NUMPY):
+        with contextlib.suppress(TypeError):  # This ml_dtypes lacks the type.
+            if kind.holds(dtype := numpy_dtype(name)):
+                return dtype
+    return numpy_dtype("u8")
 
 
 def _allocate_parts(
@@ -196,8 +247,7 @@ def _allocate_parts(
     """Room for the first `count` of the elements, scales and zero points."""
     prepared = _prepared(scheme, False)[1]
     sizes, scale_rows = prepared.layout(*_matrix(shape))
-    lead = _matrix(shape)[1:] if prepared.is_transposed else shape[:-1]
-    scale_lead = lead if prepared.has_scales_for_each_row else (scale_rows,)
+    lead, scale_lead = _leading_axes(prepared, shape, scale_rows)
     parts: list[Result | None] = [None] * count
     for index, (name, is_packed, values, size) in enumerate(sizes[: min(count, prepared.parts)]):
         dtype = _dtype_of_part(kind_of(x), name, is_packed)
@@ -226,7 +276,8 @@ def quantize(
     scale_rule: "search" for the least error; for MX formats also "floor", "even", "ceil" or
         "rceil", and for the others "nearest". The default is the scheme's own.
     rounding: Of each quotient to an element, as in `cast`. The default is nearest-even.
-    scales, zero_points, tensor_scale: Used in place of computed ones.
+    scales, zero_points, tensor_scale: Used in place of computed ones. The tensor scale is stored
+        as an f32.
 
     >>> q = numcast.quantize(np.array([[127, -50.5, 3], [0.5, 1, -63.5]]), "int8-row")
     >>> q.elements.tolist(), q.scales.tolist()
@@ -240,12 +291,21 @@ def quantize(
     results = _allocate_parts(like, values.shape, scheme, 3 if scales is None else 1)
     given = [] if scales is None else [scales, zero_points]
     arrays = [part and part.storage for part in results] + [*map(_bytes_or_values, given)]
-    parts = [prepared, *_matrix(values.shape), *arrays, tensor_scale and float(tensor_scale)]
+    parts = [prepared, *_matrix(values.shape), *arrays, _tensor_scale(tensor_scale)]
     tensor_scale = _core.quantize_into(
         values, parts, bool(given), scale_rule, rounding, seed, threads
     )
     elements, scales, zero_points = [part and part.finish() for part in results] + given
     return Quantized(scheme, values.shape, elements, scales, zero_points, tensor_scale)
+
+
+def _with_zeros(values: NumpyArray, mask: NumpyArray, scheme: str | Scheme) -> NumpyArray:
+    """Zeros in place of masked values. They move no scale where a tile's range always has zero."""
+    prepared = _prepared(scheme, False)[1]
+    if prepared.has_offset or prepared.parts == 1:
+        raise ValueError(f"{scheme} cannot leave out masked values; pass x.filled(0), or the like")
+    # f8e8m0fnu has no zero, and its code 0 is its least value.
+    return np.where(mask, np.zeros((), values.dtype), values)
 
 
 def round_trip(
@@ -261,17 +321,21 @@ def round_trip(
 ) -> Array:
     """What is left of the values in a type or scheme, as an array of the kind and type of `x`.
 
-    The keywords apply on the way there. The way back rounds to nearest-even.
+    The keywords apply on the way there. The way back rounds to nearest-even. Masked values stay
+    masked, and have no effect on the scales.
 
     >>> numcast.round_trip(np.array([0.3, 2.4, 7.0]), "f4e2m1fn")
     array([0.5, 2. , 6. ])
     """
+    x, mask = _masks.take_off(x)
     values = read(x)
-    result = Result(x, shape_of(values), dtype_of(values) if out is None else None, out)
+    result = Result(x, shape_of(values), dtype_of(values) if out is None else None, out, mask=mask)
     if isinstance(to, Scheme) or target_name(to) not in _core.TYPES:
         if overflow is not None:
             raise ValueError("overflow is for plain types; a scheme always saturates")
         options: dict[str, Any] = {"rounding": rounding, "seed": seed, "threads": threads}
+        if mask is not None and mask.any():
+            values = _with_zeros(dense(values, threads), mask, to)
         q = quantize(dense(values, threads), to, scale_rule=scale_rule, **options)
         _core.dequantize_into(q._parts(), result.dense(), "nearest-even", None, 0, threads)
     else:
@@ -309,12 +373,17 @@ def measure_loss(
 ) -> Loss:
     """What a cast or a quantization lost. The keywords are those that made the result.
 
+    Between two arrays, a value that either one masks is left out.
+
     >>> x = np.array([1.0, 1e-9, 1e6])
     >>> loss = numcast.measure_loss(x, numcast.cast(x, "f16"))
     >>> loss.became_zero, loss.overflowed
     (1, 1)
     """
     decodes = isinstance(source, Quantized)
+    masks: Sequence[_masks.Mask] = ()
+    if not decodes and not isinstance(result, Quantized):
+        (source, result), masks = zip(*map(_masks.take_off, (source, result)), strict=True)
     plain, other = (result, source) if decodes else (source, result)
     if isinstance(plain, Quantized):
         raise TypeError("only one side can be Quantized; dequantize the source to f64")
@@ -322,5 +391,7 @@ def measure_loss(
     other = other if isinstance(other, Quantized) else read_dense(other, threads)
     if values.shape != other.shape:
         raise ValueError(f"the shapes {values.shape} and {other.shape} differ")
+    if (mask := _masks.either(*masks)) is not None and not isinstance(other, Quantized):
+        values, other = values[~mask], other[~mask]
     parts = other._parts() if isinstance(other, Quantized) else other
     return Loss(**_core.measure_loss(values, parts, decodes, rounding, overflow, threads))

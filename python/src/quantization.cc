@@ -218,6 +218,8 @@ void DefineQuantization(nb::module_& module) {
           [](const Scheme& scheme) {
             return scheme.ggml_type != 0 ? 1 : scheme.zero_point == ZeroPoint::kNone ? 2 : 3;
           })
+      .def_prop_ro("has_offset",
+                   [](const Scheme& scheme) { return scheme.zero_point == ZeroPoint::kOffset; })
       .def_prop_ro("is_transposed", [](const Scheme& scheme) { return scheme.layout.transposed; })
       .def_prop_ro(
           "has_scales_for_each_row",

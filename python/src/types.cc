@@ -54,6 +54,8 @@ nb::tuple Fields(const absl::StatusOr<FrameworkDtype>& found) {
                         dtype.values_per_element);
 }
 
+Text RoundingName(nb::handle name) { return Name(RoundingOf(name)); }
+
 template <typename Items, typename NameOf>
 nb::tuple NamesOf(const Items& items, NameOf name_of) {
   nb::list names;
@@ -74,6 +76,7 @@ void DefineTypes(nb::module_& module) {
     const checkpoint::Format format = cli::ParseTarget(text);
     return format.scheme ? ToString(*format.scheme) : std::string(Name(format.type));
   });
+  Define(module, "parse_rounding", RoundingName);
   module.def("type_of", [](nb::handle dtype) { return Name(EncodingOfDtype(dtype).type); });
   module.def("numpy_dtype", [](Text text) { return NumpyDtype(ParseType(text)); });
   module.def("properties", Properties);
