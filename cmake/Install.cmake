@@ -23,6 +23,13 @@ if(TARGET numcast)
 
   set(pkgconfig_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
   file(RELATIVE_PATH pkgconfig_to_headers ${pkgconfig_dir} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  # A C program is linked by a C compiler, which leaves out the C++ runtime. A shared numcast needs
+  # it too, where Abseil is static.
+  set(pkgconfig_cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+  list(FILTER pkgconfig_cxx_runtime INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|c\\+\\+abi|m)$")
+  list(REMOVE_DUPLICATES pkgconfig_cxx_runtime)
+  list(TRANSFORM pkgconfig_cxx_runtime PREPEND -l)
+  list(JOIN pkgconfig_cxx_runtime " " pkgconfig_cxx_runtime)
   configure_file(cmake/numcast.pc.in numcast.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/numcast.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endif()

@@ -79,6 +79,25 @@ check_exports() {
   [[ -z $strays ]] || fail "$1 exports more than the API:"$'\n'"$strays"
 }
 
+# check_c_program PREFIX links a C program as users do, with a C compiler and pkg-config.
+check_c_program() {
+  echo "== C with pkg-config, against $1"
+  local flags program=$packages_dir/only_c
+  read -ra flags < <(PKG_CONFIG_PATH=$1/lib/pkgconfig pkg-config --cflags --libs numcast)
+  gcc -Werror tests/packages/only_c.c -o "$program" "${flags[@]}"
+  LD_LIBRARY_PATH=$1/lib "$program"
+}
+
+# The least shared library that has the C API.
+check_shared_install() {
+  local dir=$packages_dir/shared
+  configure_in "$dir" -DBUILD_SHARED_LIBS=ON -DBUILD_TESTING=OFF -DNUMCAST_BUILD_CLI=OFF \
+    -DNUMCAST_MODULES=c_api -DNUMCAST_BEST_BACKEND=scalar -DCMAKE_BUILD_TYPE=None
+  build_in "$dir"
+  cmake --install "$dir" --prefix "$dir/installed" >/dev/null
+  check_c_program "$dir/installed"
+}
+
 # check_installed BUILD_DIR installs a finished top-level build, moves the copy, and uses it.
 check_installed() {
   local prefix=$packages_dir/moved
@@ -90,6 +109,8 @@ check_installed() {
   unpack_source abseil
   configure_consumer found-first find_package "$prefix" -DABSEIL=after \
     -DABSEIL_SOURCE="$sources_dir/abseil"
+
+  check_c_program "$prefix"
 
   echo "== pkg-config"
   local flags growth symbols program=$packages_dir/only_cast
@@ -130,6 +151,7 @@ check_parents_package() {
     build_in "$packages_dir/importer-$only_c"
     test_in "$packages_dir/importer-$only_c"
   done
+  check_c_program "$prefix"
   local symbols needed
   symbols=$(nm --dynamic --defined-only --format=just-symbols "$prefix/lib/libnumcast_c.so")
   needed=$(ldd "$packages_dir/importer-ON/program")
