@@ -161,8 +161,10 @@ struct ConvertOptions {
 };
 
 // `output` is a file, an index, a folder, or "-" for standard output. A folder with a config.json
-// is a model, and gives a folder with all of its files. After an error its files are as they were;
-// only a pipe, device or descriptor may have had a part of the data.
+// is a model, and gives a folder with all of its files. That folder must be new, have no visible
+// file, be the input, or be a model whose visible files all get replaced. After an error the
+// output's files are as they were; only a pipe, device or descriptor may have had a part of the
+// data.
 //
 //   InvalidArgument     The options or paths contradict each other, or the kind of input.
 //   DataLoss            The input is damaged, or past a limit.

@@ -132,8 +132,8 @@ TEST_F(ModelLinks, ReachOnlyTheRepositorysOwnBlobsInACache) {
 
   // A model in a subfolder of the snapshot, and a folder of links to the snapshot's files.
   for (const std::string& folder : {snapshot + "/part", std::string("copy")}) {
-    Output("for name in config.json model.safetensors vocab.txt other shared; do ln -s \"$PWD/" +
-           snapshot + "/$name\" " + folder + "; done");
+    Output(absl::StrCat("for name in config.json model.safetensors vocab.txt other shared; do\n",
+                        "ln -s \"$PWD/", snapshot, "/$name\" ", folder, "; done"));
     Convert(folder);
     EXPECT_EQ(OtherFiles("out"), "vocab.txt") << folder;
   }

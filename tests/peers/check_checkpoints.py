@@ -1,7 +1,6 @@
 """Converts GPT-2 with the program, and checks the results with PyTorch and transformers."""
 
 import json
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -127,7 +126,6 @@ def main():
     model = load_model(original)
     with tempfile.TemporaryDirectory() as temporary, torch.no_grad():
         folder = Path(temporary)
-        shutil.copy(original / "config.json", folder)
         check_bf16(original, folder)
         check_mxfp8(original, model, folder)
         check_layout_and_report(original, folder / "small")
