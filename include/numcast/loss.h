@@ -76,8 +76,9 @@ NUMCAST_API absl::StatusOr<Loss> MeasureLoss(ArrayView source, const QuantizedMa
 inline constexpr double kScreenedRelativeError = 0.5;
 
 // A check that is cheap enough for every conversion. It looks at magnitudes or at scales, and if
-// they prove the loss harmless it returns a record that is `screened`. Otherwise it returns what
-// MeasureLoss does. Add up the records of a tensor's chunks, and in that total:
+// they prove the loss harmless, and a sample of the result bears that out, it returns a record that
+// is `screened`. Otherwise it returns what MeasureLoss does. Add up the records of a tensor's
+// chunks, and in that total:
 //
 // - overflowed, lost_infinities, lost_nans, became_nan and lost_imaginary are exact.
 // - If it is not `screened`, so is everything else.

@@ -64,6 +64,21 @@ void SplitIfBothComplex(ArrayView& source, ArrayView& result) {
   }
 }
 
+// A screen's proof holds only if the conversion did what it is defined to do. So a sample of the
+// result is compared too, and all of it if the sample is worse than the proof allows.
+template <typename MeasureAs>
+absl::StatusOr<Loss> Confirmed(const Screened& screened, const MeasureAs& measure) {
+  NUMCAST_ASSIGN_OR_RETURN(const std::optional<Loss> proven, screened);
+  if (proven) {
+    NUMCAST_ASSIGN_OR_RETURN(const Loss sample, measure(Coverage::kSample));
+    if (sample.overflowed + sample.became_nan + sample.lost_infinities + sample.lost_nans == 0 &&
+        sample.relative_error() <= kScreenedRelativeError) {
+      return *proven;
+    }
+  }
+  return measure(Coverage::kAll);
+}
+
 }  // namespace
 
 absl::StatusOr<Loss> MeasureLoss(ArrayView source, ArrayView result, const CastOptions& options) {
@@ -90,9 +105,9 @@ absl::StatusOr<Loss> MeasureLoss(ArrayView source, const QuantizedMatrix& result
 absl::StatusOr<Loss> ScreenLoss(ArrayView source, ArrayView result, const CastOptions& options) {
   NUMCAST_RETURN_IF_ERROR(Check(source, result, options));
   SplitIfBothComplex(source, result);
-  NUMCAST_ASSIGN_OR_RETURN(const std::optional<Loss> loss,
-                           ScreenCast(source, result.encoding.type, options.rounding));
-  return loss ? *loss : Measure(source, result, options.rounding);
+  return Confirmed(
+      ScreenCast(source, result.encoding.type, options.rounding),
+      [&](Coverage coverage) { return Measure(source, result, options.rounding, coverage); });
 }
 
 absl::StatusOr<Loss> ScreenLoss(const QuantizedMatrix& source, ArrayView result,
@@ -100,9 +115,10 @@ absl::StatusOr<Loss> ScreenLoss(const QuantizedMatrix& source, ArrayView result,
   absl::StatusOr<Quantizer> quantizer = Check(source, result, options);
   if (!quantizer.ok()) return quantizer.status();
   if (result.count == 0) return Loss();
-  NUMCAST_ASSIGN_OR_RETURN(const std::optional<Loss> loss,
-                           ScreenDequantized(result, options.rounding));
-  return loss ? *loss : Measure(Quantized(*quantizer, source), result, options.rounding);
+  const Quantized quantized(*quantizer, source);
+  return Confirmed(ScreenDequantized(result, options.rounding), [&](Coverage coverage) {
+    return Measure(quantized, result, options.rounding, coverage);
+  });
 }
 
 absl::StatusOr<Loss> ScreenLoss(ArrayView source, const QuantizedMatrix& result,
@@ -114,10 +130,9 @@ absl::StatusOr<Loss> ScreenLoss(ArrayView source, const QuantizedMatrix& result,
   NUMCAST_RETURN_IF_ERROR(CheckRounding(options.rounding));
   if (source.count == 0) return Loss();
   const Quantized quantized(*quantizer, ruled);
-  NUMCAST_ASSIGN_OR_RETURN(
-      const std::optional<Loss> loss,
-      ScreenQuantized(source, quantized, Part(result.parts.scales).view(), options.rounding));
-  return loss ? *loss : Measure(source, quantized);
+  return Confirmed(
+      ScreenQuantized(source, quantized, Part(result.parts.scales).view(), options.rounding),
+      [&](Coverage coverage) { return Measure(source, quantized, coverage); });
 }
 
 }  // namespace numcast

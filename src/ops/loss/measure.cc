@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <type_traits>
 
 #include "absl/base/attributes.h"
@@ -159,7 +160,9 @@ void CompareScalar(Source& source, Result& result, const TargetRange& range, std
 template <typename Source, typename Result>
 ABSL_ATTRIBUTE_NOINLINE absl::StatusOr<Loss> Compare(const typename Source::Input& from,
                                                      const typename Result::Input& to,
-                                                     const TargetRange& range) {
+                                                     const TargetRange& range, Coverage coverage) {
+  constexpr std::size_t kSampledValues = 256, kSampleDistance = 32 << 10;
+  const bool is_sample = coverage == Coverage::kSample;
   Source source(from);
   Result result(to);
   const LossKernels* kernels = VectorKernels<LossKernels>(ActiveIsa());
@@ -169,16 +172,19 @@ ABSL_ATTRIBUTE_NOINLINE absl::StatusOr<Loss> Compare(const typename Source::Inpu
     NUMCAST_RETURN_IF_ERROR(source.Open());
     NUMCAST_RETURN_IF_ERROR(result.Open());
     compare = kernels->compare[source.lanes()][result.lanes()];
-    limits = {range.FirstOverflow(true), range.FirstOverflow(false), 0, kMostSquared};
+    // Finding the limits takes longer than comparing a sample.
+    limits = {is_sample ? -HUGE_VAL : range.FirstOverflow(true),
+              is_sample ? HUGE_VAL : range.FirstOverflow(false), 0, kMostSquared};
     if (source.has_wide_integers() || result.has_wide_integers()) limits.most = 0x1p53;
     if constexpr (std::is_same_v<Result, ScaledSide>) limits.max_element = result.max_element();
   }
 
-  const std::size_t chunk = std::min(source.chunk(), result.chunk());
+  const std::size_t chunk = is_sample ? kSampledValues : std::min(source.chunk(), result.chunk());
+  const std::size_t last = source.count() == 0 ? 0 : (source.count() - 1) / chunk * chunk;
   const FloatEnvironment environment;
   Totals totals;
-  for (std::size_t first = 0, count = 0; first < source.count(); first += count) {
-    count = std::min(chunk, source.count() - first);
+  for (std::size_t first = 0; first < source.count();) {
+    const std::size_t count = std::min(chunk, source.count() - first);
     const std::size_t padded = RoundUp(count, kSquareSums);
     ChunkLoss loss;
     if (compare != nullptr && compare(source.Read(first, count, padded),
@@ -187,6 +193,7 @@ ABSL_ATTRIBUTE_NOINLINE absl::StatusOr<Loss> Compare(const typename Source::Inpu
     } else {
       CompareScalar(source, result, range, first, count, totals);
     }
+    first = is_sample && first != last ? std::min(first + kSampleDistance, last) : first + count;
   }
   totals.loss.error_squares = ToSumOfSquares(totals.error_squares);
   totals.loss.source_squares = ToSumOfSquares(totals.source_squares);
@@ -202,22 +209,27 @@ Quantized::Quantized(Quantizer& reader, const QuantizedMatrix& checked)
   reader.PrepareToDecode();
 }
 
-absl::StatusOr<Loss> Measure(const ArrayView& source, const ArrayView& result, Rounding rounding) {
-  return Compare<SourceArray, ResultArray>(source, result, {result.encoding.type, rounding});
+absl::StatusOr<Loss> Measure(const ArrayView& source, const ArrayView& result, Rounding rounding,
+                             Coverage coverage) {
+  return Compare<SourceArray, ResultArray>(source, result, {result.encoding.type, rounding},
+                                           coverage);
 }
 
-absl::StatusOr<Loss> Measure(const Quantized& source, const ArrayView& result, Rounding rounding) {
+absl::StatusOr<Loss> Measure(const Quantized& source, const ArrayView& result, Rounding rounding,
+                             Coverage coverage) {
   const TargetRange range(result.encoding.type, rounding);
   return IsScaled(source.quantizer)
-             ? Compare<ScaledSide, ResultArray>(source, result, range)
-             : Compare<DecodedSide, ArraySide<false, kDecodedValues>>(source, result, range);
+             ? Compare<ScaledSide, ResultArray>(source, result, range, coverage)
+             : Compare<DecodedSide, ArraySide<false, kDecodedValues>>(source, result, range,
+                                                                      coverage);
 }
 
-absl::StatusOr<Loss> Measure(const ArrayView& source, const Quantized& result) {
+absl::StatusOr<Loss> Measure(const ArrayView& source, const Quantized& result, Coverage coverage) {
   const TargetRange range(result.quantizer);
   return IsScaled(result.quantizer)
-             ? Compare<SourceArray, ScaledSide>(source, result, range)
-             : Compare<ArraySide<true, kDecodedValues>, DecodedSide>(source, result, range);
+             ? Compare<SourceArray, ScaledSide>(source, result, range, coverage)
+             : Compare<ArraySide<true, kDecodedValues>, DecodedSide>(source, result, range,
+                                                                     coverage);
 }
 
 }  // namespace numcast::internal

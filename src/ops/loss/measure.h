@@ -26,10 +26,17 @@ struct Value {
   Unpacked imaginary = {};
 };
 
+// A sample is a few hundred values from the start, from the end, and from every 32 Ki in between.
+// Its count of overflows may leave out the values that were clamped.
+enum class Coverage : std::uint8_t { kAll, kSample };
+
 // For checked arguments, of which at most one is complex. They fail only if memory runs out.
-absl::StatusOr<Loss> Measure(const ArrayView& source, const ArrayView& result, Rounding rounding);
-absl::StatusOr<Loss> Measure(const Quantized& source, const ArrayView& result, Rounding rounding);
-absl::StatusOr<Loss> Measure(const ArrayView& source, const Quantized& result);
+absl::StatusOr<Loss> Measure(const ArrayView& source, const ArrayView& result, Rounding rounding,
+                             Coverage coverage = Coverage::kAll);
+absl::StatusOr<Loss> Measure(const Quantized& source, const ArrayView& result, Rounding rounding,
+                             Coverage coverage = Coverage::kAll);
+absl::StatusOr<Loss> Measure(const ArrayView& source, const Quantized& result,
+                             Coverage coverage = Coverage::kAll);
 
 // These give nothing if the loss has to be measured.
 using Screened = absl::StatusOr<std::optional<Loss>>;
