@@ -33,6 +33,10 @@ enum class ScaleRule : std::uint8_t {
   kSearch,
   // For the other scales: amax / max, rounded to nearest-even.
   kNearest,
+  // kEven and kRceil can round a value in its type's top binade up to infinity. These two take
+  // kFloor's scale for such a tile.
+  kFiniteEven,
+  kFiniteRceil,
 };
 
 // The rules that read a power of two off amax.
@@ -58,14 +62,15 @@ enum class ScaleOrder : std::uint8_t {
   k128x4,  // cuBLAS's order for scales of one byte: see ScaleIndex128x4.
 };
 
-constexpr bool IsValid(ScaleRule rule) { return rule <= ScaleRule::kNearest; }
+constexpr bool IsValid(ScaleRule rule) { return rule <= ScaleRule::kFiniteRceil; }
 constexpr bool IsValid(ZeroPoint zero_point) { return zero_point <= ZeroPoint::kOffset; }
 constexpr bool IsValid(QuotientRule rule) { return rule <= QuotientRule::kReciprocal; }
 constexpr bool IsValid(ScaleOrder order) { return order <= ScaleOrder::k128x4; }
 
 // "rceil", "offset" and so on; "invalid" outside the enum.
 constexpr std::string_view Name(ScaleRule rule) {
-  constexpr std::string_view kNames[] = {"floor", "even", "ceil", "rceil", "search", "nearest"};
+  constexpr std::string_view kNames[] = {"floor",  "even",    "ceil",        "rceil",
+                                         "search", "nearest", "finite-even", "finite-rceil"};
   return IsValid(rule) ? kNames[static_cast<int>(rule)] : "invalid";
 }
 constexpr std::string_view Name(ZeroPoint zero_point) {
@@ -92,7 +97,7 @@ struct Tile {
 };
 
 // Of the elements. Both 0 is the default: all of the type, but for the lowest signed integer of a
-// scheme that has no zero point and does not search.
+// scheme that has no zero point. A search for scales that are not powers of two uses that one too.
 struct ElementRange {
   std::int32_t min = 0;
   std::int32_t max = 0;
@@ -332,8 +337,11 @@ String ToString(const Scheme& scheme) {
   for (const internal::NamedElement& named : internal::kNamedElements) {
     if (named.type == scheme.element) element = named.name;
   }
-  String tile = scheme.tile.rows == 1 ? "g" : String(std::to_string(scheme.tile.rows)) + "x";
-  tile += std::to_string(scheme.tile.columns);
+  const auto side = [](std::size_t size) {
+    return size == Tile::kAll ? String("all") : String(std::to_string(size));
+  };
+  String tile =
+      (scheme.tile.rows == 1 ? "g" : side(scheme.tile.rows) + "x") + side(scheme.tile.columns);
   for (const internal::NamedTile& named : internal::kNamedTiles) {
     if (named.tile.rows == scheme.tile.rows && named.tile.columns == scheme.tile.columns) {
       tile = named.name;

@@ -42,7 +42,7 @@ Scheme SchemeOf(nb::handle row) {
   // The default rule of one kind of scale is no rule for the other.
   const bool has_powers = scheme.scale == PrimitiveType::kF8E8M0FNU;
   if (has_powers != (format.scheme->scale == PrimitiveType::kF8E8M0FNU)) {
-    scheme.scale_rule = has_powers ? ScaleRule::kRceil : ScaleRule::kNearest;
+    scheme.scale_rule = has_powers ? ScaleRule::kFiniteRceil : ScaleRule::kNearest;
   }
   return scheme;
 }

@@ -39,8 +39,8 @@ ScaleRule BestRule(const Scheme& scheme) {
   const int bits = BitWidth(scheme.element);
   if (scheme.scale == Type::kF8E8M0FNU)
     return !IsFloat(scheme.element) ? ScaleRule::kFloor
-           : bits == 8              ? ScaleRule::kRceil
-                                    : ScaleRule::kEven;
+           : bits == 8              ? ScaleRule::kFiniteRceil
+                                    : ScaleRule::kFiniteEven;
   return bits <= 4 || IsFloat(scheme.element) ? ScaleRule::kSearch : ScaleRule::kNearest;
 }
 
@@ -152,7 +152,8 @@ absl::Status CheckTargets(const ConvertOptions& options) {
   };
   if (std::any_of(formats.begin(), formats.end(), takes_rule)) return absl::OkStatus();
   return BadRequest("--scale-rule ", *options.scale_rule, " is not for ", options.to.name(),
-                    "; floor, even, ceil and rceil are for the MX formats, nearest for other "
+                    "; floor, even, ceil, rceil, finite-even and finite-rceil are for the MX "
+                    "formats, nearest for other "
                     "scales, and search for both");
 }
 

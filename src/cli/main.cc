@@ -55,8 +55,9 @@ void AddCheckpointOptions(CLI::App* command, checkpoint::ConvertOptions& options
             [&](Text text) { options.overrides.push_back(ParseOverride(text)); })
       ->trigger_on_parse();
   AddOption(command, "--scale-rule", "RULE",
-            "search; for MX formats also floor, even, ceil or rceil, and for the\n"
-            "others nearest. The default is the one that gives the best models",
+            "search; for MX formats also floor, even, ceil, rceil, finite-even or\n"
+            "finite-rceil, and for the others nearest.\n"
+            "The default is the one that gives the best models",
             [&](Text text) { options.scale_rule = ParseScaleRule(text); });
   AddOption(command, "--layout", "LAYOUT",
             "Of a quantized model: compressed-tensors (default), fp8 or numcast",

@@ -97,7 +97,7 @@ std::string ArrayType(Container container, Encoding encoding) {
 // "5 values in 2 of 3 tensors, f16 and f32 to bf16"
 std::string WhatWasConverted(const ConvertCommand& command, const Report& report) {
   const std::string values = Counted(report.values, "value");
-  if (IsArray(report.from_container)) {
+  if (IsArray(report.from_container) && IsArray(report.to_container)) {
     return Concat(values, ", ", ArrayType(report.from_container, report.from_encoding), " to ",
                   ArrayType(report.to_container, report.to_encoding));
   }

@@ -98,6 +98,7 @@ class TileArithmetic {
     if constexpr (kScale == Type::kF8E8M0FNU) {
       code = static_cast<std::uint32_t>(
           Max(static_cast<int>((amax + constants_.carry) >> 23) - constants_.emax, 0));
+      code = Min(code, constants_.largest_code);
     } else if constexpr (kScale == Type::kF32) {
       code = ToBits(Over(FromBits<float>(amax), constants_.highest));
       code = Min(Max(code, constants_.least_code), constants_.largest_code);

@@ -45,6 +45,33 @@ TEST_F(Checkpoints, QuantizesAnArrayInEitherOrder) {
                 "cannot hold int8-column");
 }
 
+TEST_F(Checkpoints, QuantizesRowsOfHalfATile) {
+  std::vector<float> values(std::size_t{64} * 16);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = std::ldexp(static_cast<float>(i % 16) - 8, static_cast<int>(i / 16));
+  }
+  Write("x.npy", Npy("<f4", "(64, 16)", LittleEndian(values)));
+  const Result result = Shell("numcast convert x.npy q.safetensors --to mxfp8");
+  EXPECT_THAT(result.out + result.err, HasSubstr("f32 to mxfp8e4m3"));
+  EXPECT_TRUE(Find(Converted("q.safetensors", "--to f32"), "x").data == LittleEndian(values));
+}
+
+TEST_F(Checkpoints, KeepsTheTopOfF16FiniteUnderEveryDefaultRule) {
+  // 65504, -65504, 60000 and 1.
+  std::string halves;
+  for (int i = 0; i < 64; ++i) halves += Bytes("ff 7b ff fb 53 7b 00 3c");
+  Write("x.npy", Npy("<f2", "(2, 128)", halves));
+  for (const char* name :
+       {"mxfp4", "mxfp6e2m3", "mxfp6e3m2", "mxfp8", "mxfp8e5m2", "mxint8", "nvfp4", "nf4",
+        "int4-g32", "uint4-g32", "fp8-row", "fp8-tensor", "int8-row"}) {
+    Output(std::string("numcast convert x.npy q.safetensors --to ") + name);
+    // The conversion back refuses a value that overflows.
+    EXPECT_EQ(Shell("numcast convert q.safetensors back --to f16").status, 0) << name;
+  }
+  Output("numcast convert x.npy q.safetensors --to mxfp4 --scale-rule even");
+  EXPECT_THAT(Shell("numcast convert q.safetensors back --to f16").err, HasSubstr("overflowed"));
+}
+
 TEST_F(Checkpoints, TakesOneScaleFromAllChunks) {
   std::vector<float> values(100'000, 2);
   values.front() = -10;

@@ -86,7 +86,7 @@ TEST_F(Checkpoints, QuantizesMatricesAndRestoresThem) {
        empty,
        ids},
       R"({"numcast.version":"1",)"
-      R"("numcast.tensor.w":"{\"format\":\"mxfp4\",\"shape\":[2,3],\"scale_rule\":\"even\"}"})");
+      R"("numcast.tensor.w":"{\"format\":\"mxfp4\",\"shape\":[2,3],\"scale_rule\":\"finite-even\"}"})");
   EXPECT_EQ(Converted("in", "--to MXFP4 --include w"), quantized);
   EXPECT_EQ(Converted("out", "--to mxfp4 --scale-rule ceil"), quantized);
   EXPECT_EQ(Converted("out", "--to f32 --exclude w"), quantized);

@@ -38,10 +38,12 @@ NUMCAST_RULE SearchRound RoundOf(const TileRules& rules, int round) {
   return {-count / 2, count, std::int64_t{1} << (mantissa_bits - 6)};
 }
 
-// A candidate's farthest element must stay below this f32, which is a little under the largest
-// value.
+// A candidate's farthest element must stay below this f32, which still rounds to a finite value.
 NUMCAST_RULE std::uint32_t SafeLimitCode(PrimitiveType values) {
-  return values == PrimitiveType::kF16 ? 0x477f0000 : 0x7f7e0000;
+  if (BitWidth(values) != 8) return values == PrimitiveType::kF16 ? 0x477f0000 : 0x7f7e0000;
+  // A quarter of a step above the largest value, since a tile of fp8 often holds that value.
+  const auto max = CodeOfValue(PrimitiveType::kF32, ValueOfCode(values, MaxBits(values)));
+  return static_cast<std::uint32_t>(max) + (std::uint32_t{1} << (21 - MantissaBits(values)));
 }
 
 NUMCAST_RULE Unpacked F32Product(const Unpacked& a, const Unpacked& b) {

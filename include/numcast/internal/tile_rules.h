@@ -157,7 +157,7 @@ constexpr TileRules RulesOf(const Scheme& scheme, PrimitiveType values) {
     rules.highest = Whole(scheme.range.max);
     rules.is_narrowed = true;
   } else if (format.kind == Kind::kSigned && scheme.zero_point == ZeroPoint::kNone &&
-             scheme.scale_rule != ScaleRule::kSearch) {
+             (scheme.scale_rule != ScaleRule::kSearch || MantissaBits(scheme.scale) == 0)) {
     rules.lowest = Negated(rules.highest);
     rules.is_narrowed = true;
   }
@@ -174,8 +174,7 @@ constexpr TileRules RulesOf(const Scheme& scheme, PrimitiveType values) {
   rules.scale = scheme.scale;
   rules.scale_rule = scheme.scale_rule;
   rules.has_short_tiles = scheme.tile.rows == 1 && scheme.tile.columns <= kShortTileValues;
-  const bool is_wide_float = values == T::kF16 || values == T::kBF16 || values == T::kF64;
-  rules.keeps_finite = is_wide_float ? values : T::kF32;
+  rules.keeps_finite = IsFloat(values) && HasSign(values) && HasNaN(values) ? values : T::kF32;
 
   rules.zero_point = scheme.zero_point;
   if (scheme.zero_point != ZeroPoint::kNone) {
@@ -220,9 +219,35 @@ NUMCAST_SCALAR std::uint64_t LeastScaleCode(const Format& scale) {
 // of 2^-64, exceeds it.
 NUMCAST_RULE std::uint64_t MantissaLimit(const TileRules& rules) {
   const int mantissa_bits = rules.is_float ? MantissaBits(rules.element) : rules.highest.exponent;
-  if (rules.scale_rule == ScaleRule::kEven) return ~(std::uint64_t{1} << (63 - mantissa_bits));
-  if (rules.scale_rule == ScaleRule::kRceil) return rules.highest.significand << 1;
-  return rules.scale_rule == ScaleRule::kCeil ? 0 : ~std::uint64_t{0};
+  const ScaleRule rule = rules.scale_rule;
+  if (rule == ScaleRule::kEven || rule == ScaleRule::kFiniteEven) {
+    return ~(std::uint64_t{1} << (63 - mantissa_bits));
+  }
+  if (rule == ScaleRule::kRceil || rule == ScaleRule::kFiniteRceil) {
+    return rules.highest.significand << 1;
+  }
+  return rule == ScaleRule::kCeil ? 0 : ~std::uint64_t{0};
+}
+
+// How far the farthest element lies from the zero point.
+NUMCAST_RULE Unpacked LongestSteps(const TileRules& rules, const Unpacked& zero_point) {
+  const Unpacked up = Sum(rules.highest, Negated(zero_point));
+  const Unpacked down = Sum(zero_point, Negated(rules.lowest));
+  return IsBelow(up, down) ? down : up;
+}
+
+// The code of the largest power of two that a rule may choose. Other tools define three rules with
+// no limit. The others keep the farthest element in the top binade of the values' type, or below.
+NUMCAST_RULE int LargestPowerOfTwoCode(const TileRules& rules) {
+  const auto max_code = static_cast<int>(MaxBits(rules.scale));
+  const ScaleRule rule = rules.scale_rule;
+  if (rule == ScaleRule::kEven || rule == ScaleRule::kCeil || rule == ScaleRule::kRceil ||
+      !IsValid(rules.keeps_finite)) {
+    return max_code;
+  }
+  const int code = FormatOf(rules.keeps_finite).max_exponent() - LongestSteps(rules, {}).exponent +
+                   rules.unit_bits + ExponentBias(rules.scale);
+  return code < max_code ? code : max_code;
 }
 
 // A tile's scale and zero point, as they are stored.
@@ -236,7 +261,7 @@ NUMCAST_RULE std::uint64_t PowerOfTwoScale(const TileRules& rules, const Unpacke
   const int doubles = amax.significand << 1 > MantissaLimit(rules) ? 1 : 0;
   const int emax = rules.highest.exponent - rules.unit_bits;
   const int code = amax.exponent + doubles - emax + ExponentBias(rules.scale);
-  const auto max_code = static_cast<int>(MaxBits(rules.scale));
+  const int max_code = LargestPowerOfTwoCode(rules);
   return static_cast<std::uint64_t>(code < 0 ? 0 : (code > max_code ? max_code : code));
 }
 
@@ -260,13 +285,6 @@ NUMCAST_RULE std::uint64_t KeptFinite(const TileRules& rules, std::uint64_t scal
   const Unpacked max = ValueOfCode(rules.keeps_finite, MaxBits(rules.keeps_finite));
   const Unpacked room = RoundedTo(PrimitiveType::kF64, Sum(max, Negated(offset)), Rounding::kDown);
   return SpanningScale(rules, room, steps, Rounding::kDown);
-}
-
-// How far the farthest element lies from the zero point.
-NUMCAST_RULE Unpacked LongestSteps(const TileRules& rules, const Unpacked& zero_point) {
-  const Unpacked up = Sum(rules.highest, Negated(zero_point));
-  const Unpacked down = Sum(zero_point, Negated(rules.lowest));
-  return IsBelow(up, down) ? down : up;
 }
 
 // high - low with f32's precision and without its overflow, or 0 if that is negative.

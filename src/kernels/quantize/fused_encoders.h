@@ -37,8 +37,11 @@ struct TileVectors {
 // its vector j of f32.
 template <ValueLanes kValues, typename Make>
 NUMCAST_ALWAYS_INLINE void EncodeBatches(const Stretch stretch, const Factors& factors,
-                                         Nibbles nibbles, std::size_t ahead, const Make& make) {
+                                         const ElementParameters& element, std::size_t ahead,
+                                         const Make& make) {
   constexpr std::size_t kBytes = kValueBytes<kValues>;
+  const Nibbles nibbles = element.nibbles;
+  const u8 code_mask = element.code_mask;
   ForEachBatch<kEncodedBatch>(
       stretch,
       [&](std::size_t tile) NUMCAST_INLINE_LAMBDA { return TileVectors::Of(factors, tile); },
@@ -46,7 +49,8 @@ NUMCAST_ALWAYS_INLINE void EncodeBatches(const Stretch stretch, const Factors& f
         PrefetchAhead<kEncodedBatch * kBytes>(stretch.in + i * kBytes, ahead);
         Vec<u8> codes = make(i, tile_of);
         if (nibbles == Nibbles::kNone) return Store(codes, stretch.out, i);
-        codes &= 15;
+        codes &= code_mask;
+        if (nibbles == Nibbles::kOnePerByte) return Store(codes, stretch.out, i);
         if (nibbles == Nibbles::kHighFirst) codes = As<u8>(ByteSwap(As<u16>(codes)));
         Store(HalfOf<0>(As<u64>(FromPackOrder(PackNibbles(codes, codes)))), stretch.out + i / 2);
       });
@@ -102,7 +106,7 @@ NUMCAST_ALWAYS_INLINE bool EncodeIntegers(const Stretch& stretch, const Factors&
   const IntegerPacker pack(element);
   const std::byte* in = stretch.in;
   EncodeBatches<kValues>(
-      stretch, factors, element.nibbles, ahead,
+      stretch, factors, element, ahead,
       [&](std::size_t i, const auto& tile_of) NUMCAST_INLINE_LAMBDA {
         const auto estimate = [&](std::size_t j) NUMCAST_INLINE_LAMBDA {
           const TileVectors tile = tile_of(j);
@@ -131,7 +135,7 @@ NUMCAST_ALWAYS_INLINE bool EncodeIntegersByReciprocal(const Stretch& stretch,
   const std::byte* in = stretch.in;
   Vec<s16> least{};
   EncodeBatches<kValues>(
-      stretch, factors, element.nibbles, ahead,
+      stretch, factors, element, ahead,
       [&](std::size_t i, const auto& tile_of) NUMCAST_INLINE_LAMBDA {
         const auto integers = [&](std::size_t j) NUMCAST_INLINE_LAMBDA {
           const TileVectors tile = tile_of(j);
@@ -230,7 +234,7 @@ bool EncodeFloats(const Stretch& stretch, const Factors& factors, const ElementP
   const bool divides = element.division == internal::kInF32;
   Vec<s16> largest{};
   EncodeBatches<kValues>(
-      stretch, factors, element.nibbles, ahead,
+      stretch, factors, element, ahead,
       [&](std::size_t i, const auto& tile_of) NUMCAST_INLINE_LAMBDA {
         const auto two_vectors = [&](std::size_t first) NUMCAST_INLINE_LAMBDA {
           Vec<s32> signs[2], estimates[2], excess[2];
@@ -279,7 +283,7 @@ bool EncodeCodebook(const Stretch& stretch, const Factors& factors,
   float midpoints[kCodebookSize];
   __builtin_memcpy(midpoints, element.midpoints, sizeof midpoints);
   EncodeBatches<kValues>(
-      stretch, factors, element.nibbles, ahead,
+      stretch, factors, element, ahead,
       [&](std::size_t i, const auto& tile_of) NUMCAST_INLINE_LAMBDA {
         return Narrow<u8>([&](std::size_t j) NUMCAST_INLINE_LAMBDA {
           const TileVectors tile = tile_of(j);

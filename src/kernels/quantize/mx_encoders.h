@@ -40,8 +40,7 @@ bool ScanMx(const std::byte* in, const internal::ScaleParameters& scale,
             return codes;
           }
         });
-    const Vec<s16> codes = PowerOfTwoCodes(Min(maxima, Splat<s16>(BF16::kInfinity - 1)),
-                                           scale.increment, scale.max_exponent);
+    const Vec<s16> codes = PowerOfTwoCodes(Min(maxima, Splat<s16>(BF16::kInfinity - 1)), scale);
     const Vec<s16> origin = Splat<s16>(element.origin) + (codes - s16{BF16::kBias}) * kBinade;
     if (AnyBitSet(origin < kBinade || maxima >= s16{BF16::kInfinity} ? maxima : Vec<s16>{})) {
       return false;

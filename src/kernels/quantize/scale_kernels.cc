@@ -141,8 +141,7 @@ bool Choose(const Extents& extents, std::size_t tiles, const internal::ScalePara
     Vec<s32> zero_points{};
     Scales scales;
     if constexpr (kChoice == internal::kPowerOfTwo) {
-      const Vec<s32> fields =
-          PowerOfTwoCodes(fits & high_keys, scale.increment, scale.max_exponent);
+      const Vec<s32> fields = PowerOfTwoCodes(fits & high_keys, scale);
       scales = {As<float>(fields << F32::kMantissaBits), AsUnsigned(fields)};
     } else if constexpr (kChoice == internal::kSymmetric) {
       scales = Spanning(length, element.highest, type, element);

@@ -49,6 +49,7 @@ struct ScaleParameters {
   // two.
   std::uint32_t increment;
   int max_exponent;          // The elements' emax.
+  int largest_power_of_two;  // As LargestPowerOfTwoCode.
   std::uint32_t safe_limit;  // As SafeLimitCode.
 };
 

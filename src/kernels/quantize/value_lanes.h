@@ -3,6 +3,7 @@
 #define NUMCAST_KERNELS_QUANTIZE_VALUE_LANES_H_
 
 #include "kernels/cast/float_loaders.h"
+#include "kernels/quantize/scale_kernels.h"
 #include "kernels/quantize/scaled_arithmetic.h"
 #include "kernels/quantize/windows.h"
 #include "numcast/scheme.h"
@@ -72,16 +73,16 @@ NUMCAST_ALWAYS_INLINE Vec<Signed<Lane>> BlockMaxima(const LoadCodes& load) {
 
 // The e8m0 code for each finite maximum, which is a code of bf16 or f32. They have the same bias.
 template <typename V>
-NUMCAST_ALWAYS_INLINE V PowerOfTwoCodes(V maxima, u32 f32_increment, int max_exponent) {
+NUMCAST_ALWAYS_INLINE V PowerOfTwoCodes(V maxima, const internal::ScaleParameters& scale) {
   using T = LaneOf<V>;
   using Source = LaneFormat<Unsigned<T>>;
   // The upper half of the subnormals is the binade of 2^-127, so stretch it over their field.
   const V stretched = Max(Min(maxima, Splat<T>(Source::kMantissaMask + 1)) + maxima -
                               Splat<T>(Source::kMantissaMask + 1),
                           V{});
-  const auto increment = Splat<Unsigned<T>>(f32_increment >> (32 - kWidth<T>));
+  const auto increment = Splat<Unsigned<T>>(scale.increment >> (32 - kWidth<T>));
   const V field = AsSigned((AsUnsigned(stretched) + increment) >> Source::kMantissaBits);
-  return Min(Max(field - Splat<T>(max_exponent), V{}), Splat<T>(0xfe));
+  return Min(Max(field - Splat<T>(scale.max_exponent), V{}), Splat<T>(scale.largest_power_of_two));
 }
 
 // The encoder of integers works out value * slope + addend: the element plus one half and a margin,

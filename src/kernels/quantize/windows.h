@@ -24,8 +24,8 @@ enum ValueLanes : std::uint8_t { kF32Values, kBF16Values, kF16Values, kValueLane
 
 enum ElementKind : std::uint8_t { kIntegers, kFloats, kCodebook, kElementKinds };
 
-// How elements of 8 or 4 bits lie in memory.
-enum class Nibbles : std::uint8_t { kNone, kLowFirst, kHighFirst };
+// How elements lie in memory: each fills a byte, two share one, or each has one with bits to spare.
+enum class Nibbles : std::uint8_t { kNone, kLowFirst, kHighFirst, kOnePerByte };
 
 // How a fused encoder gets its quotient.
 enum Division : std::uint8_t { kExactly, kInF32, kByReciprocal, kDivisions };
@@ -34,6 +34,7 @@ struct ElementParameters {
   ElementKind kind;
   Division division;
   Nibbles nibbles;
+  std::uint8_t code_mask;  // Of an element's bits, if it has fewer than 8.
   bool has_offsets;
   bool has_tensor_scale;
   // The tensor scale or the elements' unit, and that as the sum of its top 14 bits and the rest.

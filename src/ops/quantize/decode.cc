@@ -18,7 +18,7 @@ class MxDecoder {
       : quantizer_(quantizer), matrix_(matrix) {
     const TileRules& rules = quantizer.rules;
     if (quantizer.product_lanes == kNearestBF16 && rules.scale == Type::kF8E8M0FNU &&
-        quantizer.scheme.tile.columns == kMxBlockValues && BitWidth(rules.element) <= 8 &&
+        matrix.tile_columns == kMxBlockValues && BitWidth(rules.element) <= 8 &&
         matrix.scale_order == ScaleOrder::kRowMajor && !quantizer.has_zero_points() &&
         rules.bias == 0 && !rules.has_codebook) {
       cast_ = FindRoute(quantizer.isa, quantizer.elements, Type::kBF16, Rounding::kNearestEven,
@@ -157,7 +157,8 @@ absl::Status DecodeMatrix(const Quantizer& quantizer, const Matrix& matrix) {
   const bool fuses = quantizer.decode != nullptr && quantizer.value_bits >= 8 &&
                      SuitsFusedKernels(quantizer, matrix);
   if (matrix.value_step != 1) return DecodeTransposed(quantizer, matrix, fuses);
-  if (!fuses && matrix.has_dense_values() && matrix.has_dense_elements()) {
+  // One run, since a row of packed values can start inside a byte.
+  if (!fuses && matrix.has_dense_values()) {
     return DecodeGenerally(quantizer, matrix, {0, 0, matrix.rows * matrix.columns}, matrix.values);
   }
   for (std::size_t row = 0; row < matrix.rows; ++row) {

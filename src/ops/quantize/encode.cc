@@ -114,7 +114,8 @@ std::size_t PartEnd(std::size_t first, std::size_t wanted, std::size_t group, bo
 void QuantizeRow(const Quantizer& quantizer, const Matrix& matrix, std::size_t row) {
   const std::size_t span = matrix.tile_columns, end = matrix.columns;
   const bool suits = SuitsFusedKernels(quantizer, matrix);
-  const bool has_mx = suits && quantizer.scan_mx != nullptr;
+  // Short rows that follow each other make tiles of another length than the scheme's.
+  const bool has_mx = suits && quantizer.scan_mx != nullptr && span == kMxBlockValues;
   const bool has_windows = suits && quantizer.has_one_pass;
   for (std::size_t column = 0; column < end;) {
     std::size_t stop = end;

@@ -233,7 +233,7 @@ ABSL_ATTRIBUTE_NOINLINE bool TryToDecode(const Quantizer& quantizer, const Matri
   Chunks chunks(quantizer, matrix, run);
   ChunkWriter writer;
   if (!lanes || !reader.Open(ElementsOf(quantizer, matrix), *lanes).ok() ||
-      !chunks.Open(*lanes, *lanes, SIZE_MAX, /*ends_at_rows=*/false).ok() ||
+      !chunks.Open(*lanes, *lanes, SIZE_MAX, !matrix.has_dense_elements()).ok() ||
       !OpenValues(quantizer, matrix, run, out, *lanes, writer).ok()) {
     return false;
   }

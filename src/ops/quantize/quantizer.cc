@@ -78,7 +78,10 @@ void DescribeElements(const Quantizer& quantizer, ElementParameters& element) {
   if (quantizer.element_bits == 4) {
     const bool high_first = quantizer.elements.packing == Packing::kHighFirst;
     element.nibbles = high_first ? Nibbles::kHighFirst : Nibbles::kLowFirst;
+  } else if (format.bits < 8) {
+    element.nibbles = Nibbles::kOnePerByte;
   }
+  element.code_mask = static_cast<std::uint8_t>(LowBits(format.bits));
   element.has_offsets = rules.zero_point == ZeroPoint::kOffset;
   element.lowest = ToF32(rules.lowest);
   element.highest = ToF32(rules.highest);
@@ -110,6 +113,7 @@ void DescribeScales(const TileRules& rules, ScaleParameters& scale, SearchParame
   scale.type = kScaleTypes[static_cast<std::size_t>(rules.scale)];
   scale.increment = static_cast<std::uint32_t>(~MantissaLimit(rules) >> (64 - 23));
   scale.max_exponent = rules.highest.exponent - rules.unit_bits;
+  if (rules.has_power_of_two_scales()) scale.largest_power_of_two = LargestPowerOfTwoCode(rules);
   scale.safe_limit = SafeLimitCode(rules.keeps_finite);
   if (rules.scale_rule != ScaleRule::kSearch || !FitsF32(rules.scale)) return;
   for (int i = 0; i < static_cast<int>(std::size(search.rounds)); ++i) {
@@ -123,6 +127,9 @@ ChooseKernel ChooserFor(const Quantizer& quantizer) {
   const ChooseKernel* choose = quantizer.scale_kernels->choose;
   if (!FitsF32(rules.scale) || !FitsF32(rules.element) || rules.adds_to_quotient) return nullptr;
   if (rules.zero_point == ZeroPoint::kNone) {
+    // Under elements that are all below 1, f32's subnormals have scales that the kernel cannot
+    // find.
+    if (quantizer.scale.max_exponent < 0 && rules.has_power_of_two_scales()) return nullptr;
     return choose[rules.has_power_of_two_scales() ? kPowerOfTwo : kSymmetric];
   }
   if (quantizer.element.has_tensor_scale || quantizer.zero_point_bits > 32) return nullptr;
@@ -231,7 +238,8 @@ bool CanDecodeFused(const Quantizer& quantizer) {
   }
   if (element.has_offsets) {
     return quantizer.decode_kernels->has_fma && quantizer.values.type == Type::kF32 &&
-           FitsF32(rules.zero_point_type) && !element.has_tensor_scale && rules.unit_bits == 0;
+           quantizer.has_plain_values && FitsF32(rules.zero_point_type) &&
+           !element.has_tensor_scale && rules.unit_bits == 0;
   }
   if (!quantizer.has_plain_values) return quantizer.has_exact_products && quantizer.scale_bits == 8;
   return std::abs(rules.tensor_scale.exponent) < 60;

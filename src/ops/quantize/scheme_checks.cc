@@ -173,8 +173,10 @@ absl::Status CheckComputable(const Scheme& scheme) {
   const bool is_power_of_two = MantissaBits(scheme.scale) == 0;
   if (scheme.scale_rule != ScaleRule::kSearch &&
       is_power_of_two == (scheme.scale_rule == ScaleRule::kNearest)) {
-    return Refuse("the scale rule ", scheme.scale_rule, " is not for scales of ", scheme.scale,
-                  "; use ", is_power_of_two ? "floor, even, ceil, rceil" : "nearest", " or search");
+    return Refuse(
+        "the scale rule ", scheme.scale_rule, " is not for scales of ", scheme.scale, "; use ",
+        is_power_of_two ? "floor, even, ceil, rceil, finite-even, finite-rceil" : "nearest",
+        " or search");
   }
   if (is_power_of_two && (scheme.zero_point != ZeroPoint::kNone || scheme.codebook != nullptr)) {
     return Refuse("scales of ", scheme.scale, " cannot be computed with zero points or a codebook");

@@ -54,7 +54,7 @@ Reference::Reference(const Scheme& scheme, Type value_type, const MatrixShape& s
     lowest_ = scheme.range.min;
     highest_ = scheme.range.max;
   } else if (lowest_ < 0 && scheme.zero_point == ZeroPoint::kNone &&
-             scheme_.scale_rule != ScaleRule::kSearch) {
+             (scheme_.scale_rule != ScaleRule::kSearch || scheme.scale == Type::kF8E8M0FNU)) {
     lowest_ = -highest_;
   }
   adds_to_quotient_ = scheme.zero_point == ZeroPoint::kElement &&
@@ -90,16 +90,25 @@ double Reference::PowerOfTwoScale(double amax) const {
   const double mantissa = std::ldexp(amax, -std::ilogb(amax));
   const int precision =
       IsFloat(scheme_.element) ? MantissaBits(scheme_.element) : std::ilogb(highest_);
-  bool doubles = false;
-  if (scheme_.scale_rule == ScaleRule::kCeil) doubles = mantissa > 1;
-  if (scheme_.scale_rule == ScaleRule::kEven) doubles = mantissa >= 2 - std::ldexp(0.5, -precision);
-  if (scheme_.scale_rule == ScaleRule::kRceil)
+  const ScaleRule rule = scheme_.scale_rule;
+  bool doubles = rule == ScaleRule::kCeil && mantissa > 1;
+  if (rule == ScaleRule::kEven || rule == ScaleRule::kFiniteEven) {
+    doubles = mantissa >= 2 - std::ldexp(0.5, -precision);
+  }
+  if (rule == ScaleRule::kRceil || rule == ScaleRule::kFiniteRceil) {
     doubles = std::ldexp(mantissa, std::ilogb(top)) > top;
-  return std::ldexp(1, std::clamp(std::ilogb(amax) - std::ilogb(top) + doubles, -127, 127));
+  }
+  double scale = std::ldexp(1, std::clamp(std::ilogb(amax) - std::ilogb(top) + doubles, -127, 127));
+  if (rule == ScaleRule::kEven || rule == ScaleRule::kCeil || rule == ScaleRule::kRceil)
+    return scale;
+  const double farthest = std::ldexp(std::max(highest_, -lowest_), -scheme_.unit_bits);
+  while (std::ilogb(farthest * scale) > std::ilogb(Largest(HomeType()))) scale /= 2;
+  return scale;
 }
 
 Type Reference::HomeType() const {
-  return IsFloat(value_type_) && BitWidth(value_type_) >= 16 ? value_type_ : Type::kF32;
+  return IsFloat(value_type_) && HasSign(value_type_) && HasNaN(value_type_) ? value_type_
+                                                                             : Type::kF32;
 }
 
 double Reference::SpanningScale(double length, double steps, double offset, double farthest) const {
