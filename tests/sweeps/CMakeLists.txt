@@ -1,0 +1,7 @@
+numcast_add_test(bits bits_test.cc doors.cc draw.cc found_cases_test.cc)
+target_link_libraries(bits_test PRIVATE numcast_scheme_reference)
+if(NUMCAST_SIMULATE_CUDA)
+  target_sources(bits_test PRIVATE gpu_door.cc)
+  target_compile_definitions(bits_test PRIVATE NUMCAST_HAS_GPU_DOOR)
+  target_link_libraries(bits_test PRIVATE numcast_simulated_cuda)
+endif()

@@ -1,0 +1,167 @@
+#include "sweeps/doors.h"
+
+#include <gtest/gtest.h>
+
+#include "numcast/c_api.h"
+#include "support/environment.h"
+#include "support/matchers.h"
+
+namespace numcast::test {
+namespace {
+
+QuantizedView In(const Arrays& a) {
+  return {a.elements.In(), a.scales.In(), a.zero_points.In(), a.tensor_scale};
+}
+
+MutableQuantizedView Out(Arrays& a) {
+  return {a.elements.Out(), a.scales.Out(), a.zero_points.Out(), &a.tensor_scale};
+}
+
+void EncodeAndDecode(const Case& c, const QuantizeOptions& options, bool encodes, Arrays& a) {
+  if (encodes) {
+    EXPECT_TRUE(IsOk(Quantize(c.scheme, c.values.In(), c.shape, a.scales.In(), a.zero_points.In(),
+                              a.elements.Out(), options)));
+  }
+  EXPECT_TRUE(IsOk(Dequantize(c.scheme, In(a), c.shape, a.decoded.Out(), c.cast)));
+}
+
+bool RunChecked(const Case& c, Arrays& a) {
+  if (c.start == Start::kValues) {
+    EXPECT_TRUE(IsOk(Quantize(c.scheme, c.values.In(), c.shape, Out(a), c.options)));
+  }
+  EncodeAndDecode(c, c.options, c.start == Start::kValuesAndScales, a);
+  return true;
+}
+
+bool RunInSteps(const Case& c, Arrays& a) {
+  if (c.start != Start::kValues || a.scales.In().count == 0) return false;
+  const HostileFloatMode hostile;
+  QuantizeOptions options = c.options;
+  if (c.scheme.has_tensor_scale && !options.tensor_scale) {
+    a.tensor_scale = ComputeTensorScale(c.scheme, c.values.In(), c.shape, options).value();
+    options.tensor_scale = a.tensor_scale;
+  }
+  EXPECT_TRUE(IsOk(ComputeScales(c.scheme, c.values.In(), c.shape, a.scales.Out(),
+                                 a.zero_points.Out(), options)));
+  EncodeAndDecode(c, options, true, a);
+  return true;
+}
+
+std::optional<QuantizePlan> PlanFor(const Case& c) {
+  if (!c.is_plain) return std::nullopt;
+  // A scheme whose scales cannot be computed has no plan.
+  const absl::StatusOr<QuantizePlan> plan =
+      QuantizePlan::Create(c.scheme, c.values.In().encoding, c.options);
+  return plan.ok() ? std::optional(*plan) : std::nullopt;
+}
+
+bool RunPlan(const Case& c, Arrays& a) {
+  const std::optional<QuantizePlan> plan = PlanFor(c);
+  if (!plan || c.start == Start::kValuesAndScales) return false;
+  if (c.start == Start::kValues) {
+    EXPECT_TRUE(IsOk(plan->Quantize(c.values.In(), c.shape, Out(a))));
+  }
+  EXPECT_TRUE(IsOk(plan->Dequantize(In(a), c.shape, a.decoded.Out())));
+  return true;
+}
+
+bool RunUnchecked(const Case& c, Arrays& a) {
+  const std::optional<QuantizePlan> plan = PlanFor(c);
+  if (!plan || c.shape.value_stride != 0 || c.shape.element_stride != 0) return false;
+  const HostileFloatMode hostile;
+  const std::size_t rows = c.shape.rows, columns = c.shape.columns;
+  const std::byte* values = c.values.In().bytes.data();
+  std::byte *elements = a.elements.Out().bytes.data(), *scales = a.scales.Out().bytes.data(),
+            *zero_points = a.zero_points.Out().bytes.data();
+  if (c.start == Start::kValues) {
+    plan->QuantizeUnchecked(values, rows, columns, elements, scales, zero_points);
+  } else if (c.start == Start::kValuesAndScales) {
+    plan->QuantizeWithScalesUnchecked(values, scales, zero_points, rows, columns, elements);
+  }
+  plan->DequantizeUnchecked(elements, scales, zero_points, rows, columns,
+                            a.decoded.Out().bytes.data());
+  return true;
+}
+
+template <typename Enum>
+std::int32_t Number(Enum value) {
+  return static_cast<std::int32_t>(value);
+}
+
+template <typename Struct, typename View>
+Struct ToC(const View& view) {
+  const Encoding& encoding = view.encoding;
+  const bool is_big = encoding.order == ByteOrder::kBig;
+  return {{Number(encoding.type), is_big ? NUMCAST_BYTE_ORDER_BIG : NUMCAST_BYTE_ORDER_LITTLE,
+           Number(encoding.packing)},
+          view.bytes.data(),
+          view.bytes.size(),
+          view.count};
+}
+
+numcast_scheme ToC(const Scheme& s, const QuantizeOptions& options) {
+  return {Number(s.element),
+          Number(s.scale),
+          s.tile.rows,
+          s.tile.columns,
+          Number(s.tile.crosses_rows),
+          Number(options.scale_rule.value_or(s.scale_rule)),
+          Number(s.zero_point),
+          Number(s.zero_point_type),
+          Number(s.has_tensor_scale),
+          Number(options.quotient.value_or(s.quotient)),
+          s.range.min,
+          s.range.max,
+          s.codebook,
+          s.unit_bits,
+          Number(s.layout.packing),
+          Number(s.layout.offset_binary),
+          Number(s.layout.pads_zero_point_rows),
+          Number(s.layout.transposed),
+          Number(s.layout.scale_order),
+          s.ggml_type,
+          s.block_bytes};
+}
+
+bool RunFromC(const Case& c, Arrays& a) {
+  const auto in = [](const Buffer& buffer) { return ToC<numcast_array>(buffer.In()); };
+  const auto out = [](Buffer& buffer) { return ToC<numcast_mutable_array>(buffer.Out()); };
+  const numcast_scheme scheme = ToC(c.scheme, c.options);
+  const numcast_matrix_shape shape = {c.shape.rows, c.shape.columns, c.shape.value_stride,
+                                      c.shape.element_stride};
+  const numcast_quantize_options options = {sizeof options, Number(c.options.rounding),
+                                            c.options.tensor_scale.value_or(0), c.options.seed,
+                                            c.options.first_index};
+  const numcast_cast_options cast = {sizeof cast, Number(c.cast.rounding), Number(c.cast.overflow),
+                                     c.cast.seed, c.cast.first_index};
+  const numcast_array values = in(c.values);
+  const numcast_mutable_array decoded = out(a.decoded);
+  numcast_mutable_quantized made = {out(a.elements), out(a.scales), out(a.zero_points),
+                                    a.tensor_scale};
+  numcast_quantized read = {in(a.elements), in(a.scales), in(a.zero_points), 0};
+  numcast_status status = NUMCAST_OK;
+  if (c.start == Start::kValues) {
+    status = numcast_quantize(&scheme, &values, &shape, &made, &options);
+  } else if (c.start == Start::kValuesAndScales) {
+    status = numcast_quantize_with_scales(&scheme, &values, &shape, &read.scales, &read.zero_points,
+                                          &made.elements, &options);
+  }
+  a.tensor_scale = read.tensor_scale = made.tensor_scale;
+  if (status == NUMCAST_OK) status = numcast_dequantize(&scheme, &read, &shape, &decoded, &cast);
+  EXPECT_EQ(status, NUMCAST_OK) << numcast_last_error();
+  return true;
+}
+
+}  // namespace
+
+std::vector<Door> Doors() {
+  return {
+    {"the checked calls", RunChecked}, {"the calls in steps", RunInSteps}, {"a plan", RunPlan},
+        {"the unchecked calls", RunUnchecked}, {"the C API", RunFromC},
+#if defined(NUMCAST_HAS_GPU_DOOR)
+        {"the simulated GPU", RunOnSimulatedGpu, /*uses_backend=*/false},
+#endif
+  };
+}
+
+}  // namespace numcast::test
