@@ -96,6 +96,7 @@ enum class Reason : std::uint8_t {
   kConv1D,
   kUndivided,
   kKeptByGgml,
+  kWouldGrow,
 };
 
 // "of rank below 2" and so on: words that can follow "3 tensors".
@@ -136,10 +137,14 @@ struct ConvertOptions {
   bool dry_run = false;     // Measures, and writes nothing. The output's path may be empty.
   std::size_t threads = 0;  // The most to use. 0 is one per core.
 
-  // For checkpoints: shell patterns that match whole names.
+  // For checkpoints: shell patterns that match whole names. One that takes no effect is an error.
   std::vector<std::string> include, exclude;
   // The first that matches a tensor takes the place of `to`.
   std::vector<std::pair<std::string, Format>> overrides;
+  // The tensors that match hold plain values, whatever lies beside them or is declared.
+  std::vector<std::string> unscaled;
+  // The tile of another tool's scales, for an input that neither declares it nor shows it.
+  std::optional<Tile> from_tile;
 
   // The default is compressed-tensors for a model, and else numcast's.
   std::optional<OutputLayout> layout;

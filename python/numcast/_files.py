@@ -19,6 +19,7 @@ _RENAMED = {
     "from": "source_type",
     "from-byte-order": "source_byte_order",
     "from-packing": "source_packing",
+    "from-tile": "source_tile",
 }
 _VALUES = "saturate|wrap|stochastic|numcast|fp8|bf16"
 
@@ -75,6 +76,8 @@ def convert(
     include: str | Iterable[str] = (),
     exclude: str | Iterable[str] = (),
     overrides: Mapping[str, DType] | None = None,
+    unscaled: str | Iterable[str] = (),
+    source_tile: str | None = None,
     layout: str | None = None,
     activations: bool = False,
     allow_loss: bool = False,
@@ -93,8 +96,9 @@ def convert(
     """Converts a model's folder, or a safetensors, GGUF, .npy, .npz or raw file.
 
     The keywords are the options of `numcast convert`; `overrides` maps patterns to targets, as its
-    --for does. The result is its JSON report, with the member "notes". Without `measure` the call
-    is quicker, but the report lists no tensors and its losses are only bounds.
+    --for does, and `source_tile` is its --from-tile, such as "128x128". The result is its JSON
+    report, with the member "notes". Without `measure` the call is quicker, but the report lists no
+    tensors and its losses are only bounds.
 
     `progress` gets the bytes that are done and their total. An exception from it, Ctrl-C or any
     error leaves the target as it was.
@@ -109,6 +113,7 @@ def convert(
         to=target_name(to),
         include=_patterns(include),
         exclude=_patterns(exclude),
+        unscaled=_patterns(unscaled),
         overrides=[(*_patterns(key), target_name(own)) for key, own in (overrides or {}).items()],
         source_type=None if source_type is None else type_name(source_type),
     )

@@ -58,6 +58,8 @@ checkpoint::ConvertOptions OptionsOf(nb::handle keywords) {
     options.overrides.emplace_back(TextOf(pair[0]),
                                    cli::ParseTarget(nb::cast<std::string>(pair[1])));
   }
+  for (const nb::handle pattern : keywords["unscaled"]) options.unscaled.push_back(TextOf(pattern));
+  options.from_tile = parsed("source_tile", cli::ParseTile);
   options.layout = parsed("layout", cli::ParseLayout);
   options.quantizes_activations = is_set("activations");
   options.container = parsed("format", cli::ParseContainer);

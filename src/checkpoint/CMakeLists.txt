@@ -20,6 +20,7 @@ add_library(numcast_checkpoint_objects OBJECT
   destination.cc
   folder.cc
   foreign.cc
+  gguf_parts.cc
   glob.cc
   grid.cc
   io/input_file.cc
@@ -30,15 +31,21 @@ add_library(numcast_checkpoint_objects OBJECT
   io/undo_folder.cc
   job.cc
   layer_names.cc
+  layouts/comfy.cc
+  layouts/declaration.cc
   layouts/gguf_layout.cc
+  layouts/gguf_records.cc
   layouts/loader_layouts.cc
   layouts/numcast_layout.cc
   layouts/other_tools.cc
   layouts/storage.cc
+  layouts/stray_tensors.cc
   layouts/tensor.cc
+  layouts/tiles.cc
   model_folder.cc
   model_output.cc
   own_files.cc
+  patterns.cc
   plan.cc
   report_json.cc
   run.cc

@@ -9,6 +9,7 @@
 #include "checkpoint/containers/array_file.h"
 #include "checkpoint/containers/safetensors.h"
 #include "checkpoint/folder.h"
+#include "checkpoint/gguf_parts.h"
 #include "checkpoint/io/errors.h"
 #include "checkpoint/io/paths.h"
 #include "checkpoint/layouts/gguf_layout.h"
@@ -89,6 +90,11 @@ absl::StatusOr<Checkpoint> Checkpoint::Open(const FileSystem& system, InputFile&
   Checkpoint checkpoint(system, options.path);
   checkpoint.container_ = kind.container;
   checkpoint.array_options_ = options;
+  if (GgufHeader header; kind.container == Container::kGguf && ReadGguf(source, header).ok()) {
+    // ReadFile reports an error of either call.
+    if (auto parts = FindGgufParts(options.path, header); parts.ok())
+      checkpoint.gguf_parts_ = *std::move(parts);
+  }
   if (!kind.is_index) {
     checkpoint.files_ = {{options.path, NameOf(options.path)}};
     return checkpoint;
@@ -134,6 +140,8 @@ void Checkpoint::AddUnlistedFiles(bool takes_folder) {
 }
 
 absl::StatusOr<InputFile> Checkpoint::OpenFile(std::size_t number) const {
+  if (number != 0 && !gguf_parts_.empty())
+    return InputFile::OpenRegular(*system_, gguf_parts_[number]);
   const std::string& path = files_[number].path;
   return index_ ? InputFile::OpenRegular(*system_, path) : InputFile::Open(*system_, path);
 }
@@ -144,7 +152,10 @@ absl::Status Checkpoint::ReadEntries(Contents& contents) const {
   if (container_ == Container::kSafetensors) return ReadHeader(source, contents.header);
   absl::Status status = ReadGguf(source, contents.gguf);
   contents.tensors = TakeTensors(contents.gguf);
-  return status;
+  NUMCAST_RETURN_IF_ERROR(status);
+  if (gguf_parts_.empty()) return FindGgufParts(path_, contents.gguf).status();
+  NUMCAST_ASSIGN_OR_RETURN(contents, JoinGgufParts(*system_, gguf_parts_));
+  return absl::OkStatus();
 }
 
 Contents Checkpoint::ReadFile(std::size_t number) const {

@@ -50,7 +50,10 @@ class Checkpoint {
   const std::optional<Index>& index() const { return index_; }
   const std::vector<Member>& files() const { return files_; }
   const std::vector<std::string>& notes() const { return notes_; }
+  // The paths of a split GGUF model, which counts as one file. Empty for any other checkpoint.
+  const std::vector<std::string>& gguf_parts() const { return gguf_parts_; }
 
+  // A split model's numbers are those of its parts.
   absl::StatusOr<InputFile> OpenFile(std::size_t number) const;
   // Leaves out a tensor that the index puts in another shard.
   Contents ReadFile(std::size_t number) const;
@@ -72,6 +75,7 @@ class Checkpoint {
   std::optional<Index> index_;
   std::vector<Member> files_;  // The index's shards come first, in its order.
   std::vector<std::string> notes_;
+  std::vector<std::string> gguf_parts_;
 };
 
 // The header of the safetensors file at `path`.

@@ -1,6 +1,7 @@
 #include "checkpoint/chunk_reader.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "checkpoint/io/errors.h"
 #include "numcast/arithmetic.h"
@@ -51,7 +52,7 @@ absl::Status Repad(ArrayView from, MutableArrayView to, std::size_t rows, Buffer
 }
 
 bool ChunkReader::IsDirect(const Storage& storage) {
-  return storage.coding && !storage.is_transposed &&
+  return storage.coding && !storage.is_transposed && storage.factors == Storage::kNoFactor &&
          storage.coding->extra != Coding::kInverseTensorScale;
 }
 
@@ -67,9 +68,38 @@ absl::StatusOr<ArrayView> ChunkReader::Read(Buffer& buffer, Encoding encoding, s
   return ArrayView(view);
 }
 
+// The scales of 128 rows and 4 columns fill a block, whose line r has those of the rows r, r + 32,
+// r + 64 and r + 96.
+absl::StatusOr<ArrayView> ChunkReader::ReadScalesIn128x4(const Storage& storage, const Stack& stack,
+                                                         const Chunk& chunk) {
+  constexpr std::size_t kRows = 128, kColumns = 4, kBlock = kRows * kColumns;
+  const std::size_t group = storage.coding->scheme.tile.columns;
+  const std::uint64_t first = chunk.column / group;
+  const auto columns = static_cast<std::size_t>(DivideUp(chunk.columns, group));
+  const auto top = static_cast<std::size_t>(chunk.row % kRows),
+             left = static_cast<std::size_t>(first % kColumns);
+  const std::uint64_t stride = DivideUp(stack.row_length, group * kColumns) * kBlock;
+  const Runs runs = {
+      storage.offsets[kScales] + chunk.row / kRows * stride + first / kColumns * kBlock, stride,
+      static_cast<std::size_t>(DivideUp(top + chunk.rows, kRows)),
+      static_cast<std::size_t>(DivideUp(left + columns, kColumns)) * kBlock};
+  NUMCAST_ASSIGN_OR_RETURN(const ArrayView blocks,
+                           Read(extra_, Type::kU8, storage.files[kScales], runs));
+  const MutableArrayView scales = scales_.View(storage.coding->scales(), chunk.rows * columns);
+  std::byte* next = scales.bytes.data();
+  for (std::size_t row = top; row < top + chunk.rows; ++row) {
+    const std::size_t start =
+        row / kRows * runs.length + row % 32 * 16 + row % kRows / 32 * kColumns;
+    for (std::size_t column = left; column < left + columns; ++column)
+      *next++ = blocks.bytes[start + column / kColumns * kBlock + column % kColumns];
+  }
+  return ArrayView(scales);
+}
+
 absl::StatusOr<ArrayView> ChunkReader::ReadScales(const Storage& storage, const Stack& stack,
                                                   const Chunk& chunk) {
   const Coding& coding = *storage.coding;
+  if (coding.has_scales_in_128x4) return ReadScalesIn128x4(storage, stack, chunk);
   const Encoding stored = coding.extra == Coding::kNestedScales ? Type::kU8 : coding.scales();
   const Runs runs = TileRuns(storage, kScales, stored, stack, chunk);
   NUMCAST_ASSIGN_OR_RETURN(const ArrayView scales,
@@ -109,8 +139,9 @@ absl::StatusOr<QuantizedMatrix> ChunkReader::ReadQuantized(const Storage& storag
     chunk = {0, chunk.row * stack.row_length + chunk.column, 1, chunk.count()};
     stack = {chunk.column + chunk.columns, 1};
   }
-  NUMCAST_ASSIGN_OR_RETURN(const ArrayView elements, Read(elements_, storage.encoding, 0,
-                                                          ElementRuns(storage, stack, chunk)));
+  NUMCAST_ASSIGN_OR_RETURN(const ArrayView elements,
+                           Read(elements_, storage.encoding, storage.files[kElements],
+                                ElementRuns(storage, stack, chunk)));
   QuantizedMatrix matrix = {ChunkScheme(coding), {elements}, {chunk.rows, chunk.columns}};
   if (coding.scheme.ggml_type != 0) return matrix;
   QuantizedView& parts = matrix.parts;
@@ -135,8 +166,9 @@ absl::StatusOr<ArrayView> ChunkReader::ReadAsStored(const Job& job, const Stack&
                                                     Rounding rounding) {
   const Storage& from = job.from;
   if (!from.coding) {
-    NUMCAST_ASSIGN_OR_RETURN(const ArrayView values,
-                             Read(values_, from.encoding, 0, ElementRuns(from, stack, chunk)));
+    NUMCAST_ASSIGN_OR_RETURN(
+        const ArrayView values,
+        Read(values_, from.encoding, from.files[kElements], ElementRuns(from, stack, chunk)));
     return ArrayView(values.encoding, values.bytes, chunk.count());
   }
   NUMCAST_ASSIGN_OR_RETURN(const QuantizedMatrix matrix,
@@ -157,9 +189,34 @@ absl::StatusOr<ArrayView> ChunkReader::ReadAsStored(const Job& job, const Stack&
   return ArrayView(values);
 }
 
+// Both the values and the factor are of f32, so f64 holds each product.
+absl::StatusOr<ArrayView> ChunkReader::ApplyFactor(const Job& job, const Chunk& chunk,
+                                                   ArrayView values) {
+  const Storage& from = job.from;
+  const std::uint64_t number = from.factors == Storage::kOneFactor ? 0 : chunk.row / job.height;
+  NUMCAST_ASSIGN_OR_RETURN(const ArrayView stored,
+                           Read(extra_, {Type::kF32, ByteOrder::kLittle}, from.files[kExtra],
+                                {from.offsets[kExtra] + 4 * number, 0, 1, 4}));
+  double factor = 0;
+  NUMCAST_RETURN_IF_ERROR(Cast(stored, absl::MakeSpan(&factor, 1)));
+  if (!std::isfinite(factor)) {
+    return BadInput(inputs_[from.files[kExtra]].name(), ": the scale of ", Quote(job.name),
+                    " is not finite");
+  }
+  const MutableArrayView products = products_.View(Type::kF64, values.count);
+  NUMCAST_RETURN_IF_ERROR(Cast(values, products));
+  NUMCAST_RETURN_IF_ERROR(Multiply(products, absl::MakeConstSpan(&factor, 1), products));
+  return ArrayView(products);
+}
+
 absl::StatusOr<ArrayView> ChunkReader::ReadValues(const Job& job, const Chunk& chunk,
                                                   float tensor_scale, Rounding rounding) {
   const Stack stack = StackOf(job);
+  if (job.from.factors != Storage::kNoFactor) {
+    NUMCAST_ASSIGN_OR_RETURN(const ArrayView values,
+                             ReadAsStored(job, stack, chunk, tensor_scale, rounding));
+    return ApplyFactor(job, chunk, values);
+  }
   if (!job.from.is_transposed) return ReadAsStored(job, stack, chunk, tensor_scale, rounding);
   const Chunk mirrored = {chunk.row / stack.height * stack.row_length + chunk.column,
                           chunk.row % stack.height, chunk.columns, chunk.rows};

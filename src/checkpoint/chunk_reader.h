@@ -47,11 +47,15 @@ class ChunkReader {
                                  const Runs& runs);
   absl::StatusOr<ArrayView> ReadScales(const Storage& storage, const Stack& stack,
                                        const Chunk& chunk);
+  absl::StatusOr<ArrayView> ReadScalesIn128x4(const Storage& storage, const Stack& stack,
+                                              const Chunk& chunk);
+  absl::StatusOr<ArrayView> ApplyFactor(const Job& job, const Chunk& chunk, ArrayView values);
   absl::StatusOr<ArrayView> ReadAsStored(const Job& job, const Stack& stack, const Chunk& chunk,
                                          float tensor_scale, Rounding rounding);
 
   Inputs& inputs_;
-  Buffer elements_, scales_, extra_, unnested_, padded_, tight_, repadded_, values_, transposed_;
+  Buffer elements_, scales_, extra_, unnested_, padded_, tight_, repadded_, values_, transposed_,
+      products_;
 };
 
 }  // namespace numcast::checkpoint

@@ -132,9 +132,10 @@ class ArrayConverter {
 
 absl::StatusOr<Report> ConvertArray(Call& call, InputFile& input) {
   const ConvertOptions& options = call.options;
-  if (!options.include.empty() || !options.exclude.empty() || !options.overrides.empty()) {
-    return BadRequest("--include, --exclude and --for are for checkpoints, but ", input.name(),
-                      " is not one");
+  if (!options.include.empty() || !options.exclude.empty() || !options.overrides.empty() ||
+      !options.unscaled.empty()) {
+    return BadRequest("--include, --exclude, --for and --unscaled are for checkpoints, but ",
+                      input.name(), " is not one");
   }
   NUMCAST_ASSIGN_OR_RETURN(const ArrayFile array, OpenArray(input, call.input));
   if (input.size()) NUMCAST_RETURN_IF_ERROR(CheckEnd(input, array));

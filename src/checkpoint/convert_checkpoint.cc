@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "checkpoint/gguf_parts.h"
 #include "checkpoint/io/buffered_writer.h"
 #include "checkpoint/io/paths.h"
 #include "checkpoint/model_folder.h"
@@ -104,7 +105,7 @@ class Converter {
     };
     NUMCAST_RETURN_IF_ERROR(VisitPlans([](std::string_view) {}, check));
     selection_.NoteExceptions(call_.notes);
-    return selection_.CheckPatterns(destination_.replaces_input, call_.notes);
+    return selection_.CheckPatterns();
   }
 
   absl::Status Pass(Outputs& outputs, JobSettings settings, Tally& tally) {
@@ -225,11 +226,12 @@ absl::StatusOr<Report> ConvertCheckpoint(Call& call, InputFile& input) {
     NUMCAST_ASSIGN_OR_RETURN(
         destination, ChooseDestination(call.system, checkpoint,
                                        survey.is_model ? Join(call.output, "") : call.output));
+    NUMCAST_RETURN_IF_ERROR(KeepApartFromGgufParts(call.system, checkpoint, destination));
     NUMCAST_ASSIGN_OR_RETURN(neighbours, Neighbours::Check(call.system, destination));
   }
   // A config beside numcast's layout would make a loader make up the weights.
   survey.is_model &= call.options.layout != OutputLayout::kNumcast;
-  NUMCAST_RETURN_IF_ERROR(survey.Take(call.system, checkpoint));
+  NUMCAST_RETURN_IF_ERROR(survey.Take(call.system, checkpoint, call.options));
   Selection selection(call.options, targets, survey);
   std::optional<ModelFolder> model;
   if (survey.is_model) model.emplace(call, checkpoint, selection);

@@ -4,10 +4,11 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
-#include <set>
 
 #include "absl/strings/match.h"
+#include "checkpoint/glob.h"
 #include "checkpoint/io/errors.h"
+#include "checkpoint/layouts/tiles.h"
 #include "numcast/cast.h"
 #include "numcast/shape.h"
 
@@ -35,51 +36,9 @@ const Layout& ForeignLayout() {
   return layout;
 }
 
-// What a model's config says of its quantization.
-struct Declared {
-  explicit Declared(const Json* config) : exists(config != nullptr) {
-    if (!exists) return;
-    const Json method = config->value("quant_method", Json());
-    for (const char* known :
-         {"compressed-tensors", "fp8", "mxfp8", "fbgemm_fp8", "mxfp4", "bitsandbytes"}) {
-      is_readable |= method == known;
-    }
-    ForEachMember(*config, [this](std::string_view key, const Json& value) {
-      // Rotated or sparse weights need more than their scales.
-      if (key == "transform_config" && !value.empty()) is_readable = false;
-      if (key == "sparsity_config" && value.is_object() &&
-          value.value("format", Json("dense")) != "dense") {
-        is_readable = false;
-      }
-      if (key == "weight_block_size") AddTile(value);
-      if (key == "weights" && value.is_object()) AddWeights(value);
-    });
-  }
-
-  void AddTile(const Json& sizes) {
-    const auto is_size = [](const Json& size) { return size.is_number_unsigned() && size != 0; };
-    if (sizes.is_array() && sizes.size() == 2 && is_size(sizes[0]) && is_size(sizes[1])) {
-      tiles.push_back({sizes[0].get<std::size_t>(), sizes[1].get<std::size_t>()});
-    }
-  }
-
-  void AddWeights(const Json& weights) {
-    const Json strategy = weights.value("strategy", Json());
-    if (strategy == "tensor") tiles.push_back({Tile::kAll, Tile::kAll});
-    if (strategy == "channel") tiles.push_back({1, Tile::kAll});
-    AddTile(weights.value("block_structure", Json()));
-    AddTile(Json::array({1U, weights.value("group_size", Json())}));
-    const Json width = weights.value("num_bits", Json());
-    if (width.is_number_unsigned()) bits.insert(width.get<std::int64_t>());
-  }
-
-  bool exists;
-  bool is_readable = !exists;
-  std::vector<Tile> tiles;      // Empty if any will do.
-  std::set<std::int64_t> bits;  // The same.
-};
-
-bool IsFp8(Type type) { return IsFloat(type) && BitWidth(type) == 8 && HasSign(type); }
+// The scales of attention's cache. Some plain models have vectors of these names.
+constexpr const char* kCacheScales[] = {"*.[qkv]_scale", "*.kv_scale", "*.prob_scale",
+                                        "*.[qkv]_zero_point", "*.qscale_act"};
 
 std::optional<std::string> Without(const std::string& name, absl::string_view ending) {
   if (!absl::EndsWith(name, ending)) return std::nullopt;
@@ -90,24 +49,31 @@ std::optional<std::string> Without(const std::string& name, absl::string_view en
 
 class ForeignFinder {
  public:
-  ForeignFinder(const Checkpoint& checkpoint, const Config* config)
+  ForeignFinder(const Checkpoint& checkpoint, const OtherQuantization& others,
+                const std::optional<Declaration>& declaration,
+                const std::optional<Tile>& stated_tile)
       : checkpoint_(checkpoint),
-        config_(config),
-        declared_(config != nullptr ? config->quantization() : nullptr) {}
+        others_(others),
+        is_declared_(declaration.has_value()),
+        declared_(declaration.value_or(Declaration())),
+        stated_tile_(stated_tile) {}
 
-  absl::StatusOr<ForeignTensors> Run(const OtherQuantization& others) {
-    if (!declared_.is_readable) return ForeignTensors();
+  absl::StatusOr<ForeignTensors> Run() {
+    if (is_declared_ && !declared_.is_readable) return ForeignTensors();
     for (std::size_t i = 0; i < checkpoint_.files().size(); ++i) {
       NUMCAST_ASSIGN_OR_RETURN(Contents contents, checkpoint_.ReadWholeFile(i));
       for (Tensor& tensor : contents.tensors) {
         if (tensor.storage.coding) continue;
         const Type type = tensor.storage.encoding.type;
-        if (others.Claims(tensor.name)) {
+        if ((tensor.count == 1 || declared_.quantizes_cache) &&
+            MatchesAny(kCacheScales, tensor.name))
+          found_.companions_.insert(tensor.name);
+        if (others_.Claims(tensor.name)) {
           entries_[tensor.name] = {type, std::move(tensor.shape), tensor.count,
                                    tensor.storage.offsets[kElements], i};
-        } else if (declared_.exists && IsFp8(type) && tensor.shape.size() >= 2) {
+        } else if (is_declared_ && others_.NeedsScale(tensor)) {
           return BadInput(checkpoint_.files()[i].path, ": tensor ", Quote(tensor.name),
-                          " has no scale, though ", config_->path(),
+                          " has no scale, though ", declared_.path,
                           " says that the model is quantized");
         }
       }
@@ -170,7 +136,7 @@ class ForeignFinder {
     return absl::OkStatus();
   }
 
-  // DeepSeek, Qwen, ComfyUI, and the 8-bit formats of compressed-tensors.
+  // DeepSeek, Qwen, ComfyUI, Mistral, ModelOpt, and the 8-bit formats of compressed-tensors.
   absl::Status TryBytes(const std::string& name, const Stored& entry) {
     if (entry.shape.size() < 2 ||
         (!IsFp8(entry.type) && (entry.type != Type::kS8 || declared_.bits.empty()))) {
@@ -178,17 +144,41 @@ class ForeignFinder {
     }
     const std::string layer = Without(name, "weight").value_or(name + ".");
     for (const std::string& scale_name :
-         {name + "_scale_inv", name + "_scale", layer + "scale_weight", layer + "scale"}) {
+         {name + "_scale_inv", name + "_scale", name + "_weight_scale", layer + "scale_weight",
+          layer + "qscale_weight", layer + "scale"}) {
       const Named* scales = Find(scale_name);
-      // ComfyUI's scales for blocks are in the order of a kernel, and have no config.
-      if (scales == nullptr ||
-          (Find(layer + "comfy_quant") != nullptr && scales->second.count != 1))
-        continue;
+      if (scales == nullptr) continue;
       Weight weight = {name, entry, name, entry.shape, Coding(Scheme{entry.type}), scales};
+      NUMCAST_ASSIGN_OR_RETURN(const std::optional<ComfyLayer> comfy, FindComfyLayer(name, layer));
+      if (comfy) {
+        if (comfy->kind == ComfyLayer::kUnknown ||
+            comfy->shape.value_or(entry.shape) != entry.shape)
+          break;
+        if (comfy->kind == ComfyLayer::kMxfp8) return AddComfyMxfp8(weight);
+      }
+      // Nothing tells the order of ComfyUI's other scales of one byte.
+      if ((comfy || others_.comfy().exists()) && BitWidth(scales->second.type) == 8) break;
       NUMCAST_RETURN_IF_ERROR(FindTile(weight));
       return Add(weight);
     }
     return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::optional<ComfyLayer>> FindComfyLayer(const std::string& weight,
+                                                           const std::string& layer) {
+    if (const ComfyLayer* listed = others_.comfy().Find(weight)) return *listed;
+    const Named* account = Find(layer + "comfy_quant");
+    if (account == nullptr) return std::nullopt;
+    NUMCAST_ASSIGN_OR_RETURN(const Json json, ReadObject(*account));
+    return ComfyLayer::Parse(json);
+  }
+
+  absl::Status AddComfyMxfp8(Weight& weight) {
+    Scheme& scheme = weight.coding.scheme;
+    scheme.scale = Type::kF8E8M0FNU;
+    scheme.tile = {1, 32};
+    weight.coding.has_scales_in_128x4 = true;
+    return Add(weight);
   }
 
   // compressed-tensors.
@@ -244,19 +234,11 @@ class ForeignFinder {
                     std::end(kNf4Codebook))) {
       return Disagrees(*codebook, "is not NF4's codebook");
     }
-    NUMCAST_ASSIGN_OR_RETURN(const auto text, ReadAs<std::uint8_t>(state.second));
-    JsonBuilder builder;
-    const auto add = [&](const JsonValue& value) {
-      builder.Add(value);
-      return absl::OkStatus();
-    };
-    const std::string json_text(text.begin(), text.end());
-    const bool is_json = ReadJson(SourceOf(name, json_text), {kMaxRank, kMaxRank}, add).ok();
-    const Json& json = *builder.document();
+    NUMCAST_ASSIGN_OR_RETURN(const Json json, ReadObject(state));
     const Json sizes = json.value("shape", Json()), block = json.value("blocksize", Json());
     const auto is_size = [](const Json& size) { return size.is_number_unsigned() && size != 0; };
-    if (!is_json || !sizes.is_array() || sizes.empty() ||
-        !std::all_of(sizes.begin(), sizes.end(), is_size) || !is_size(block) || block > 1 << 20) {
+    if (!sizes.is_array() || sizes.empty() || !std::all_of(sizes.begin(), sizes.end(), is_size) ||
+        !is_size(block) || block > 1 << 20) {
       return Disagrees(state, "does not give a shape and a block size");
     }
     Weight weight = {name, entry, name, sizes.get<Shape>(), Coding(*SchemeFromName("nf4")), scales};
@@ -289,17 +271,22 @@ class ForeignFinder {
     return declared_.bits.empty() || declared_.bits.count(BitWidth(element)) != 0;
   }
 
-  // Whether the scales are those of such tiles. Sizes of 1 may be left out at the end.
-  static bool HasScalesFor(const Weight& weight, const Coding& coding) {
-    const auto trimmed = [](Shape shape) {
-      while (!shape.empty() && shape.back() == 1) shape.pop_back();
-      return shape;
+  static bool HasScalesFor(const Weight& weight, std::uint64_t values) {
+    const Tile& tile = weight.coding.scheme.tile;
+    const Stored& scales = weight.scales->second;
+    if (weight.coding.scheme.codebook != nullptr)
+      return scales.count == DivideUp(values, tile.columns);
+    if (!weight.coding.has_scales_in_128x4)
+      return ScaledShapes{weight.shape, scales.shape}.Fit(tile);
+    const auto blocks = [&](std::size_t axis, std::uint64_t size) {
+      return DivideUp(static_cast<std::uint64_t>(weight.shape[axis]), size);
     };
-    return trimmed(ScaleShape(coding, weight.shape)) == trimmed(weight.scales->second.shape);
+    return weight.shape.size() == 2 &&
+           scales.count == blocks(0, 128) * blocks(1, 4 * tile.columns) * 128 * 4;
   }
 
   // For a format whose tile and scale type are free.
-  absl::Status FindTile(Weight& weight) const {
+  absl::Status FindTile(Weight& weight) {
     const Stored& scales = weight.scales->second;
     Scheme& scheme = weight.coding.scheme;
     const bool has_exponents =
@@ -308,27 +295,33 @@ class ForeignFinder {
     if (!has_exponents && (!IsFloat(scales.type) || BitWidth(scales.type) < 16)) {
       return Disagrees(*weight.scales, "does not have a type of scales");
     }
-    const auto rows = static_cast<std::size_t>(weight.shape[weight.shape.size() - 2]);
-    std::vector<Tile> tiles = declared_.tiles;
-    // Without a config, only the shapes tell. Edge tiles are short only in DeepSeek's size.
-    if (tiles.empty())
-      tiles = {{Tile::kAll, Tile::kAll}, {1, Tile::kAll}, {rows, Tile::kAll}, {128, 128}};
-    if (declared_.tiles.empty() && scales.shape.size() == weight.shape.size() &&
-        scales.count != 0) {
-      const auto scale_rows = static_cast<std::size_t>(scales.shape[scales.shape.size() - 2]);
-      const auto columns = static_cast<std::size_t>(weight.shape.back());
-      const auto scale_columns = static_cast<std::size_t>(scales.shape.back());
-      if (rows % scale_rows == 0 && columns % scale_columns == 0)
-        tiles.push_back({rows / scale_rows, columns / scale_columns});
+    const ScaledShapes shapes = {weight.shape, scales.shape};
+    std::vector<Tile> tiles = shapes.Fitting(declared_.tiles);
+    if (tiles.empty() && !declared_.tiles.empty()) {
+      return Disagrees(*weight.scales, "does not have a scale for each of the config's tiles of ",
+                       weight.shape);
     }
-    for (const Tile& tile : tiles) {
-      scheme.tile = tile;
-      if (CanStore(scheme) && HasScalesFor(weight, weight.coding)) return absl::OkStatus();
+    if (stated_tile_ && shapes.Fit(*stated_tile_)) {
+      const std::size_t declared = tiles.size();
+      tiles.push_back(*stated_tile_);
+      if (declared != 0 && shapes.Fitting(tiles).size() != declared)
+        return Disagrees(*weight.scales, "has another tile in ", declared_.path,
+                         " than --from-tile");
+      tiles = {*stated_tile_};
+      found_.fit_stated_tile_ = true;
     }
-    return Disagrees(*weight.scales, "does not have a scale for each ",
-                     declared_.tiles.empty() ? "" : "of the config's ",
-                     declared_.tiles.empty() ? "tensor, row or tile" : "tiles", " of ",
-                     weight.shape);
+    const std::optional<Tile> tile = tiles.empty() ? shapes.Evident() : tiles[0];
+    if (!tile && !shapes.AreTiled()) {
+      return Disagrees(*weight.scales, "does not have a scale for each tensor, row or tile of ",
+                       weight.shape);
+    }
+    if (!tile || tiles.size() > 1) {
+      return Refusal(checkpoint_.files()[scales.file].path, ": the scales ",
+                     Quote(weight.scales->first), " of shape ", scales.shape, " fit ", weight.shape,
+                     " in more than one way; state their tile as ROWSxCOLUMNS with --from-tile");
+    }
+    scheme.tile = *tile;
+    return absl::OkStatus();
   }
 
   absl::Status Add(const Weight& weight) {
@@ -342,17 +335,13 @@ class ForeignFinder {
     const bool has_type = scales.type == Type::kU8 ? takes_bytes
                                                    : scales.type == scheme.scale &&
                                                          coding.extra != Coding::kNestedScales;
-    const bool has_shape = scheme.codebook != nullptr
-                               ? scales.count == DivideUp(count, scheme.tile.columns)
-                               : HasScalesFor(weight, coding);
-    if (!has_type || !has_shape) {
+    if (!has_type || !HasScalesFor(weight, count)) {
       return Disagrees(*weight.scales, "does not hold the scales of ", Format(scheme).name(),
                        " for ", weight.shape);
     }
     if (!HasBits(scheme.element)) {
       return Disagrees({weight.stored_name, weight.elements}, "has elements of ",
-                       BitWidth(scheme.element), " bits, which ", config_->path(),
-                       " does not name");
+                       BitWidth(scheme.element), " bits, which ", declared_.path, " does not name");
     }
 
     Tensor tensor = {weight.name,
@@ -379,11 +368,18 @@ class ForeignFinder {
     // These are for the layer's input, or describe what is being undone.
     const std::string layer = Without(weight.name, "weight").value_or(weight.name + "_");
     for (const char* ending : {"input_scale", "input_global_scale", "input_zero_point",
-                               "activation_scale", "scale_input", "comfy_quant"}) {
+                               "activation_scale", "scale_input", "output_scale", "comfy_quant"}) {
       if (Find(layer + ending) != nullptr) found_.companions_.insert(layer + ending);
     }
     found_.tensors_.emplace(weight.stored_name, std::move(tensor));
     return absl::OkStatus();
+  }
+
+  // The JSON object in a small tensor of bytes. It is empty if the tensor holds none.
+  absl::StatusOr<Json> ReadObject(const Named& entry) {
+    NUMCAST_ASSIGN_OR_RETURN(const auto bytes, ReadAs<std::uint8_t>(entry.second));
+    const auto json = ParseJson(entry.first, std::string(bytes.begin(), bytes.end()));
+    return json.ok() ? **json : Json::object();
   }
 
   // The values of a small tensor.
@@ -403,8 +399,10 @@ class ForeignFinder {
   }
 
   const Checkpoint& checkpoint_;
-  const Config* config_;
-  const Declared declared_;
+  const OtherQuantization& others_;
+  const bool is_declared_;
+  const Declaration declared_;  // Empty unless is_declared_.
+  const std::optional<Tile> stated_tile_;
   std::map<std::string, Stored> entries_;
   Codings codings_;
   std::optional<InputFile> open_;
@@ -414,8 +412,9 @@ class ForeignFinder {
 
 absl::StatusOr<ForeignTensors> ForeignTensors::Find(const Checkpoint& checkpoint,
                                                     const OtherQuantization& others,
-                                                    const Config* config) {
-  return ForeignFinder(checkpoint, config).Run(others);
+                                                    const std::optional<Declaration>& declaration,
+                                                    const std::optional<Tile>& stated_tile) {
+  return ForeignFinder(checkpoint, others, declaration, stated_tile).Run();
 }
 
 void ForeignTensors::Join(Contents& contents) const {
@@ -427,7 +426,9 @@ void ForeignTensors::Join(Contents& contents) const {
   };
   tensors.erase(std::remove_if(tensors.begin(), tensors.end(), is_companion), tensors.end());
   Metadata& metadata = contents.header.metadata;
-  const auto is_mark = [](const auto& pair) { return pair.first == "_quantization_metadata"; };
+  const auto is_mark = [](const auto& pair) {
+    return pair.first == kComfyMetadataKey || IsDeclarationKey(pair.first);
+  };
   metadata.erase(std::remove_if(metadata.begin(), metadata.end(), is_mark), metadata.end());
   for (Tensor& tensor : tensors) {
     if (const auto found = tensors_.find(tensor.name); found != tensors_.end())

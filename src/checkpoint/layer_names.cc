@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <iterator>
-#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_split.h"
 #include "checkpoint/glob.h"
 #include "checkpoint/io/paths.h"
 
@@ -109,12 +107,14 @@ std::string OwnName(const std::string& layer) {
 }  // namespace
 
 bool IsEmbeddingHeadOrRouter(const std::string& name) {
-  std::vector<std::string> words = absl::StrSplit(absl::AsciiStrToLower(name), '.');
-  if (words.size() > 1 && words.back() == "weight") words.pop_back();
+  const std::string lower = absl::AsciiStrToLower(name), layer = LayerOf(lower).value_or(lower);
+  const std::size_t dot = layer.rfind('.');
+  const bool has_parent = dot != std::string::npos;
+  const std::string own = OwnName(layer), parent = has_parent ? OwnName(layer.substr(0, dot)) : "";
   const auto fits = [&](const Word& word) {
-    if (word.place == kWholeName && words.size() > 1) return false;
-    return Matches(word.pattern, words.back()) || (word.place == kOwnOrParent && words.size() > 1 &&
-                                                   Matches(word.pattern, words[words.size() - 2]));
+    if (word.place == kWholeName && has_parent) return false;
+    return Matches(word.pattern, own) ||
+           (word.place == kOwnOrParent && Matches(word.pattern, parent));
   };
   return std::any_of(std::begin(kEmbeddingsHeadsAndRouters), std::end(kEmbeddingsHeadsAndRouters),
                      fits);

@@ -237,7 +237,7 @@ absl::StatusOr<Report> ConvertNpz(Call& call, InputFile& input) {
   Selection selection(options, targets, survey);
   ArchiveConverter converter(archive, std::move(arrays));
   NUMCAST_RETURN_IF_ERROR(converter.Prepare(selection, options));
-  NUMCAST_RETURN_IF_ERROR(selection.CheckPatterns(destination.replaces_input, call.notes));
+  NUMCAST_RETURN_IF_ERROR(selection.CheckPatterns());
 
   Conversion conversion;
   conversion.pass = [&](Outputs& outputs, const JobSettings& settings, Tally& tally) {

@@ -10,6 +10,7 @@
 #include "checkpoint/io/paths.h"
 #include "checkpoint/layer_names.h"
 #include "checkpoint/layouts/gguf_layout.h"
+#include "checkpoint/layouts/gguf_records.h"
 
 namespace numcast::checkpoint {
 namespace {
@@ -18,14 +19,15 @@ Job JobOf(const Plan::Origin& origin, const Tensor& tensor) {
   const Storage &from = origin.storage, &to = tensor.storage;
   // Each tensor gets random bits of its own, whichever file it is in.
   Job job = {from, to, tensor.count, tensor.name, 0, 0, HashOf(tensor.name), origin.group};
-  const bool has_rows =
-      to.coding || from.is_transposed || (from.coding && !from.coding->scheme.tile.crosses_rows);
+  const bool has_factors = from.factors == Storage::kFactorForEachMatrix;
+  const bool has_rows = to.coding || has_factors || from.is_transposed ||
+                        (from.coding && !from.coding->scheme.tile.crosses_rows);
   if (!has_rows || tensor.count == 0) return job;
   const auto has_tall_tiles = [](const Storage& side) {
     return side.coding && side.coding->scheme.tile.rows != 1;
   };
-  const bool has_matrices =
-      tensor.shape.size() > 2 && (from.is_transposed || has_tall_tiles(from) || has_tall_tiles(to));
+  const bool has_matrices = tensor.shape.size() > 2 && (has_factors || from.is_transposed ||
+                                                        has_tall_tiles(from) || has_tall_tiles(to));
   job.row_length = static_cast<std::uint64_t>(tensor.shape.back());
   job.height = has_matrices ? static_cast<std::uint64_t>(tensor.shape[tensor.shape.size() - 2])
                             : job.count / job.row_length;
@@ -79,6 +81,8 @@ absl::StatusOr<Plan> PlanFile(const Checkpoint& checkpoint, std::size_t number,
   if (selection.undoes_quantization()) survey.foreign->Join(plan.file);
   const std::string& name = plan.file.input->name();
   std::deque<Tensor>& tensors = plan.file.tensors;
+  if (checkpoint.container() == Container::kGguf && targets.container != Container::kGguf)
+    NUMCAST_RETURN_IF_ERROR(ApplyGgufRecords(plan.file.gguf, tensors, name));
   Codings codings;
   plan.origins.reserve(tensors.size());
   for (Tensor& tensor : tensors) {
@@ -146,8 +150,9 @@ std::vector<Job> JobsOf(const Plan& plan) {
       const auto bytes_of = [&](const Storage& storage) {
         return Storage::Plain(PrimitiveType::kU8, storage.offsets[part.role]);
       };
-      jobs.push_back({bytes_of(plan.origins[i].storage), bytes_of(tensors[i].storage), part.size(),
-                      tensors[i].name});
+      Storage from = bytes_of(plan.origins[i].storage);
+      from.files[kElements] = plan.origins[i].storage.files[part.role];
+      jobs.push_back({from, bytes_of(tensors[i].storage), part.size(), tensors[i].name});
     }
   }
   return jobs;

@@ -35,7 +35,7 @@ absl::Status WriteFrame(Plan& plan, Container container, OutputFile& output);
 // their names from the plan.
 std::vector<Job> JobsOf(const Plan& plan);
 
-// The plan's own file, and those that hold scales for it.
+// The plan's own file, and those that hold scales or further tensors for it.
 absl::StatusOr<Inputs> InputsOf(Plan& plan, const Checkpoint& checkpoint);
 
 }  // namespace numcast::checkpoint

@@ -1,20 +1,21 @@
 #include "checkpoint/selection.h"
-#include "checkpoint/glob.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "absl/strings/match.h"
 #include "checkpoint/layer_names.h"
 #include "checkpoint/layouts/gguf_layout.h"
+#include "checkpoint/layouts/gguf_records.h"
 
 namespace numcast::checkpoint {
 namespace {
 
-constexpr const char* kOptions[] = {"--include ", "--exclude ", "--for "};
-
 std::uint64_t RowLength(const Tensor& tensor) {
   return static_cast<std::uint64_t>(tensor.shape.back());
+}
+
+double BytesPerValue(const Format& format) {
+  const GgufType& type = *GgufTypeOf(format);
+  return static_cast<double>(type.block_bytes) / static_cast<double>(type.block_values);
 }
 
 }  // namespace
@@ -47,56 +48,58 @@ std::string_view Name(Reason reason) {
       return "of a size that the blocks do not divide";
     case Reason::kKeptByGgml:
       return "that llama.cpp needs as they are";
+    case Reason::kWouldGrow:
+      return "that would grow";
   }
   return "invalid";
 }
 
 Selection::Selection(const ConvertOptions& options, const Targets& targets, const Survey& survey)
-    : targets_(targets), survey_(survey), has_includes_(!options.include.empty()) {
-  for (const auto& [text, format] : options.overrides) patterns_.push_back({text, kOverride});
-  for (const std::string& text : options.include) patterns_.push_back({text, kInclude});
-  for (const std::string& text : options.exclude) patterns_.push_back({text, kExclude});
+    : targets_(targets),
+      survey_(survey),
+      patterns_(options),
+      has_includes_(!options.include.empty()),
+      has_unscaled_(!options.unscaled.empty()) {
   if (!survey.foreign.ok()) return;
   for (const auto& [stored, tensor] : survey.foreign->tensors()) {
-    undoes_quantization_ = undoes_quantization_ || Match(tensor.name) || Match(stored);
+    undoes_quantization_ =
+        undoes_quantization_ || patterns_.TargetOf(tensor.name) || patterns_.TargetOf(stored);
   }
 }
 
-std::optional<std::size_t> Selection::Match(const std::string& name) {
-  std::size_t target = targets_.formats.size() - 1;
-  if (patterns_.empty()) return target;
-  const std::string shown = Printable(name);
-  bool included = !has_includes_, excluded = false;
-  for (std::size_t i = 0; i < patterns_.size(); ++i) {
-    Pattern& pattern = patterns_[i];
-    const bool is_exact = pattern.text == name || pattern.text == shown;
-    if (!is_exact && !Matches(pattern.text, shown)) continue;
-    pattern.matched = true;
-    target = std::min(target, i);
-    included |= pattern.use == kInclude;
-    excluded |= pattern.use == kExclude;
-  }
-  return included && !excluded ? std::optional(target) : std::nullopt;
+bool Selection::IsClaimed(const Tensor& tensor) const {
+  if (tensor.storage.coding) return false;
+  const OtherQuantization& others = survey_.other_tools;
+  return others.Claims(tensor.name) ||
+         ((survey_.declaration || survey_.has_unread_account) && others.NeedsScale(tensor));
+}
+
+Decision Selection::Choose(const Tensor& tensor, const Format& wanted, bool is_apart) {
+  const bool falls_back = targets_.container == Container::kGguf && !tensor.shape.empty();
+  const Format to = falls_back ? FallBack(wanted, RowLength(tensor)) : wanted;
+  const std::optional<Reason> reason = FindReason(tensor, to, is_apart);
+  if (to.scheme == wanted.scheme || (reason && reason != Reason::kAlreadyInFormat))
+    return {to, reason};
+  const double before = BytesPerValue(tensor.storage.format());
+  if (!has_includes_ && BytesPerValue(wanted) <= before && BytesPerValue(to) > before)
+    return {to, Reason::kWouldGrow};
+  fallbacks_[Concat(to.name(), ", since ", wanted.name())].Add(tensor.name);
+  return {to, reason};
 }
 
 absl::StatusOr<Decision> Selection::Judge(const Tensor& tensor, bool is_apart) {
-  const std::optional<std::size_t> target = Match(tensor.name);
+  const std::optional<std::size_t> target = patterns_.TargetOf(tensor.name);
   Decision decision = {targets_.formats[target.value_or(0)], Reason::kNotChosen};
-  const bool is_claimed = !tensor.storage.coding && survey_.other_tools.Claims(tensor.name);
+  const bool is_claimed = IsClaimed(tensor);
   if (is_claimed && (target || !has_includes_)) NUMCAST_RETURN_IF_ERROR(survey_.foreign.status());
-  if (is_claimed && (undoes_quantization_ || (target && !has_includes_))) {
+  // Integers that an --include happens to match are only copied.
+  const bool is_wanted = target && (!has_includes_ || IsFloat(tensor.storage.encoding.type));
+  if (is_claimed && (undoes_quantization_ || is_wanted)) {
     decision.left_alone = Reason::kOtherQuantization;
   } else if (target) {
-    const Format wanted = decision.to;
-    if (targets_.container == Container::kGguf && !tensor.shape.empty())
-      decision.to = FallBack(wanted, RowLength(tensor));
-    decision.left_alone = FindReason(tensor, decision.to, is_apart);
-    if (is_claimed && !decision.left_alone) taken_for_plain_.Add(tensor.name);
-    if (decision.to.scheme != wanted.scheme &&
-        decision.left_alone.value_or(Reason::kAlreadyInFormat) == Reason::kAlreadyInFormat) {
-      fallbacks_[Concat(decision.to.name(), ", since ", wanted.name())].Add(tensor.name);
-    }
+    decision = Choose(tensor, targets_.formats[*target], is_apart);
   }
+  patterns_.Record(tensor.name, decision.left_alone);
   if (IsOpaque(tensor) && (!decision.left_alone || targets_.container != Container::kGguf)) {
     return Refusal("tensor ", Quote(tensor.name), " has ggml's type ",
                    tensor.storage.format().name(),
@@ -106,8 +109,10 @@ absl::StatusOr<Decision> Selection::Judge(const Tensor& tensor, bool is_apart) {
   if (decision.left_alone) {
     left_alone_[*decision.left_alone].Add(tensor.name);
     // The output has no place for it as it is.
-    const bool must_change = IsForeign(tensor) || (survey_.is_model && tensor.storage.coding);
-    return must_change ? Decision{survey_.dense} : decision;
+    const bool must_change = IsForeign(tensor) || DependsOnGgufRecords(tensor) ||
+                             (survey_.is_model && tensor.storage.coding);
+    if (!must_change) return decision;
+    return Decision{tensor.storage.coding ? survey_.dense : tensor.storage.encoding.type};
   }
   ++converted_;
   if (decision.to.scheme) ++quantized_;
@@ -128,22 +133,43 @@ std::optional<Reason> Selection::FindReason(const Tensor& tensor, const Format& 
     if (tensor.shape.empty()) return Reason::kLowRank;
     if (tensor.count == 0) return Reason::kEmpty;
   }
-  if (!has_includes_ && !is_gguf && !survey_.is_array) {
+  const bool has_defaults = !has_includes_ && !is_gguf && !survey_.is_array;
+  if (has_defaults) {
     if (const auto reason = ApplyDefaults(tensor, to)) return reason;
   }
   if (!to.scheme) return std::nullopt;
-  if (targets_.loader != nullptr)
-    return is_apart ? Reason::kNotLinear : ApplyLoader(tensor, *to.scheme);
+  if (targets_.loader != nullptr) {
+    if (const auto reason = is_apart ? Reason::kNotLinear : ApplyLoader(tensor, *to.scheme))
+      return reason;
+  }
   if (to.scheme->ggml_type != 0 && RowLength(tensor) % to.scheme->tile.columns != 0)
     return Reason::kUndivided;
+  if (has_defaults && WouldGrow(tensor, *to.scheme)) return Reason::kWouldGrow;
   return std::nullopt;
+}
+
+// To ask for elements as wide as the source's is to ask for a larger tensor, but not for one whose
+// scales and padding outweigh its values.
+bool Selection::WouldGrow(const Tensor& tensor, const Scheme& scheme) const {
+  Tensor quantized = {"", tensor.shape, tensor.count, {}, targets_.layout, ""};
+  const Coding coding = targets_.layout->CodingOf(scheme, survey_.dense);
+  quantized.storage = Storage::Quantized(std::make_shared<Coding>(coding));
+  std::uint64_t after = 0;
+  for (const Part& part : PartsOf(quantized)) {
+    // A record of the shape counts with the header.
+    if (part.role != kExtra || coding.extra != Coding::kShape) after += part.size();
+  }
+  const std::uint64_t before =
+      std::max(SizeOf(tensor), tensor.storage.coding ? DataSize(survey_.dense, tensor.count) : 0);
+  return after > before && after > 2 * RowBytes(quantized.storage, tensor.count, false);
 }
 
 std::optional<Reason> Selection::ApplyDefaults(const Tensor& tensor, const Format& to) const {
   const int from_bits = BitWidth(tensor.storage.encoding.type), to_bits = BitWidth(to.type);
   if ((to.scheme || to_bits <= 8) && tensor.shape.size() < 2) return Reason::kLowRank;
   if (to.scheme) {
-    if (IsEmbeddingHeadOrRouter(tensor.name)) return Reason::kEmbeddingHeadOrRouter;
+    if (IsEmbeddingHeadOrRouter(tensor.name) && !patterns_.SpellOut(tensor.name))
+      return Reason::kEmbeddingHeadOrRouter;
     const Tile& tile = to.scheme->tile;
     const bool has_groups = tile.rows == 1 && tile.columns != Tile::kAll;
     if (targets_.loader == nullptr && has_groups && RowLength(tensor) < tile.columns)
@@ -161,34 +187,10 @@ std::optional<Reason> Selection::ApplyLoader(const Tensor& tensor, const Scheme&
   if (!layer || tensor.shape.size() != 2) return Reason::kNotLinear;
   if (IsConv1D(*layer, survey_.model_type)) return Reason::kConv1D;
   // To spell out a layer's own name is to vouch for it.
-  const std::string ending = tensor.name.substr(layer->rfind('.') + 1);
-  const auto vouches = [&](const Pattern& pattern) {
-    return pattern.use != kExclude && absl::EndsWith(pattern.text, ending);
-  };
-  if (!IsKnownLinear(*layer) && std::none_of(patterns_.begin(), patterns_.end(), vouches))
-    return Reason::kNotLinear;
+  if (!IsKnownLinear(*layer) && !patterns_.SpellOut(tensor.name)) return Reason::kNotLinear;
   if (!targets_.loader->Divides(scheme, tensor.count / RowLength(tensor), RowLength(tensor)))
     return Reason::kUndivided;
   return std::nullopt;
-}
-
-absl::Status Selection::CheckPatterns(bool replaces_input, std::vector<std::string>& notes) const {
-  const bool includes_any = std::any_of(patterns_.begin(), patterns_.end(), [](const Pattern& p) {
-    return p.use == kInclude && p.matched;
-  });
-  for (const Pattern& pattern : patterns_) {
-    if (pattern.matched) continue;
-    const std::string message =
-        Concat(kOptions[pattern.use], Quote(pattern.text),
-               " matches no tensor; a pattern must match a whole name, as in '*.bias'");
-    if (replaces_input || (pattern.use == kInclude && !includes_any)) return BadRequest(message);
-    notes.push_back(message);
-  }
-  if (taken_for_plain_.size() != 0) {
-    notes.push_back(Concat("--include takes ", taken_for_plain_.ToString(),
-                           " for plain floats, though another tool quantized them"));
-  }
-  return absl::OkStatus();
 }
 
 void Selection::NoteExceptions(std::vector<std::string>& notes) const {
@@ -207,16 +209,13 @@ void Selection::NoteExceptions(std::vector<std::string>& notes) const {
 
 absl::Status Selection::CheckOtherTools(const std::string& path) const {
   std::vector<std::string> signs;
-  std::string key;
-  const Json* config = survey_.config ? survey_.config->quantization(&key) : nullptr;
+  const std::optional<Declaration>& declared = survey_.declaration;
   const auto others = left_alone_.find(Reason::kOtherQuantization);
   const bool is_known = survey_.foreign.ok() && !survey_.foreign->tensors().empty();
-  const bool keeps_it = (has_includes_ || is_known) && targets_.loader == nullptr;
-  if (config != nullptr && (others != left_alone_.end() || (!undoes_quantization_ && !keeps_it))) {
-    const Json method = config->value("quant_method", Json());
-    signs.push_back(
-        Concat(survey_.config->path(), " has a ", key,
-               method.is_string() ? Concat(" of ", Quote(method.get<std::string>())) : ""));
+  const bool keeps_it = (has_includes_ || has_unscaled_ || is_known) && targets_.loader == nullptr;
+  if (declared && (others != left_alone_.end() || (!undoes_quantization_ && !keeps_it))) {
+    signs.push_back(Concat(declared->path, " has a ", declared->key,
+                           declared->method.empty() ? "" : " of " + Quote(declared->method)));
   }
   if (others != left_alone_.end())
     signs.push_back(Concat("its weights and scales include ", others->second.ToString()));
@@ -224,8 +223,8 @@ absl::Status Selection::CheckOtherTools(const std::string& path) const {
   return Refusal(path, " was quantized by another tool, in a way that numcast does not know: ",
                  Listed(signs, "and"),
                  "; as plain floats they would be wrong. If it is one shard, name its folder. Else "
-                 "dequantize it with that tool first, or ",
-                 "name the tensors that are plain with --include");
+                 "dequantize it with that tool first, or choose only its other tensors with "
+                 "--include. If these do hold plain values, name them with --unscaled");
 }
 
 absl::Status Selection::CheckResult(const std::string& path) const {

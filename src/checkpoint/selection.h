@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "checkpoint/name_list.h"
+#include "checkpoint/patterns.h"
 #include "checkpoint/survey.h"
 #include "checkpoint/targets.h"
 
@@ -33,38 +34,30 @@ class Selection {
 
   // Call these when Judge has seen every tensor once.
   //
-  // A pattern that matched none may be a slip, which is an error if nothing is left to convert or
-  // if the original is about to be lost.
-  absl::Status CheckPatterns(bool replaces_input, std::vector<std::string>& notes) const;
+  // Fails for a pattern that took no effect.
+  absl::Status CheckPatterns() const { return patterns_.Check(converted_ != 0); }
   // Names the tensors that the output's layout kept from their target.
   void NoteExceptions(std::vector<std::string>& notes) const;
   // Fails if the input's quantization is unknown, or if nothing is left to convert.
   absl::Status CheckResult(const std::string& path) const;
 
  private:
-  enum Use { kInclude, kExclude, kOverride };
-  struct Pattern {
-    std::string text;
-    Use use;
-    bool matched = false;
-  };
-
-  // The target's place among the formats. Nothing if the patterns leave the tensor out.
-  std::optional<std::size_t> Match(const std::string& name);
+  bool IsClaimed(const Tensor& tensor) const;
+  Decision Choose(const Tensor& tensor, const Format& wanted, bool is_apart);
   std::optional<Reason> FindReason(const Tensor& tensor, const Format& to, bool is_apart);
   std::optional<Reason> ApplyDefaults(const Tensor& tensor, const Format& to) const;
+  bool WouldGrow(const Tensor& tensor, const Scheme& scheme) const;
   std::optional<Reason> ApplyLoader(const Tensor& tensor, const Scheme& scheme) const;
   absl::Status CheckOtherTools(const std::string& path) const;
 
   const Targets& targets_;
   const Survey& survey_;
-  const bool has_includes_;
+  NamePatterns patterns_;
+  const bool has_includes_, has_unscaled_;
   bool undoes_quantization_ = false;
-  std::vector<Pattern> patterns_;  // The overrides come first.
   std::uint64_t converted_ = 0, quantized_ = 0;
   std::map<Reason, NameList> left_alone_;
   std::map<std::string, NameList> fallbacks_;  // By the type that they got.
-  NameList taken_for_plain_;
 };
 
 }  // namespace numcast::checkpoint

@@ -11,7 +11,8 @@ namespace numcast::checkpoint {
 
 struct Survey {
   // Reads every header.
-  absl::Status Take(const FileSystem& system, const Checkpoint& checkpoint);
+  absl::Status Take(const FileSystem& system, const Checkpoint& checkpoint,
+                    const ConvertOptions& options);
 
   // Set these two first.
   std::optional<Config> config;
@@ -21,6 +22,8 @@ struct Survey {
   std::string model_type;
   PrimitiveType dense = PrimitiveType::kBF16;  // Of the weights that are not quantized.
   bool is_mostly_narrow = false;
+  std::optional<Declaration> declaration;
+  bool has_unread_account = false;  // Of the quantization. `foreign` then has the error.
   OtherQuantization other_tools;
   absl::StatusOr<ForeignTensors> foreign = ForeignTensors();
 };

@@ -97,12 +97,13 @@ absl::StatusOr<Format> ForGguf(const Format& format, const ConvertOptions& optio
     return BadRequest("--scale-rule is not for GGUF, whose types have ggml's scales");
   }
   const GgufType* type = GgufTypeOf(format);
-  if (type != nullptr && (format.scheme || type->file_type >= 0)) return format;
+  if (type != nullptr && type->file_type >= 0) return format;
   std::vector<std::string> names = {"f32", "f16", "bf16"};
   for (const auto& [name, scheme] : kNamedSchemes) {
-    if (scheme.ggml_type != 0) names.emplace_back(name);
+    if (scheme.ggml_type != 0 && GgufTypeOf(scheme)->file_type >= 0) names.emplace_back(name);
   }
-  return BadRequest("GGUF has no weights of ", format.name(), "; use ", Listed(names, "or"),
+  return BadRequest("GGUF has no weights of ", format.name(),
+                    type != nullptr ? " that llama.cpp runs" : "", "; use ", Listed(names, "or"),
                     ", or write .safetensors");
 }
 
@@ -141,6 +142,10 @@ absl::Status CheckTargets(const ConvertOptions& options) {
   for (const Format& format : formats) NUMCAST_RETURN_IF_ERROR(CheckFormat(format, options));
   if (options.seed != 0 && options.rounding != Rounding::kStochastic)
     return BadRequest("--seed needs --rounding stochastic");
+  if (const std::optional<Tile>& tile = options.from_tile;
+      tile && (tile->rows == 0 || tile->columns == 0 || tile->crosses_rows)) {
+    return BadRequest("--from-tile needs at least one row and one column, and cannot cross rows");
+  }
   const auto has_scheme = [](const Format& format) { return format.scheme != nullptr; };
   if ((options.layout || options.quantizes_activations) &&
       std::none_of(formats.begin(), formats.end(), has_scheme)) {

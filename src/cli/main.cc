@@ -54,6 +54,12 @@ void AddCheckpointOptions(CLI::App* command, checkpoint::ConvertOptions& options
             "Another target for the tensors that match. May be repeated; the first counts",
             [&](Text text) { options.overrides.push_back(ParseOverride(text)); })
       ->trigger_on_parse();
+  add_patterns("--unscaled",
+               "Tensors that match are plain values, whatever lies beside them. May be repeated",
+               options.unscaled);
+  AddOption(command, "--from-tile", "ROWSxCOLUMNS",
+            "What each of the input's scales covers, if no config says, such as 128x128",
+            [&](Text text) { options.from_tile = ParseTile(text); });
   AddOption(command, "--scale-rule", "RULE",
             "search; for MX formats also floor, even, ceil, rceil, finite-even or\n"
             "finite-rceil, and for the others nearest.\n"

@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "cli/error.h"
 #include "numcast/numpy_descriptor.h"
@@ -131,6 +132,16 @@ std::pair<std::string, checkpoint::Format> ParseOverride(const std::string& text
   if (sign == std::string::npos)
     FailUsage("--for takes PATTERN=TARGET, as in '*.down_proj.weight=int8-row', not ", Quote(text));
   return {text.substr(0, sign), ParseTarget(text.substr(sign + 1))};
+}
+
+Tile ParseTile(std::string_view text) {
+  const std::vector<std::string> sides = absl::StrSplit(Lower(text), 'x');
+  Tile tile;
+  if (sides.size() != 2 || !absl::SimpleAtoi(sides[0], &tile.rows) ||
+      !absl::SimpleAtoi(sides[1], &tile.columns)) {
+    FailUsage("a tile is ROWSxCOLUMNS, such as 128x128 or 1x32, not ", Quote(text));
+  }
+  return tile;
 }
 
 checkpoint::OutputLayout ParseLayout(std::string_view text) {

@@ -26,7 +26,8 @@ std::set<PrimitiveType> CandidateTypes(std::string_view text);
 // Takes a type, or "mxfp4", "MXFP8_E5M2", "int4-g128" and so on.
 checkpoint::Format ParseTarget(std::string_view text);
 std::pair<std::string, checkpoint::Format> ParseOverride(
-    const std::string& text);  // PATTERN=TARGET
+    const std::string& text);           // PATTERN=TARGET
+Tile ParseTile(std::string_view text);  // ROWSxCOLUMNS
 
 // These ignore case, hyphens and underscores.
 Framework ParseFramework(std::string_view text);

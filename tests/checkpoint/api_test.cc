@@ -42,6 +42,15 @@ TEST_F(Library, OpensTheFilesOfVersion1) {
   }
 }
 
+TEST_F(Library, OpensTheFilesOfVersion2) {
+  options_.to = PrimitiveType::kF32;
+  for (const char* scheme : {"fp8-2x16", "int8-row", "nf4", "q4_k", "uint4-g32"}) {
+    const std::string stem = NUMCAST_DATA_FOLDER "/version2/" + std::string(scheme);
+    ASSERT_TRUE(IsOk(Convert(stem + ".safetensors")));
+    EXPECT_TRUE(Read("out") == Read(stem + ".f32.safetensors")) << scheme;
+  }
+}
+
 TEST_F(Library, ReportsAndPrintsNothing) {
   options_.measure = true;
   testing::internal::CaptureStdout();

@@ -6,7 +6,7 @@ endif()
 numcast_add_test(cli program.cc array_schemes_test.cc arrays_test.cc block_formats_test.cc
   checkpoints_test.cc gguf_test.cc limits_test.cc loss_test.cc model_folders_test.cc
   models_test.cc modes_test.cc other_tools_test.cc
-  outputs_test.cc selection_test.cc shards_test.cc types_test.cc)
+  outputs_test.cc selection_test.cc shards_test.cc types_test.cc unknown_scales_test.cc)
 if(NUMCAST_HAS_LIBZIP)
   target_sources(cli_test PRIVATE npz_test.cc)
 endif()

@@ -68,8 +68,7 @@ TEST_F(Checkpoints, ChoosesTensorsByPattern) {
   EXPECT_EQ(Converted("in", "--to bf16 --exclude 'a*' --exclude 'd[0]'"), file("bc"));
   EXPECT_EQ(Converted("in", "--to bf16 --include '[ab].*' --include c.bias --exclude 'b*'"),
             file("ac"));
-  EXPECT_THAT(Shell("numcast convert in out --to bf16 --exclude bias").err, HasSubstr("'bias'"));
-  EXPECT_EQ(Read("out"), file("abcd"));
+  ExpectRefusal("numcast convert in out --to bf16 --exclude bias", 2, "'bias' matches no tensor");
   ExpectRefusal("numcast convert in out --to bf16 --include weight", 2, "matches no tensor");
   ExpectRefusal("numcast convert in in --to bf16 --exclude bias", 2, "matches no tensor");
 }

@@ -12,8 +12,8 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-enum GgmlType : std::uint64_t { kF32 = 0, kF16 = 1, kQ8_0 = 8, kQ2_K = 10 };
-constexpr std::uint64_t kU32 = 4, kString = 8, kArray = 9;
+enum GgmlType : std::uint64_t { kF32 = 0, kF16 = 1, kQ4_0 = 2, kQ8_0 = 8, kQ2_K = 10, kNvfp4 = 40 };
+constexpr std::uint64_t kU16 = 2, kU32 = 4, kS32 = 5, kString = 8, kArray = 9;
 
 struct Weights {
   std::string name;
@@ -101,6 +101,10 @@ TEST_F(Checkpoints, QuantizesGgufAndKeepsItsMetadata) {
   EXPECT_THAT(Read("k.gguf"), HasSubstr(Blocks()));
   ExpectRefusal("numcast convert in.gguf out.gguf --to int8-row", 2,
                 "GGUF has no weights of int8-row");
+  for (const char* target : {"q8_1", "q8_k", "q8_0 --for 'token*=q8_1'"}) {
+    ExpectRefusal(absl::StrCat("numcast convert in.gguf out.gguf --to ", target), 2,
+                  "that llama.cpp runs");
+  }
 }
 
 TEST_F(Checkpoints, WritesGgufTensorsAsSafetensors) {
@@ -123,6 +127,146 @@ TEST_F(Checkpoints, OnlyCopiesOtherTypesOfGgml) {
               AllOf(HasSubstr(blocks), HasSubstr(LittleEndian(Values()))));
 }
 
+TEST_F(Checkpoints, GivesNoGgufTensorAFallbackThatIsLarger) {
+  const std::string blocks =
+      Bytes("00 3c") + std::string(16, 'a') + Bytes("00 3c") + std::string(16, 'b');
+  Write("in", Gguf({}, {{"short.weight", {32, 2}, kQ4_0, blocks},
+                        {"long.weight", {64, 2}, kQ4_0, blocks + blocks}}));
+  EXPECT_THAT(Output("numcast convert in out --to nvfp4"), HasSubstr("1 that would grow"));
+  EXPECT_THAT(Read("out"), HasSubstr(blocks));
+}
+
+TEST_F(Checkpoints, AppliesGgufScalesOnTheWayToSafetensors) {
+  // Each group has the scale 1, and each element is 1.
+  const std::string ones = std::string(4, '\x38') + std::string(32, '\x22');
+  const Weights scale = {"attn_q.scale", {1}, kF32, LittleEndian({0.001F})};
+  const Weights weight = {"attn_q.weight", {64, 1}, kNvfp4, ones};
+  Write("in", Gguf({}, {weight,
+                        scale,
+                        {"attn_q.input_scale", {1}, kF32, LittleEndian({9})},
+                        {"exps.weight", {1, 2, 2}, kF16, Bytes("00 3c 00 40 00 3c 00 40")},
+                        {"exps.scale", {2}, kF32, LittleEndian({3, -5})},
+                        {"router.weight", {2, 1}, kF32, LittleEndian({1, 2})},
+                        {"router.scale", {2}, kF32, LittleEndian({7, 8})}}));
+  for (const char* options : {"", "--exclude 'attn_q.*'"}) {
+    Output(absl::StrCat("numcast convert in out.safetensors --to f32 ", options));
+    EXPECT_EQ(
+        Read("out.safetensors"),
+        Safetensors({Floats("attn_q.weight", "1,64", std::vector<float>(64, 0.001F)),
+                     Floats("exps.weight", "2,2,1", {3, 6, -5, -10}),
+                     Floats("router.weight", "1,2", {1, 2}), Floats("router.scale", "2", {7, 8})}));
+  }
+  EXPECT_THAT(Converted("in", "--to f16"), AllOf(HasSubstr(scale.name), HasSubstr(scale.data)));
+
+  // 1.5 times this is just above a tie of bf16, on which the product in f32 would land.
+  Write("in", Gguf({}, {{"a.weight", {1, 1}, kF16, Bytes("00 3e")},
+                        {"a.scale", {1}, kF32, LittleEndian({0x1.56aaacp-1F})}}));
+  Output("numcast convert in out.safetensors --to bf16");
+  EXPECT_EQ(Find(Read("out.safetensors"), "a.weight").data, Bytes("81 3f"));
+
+  Write("in", Gguf({}, {weight, {"attn_q.scale", {2}, kF32, LittleEndian({1, 2})}}));
+  ExpectRefusal("numcast convert in out.safetensors --to f32", 1, "'attn_q.scale', of type f32");
+  Write("in", Gguf({}, {weight, {"attn_q.scale", {1}, kF32, Bytes("00 00 c0 7f")}}));
+  ExpectRefusal("numcast convert in out.safetensors --to f32", 1, "is not finite");
+}
+
+TEST_F(Checkpoints, RestoresTheShapesThatAGgufRecords) {
+  const auto shape = [](const std::string& name, std::uint64_t rows, std::uint64_t columns) {
+    return Key("comfy.gguf.orig_shape." + name, kArray,
+               LittleEndian(kS32, 4) + LittleEndian(2, 8) + LittleEndian(rows, 4) +
+                   LittleEndian(columns, 4));
+  };
+  const std::vector<float> noise = Noise(1536);
+  const std::vector<Weights> tensors = {{"a.weight", {256, 6}, kF32, LittleEndian(noise)},
+                                        {"b.weight", {32, 2}, kQ8_0, Blocks()}};
+  Write("in", Gguf({shape("a.weight", 24, 64), shape("b.weight", 4, 16)}, tensors));
+  const Stored restored = Floats("b.weight", "4,16", Values());
+  Output("numcast convert in out.safetensors --to f32");
+  EXPECT_EQ(Read("out.safetensors"), Safetensors({Floats("a.weight", "24,64", noise), restored}));
+  // Rows of 16 cannot keep their blocks of 32.
+  Output("numcast convert in out.safetensors --to q8_0");
+  EXPECT_EQ(Find(Read("out.safetensors"), "b.weight").data, restored.data);
+  Output("numcast convert in out.safetensors --to int8-row");
+  EXPECT_EQ(Find(Read("out.safetensors"), "b.weight.scales").data.substr(8, 4), LittleEndian({2}));
+  EXPECT_THAT(Converted("in", "--to f16"), HasSubstr(shape("a.weight", 24, 64)));
+
+  Write("in", Gguf({shape("a.weight", 24, 65)}, tensors));
+  ExpectRefusal("numcast convert in out.safetensors --to f32", 1,
+                "not a shape of the tensor's 1536");
+}
+
+class SplitGguf : public Checkpoints {
+ protected:
+  // The first part has no tensors, and a weight's scale is not in its own part.
+  SplitGguf() {
+    WritePart(0, {});
+    WritePart(1, {weight_, norm_});
+    WritePart(2, {blocks_, scale_});
+  }
+
+  void WritePart(std::uint64_t number, const std::vector<Weights>& tensors) const {
+    std::vector<std::string> keys = {Key("split.no", kU16, LittleEndian(number, 2)),
+                                     Key("split.count", kU16, LittleEndian(3, 2)),
+                                     Key("split.tensors.count", kS32, LittleEndian(4, 4))};
+    if (number == 0) keys.push_back(layers_);
+    Write(Part(number), Gguf(keys, tensors));
+  }
+  static std::string Part(std::uint64_t number) {
+    return absl::StrCat("m-0000", number + 1, "-of-00003.gguf");
+  }
+
+  const std::string layers_ = Number("llama.block_count", 1);
+  const Weights weight_ = {"a.weight", {32, 2}, kF32, LittleEndian(Values())};
+  const Weights norm_ = {"a_norm.weight", {2}, kF32, LittleEndian({1, 2})};
+  const Weights blocks_ = {"b.weight", {32, 2}, kQ8_0, Blocks()};
+  const Weights scale_ = {"a.scale", {1}, kF32, LittleEndian({2})};
+};
+
+TEST_F(SplitGguf, AnyPartStandsForTheWholeModel) {
+  const std::string whole =
+      Gguf({layers_, Number("general.quantization_version", 2), Number("general.file_type", 7)},
+           {{"a.weight", {32, 2}, kQ8_0, Blocks()}, norm_, blocks_, scale_});
+  for (std::uint64_t number = 0; number < 3; ++number) {
+    EXPECT_EQ(Converted(Part(number), "--to q8_0"), whole);
+    EXPECT_THAT(Output("numcast info " + Part(number)),
+                AllOf(HasSubstr("a.weight"), HasSubstr("b.weight")));
+  }
+  Output("numcast convert " + Part(1) + " . --to q8_0");
+  EXPECT_EQ(Read("m.gguf"), whole);
+  Output("numcast convert " + Part(0) + " out.safetensors --to f32");
+  EXPECT_EQ(Find(Read("out.safetensors"), "a.weight").data.substr(0, 8), LittleEndian({254, -6}));
+}
+
+TEST_F(SplitGguf, NoPartIsReplaced) {
+  const auto expect = [&](const std::string& in, const std::string& out, const char* cause) {
+    ExpectRefusal(absl::StrCat("numcast convert ", in, " ", out, " --to q8_0"), 1, cause);
+  };
+  expect(Part(0), Part(1), "is a part of a split model");
+  expect(Part(1), "./" + Part(0), "is a part of a split model");
+  expect(Part(2), Part(2), "is a part of a split model");
+  expect(Part(0), "new-00001-of-00003.gguf", "is named as a part");
+  Write("other.gguf", Gguf({}, {weight_}));
+  expect("other.gguf", Part(1), "is a part of a split model");
+  Output("mv " + Part(2) + " blob && ln -s blob " + Part(2));
+  expect(Part(0), "blob", "is a part of a split model");
+}
+
+TEST_F(SplitGguf, AModelThatIsNotWholeIsRefused) {
+  const std::string command = "numcast convert " + Part(1) + " out --to q8_0";
+  Write("renamed.gguf", Read(Part(1)));
+  ExpectRefusal("numcast convert renamed.gguf out --to q8_0", 1,
+                "must end in -00002-of-00003.gguf");
+  WritePart(2, {blocks_});
+  ExpectRefusal(command, 1, "counts 4 tensors, but the model's parts have 3");
+  WritePart(2, {blocks_, norm_});
+  ExpectRefusal(command, 1, "duplicate tensor name, 'a_norm.weight'");
+  Write(Part(2), Read(Part(1)));
+  ExpectRefusal(command, 1, "is not part 3");
+  Output("rm " + Part(2));
+  ExpectRefusal(command, 1, Part(2));
+  EXPECT_THAT(Shell("numcast info " + Part(1)).out, HasSubstr("a.weight"));
+}
+
 TEST_F(Checkpoints, RefusesADamagedOrOversizedGguf) {
   const Weights good = {"a.weight", {32, 2}, kQ8_0, Blocks()};
   std::string nested;
@@ -136,6 +280,10 @@ TEST_F(Checkpoints, RefusesADamagedOrOversizedGguf) {
       {Gguf({}, {{"a", {1, 1, 1, 1, 1}, kF32, "1234"}}), "4 dimensions"},
       {Gguf({}, {{"a", {1ULL << 40, 1ULL << 40}, kF32, ""}}), "tensor 'a'"},
       {Gguf({Number("general.alignment", 48)}, {}), "power of two"},
+      {Gguf({Number("general.alignment", 64)},
+            {{"a", {1}, kF32, "1234"}, {"b", {1}, kF32, "1234"}}) +
+           std::string(64, 0),
+       "not a multiple of its alignment"},
       {Gguf({Key("deep", kArray, nested)}, {}), "16 levels of nesting"},
       {Start(1ULL << 60, 0), "250000 tensors"},
       {Start(0, 1) + LittleEndian(1ULL << 60, 8), "bytes in a key"},

@@ -94,6 +94,34 @@ TEST_F(Limits, LongTexts) {
   }
 }
 
+TEST_F(Limits, NamesOfManyWords) {
+  if (!kCanCap) GTEST_SKIP() << "memory cannot be capped here";
+  std::string wrappers;
+  while (wrappers.size() < 600'000) wrappers += "model.";
+  const std::vector<float> ones(32, 1);
+  Write("m/model.safetensors",
+        Safetensors({Floats(std::string(60'000, '.') + "q_proj.weight", "1,32", ones),
+                     Floats(wrappers + "table.weight", "1,32", ones)}));
+  Write("m/config.json", "{}");
+  Output(Capped("convert m out --to mxfp4"));
+  Write("in", Safetensors(
+                  {{std::string(10'000'000, '.') + "w", "F8_E4M3", "1,32", std::string(32, '8')}}));
+  Output(Capped("convert in /dev/null --to mxfp4"));
+}
+
+TEST_F(Limits, GroupsOfAConfig) {
+  Write("in",
+        Safetensors({Floats("l.weight_scale", "1,1", {1}), {"l.weight", "F8_E4M3", "1,1", "8"}}));
+  const auto write = [&](const std::string& size, std::size_t count) {
+    Write("config.json", R"({"quantization_config":{"quant_method":"compressed-tensors",)" +
+                             List(R"("#":{"weights":{"group_size":)" + size + "}}", count) + "}}");
+  };
+  write("32", 100'000);
+  Output(Capped("convert in out --to bf16"));
+  write("1#", 257);
+  ExpectRefusal(Capped("convert in out --to bf16"), 1, "256 different tiles");
+}
+
 TEST_F(Limits, Counts) {
   if (!kCanCap) GTEST_SKIP() << "memory cannot be capped here";
   Write("in", WithHeader("{" + List(EmptyTensor("model.layers.#.mlp.weight"), 250'000) + "}"));

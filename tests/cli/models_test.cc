@@ -149,6 +149,22 @@ TEST_F(Models, CopiesItsOtherFilesButNoSecondWeights) {
   ExpectRefusal("numcast convert m out --to f16", 1, "out holds '1_Pooling'");
 }
 
+TEST_F(Models, ChangesOnlyTheWeightsTypeInAConfigOrIndex) {
+  const std::string numbers = R"("n":[1234567890123456789012345678901,-99999999999999999999,{}])";
+  const auto config = [&](const std::string& dtype) {
+    return absl::StrCat("{", numbers, R"(,"dtype":")", dtype, R"(","id_config":{"dtype":"int64"},)",
+                        R"("ssm_config":{"dtype":"float64"},"text_config":{"dtype":")", dtype,
+                        R"("},"vq_config":{"model_type":"vq","dtype":"uint8"}})");
+  };
+  Write("m/a.safetensors", Safetensors({Floats("w", "1", {1})}));
+  Write("m/model.safetensors.index.json",
+        R"({"weight_map": {"w": "a.safetensors"}, "metadata": {"more":{)" + numbers + "}}}");
+  Write("m/config.json", config("float32"));
+  Output("numcast convert m out --to f16");
+  EXPECT_EQ(Config(), config("float16"));
+  EXPECT_THAT(Read("out/model.safetensors.index.json"), HasSubstr("{" + numbers + "}"));
+}
+
 TEST_F(Models, NamesEveryLayerThatItLeavesDense) {
   WriteModel({Layer("model.a.q_proj", 1), Layer("model.a.down_proj", 1), Layer("model.a.v_proj", 1),
               Layer("model.a.table", 1), Layer("model.b.q_proj", 1),

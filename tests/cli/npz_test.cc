@@ -56,7 +56,8 @@ TEST_F(Checkpoints, ConvertsAnArchiveMemberByMember) {
                     words = Npy("<U1", "(1,)", Bytes("61 00 00 00"));
   Write("in.npz", Zip({{"w.npy", Npy("<f4", "(70000,)", LittleEndian(values))},
                        {"../steps.npy", steps},
-                       {"words.npy", words}}));
+                       {"words.npy", words},
+                       {"empty", ""}}));
   Output("numcast convert in.npz out.npz --to bf16 --byte-order little");
   const std::string out = Read("out.npz");
   for (const std::string& part : {ReferenceBf16(values), steps, words})
@@ -79,6 +80,7 @@ TEST_F(Checkpoints, KeepsAnArchiveCompressedAndJudgesItsLoss) {
 TEST_F(Checkpoints, RefusesADamagedOrOversizedArchive) {
   const std::string array = Npy("<f4", "(2,)", LittleEndian({1, 2})),
                     good = Zip({{"w.npy", array}});
+  const std::uint64_t emptying = std::uint64_t{0} - array.size();
   std::string flipped = good;
   flipped[good.find("PK\1\2") - 3] ^= 1;
   const std::pair<std::string, const char*> cases[] = {
@@ -86,6 +88,8 @@ TEST_F(Checkpoints, RefusesADamagedOrOversizedArchive) {
       {flipped, "member 'w.npy' is damaged: CRC"},
       {Zip({{"w.npy", array}, {"w.npy", array}}), "duplicate member"},
       {Zip({{"w.npy", array + "more"}}), "has 12 bytes for 2 values"},
+      {Zip({{"v.npy", array}, {"w.npy", array}}, false, emptying), "size that it states"},
+      {Zip({{"w.npy", array}}, true, emptying), "size that it states"},
       {Zip({{"w.npy", array}}, true, 1U << 30), "expanding 1100 times"},
   };
   for (const auto& [file, cause] : cases) {

@@ -88,6 +88,44 @@ TEST_F(Choices, BlockFormatsLeaveShortRowsAlone) {
   EXPECT_THAT(Listed("--to nvfp4"), HasSubstr("short nvfp4"));
 }
 
+TEST_F(Choices, NoDefaultMakesATensorLarger) {
+  const auto halves = [](const char* name, const char* shape, std::size_t count) {
+    return Stored{name, "F16", shape, std::string(2 * count, '<')};
+  };
+  Write("in", Safetensors({halves("wide", "64,64,3,3", 36864), halves("point", "64,64,1,1", 4096),
+                           halves("column", "64,1", 64), halves("linear", "64,64", 4096)}));
+  for (const char* target : {"int8-row", "fp8-128x128", "uint8-row", "int16-row"}) {
+    EXPECT_THAT(Listed(absl::StrCat("--to ", target)),
+                AllOf(HasSubstr("point f16"), HasSubstr(absl::StrCat("linear ", target))));
+  }
+  EXPECT_THAT(Listed("--to int8-row"), AllOf(HasSubstr("wide f16"), HasSubstr("column f16")));
+  EXPECT_LT(Read("out").size(), Read("in").size());
+  EXPECT_THAT(Listed("--to fp8-tensor"), Not(HasSubstr(" f16")));
+  EXPECT_THAT(Listed("--to int8-row --include '*'"), Not(HasSubstr(" f16")));
+}
+
+TEST_F(Choices, APatternThatCannotTakeEffectIsAnError) {
+  Write("m/model.safetensors",
+        Safetensors({Ones("m.embed_tokens.weight", "1,32", 32), Ones("m.q_proj.weight", "1,32", 32),
+                     Ones("m.k_proj.weight", "1,32", 32), Ones("m.q_proj.bias", "1", 1)}));
+  Write("m/config.json", "{}");
+  const std::pair<const char*, const char*> cases[] = {
+      {"--for '*embed_tokens.weight=int8-row'", "'m.embed_tokens.weight' is a tensor of an embed"},
+      {"--include '*_proj.weight' --include '*embed*'", "--include '*embed*' cannot take effect"},
+      {"--for '*.bias=int8-row'", "of rank below 2"},
+      {"--for '*_proj*=int8-row' --for '*k_proj*=fp8-row'", "'*_proj*', which comes first"},
+      {"--for '*k_proj*=int8-row' --exclude '*k_*'", "left out by a pattern"},
+      {"--for 'k_proj=int8-row'", "matches no tensor"},
+      {"--unscaled x", "matches no tensor"}};
+  for (const auto& [options, cause] : cases)
+    ExpectRefusal(absl::StrCat("numcast convert m out --to mxfp4 ", options), 2, cause);
+
+  Output("mv m/model.safetensors in");
+  EXPECT_THAT(Listed("--to mxfp4 --for '*embed_tokens.weight=int8-row'"),
+              HasSubstr("embed_tokens.weight int8-row"));
+  EXPECT_THAT(Listed("--to mxfp4 --for 'm.*=int8-row'"), HasSubstr("embed_tokens.weight f32"));
+}
+
 TEST_F(Choices, AWideTensorInANarrowModelStaysWide) {
   std::vector<float> biases(256);
   for (std::size_t i = 0; i < biases.size(); ++i) biases[i] = 6.82f + static_cast<float>(i) / 1062;
@@ -155,8 +193,9 @@ TEST_F(Choices, FindsAScaleInAnotherShard) {
   Output("numcast convert m whole --to bf16");
   EXPECT_EQ(Read("whole/a.safetensors"), Safetensors({Halves("l.weight", "1,2", {224, -112})}));
   ExpectRefusal("numcast convert m/a.safetensors out --to bf16", 1, "another tool");
-  EXPECT_THAT(Shell("numcast convert m/a.safetensors out --to bf16 --include l.weight").err,
-              HasSubstr("takes 'l.weight' for plain floats"));
+  ExpectRefusal("numcast convert m/a.safetensors out --to bf16 --include l.weight", 1,
+                "another tool");
+  Output("numcast convert m/a.safetensors out --to bf16 --unscaled l.weight");
   EXPECT_EQ(Read("out"), Safetensors({Halves("l.weight", "1,2", {448, -224})}));
 }
 

@@ -1,5 +1,6 @@
 """Converted models run in transformers, or are refused with their reason."""
 
+import re
 import shutil
 import sys
 import tempfile
@@ -75,8 +76,11 @@ def check(name, source, kind, work):
     for scheme, weight_error in SCHEMES.items():
         out = work / "out"
         shutil.rmtree(out, ignore_errors=True)
+        # A pattern must match, and only the mixtures have experts.
+        has_experts = name in ("Mixtral", "Qwen3-MoE")
+        arguments = scheme if has_experts else re.sub(r" --for \*\.experts\S*", "", scheme)
         try:
-            models.convert(source, out, *scheme.split())
+            models.convert(source, out, *arguments.split())
         except RuntimeError as refusal:
             assert REASONS[name] in str(refusal) and not out.exists(), refusal
             print(f"{name}, {scheme}: refused: {REASONS[name]}")

@@ -39,13 +39,29 @@ def test_convert_and_info():
 
 
 def test_patterns():
-    keywords = {"overrides": {"b.*": "int8-row"}, "exclude": "c*"}
-    report = numcast.convert("in.safetensors", "out.safetensors", "mxfp4", **keywords)
+    numcast.convert("in.safetensors", "out.safetensors", "mxfp4", overrides={"b.*": "int8-row"})
     assert [tensor.format for tensor in numcast.info("out.safetensors")[0].tensors] == [
         "mxfp4",
         "int8-row",
     ]
-    assert any("exclude=" in note for note in report["notes"])
+    with pytest.raises(ValueError, match=r"exclude= ?'c\*' matches no tensor"):
+        numcast.convert("in.safetensors", "out.safetensors", "mxfp4", exclude="c*")
+
+
+def test_the_caller_states_what_scales_mean():
+    header = {
+        "l.weight_scale": {"dtype": "F32", "shape": [1, 2], "data_offsets": [0, 8]},
+        "l.weight": {"dtype": "F8_E4M3", "shape": [1, 6], "data_offsets": [8, 14]},
+    }
+    text = json.dumps(header).encode()
+    ones = b"\x38" * 6
+    Path("fp8").write_bytes(struct.pack("<Q", len(text)) + text + struct.pack("<2f", 2, 3) + ones)
+    with pytest.raises(ValueError, match="source_tile="):
+        numcast.convert("fp8", "out", "f32")
+    numcast.convert("fp8", "out", "f32", source_tile="1x4")
+    assert Path("out").read_bytes().endswith(struct.pack("<6f", 2, 2, 2, 2, 3, 3))
+    numcast.convert("fp8", "out", "f32", unscaled="l.*")
+    assert Path("out").read_bytes().endswith(struct.pack("<6f", 1, 1, 1, 1, 1, 1))
 
 
 def test_a_dry_run_writes_nothing():

@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
+#include "checkpoint/glob.h"
 #include "checkpoint/io/errors.h"
 #include "checkpoint/io/paths.h"
 
@@ -52,8 +53,15 @@ std::string WithMarkedNumbers(const std::string& text) {
   return marked;
 }
 
+bool NamesFloat(const Json& value) {
+  constexpr const char* kSpellings[] = {"*float*", "fp[0-9]*", "bf16", "*half", "*double"};
+  return value.is_string() && MatchesAny(kSpellings, value.get_ref<const std::string&>());
+}
+
 // Returns whether anything changed. The parts of a multimodal model have configs of their own.
-bool Apply(const Config::Changes& changes, const char* dtype, Json& object) {
+// Other objects use "dtype" for their own ends, unless it repeats `outer_dtype`, the whole model's.
+bool Apply(const Config::Changes& changes, const char* dtype, const Json& outer_dtype,
+           bool is_model, Json& object) {
   Json::object_t kept;
   bool has_changed = false;
   for (auto& [key, value] : object.get_ref<Json::object_t&>()) {
@@ -62,17 +70,33 @@ bool Apply(const Config::Changes& changes, const char* dtype, Json& object) {
       has_changed = true;
       continue;
     }
-    if (dtype != nullptr && IsDtypeKey(key) && value.is_string() && value != dtype) {
+    const bool is_of_weights = is_model || key == "torch_dtype" || value == outer_dtype;
+    if (dtype != nullptr && IsDtypeKey(key) && is_of_weights && NamesFloat(value) &&
+        value != dtype) {
       value = dtype;
       has_changed = true;
     }
     if (value.is_object() && absl::EndsWith(key, "config") && !IsQuantizationKey(key)) {
-      has_changed |= Apply(changes, dtype, value);
+      has_changed |= Apply(changes, dtype, outer_dtype, value.contains("model_type"), value);
     }
     kept.emplace_back(key, std::move(value));
   }
   object = std::move(kept);
   return has_changed;
+}
+
+// A value to a line, as transformers writes it.
+void WriteMembers(const Json& json, JsonWriter& writer) {
+  for (auto member = json.begin(); member != json.end(); ++member) {
+    const std::string key = json.is_object() ? member.key() : "";
+    if (!member->is_structured()) {
+      writer.Add(key, *member);
+      continue;
+    }
+    member->is_object() ? writer.OpenObject(key) : writer.OpenArray(key);
+    WriteMembers(*member, writer);
+    writer.Close();
+  }
 }
 
 }  // namespace
@@ -85,9 +109,9 @@ void ForEachMember(const Json& json,
 }
 
 absl::StatusOr<std::optional<Config>> Config::Read(const FileSystem& system,
-                                                   const std::string& folder) {
+                                                   const std::string& folder, const char* name) {
   Config config;
-  config.path_ = Join(folder, kConfigName);
+  config.path_ = Join(folder, name);
   const FileStatus status = system.Find(config.path_);
   if (status.kind != FileStatus::kRegular) return std::nullopt;
   if (status.size > JsonLimits::kStretch)
@@ -96,21 +120,13 @@ absl::StatusOr<std::optional<Config>> Config::Read(const FileSystem& system,
   NUMCAST_ASSIGN_OR_RETURN(const auto bytes, input.Peek(0, static_cast<std::size_t>(status.size)));
   config.text_ = AsText(bytes);
 
-  JsonBuilder builder;
-  const auto add = [&](const JsonValue& value) {
-    if (builder.Add(value)) return absl::OkStatus();
-    return BadInput(config.path_, " is over the limit of ", JsonBuilder::kMostValues,
-                    " JSON values");
-  };
-  const std::string marked = WithMarkedNumbers(config.text_);
-  const absl::Status read =
-      ReadJson(SourceOf(config.path_, marked), {JsonLimits::kValues, JsonLimits::kValues}, add);
+  const auto read = ParseJson(config.path_, WithMarkedNumbers(config.text_));
   if (!read.ok()) {
-    return BadInput(read.message(),
+    return BadInput(read.status().message(),
                     "; it would tell whether the weights are quantized, so mend it,",
                     " or name the weights' file and choose its tensors with --include");
   }
-  config.json_ = builder.document();
+  config.json_ = *read;
   return config;
 }
 
@@ -140,19 +156,24 @@ std::string Config::Rewritten(const Changes& changes) const {
     if (known.type == changes.dtype) dtype = known.name;
   }
   Json json = *json_;
-  bool has_changed = Apply(changes, dtype, json);
+  const Json outer_dtype = json.value("dtype", json.value("torch_dtype", Json()));
+  bool has_changed = Apply(changes, dtype, outer_dtype, true, json);
   if (dtype != nullptr && !json.value("dtype", Json()).is_string() &&
       !json.value("torch_dtype", Json()).is_string()) {
     // Every version of transformers reads this spelling.
     json["torch_dtype"] = dtype;
-    json.erase("dtype");
+    if (json.value("dtype", Json()).is_null()) json.erase("dtype");
     has_changed = true;
   }
   if (changes.quantization != nullptr) json["quantization_config"] = *changes.quantization;
   // Python's own reader refuses a byte order mark.
   if (!has_changed && changes.quantization == nullptr && !absl::StartsWith(text_, "\xef"))
     return text_;
-  std::string text = json.dump(2, ' ', /*ensure_ascii=*/true) + "\n";
+  std::string text;
+  JsonWriter writer(path_, {JsonLimits::kValues, JsonLimits::kValues}, JsonWriter::kAsciiLines,
+                    [&](std::string_view piece) { text += piece; });
+  WriteMembers(json, writer);
+  writer.Finish().IgnoreError();  // The text is whole, also past the writer's limits.
   for (const char* number : kPythonsNumbers) absl::StrReplaceAll({{Marked(number), number}}, &text);
   return text;
 }

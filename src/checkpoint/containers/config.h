@@ -17,9 +17,10 @@ inline constexpr const char* kConfigName = "config.json";
 
 class Config {
  public:
-  // Nothing if the folder has none.
+  // Nothing if the folder has none. Other files of settings are read in the same way.
   static absl::StatusOr<std::optional<Config>> Read(const FileSystem& system,
-                                                    const std::string& folder);
+                                                    const std::string& folder,
+                                                    const char* name = kConfigName);
 
   const std::string& path() const { return path_; }
   const Json& json() const { return *json_; }

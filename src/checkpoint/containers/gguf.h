@@ -30,7 +30,7 @@ struct GgufType {
   int code;
   const char* name;
   std::uint64_t block_values, block_bytes;
-  int file_type = -1;                     // What general.file_type calls a file of it.
+  int file_type = -1;                     // Its general.file_type, or -1 if we write none.
   PrimitiveType plain = PrimitiveType{};  // Invalid for a type of blocks.
 };
 
@@ -42,6 +42,7 @@ struct GgufKey {
   std::string name;
   std::string shown;           // A number, the start of a string, or the length of an array.
   std::uint64_t offset, size;  // Of the whole pair in its file.
+  Shape integers = {};         // Those of an array that is short enough for a shape.
 };
 
 struct GgufTensor {
@@ -63,8 +64,8 @@ struct GgufHeader {
   std::uint64_t data_offset = 0, file_size = 0;
 };
 
-// Fails unless each tensor lies in the file, apart from the others. Even then, `header` has all
-// that could be read.
+// Fails unless each tensor lies in the file, aligned and apart from the others. Even then, `header`
+// has all that could be read.
 absl::Status ReadGguf(const Source& file, GgufHeader& header);
 
 // Sets the offsets for a file that is mostly of that type. `file` is for messages.

@@ -128,16 +128,21 @@ std::uint64_t SizeOfValue(Reader& reader, std::uint64_t type) {
   return 0;
 }
 
-// Returns its length.
-std::uint64_t SkipArray(Reader& reader, std::uint64_t depth) {
+// Returns its length, and keeps what GgufKey::integers does.
+std::uint64_t SkipArray(Reader& reader, std::uint64_t depth, Shape& integers) {
   reader.AtMost(depth, GgufLimits::kNesting, "levels of nesting");
   const std::uint64_t type = reader.Number(4), size = SizeOfValue(reader, type);
   const std::uint64_t count =
       reader.AtMost(reader.Number(8), GgufLimits::kHeaderBytes, "items in an array");
-  reader.Skip(count * size);
+  const bool is_kept = depth == 1 && size != 0 && IsInteger(kValueTypes[type]) && count <= kMaxRank;
+  while (is_kept && integers.size() < count) {
+    const std::uint64_t extended = ConvertBits(kValueTypes[type], Type::kU64, reader.Number(size));
+    integers.push_back(static_cast<std::int64_t>(extended));
+  }
+  if (!is_kept) reader.Skip(count * size);
   for (std::uint64_t i = 0; size == 0 && i < count && reader.ok(); ++i) {
     if (type == kString) reader.Skip(reader.Number(8));
-    if (type == kArray) SkipArray(reader, depth + 1);
+    if (type == kArray) SkipArray(reader, depth + 1, integers);
   }
   return count;
 }
@@ -153,7 +158,7 @@ void ReadKey(Reader& reader, GgufHeader& header) {
     key.shown = reader.Bytes(std::min<std::uint64_t>(length, 256));
     reader.Skip(length - key.shown.size());
   } else if (type == kArray) {
-    key.shown = Concat('[', Counted(SkipArray(reader, 1), "item"), ']');
+    key.shown = Concat('[', Counted(SkipArray(reader, 1, key.integers), "item"), ']');
   } else if (const Type number = kValueTypes[type]; IsFloat(number)) {
     key.shown =
         absl::StrFormat("%g", absl::bit_cast<double>(ConvertBits(number, Type::kF64, code)));
@@ -213,6 +218,10 @@ absl::Status PlaceTensors(const Source& file, std::uint64_t data_offset, GgufHea
     if (tensor.offset > room || tensor.size() > room - tensor.offset) {
       return BadInput(file.name, " is truncated: tensor ", Quote(tensor.name), " ends past its ",
                       file.size, " bytes");
+    }
+    if (tensor.offset % header.alignment != 0) {
+      return BadInput(file.name, " is damaged: the offset of tensor ", Quote(tensor.name),
+                      " is not a multiple of its alignment, ", header.alignment);
     }
     tensor.offset += data_offset;
     if (tensor.count != 0) by_offset.push_back(&tensor);

@@ -144,6 +144,11 @@ class Events final : public Json::json_sax_t {
   absl::Status status_;
 };
 
+bool HoldsBinary(const Json& value) {
+  return value.is_structured() ? std::any_of(value.begin(), value.end(), HoldsBinary)
+                               : value.is_binary();
+}
+
 }  // namespace
 
 Source SourceOf(std::string name, std::string_view text) {
@@ -218,6 +223,8 @@ bool JsonBuilder::Add(const JsonValue& value) {
     json = value.kind == JsonValue::kString
                ? Json(value.text)
                : Json::parse(value.text, nullptr, /*allow_exceptions=*/false);
+    if (json.is_number_float() && value.text.find_first_of(".eE") == std::string_view::npos)
+      json = Json::binary({value.text.begin(), value.text.end()});
   }
   parents_.resize(value.depth);
   Json& parent = *parents_.back();
@@ -229,6 +236,18 @@ bool JsonBuilder::Add(const JsonValue& value) {
   }
   parents_.push_back(&parent.back());
   return true;
+}
+
+absl::StatusOr<std::shared_ptr<const Json>> ParseJson(const std::string& name,
+                                                      std::string_view text) {
+  JsonBuilder builder;
+  const auto add = [&](const JsonValue& value) {
+    if (builder.Add(value)) return absl::OkStatus();
+    return BadInput(name, " is over the limit of ", JsonBuilder::kMostValues, " JSON values");
+  };
+  NUMCAST_RETURN_IF_ERROR(
+      ReadJson(SourceOf(name, text), {JsonLimits::kValues, JsonLimits::kValues}, add));
+  return builder.document();
 }
 
 JsonWriter::JsonWriter(std::string name, JsonLimits limits, Style style, TextSink write)
@@ -289,7 +308,21 @@ void JsonWriter::Count(const Json& value) {
 }
 
 void JsonWriter::Dump(const Json& value) {
-  Write(value.dump(-1, ' ', style_ == kAsciiLines, Json::error_handler_t::replace));
+  if (value.is_binary()) {
+    return Write(std::string(value.get_binary().begin(), value.get_binary().end()));
+  }
+  if (!value.is_structured() || !HoldsBinary(value))
+    return Write(value.dump(-1, ' ', style_ == kAsciiLines, Json::error_handler_t::replace));
+  Write(value.is_object() ? "{" : "[");
+  for (auto member = value.begin(); member != value.end(); ++member) {
+    if (member != value.begin()) Write(",");
+    if (value.is_object()) {
+      Dump(member.key());
+      Write(":");
+    }
+    Dump(*member);
+  }
+  Write(value.is_object() ? "}" : "]");
 }
 
 void JsonWriter::Write(std::string_view text) {

@@ -89,7 +89,8 @@ struct JsonValue {
 absl::Status ReadJson(const Source& source, JsonLimits limits,
                       const std::function<absl::Status(const JsonValue&)>& visit);
 
-// Makes a document of the values that ReadJson visits, below the outermost one.
+// Makes a document of the values that ReadJson visits, below the outermost one. An integer past 64
+// bits becomes a binary value that holds its text, which JsonWriter writes back.
 class JsonBuilder {
  public:
   static constexpr std::size_t kMostValues = 500'000;
@@ -105,6 +106,10 @@ class JsonBuilder {
   std::vector<Json*> parents_;  // The last value of each depth.
   std::size_t values_ = 0;
 };
+
+// A whole object, within JsonBuilder's limit. `name` is for messages.
+absl::StatusOr<std::shared_ptr<const Json>> ParseJson(const std::string& name,
+                                                      std::string_view text);
 
 // Writes an object member by member. nlohmann/json writes each key and value; as one document, a
 // header at the limits would take several times the memory that we promise.

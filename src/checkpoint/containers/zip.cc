@@ -14,6 +14,8 @@
 namespace numcast::checkpoint {
 namespace {
 
+constexpr const char* kWrongSize = "it does not have the size that it states";
+
 // libzip reads and writes through one function that takes commands.
 class Source {
  public:
@@ -182,6 +184,10 @@ absl::StatusOr<ZipReader> ZipReader::Open(InputFile& input) {
       return BadInput(input.name(), " is over the limit of expanding ", ZipLimits::kExpansion,
                       " times, at ", Quote(stat.name));
     room -= stored;
+    // No stream gets to the end of an empty member, where the sum is checked.
+    if (stat.size == 0 &&
+        (stat.crc != 0 || (stat.comp_method == ZIP_CM_STORE && stat.comp_size != 0)))
+      return BadInput(input.name(), ": member ", Quote(stat.name), " is damaged: ", kWrongSize);
     reader.members_.push_back({stat.name, stat.size, stat.comp_method != ZIP_CM_STORE});
   }
   if (const auto twice = NameTable(reader.members_).Duplicate())
@@ -204,9 +210,8 @@ absl::StatusOr<ZipStream> ZipReader::Read(std::size_t number) const {
     std::byte more;
     if (is_whole && (left != 0 || zip_fread(file.get(), &more, 1) == 0)) return absl::OkStatus();
     const bool has_error = zip_error_code_zip(zip_file_get_error(file.get())) != ZIP_ER_OK;
-    return BadInput(
-        subject, " is damaged: ",
-        has_error ? zip_file_strerror(file.get()) : "it does not have the size that it states");
+    return BadInput(subject,
+                    " is damaged: ", has_error ? zip_file_strerror(file.get()) : kWrongSize);
   });
 }
 

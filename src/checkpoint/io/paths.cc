@@ -86,8 +86,7 @@ const char* FormatExtension(const std::string& path) {
   return nullptr;
 }
 
-std::uint64_t HashOf(std::string_view name) {
-  std::uint64_t hash = 0xcbf29ce484222325;
+std::uint64_t HashOf(std::string_view name, std::uint64_t hash) {
   for (const char byte : name) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
   return hash;
 }

@@ -25,8 +25,9 @@ bool HasExtension(const std::string& path, const char* extension);
 // The path's extension if it promises a well-known file format, else null.
 const char* FormatExtension(const std::string& path);
 
-// FNV-1a. Stochastic rounding depends on it, so it must not change.
-std::uint64_t HashOf(std::string_view name);
+// FNV-1a. Stochastic rounding depends on it, so it must not change. `hash` is that of any text
+// before the name.
+std::uint64_t HashOf(std::string_view name, std::uint64_t hash = 0xcbf29ce484222325);
 
 }  // namespace numcast::checkpoint
 

@@ -10,7 +10,9 @@ namespace {
 class Gguf final : public Layout {
  public:
   std::vector<Part> PartsOf(const Tensor& tensor) const override {
-    return {ElementsPart(tensor, "", PrimitiveType::kU8)};
+    // A recorded shape need not have rows of whole blocks, so this counts all values as one row.
+    const auto bytes = static_cast<std::int64_t>(RowBytes(tensor.storage, tensor.count));
+    return {{kElements, "", PrimitiveType::kU8, {bytes}}};
   }
 };
 

@@ -1,5 +1,4 @@
 #include "checkpoint/layouts/loader_layouts.h"
-#include "checkpoint/glob.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -7,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "checkpoint/glob.h"
 #include "checkpoint/io/errors.h"
 #include "checkpoint/layer_names.h"
 
@@ -44,13 +44,13 @@ Scheme Named(const std::string& name) { return SchemeFromName(name).value_or(Sch
 
 // A model's class adds or drops these at the start of its layers' names, so patterns leave them
 // out.
-std::string WithoutWrappers(std::string layer, const std::string& model_type) {
+std::string_view WithoutWrappers(std::string_view layer, const std::string& model_type) {
   for (std::size_t dot = layer.find('.'); dot != std::string::npos; dot = layer.find('.')) {
-    const std::string word = layer.substr(0, dot);
+    const std::string_view word = layer.substr(0, dot);
     if (word != "model" && word != "language_model" && word != "transformer" && word != "roberta" &&
         word != model_type)
       break;
-    layer.erase(0, dot + 1);
+    layer.remove_prefix(dot + 1);
   }
   return layer;
 }
@@ -62,20 +62,17 @@ class Patterns {
 
   // Of layers that the patterns must not find.
   void Avoid(const std::vector<std::string>& layers) {
-    for (const std::string& layer : layers) {
-      for (std::size_t start = 0, dot = 0; dot != std::string::npos; start = dot + 1) {
-        endings_.insert(layer.substr(start));
-        dot = layer.find('.', start);
-      }
-    }
+    for (const std::string& layer : layers) avoided_.insert(Reversed(layer));
   }
 
   // Appends each layer's name, and a pattern where one is safe.
   void Add(const std::vector<std::string>& layers, Json& list) const {
     for (const std::string& layer : layers) list.push_back(layer);
     for (const std::string& layer : layers) {
-      const std::string ending = WithoutWrappers(layer, model_type_);
-      if (endings_.count(ending) != 0) continue;
+      const std::string_view ending = WithoutWrappers(layer, model_type_);
+      const std::string start = Reversed(ending);
+      const auto next = avoided_.lower_bound(start);
+      if (next != avoided_.end() && absl::StartsWith(*next, start)) continue;
       std::string pattern = R"(re:(.*\.)?)";
       for (const char c : ending) {
         if (absl::ascii_ispunct(static_cast<unsigned char>(c)) && c != '_') pattern += '\\';
@@ -86,8 +83,13 @@ class Patterns {
   }
 
  private:
+  // With a dot at its end. Names with the same last words then sort together.
+  static std::string Reversed(std::string_view name) {
+    return std::string(name.rbegin(), name.rend()) + '.';
+  }
+
   const std::string& model_type_;
-  std::set<std::string> endings_;
+  std::set<std::string> avoided_;  // Reversed.
 };
 
 class CompressedTensors final : public LoaderLayout {

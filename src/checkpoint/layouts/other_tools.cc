@@ -5,6 +5,7 @@
 #include "absl/strings/strip.h"
 #include "checkpoint/io/errors.h"
 #include "checkpoint/io/paths.h"
+#include "checkpoint/patterns.h"
 
 namespace numcast::checkpoint {
 namespace {
@@ -98,27 +99,51 @@ bool CouldBeCodes(const Tensor& tensor) {
 }  // namespace
 
 void OtherQuantization::See(const Tensor& tensor) {
-  SeeName(tensor.name);
+  if (MatchesName(unscaled_, tensor.name)) return;
+  SeeEnding(tensor.name);
+  strays_.SeeWeight(tensor);
   if (!CouldBeCodes(tensor)) return;
   const Member member = MemberOf(tensor.name);
   if (member.meaning == kWeight) layers_[member.layer].has_codes = true;
 }
 
-void OtherQuantization::SeeName(std::string_view name) {
+absl::Status OtherQuantization::SeeHeader(const Metadata& metadata, const std::string& path) {
+  return comfy_.See(metadata, path);
+}
+
+void OtherQuantization::SeeAgain(const Tensor& tensor) {
+  strays_.SeeNeighbour(tensor.name, tensor.storage.encoding.type);
+  if (CouldBeCodes(tensor) && comfy_.Find(tensor.name) != nullptr)
+    layers_[MemberOf(tensor.name).layer].is_certain = true;
+}
+
+void OtherQuantization::SeeName(const std::string& name) {
+  SeeEnding(name);
+  if (strays_.has_weights()) strays_.SeeNeighbour(name, std::nullopt);
+}
+
+void OtherQuantization::SeeEnding(const std::string& name) {
   const Member member = MemberOf(name);
   if (member.meaning == kCompanion) layers_[member.layer].has_companion = true;
   if (member.meaning == kCertain) layers_[member.layer].is_certain = true;
 }
 
-bool OtherQuantization::Claims(std::string_view name) const {
-  if (layers_.empty()) return false;
+bool OtherQuantization::Claims(const std::string& name) const {
+  if (layers_.empty() && !strays_.ClaimsAny()) return false;
   const auto found = layers_.find(MemberOf(name).layer);
-  return found != layers_.end() && found->second.suffices();
+  return ((found != layers_.end() && found->second.suffices()) || strays_.Claims(name)) &&
+         !MatchesName(unscaled_, name);
+}
+
+bool OtherQuantization::NeedsScale(const Tensor& tensor) const {
+  return IsFp8(tensor.storage.encoding.type) && tensor.shape.size() >= 2 &&
+         !MatchesName(unscaled_, tensor.name);
 }
 
 bool OtherQuantization::ClaimsAny() const {
-  return std::any_of(layers_.begin(), layers_.end(),
-                     [](const auto& layer) { return layer.second.suffices(); });
+  return strays_.ClaimsAny() || std::any_of(layers_.begin(), layers_.end(), [](const auto& layer) {
+           return layer.second.suffices();
+         });
 }
 
 }  // namespace numcast::checkpoint

@@ -53,7 +53,8 @@ std::shared_ptr<const Coding> Codings::Share(const Coding& coding) {
   for (const std::shared_ptr<const Coding>& kept : recent_) {
     if (kept->scheme == coding.scheme && kept->extra == coding.extra &&
         kept->row_unit == coding.row_unit && kept->scale_bias == coding.scale_bias &&
-        kept->scale_map == coding.scale_map) {
+        kept->scale_map == coding.scale_map &&
+        kept->has_scales_in_128x4 == coding.has_scales_in_128x4) {
       return kept;
     }
   }

@@ -39,7 +39,8 @@ struct Coding {
 
   Scheme scheme;
   Extra extra = kNothing;
-  std::uint64_t row_unit = 1;  // Rows of elements are padded to a multiple of so many bytes.
+  std::uint64_t row_unit = 1;        // Rows of elements are padded to a multiple of so many bytes.
+  bool has_scales_in_128x4 = false;  // Only read, and only for one matrix.
   std::vector<float> scale_map;
   float scale_bias = 0;
 };
@@ -59,6 +60,9 @@ class Codings {
 };
 
 struct Storage {
+  // Numbers in f32 that multiply the values, and lie where the extra would. They are only read.
+  enum Factors : std::uint8_t { kNoFactor, kOneFactor, kFactorForEachMatrix };
+
   static Storage Plain(Encoding encoding, std::uint64_t offset = 0);
   static Storage Quantized(std::shared_ptr<const Coding> coding);
 
@@ -70,6 +74,7 @@ struct Storage {
   std::array<std::uint16_t, kRoleCount> files = {};
   std::shared_ptr<const Coding> coding;
   std::array<std::uint64_t, kRoleCount> offsets = {};
+  Factors factors = kNoFactor;
 };
 
 constexpr std::uint64_t DivideUp(std::uint64_t a, std::uint64_t b) {

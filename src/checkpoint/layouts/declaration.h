@@ -1,0 +1,42 @@
+// What a model says of its own quantization: in config.json, in a header, or in a file beside it.
+#ifndef NUMCAST_CHECKPOINT_LAYOUTS_DECLARATION_H_
+#define NUMCAST_CHECKPOINT_LAYOUTS_DECLARATION_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "checkpoint/containers/config.h"
+#include "checkpoint/containers/header.h"
+#include "numcast/scheme.h"
+
+namespace numcast::checkpoint {
+
+struct Declaration {
+  static constexpr std::size_t kMaxTiles = 256;
+
+  // Each gives nothing if no quantization is declared there.
+  static absl::StatusOr<std::optional<Declaration>> InConfig(const Config& config);
+  static absl::StatusOr<std::optional<Declaration>> InHeader(const Metadata& metadata,
+                                                             const std::string& path);
+  static absl::StatusOr<std::optional<Declaration>> InOtherFiles(const FileSystem& system,
+                                                                 const std::string& folder);
+
+  std::string path, key;  // Where it stands.
+  std::string method;     // Empty if it names none.
+  bool is_readable = false;
+  bool quantizes_cache = false;
+  std::vector<Tile> tiles;      // Empty if any will do.
+  std::set<std::int64_t> bits;  // The same.
+};
+
+// Whether InHeader looks at this key.
+bool IsDeclarationKey(std::string_view key);
+
+}  // namespace numcast::checkpoint
+
+#endif  // NUMCAST_CHECKPOINT_LAYOUTS_DECLARATION_H_
