@@ -141,8 +141,11 @@ class Converter {
 
   absl::Status WriteWeights(Outputs& outputs, const JobSettings& settings, Tally& tally) {
     const auto write_file = [&](std::size_t number, Plan& plan) {
-      NUMCAST_ASSIGN_OR_RETURN(OutputFile* const output, outputs.Open(destination_.files[number],
-                                                                      {plan.file.input->status()}));
+      FileStatus source = plan.file.input->status();
+      for (const std::string& part : checkpoint_.gguf_parts())
+        source.access.mode &= call_.system.Find(part).access.ModeFor(source.access.group);
+      NUMCAST_ASSIGN_OR_RETURN(OutputFile* const output,
+                               outputs.Open(destination_.files[number], {source}));
       if (!tally.Judge().ok()) output->Mute();
       NUMCAST_RETURN_IF_ERROR(WriteFile(plan, *output, settings, tally));
       return outputs.Finish(*output);

@@ -24,6 +24,12 @@ absl::Status Copy(InputFile& input, OutputFile& output, Progress& progress) {
   return absl::OkStatus();
 }
 
+absl::Status WriteText(const std::string& text, OutputFile& output) {
+  BufferedWriter writer(output);
+  writer(text);
+  return writer.Flush();
+}
+
 }  // namespace
 
 ModelFolder::ModelFolder(Call& call, const Checkpoint& checkpoint, const Selection& selection)
@@ -132,6 +138,8 @@ absl::Status ModelFolder::CheckKeptFiles(bool is_in_place) const {
     const bool is_first_choice = IndexName(NameOf(checkpoint_.path())).stem == "model";
     return is_first_choice ? absl::OkStatus() : CheckNothingIsOutdated(from_, copies_);
   }
+  if (selection_.undoes_quantization())
+    NUMCAST_RETURN_IF_ERROR(CheckNoDeclarationStays(call_.system, checkpoint_.path()));
   std::vector<std::string> kept;
   for (std::string& name : call_.system.List(from_).value_or(std::vector<std::string>())) {
     if (converted_.count(name) == 0) kept.push_back(std::move(name));
@@ -175,16 +183,18 @@ absl::Status ModelFolder::Write(Outputs& outputs, Progress& progress) const {
   const FileStatus old_config = call_.system.Find(Join(from_, kConfigName));
   NUMCAST_ASSIGN_OR_RETURN(OutputFile* const config,
                            outputs.Open(Join(to_, kConfigName), {old_config}));
-  BufferedWriter writer(*config);
-  writer(config_);
-  NUMCAST_RETURN_IF_ERROR(writer.Flush());
+  NUMCAST_RETURN_IF_ERROR(WriteText(config_, *config));
   NUMCAST_RETURN_IF_ERROR(outputs.Finish(*config));
   for (const std::string& name : copies_) {
     NUMCAST_ASSIGN_OR_RETURN(InputFile input,
                              InputFile::OpenRegular(call_.system, Join(from_, name)));
     NUMCAST_ASSIGN_OR_RETURN(OutputFile* const copy,
                              outputs.Open(Join(to_, name), {input.status(), true}, name));
-    NUMCAST_RETURN_IF_ERROR(Copy(input, *copy, progress));
+    std::optional<Config> params;
+    if (name == kParamsName && selection_.undoes_quantization())
+      params = Config::Read(call_.system, from_, kParamsName).value_or(std::nullopt);
+    NUMCAST_RETURN_IF_ERROR(params ? WriteText(params->Rewritten({std::nullopt, true}), *copy)
+                                   : Copy(input, *copy, progress));
     NUMCAST_RETURN_IF_ERROR(outputs.Finish(*copy));
   }
   return absl::OkStatus();

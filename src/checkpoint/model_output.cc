@@ -24,7 +24,7 @@ constexpr const char* kLoadedWeights[] = {"pytorch_model.bin",
 
 // Loaders read these beside the config.
 constexpr const char* kQuantizationConfigs[] = {"hf_quant_config.json", "quantize_config.json",
-                                                "quantization_config.json"};
+                                                "quantization_config.json", "quant_config.json"};
 
 // The file by which a loader knows a folder, and the stem of the weights that it then opens.
 struct Loader {
@@ -34,7 +34,7 @@ constexpr Loader kLoaders[] = {{kConfigName, "model"},
                                {kConfigName, "diffusion_pytorch_model"},
                                {"adapter_config.json", "adapter_model"},
                                {"open_clip_config.json", "open_clip_model"},
-                               {"params.json", "consolidated"}};
+                               {kParamsName, "consolidated"}};
 
 // Of transformers, diffusers and timm.
 constexpr const char* kModelKeys[] = {"model_type",  "architectures", "torch_dtype",   "dtype",
@@ -139,6 +139,17 @@ bool DescribesQuantization(const std::string& name) {
   return MatchesAny(kQuantizationConfigs, name) || name == "recipe.yaml";
 }
 
+absl::Status CheckNoDeclarationStays(const FileSystem& system, const std::string& weights) {
+  const std::optional<Declaration> declared =
+      Declaration::InOtherFiles(system, FolderOf(weights)).value_or(std::nullopt);
+  if (!declared) return absl::OkStatus();
+  const char* stem = NameOf(declared->path) == kParamsName ? "consolidated" : "model";
+  if (IndexName(NameOf(weights)).stem != stem) return absl::OkStatus();
+  return Refusal(declared->path,
+                 " says that its weights are quantized, which the new ones are not; choose another "
+                 "folder");
+}
+
 absl::Status CheckConfigBeside(const FileSystem& system, const Checkpoint& input,
                                const Destination& destination, const Selection& selection,
                                bool has_numcast_layout) {
@@ -156,6 +167,8 @@ absl::Status CheckConfigBeside(const FileSystem& system, const Checkpoint& input
                      "another folder");
     }
   }
+  if (selection.undoes_quantization())
+    NUMCAST_RETURN_IF_ERROR(CheckNoDeclarationStays(system, destination.first()));
   const std::optional<WeightsName> name = ParseWeightsName(NameOf(destination.first()));
   if (!name || name->stem != "model") return absl::OkStatus();
   const std::optional<Config> config =

@@ -25,6 +25,10 @@ absl::Status CheckNothingIsOutdated(const std::string& folder,
 // Whether a file of that name is another tool's account of a quantization.
 bool DescribesQuantization(const std::string& name);
 
+// For weights whose quantization is undone. Fails if a file beside them, other than config.json,
+// would still tell their loader of it.
+absl::Status CheckNoDeclarationStays(const FileSystem& system, const std::string& weights);
+
 // For weights that are written without a config. Fails if the loader of a config beside them would
 // misread them.
 absl::Status CheckConfigBeside(const FileSystem& system, const Checkpoint& input,

@@ -237,6 +237,12 @@ TEST_F(SplitGguf, AnyPartStandsForTheWholeModel) {
   EXPECT_EQ(Find(Read("out.safetensors"), "a.weight").data.substr(0, 8), LittleEndian({254, -6}));
 }
 
+TEST_F(SplitGguf, IsNoMoreOpenThanAnyPart) {
+  Output("chmod 644 m-* && chmod 600 " + Part(2) + " && numcast convert " + Part(0) +
+         " out --to f16");
+  EXPECT_THAT(Output("ls -l out"), testing::StartsWith("-rw-------"));
+}
+
 TEST_F(SplitGguf, NoPartIsReplaced) {
   const auto expect = [&](const std::string& in, const std::string& out, const char* cause) {
     ExpectRefusal(absl::StrCat("numcast convert ", in, " ", out, " --to q8_0"), 1, cause);

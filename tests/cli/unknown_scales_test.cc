@@ -201,6 +201,18 @@ TEST_F(Scales, AreDeclaredInTheHeaderOrInOtherFiles) {
   Converted("in", "--to f32");
 }
 
+TEST_F(Scales, AreNotLeftDeclaredOnceTheyAreApplied) {
+  Write("m/consolidated.safetensors", Safetensors({Scale("l.qscale_weight"), Codes("l.weight")}));
+  Write("m/params.json", R"({"dim": 2, "quantization": {"qformat_weight": "fp8_e4m3"}})");
+  ExpectRefusal("numcast convert m m --to bf16", 1,
+                "params.json says that its weights are quantized");
+  Write("m/config.json", "{}");
+  ExpectRefusal("numcast convert m m --to bf16", 1,
+                "params.json says that its weights are quantized");
+  Output("numcast convert m out --to bf16");
+  EXPECT_EQ(Read("out/params.json"), "{\n  \"dim\": 2\n}\n");
+}
+
 // The second chunk starts inside a block of scales, and ends in the next.
 TEST_F(Scales, OfComfyUiAreInTheOrderOfTensorCores) {
   constexpr std::size_t kRows = 160, kGroups = 10, kPaddedRows = 256, kPaddedGroups = 12;

@@ -16,7 +16,7 @@ struct OtherFile {
   bool is_whole;  // The file is the declaration. Otherwise it has one as config.json does.
 };
 constexpr OtherFile kOtherFiles[] = {{"hf_quant_config.json", true},      // ModelOpt
-                                     {"params.json", false},              // Mistral
+                                     {kParamsName, false},                // Mistral
                                      {"quantize_config.json", true},      // GPTQ
                                      {"quant_config.json", true},         // AWQ
                                      {"quantization_config.json", true},  // AutoRound and ExLlama

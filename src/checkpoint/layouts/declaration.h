@@ -16,6 +16,9 @@
 
 namespace numcast::checkpoint {
 
+// Mistral's config, which is about its consolidated.safetensors.
+inline constexpr const char* kParamsName = "params.json";
+
 struct Declaration {
   static constexpr std::size_t kMaxTiles = 256;
 
