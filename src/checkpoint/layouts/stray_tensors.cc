@@ -16,10 +16,10 @@ constexpr const char* kScales[] = {"*scal*",  "*amax*",     "*absmax*", "*zero*"
                                    "*quant*", "*codebook*", "*minmax*"};
 
 // They hold no weights, and say nothing of any. GPT-2 calls its mask "bias".
-constexpr const char* kBiasesAndBuffers[] = {"bias",         "*_bias",      "bias_*", "*mask",
-                                             "*_ids",        "*_index",     "*2eid",  "*freq",
-                                             "running_*",    "*_tracked",   "norm",   "norm[_0-9]*",
-                                             "*layer_norm*", "*layernorm*", "lora_*"};
+constexpr const char* kBiasesAndBuffers[] = {
+    "bias",        "*_bias",       "bias_*",      "*mask",     "*_ids",     "*_index",
+    "*_idxs",      "*2eid",        "*freq",       "running_*", "*_tracked", "norm",
+    "norm[_0-9]*", "*layer_norm*", "*layernorm*", "lora_*"};
 
 // Parameters that models keep beside a table or another matrix that is not called "weight".
 constexpr const char* kUsualParameters[] = {"logit_scale",
@@ -36,7 +36,8 @@ constexpr const char* kUsualParameters[] = {"logit_scale",
                                             "sinks",
                                             "gamma*",
                                             "weight_[guv]",
-                                            "original[01]"};
+                                            "original[01]",
+                                            "recurrent_param"};
 
 // With its separator. Empty for a name of one word.
 std::string_view LayerPart(std::string_view name) {
