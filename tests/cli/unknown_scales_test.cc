@@ -184,6 +184,12 @@ TEST_F(Scales, AreDeclaredInTheHeaderOrInOtherFiles) {
   Write("in", Safetensors(tiled));
   Write("quantization_config.json", config);
   EXPECT_THAT(Converted("in", "--to f32"), HasSubstr(values));
+  Write("quantization_config.json", absl::StrReplaceAll(config, {{"4", "4.0"}}));
+  EXPECT_THAT(Converted("in", "--to f32"), HasSubstr(values));
+  for (const char* side : {"\"4\"", "null", "NaN", "4.5", "0"}) {
+    Write("quantization_config.json", absl::StrReplaceAll(config, {{"4", side}}));
+    ExpectRefused("weight_block_size does not give a tile");
+  }
   Output("rm quantization_config.json");
   for (const auto& [file, text] :
        {std::pair("hf_quant_config.json", R"({"quantization": {"quant_algo": "FP8"}})"),

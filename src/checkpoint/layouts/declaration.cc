@@ -1,5 +1,6 @@
 #include "checkpoint/layouts/declaration.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -29,20 +30,52 @@ constexpr const char* kReadableMethods[] = {
     "compressed-tensors",        "fp8",     "mxfp8", "fbgemm_fp8", "mxfp4", "bitsandbytes", "FP8",
     "FP8_PER_CHANNEL_PER_TOKEN", "fp8_e4m3"};
 
-using Sizes = std::set<std::pair<std::size_t, std::size_t>>;
-
-void AddTile(const Json& sizes, Sizes& tiles) {
-  const auto is_size = [](const Json& size) { return size.is_number_unsigned() && size != 0; };
-  if (sizes.is_array() && sizes.size() == 2 && is_size(sizes[0]) && is_size(sizes[1]))
-    tiles.emplace(sizes[0].get<std::size_t>(), sizes[1].get<std::size_t>());
+// Also 128.0.
+bool IsSide(const Json& side) {
+  constexpr double kLongest = 1 << 30;
+  return side.is_number() && side >= 1 && side <= kLongest &&
+         std::trunc(side.get<double>()) == side.get<double>();
 }
 
-void AddWeights(const Json& weights, Sizes& tiles, std::set<std::int64_t>& bits) {
+class Tiles {
+ public:
+  void Add(std::size_t rows, std::size_t columns) { sides_.emplace(rows, columns); }
+
+  void Add(std::string_view key, const Json& sides) {
+    if (sides.is_array() && sides.size() == 2 && IsSide(sides[0]) && IsSide(sides[1])) {
+      Add(sides[0].get<std::size_t>(), sides[1].get<std::size_t>());
+    } else if (!sides.is_null()) {
+      bad_key_ = key;
+    }
+  }
+
+  absl::StatusOr<std::vector<Tile>> Finish(const std::string& path) const {
+    if (!bad_key_.empty())
+      return BadInput(path, ": ", bad_key_, " does not give a tile in positive whole numbers");
+    if (sides_.size() > Declaration::kMaxTiles)
+      return BadInput(path, " is over the limit of ", Declaration::kMaxTiles, " different tiles");
+    std::vector<Tile> tiles;
+    tiles.reserve(sides_.size());
+    for (const auto& [rows, columns] : sides_) tiles.push_back({rows, columns});
+    return tiles;
+  }
+
+ private:
+  std::set<std::pair<std::size_t, std::size_t>> sides_;
+  std::string bad_key_;
+};
+
+void AddWeights(const Json& weights, Tiles& tiles, std::set<std::int64_t>& bits) {
   const Json strategy = weights.value("strategy", Json());
-  if (strategy == "tensor") tiles.emplace(Tile::kAll, Tile::kAll);
-  if (strategy == "channel") tiles.emplace(1, Tile::kAll);
-  AddTile(weights.value("block_structure", Json()), tiles);
-  AddTile(Json::array({1U, weights.value("group_size", Json())}), tiles);
+  if (strategy == "tensor") tiles.Add(Tile::kAll, Tile::kAll);
+  if (strategy == "channel") tiles.Add(1, Tile::kAll);
+  if (strategy != "tensor" && strategy != "channel") {
+    // Old configs of compressed-tensors have a text here, and groups of -1 for whole rows.
+    const Json block = weights.value("block_structure", Json());
+    const Json group = weights.value("group_size", Json());
+    if (!block.is_string()) tiles.Add("block_structure", block);
+    if (!group.is_null() && group != -1) tiles.Add("group_size", Json::array({1, group}));
+  }
   const Json width = weights.value("num_bits", Json());
   if (width.is_number_unsigned()) bits.insert(width.get<std::int64_t>());
 }
@@ -58,7 +91,7 @@ Found Parse(const std::string& path, const std::string& key, const Json& json) {
       found.method = method.get<std::string>();
   }
   found.is_readable = MatchesAny(kReadableMethods, found.method);
-  Sizes tiles;
+  Tiles tiles;
   ForEachMember(json, [&](std::string_view name, const Json& value) {
     // Rotated or sparse weights need more than their scales.
     if (name == "transform_config" && !value.empty()) found.is_readable = false;
@@ -67,12 +100,11 @@ Found Parse(const std::string& path, const std::string& key, const Json& json) {
       found.is_readable = false;
     }
     if (name == "kv_cache_scheme" && !value.empty()) found.quantizes_cache = true;
-    if (name == "weight_block_size") AddTile(value, tiles);
+    if (name == "weight_block_size") tiles.Add(name, value);
     if (name == "weights" && value.is_object()) AddWeights(value, tiles, found.bits);
   });
-  if (tiles.size() > Declaration::kMaxTiles)
-    return BadInput(path, " is over the limit of ", Declaration::kMaxTiles, " different tiles");
-  for (const auto& [rows, columns] : tiles) found.tiles.push_back({rows, columns});
+  if (!found.is_readable) return found;
+  NUMCAST_ASSIGN_OR_RETURN(found.tiles, tiles.Finish(path));
   return found;
 }
 
