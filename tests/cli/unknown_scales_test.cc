@@ -137,6 +137,7 @@ TEST_F(Scales, WhoseTileIsOpenNeedItStated) {
   const Stored scales = Floats("l.weight_scale_inv", "2,2", {1, 2, 3, 4});
   const auto expect = [&](std::size_t size, std::size_t tile, const std::string& options) {
     std::vector<float> values;
+    values.reserve(size * size);
     for (std::size_t i = 0; i < size * size; ++i)
       values.push_back((i / size < tile ? 1.0F : 3.0F) + (i % size < tile ? 0.0F : 1.0F));
     EXPECT_TRUE(Find(Converted("in", "--to f32 " + options), "l.weight").data ==
