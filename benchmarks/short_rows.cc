@@ -114,14 +114,14 @@ void TimeRows(Pair pair, Row by_hand, GgmlRow by_ggml) {
   }
 }
 
-ggml_type GgmlType(Type type) {
+ggml_type GgmlTypeOf(Type type) {
   return type == Type::kF32 ? GGML_TYPE_F32 : type == Type::kF16 ? GGML_TYPE_F16 : GGML_TYPE_BF16;
 }
 
 // A ggml tensor over the array. Its dimensions run from the fastest.
 ggml_tensor GgmlTensor(const Array& array, const TensorLayout& layout) {
   ggml_tensor tensor = {};
-  tensor.type = GgmlType(layout.encoding.type);
+  tensor.type = GgmlTypeOf(layout.encoding.type);
   tensor.data = array.data();
   const std::size_t rank = layout.shape.size();
   for (std::size_t i = 0; i < GGML_MAX_DIMS; ++i) {

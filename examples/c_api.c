@@ -25,12 +25,15 @@ int main(void) {
 
   unsigned char packed[kCount / 2];
   unsigned char scale;
-  const numcast_mutable_array elements = {
-      {.type = NUMCAST_TYPE_F4E2M1FN}, packed, sizeof packed, kCount};
-  const numcast_mutable_array scales = {{.type = NUMCAST_TYPE_F8E8M0FNU}, &scale, 1, 1};
-  const numcast_block_options options = {.struct_size = sizeof options,
-                                         .scale_rule = NUMCAST_SCALE_RULE_RCEIL};
-  Check(numcast_quantize_blocks(NUMCAST_BLOCK_FORMAT_MXFP4, &tensor, &elements, &scales, &options));
+  numcast_scheme scheme;
+  Check(numcast_scheme_from_name("mxfp4", &scheme));
+  scheme.scale_rule = NUMCAST_SCALE_RULE_RCEIL;
+  const numcast_matrix_shape shape = {.rows = 1, .columns = kCount};
+  numcast_mutable_quantized parts;
+  Check(numcast_quantized_sizes(&scheme, &shape, &parts));
+  parts.elements.data = packed;
+  parts.scales.data = &scale;
+  Check(numcast_quantize(&scheme, &tensor, &shape, &parts, NULL));
   printf("mxfp4: %02x %02x, scale 2^%d\n", packed[0], packed[1], scale - 127);
   return EXIT_SUCCESS;
 }

@@ -14,9 +14,8 @@ nanobind_add_module(numcast_python NB_SUPPRESS_WARNINGS NOMINSIZE
   src/loss.cc src/matrix.cc src/module.cc src/quantization.cc src/threads.cc src/types.cc)
 numcast_enable_warnings(numcast_python)
 numcast_precompile_headers(numcast_python)
-target_include_directories(numcast_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(numcast_python SYSTEM PRIVATE ${numpy_folder})
-target_link_libraries(numcast_python PRIVATE numcast::checkpoint numcast_names Threads::Threads)
+target_link_libraries(numcast_python PRIVATE numcast::checkpoint absl::strings Threads::Threads)
 set_target_properties(numcast_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY $<1:${CMAKE_CURRENT_BINARY_DIR}/numcast>)
 if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")

@@ -480,7 +480,8 @@ enum {
 typedef int32_t numcast_scale_order;
 enum { NUMCAST_SCALE_ORDER_ROW_MAJOR = 0, NUMCAST_SCALE_ORDER_128X4 = 1 };
 
-// Take one by its name or type code, and change what you need. A flag is 0 or 1.
+// Take one by its name or type code, and change what you need. A flag is 0 or 1. One of ggml's
+// types has 0 for its element and its scale.
 typedef struct numcast_scheme {
   numcast_type element;
   numcast_type scale;
@@ -520,8 +521,8 @@ typedef struct numcast_matrix_shape {
   size_t element_stride;
 } numcast_matrix_shape;
 
-// An array with a count of 0 is one that the scheme lacks, or that is left out. The tensor scale is
-// 0 if there is none.
+// A part that the scheme lacks is left out: an array has a count of 0, and the tensor scale is 0.
+// As in C++, that may also be 1, which changes no value.
 typedef struct numcast_quantized {
   numcast_array elements;
   numcast_array scales;
@@ -533,14 +534,14 @@ typedef struct numcast_mutable_quantized {
   numcast_mutable_array elements;
   numcast_mutable_array scales;
   numcast_mutable_array zero_points;
-  float tensor_scale;  // An output.
+  float tensor_scale;  // Gets the one that was used, which is 1 for a scheme without any.
 } numcast_mutable_quantized;
 
 // The scale rule and the quotient are the scheme's.
 typedef struct numcast_quantize_options {
   size_t struct_size;
   numcast_rounding rounding;
-  float tensor_scale;  // 0 is none.
+  float tensor_scale;  // 0 leaves it out.
   uint64_t seed;
   uint64_t first_index;
 } numcast_quantize_options;
@@ -616,57 +617,76 @@ NUMCAST_EXPORT void numcast_quantize_plan_dequantize_unchecked(const numcast_qua
                                                                size_t columns, void* values);
 NUMCAST_EXPORT void numcast_quantize_plan_destroy(numcast_quantize_plan* plan);
 
-// Block formats: block_scaled.h
+// For a plan whose scheme has a tensor scale, which each call can bring. These check nothing
+// either.
+NUMCAST_EXPORT float numcast_quantize_plan_compute_tensor_scale_unchecked(
+    const numcast_quantize_plan* plan, const void* values, size_t count);
+NUMCAST_EXPORT void numcast_quantize_plan_quantize_with_tensor_scale_unchecked(
+    const numcast_quantize_plan* plan, const void* values, size_t rows, size_t columns,
+    void* elements, void* scales, void* zero_points, float tensor_scale);
+NUMCAST_EXPORT void numcast_quantize_plan_dequantize_with_tensor_scale_unchecked(
+    const numcast_quantize_plan* plan, const void* elements, const void* scales,
+    const void* zero_points, size_t rows, size_t columns, void* values, float tensor_scale);
 
-typedef int32_t numcast_block_format;
-enum {
-  NUMCAST_BLOCK_FORMAT_MXFP8E4M3 = 0,
-  NUMCAST_BLOCK_FORMAT_MXFP8E5M2 = 1,
-  NUMCAST_BLOCK_FORMAT_MXFP6E2M3 = 2,
-  NUMCAST_BLOCK_FORMAT_MXFP6E3M2 = 3,
-  NUMCAST_BLOCK_FORMAT_MXFP4 = 4,
-  NUMCAST_BLOCK_FORMAT_MXINT8 = 5,
-  NUMCAST_BLOCK_FORMAT_NVFP4 = 6
-};
+// Tensors of any rank, and slices for threads: geometry.h and quantize_options.h
 
-typedef struct numcast_block_format_info {
-  const char* name;  // "mxfp4"
-  numcast_type element_type;
-  numcast_type scale_type;
-  size_t block_size;
-} numcast_block_format_info;
+// All of C++'s MatrixShape. With 0 for the last two members it is one plain matrix.
+typedef struct numcast_stack_shape {
+  numcast_matrix_shape matrix;
+  size_t height;
+  size_t column_step;
+} numcast_stack_shape;
 
-typedef struct numcast_block_options {
-  size_t struct_size;
-  numcast_scale_rule scale_rule;
-  numcast_rounding rounding;
-  size_t row_length;
-  float tensor_scale;  // 0 stands for 1.
-  uint64_t seed;
-  uint64_t first_index;
-} numcast_block_options;
+typedef struct numcast_statistics {
+  double least;
+  double greatest;
+  int32_t all_finite;
+  numcast_type type;
+} numcast_statistics;
 
-NUMCAST_EXPORT numcast_status numcast_block_format_from_name(const char* name,
-                                                             numcast_block_format* format);
-NUMCAST_EXPORT numcast_status numcast_get_block_format_info(numcast_block_format format,
-                                                            numcast_block_format_info* info);
-NUMCAST_EXPORT numcast_status numcast_scale_count(numcast_block_format format, size_t count,
-                                                  size_t row_length, size_t* scale_count);
-NUMCAST_EXPORT numcast_status numcast_quantize_blocks(numcast_block_format format,
-                                                      const numcast_array* values,
-                                                      const numcast_mutable_array* elements,
-                                                      const numcast_mutable_array* scales,
-                                                      const numcast_block_options* options);
-NUMCAST_EXPORT numcast_status numcast_dequantize_blocks(numcast_block_format format,
-                                                        const numcast_array* elements,
-                                                        const numcast_array* scales,
-                                                        const numcast_mutable_array* values,
-                                                        const numcast_block_options* options);
-NUMCAST_EXPORT numcast_status numcast_nvfp4_tensor_scale(const numcast_array* values,
-                                                         float* result);
-NUMCAST_EXPORT numcast_status numcast_max_finite_magnitude(const numcast_array* values,
-                                                           double* result);
-NUMCAST_EXPORT float numcast_nvfp4_tensor_scale_from_max(double max);
+// Wherever a function takes a slice, null means all of the work.
+typedef struct numcast_slice {
+  size_t index;
+  size_t count;
+  const numcast_statistics* statistics;  // It may be null.
+} numcast_slice;
+
+// The shape of a dense tensor whose rows run along `axis`. The last axis is -1.
+NUMCAST_EXPORT numcast_status numcast_shape_along(size_t rank, const int64_t* sizes, int32_t axis,
+                                                  numcast_stack_shape* shape);
+// As numcast_quantized_sizes.
+NUMCAST_EXPORT numcast_status numcast_stack_sizes(const numcast_scheme* scheme,
+                                                  const numcast_stack_shape* shape,
+                                                  numcast_mutable_quantized* parts);
+NUMCAST_EXPORT numcast_status numcast_gather_statistics(const numcast_scheme* scheme,
+                                                        const numcast_array* values,
+                                                        const numcast_stack_shape* shape,
+                                                        const numcast_slice* slice,
+                                                        numcast_statistics* statistics);
+// Makes `*total` the statistics of the values of both.
+NUMCAST_EXPORT numcast_status numcast_merge_statistics(numcast_statistics* total,
+                                                       const numcast_statistics* more);
+NUMCAST_EXPORT numcast_status numcast_quantize_slice(const numcast_scheme* scheme,
+                                                     const numcast_array* values,
+                                                     const numcast_stack_shape* shape,
+                                                     numcast_mutable_quantized* out,
+                                                     const numcast_quantize_options* options,
+                                                     const numcast_slice* slice);
+NUMCAST_EXPORT numcast_status numcast_dequantize_slice(const numcast_scheme* scheme,
+                                                       const numcast_quantized* in,
+                                                       const numcast_stack_shape* shape,
+                                                       const numcast_mutable_array* values,
+                                                       const numcast_cast_options* options,
+                                                       const numcast_slice* slice);
+// With a tensor scale of 0, the call takes the plan's, or else computes one.
+NUMCAST_EXPORT numcast_status numcast_quantize_plan_quantize_slice(
+    const numcast_quantize_plan* plan, const numcast_array* values,
+    const numcast_stack_shape* shape, numcast_mutable_quantized* out, float tensor_scale,
+    const numcast_slice* slice);
+NUMCAST_EXPORT numcast_status numcast_quantize_plan_dequantize_slice(
+    const numcast_quantize_plan* plan, const numcast_quantized* in,
+    const numcast_stack_shape* shape, const numcast_mutable_array* values,
+    const numcast_slice* slice);
 
 // Loss: loss.h
 
@@ -719,17 +739,22 @@ NUMCAST_EXPORT numcast_status numcast_add_loss(numcast_loss* total, const numcas
 
 // Affine quantization: linear_quantization.h
 
+// An axis that leaves the choice to the number of scales, as C++ and Python do if it is left out.
+#define NUMCAST_NO_AXIS INT32_MIN
+
 typedef struct numcast_linear_options {
   size_t struct_size;
   size_t rank;  // 0, with a null shape, means one dimension.
   const int64_t* shape;
   size_t block_size;
-  int32_t axis;            // 0 is the first one. In C++ the default is the last.
+  int32_t axis;            // 0 is the first one, and -1 the last.
   numcast_type precision;  // 0 stands for f32.
   numcast_rounding rounding;
   int32_t no_saturation;
   uint64_t seed;
   uint64_t first_index;
+  size_t slice_index;
+  size_t slice_count;  // 0 stands for 1.
 } numcast_linear_options;
 
 // `zero_points` may be null.

@@ -37,12 +37,13 @@ struct NUMCAST_API Format {
   Format(PrimitiveType plain = {}) : type(plain) {}
   Format(const Scheme& named) : Format(std::make_shared<Scheme>(named)) {}
   explicit Format(std::shared_ptr<const Scheme> shared)
-      : type(shared->element), scheme(std::move(shared)) {}
+      : type(HasScales(*shared) ? shared->element : PrimitiveType::kU8),
+        scheme(std::move(shared)) {}
 
   // Whatever type a file gives a scheme's scales, and however it packs the elements.
   std::string name() const;
 
-  PrimitiveType type;  // Of the values, or of the scheme's elements.
+  PrimitiveType type;  // Of the values or of the scheme's elements. Blocks count as bytes.
   std::shared_ptr<const Scheme> scheme;
 };
 
@@ -59,6 +60,13 @@ enum class OutputLayout : std::uint8_t {
   kFp8,                // transformers' own.
   kNumcast,            // It holds any scheme, and no model loader opens it.
 };
+
+// These read names as the parsers of names.h do. A format is a type or a scheme, a container is
+// that of an array, and a tile is such as "128x128" or "1x32".
+NUMCAST_API absl::StatusOr<Format> ParseFormat(std::string_view text);
+NUMCAST_API absl::StatusOr<Container> ParseContainer(std::string_view text);
+NUMCAST_API absl::StatusOr<OutputLayout> ParseLayout(std::string_view text);
+NUMCAST_API absl::StatusOr<Tile> ParseTile(std::string_view text);
 
 // A file, an index, a folder, or "-" for standard input.
 struct Input {

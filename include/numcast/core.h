@@ -3,7 +3,9 @@
 #define NUMCAST_CORE_H_
 
 #include "numcast/encoding.h"
+#include "numcast/geometry.h"
 #include "numcast/primitive_type.h"
+#include "numcast/quantize_options.h"
 #include "numcast/rounding.h"
 #include "numcast/scalar/arithmetic.h"
 #include "numcast/scalar/bitwise.h"

@@ -62,11 +62,8 @@ NUMCAST_EXPORT Status Divide(const ArrayView& a, const ArrayView& b, const Mutab
 NUMCAST_EXPORT Status PopulationCount(const ArrayView& x, const MutableArrayView& out,
                                       cudaStream_t stream);
 
-// Of the values, which are dense and row-major, and of f32, bf16 or f16.
-struct MatrixShape {
-  std::size_t rows = 0;
-  std::size_t columns = 0;
-};
+// The CPU's, but without strides. The values are of f32, bf16 or f16.
+using numcast::MatrixShape;
 
 struct QuantizedSize {
   std::size_t element_bytes = 0;
@@ -94,13 +91,11 @@ struct MutableQuantizedView {
   float* tensor_scale = nullptr;
 };
 
-struct QuantizeOptions {
-  std::optional<ScaleRule> scale_rule = std::nullopt;  // It replaces the scheme's own.
-  Rounding rounding = Rounding::kDefault;
-  // The tensor scale is read and not computed. The caller vouches that it is positive and finite.
+// The CPU's options, and one more.
+struct QuantizeOptions : numcast::QuantizeOptions {
+  // The tensor scale lies in the output's memory already, where an earlier kernel may have put it.
+  // The caller vouches that it is positive and finite.
   bool is_tensor_scale_given = false;
-  std::uint64_t seed = 0;
-  std::uint64_t first_index = 0;
 };
 
 NUMCAST_EXPORT Status Quantize(const Scheme& scheme, const ArrayView& values,

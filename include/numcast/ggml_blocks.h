@@ -1,4 +1,5 @@
-// Moves MXFP4 data to and from the layout of ggml and GGUF files, without loss.
+// Moves MXFP4 data to and from the layout of ggml and GGUF files, code for code. Dequantizing and
+// quantizing again would choose new scales.
 //
 // A ggml block is the scale, then 16 bytes, of which byte j has element j in its low half and
 // element j + 16 in its high half. gpt-oss's checkpoints need no move: their `blocks` are elements
@@ -12,12 +13,13 @@
 #include "absl/types/span.h"
 #include "numcast/array_view.h"
 #include "numcast/internal/api.h"
+#include "numcast/scheme.h"
 
 namespace numcast {
 
-inline constexpr std::size_t kGgmlMxFp4BlockBytes = 17;
+inline constexpr std::size_t kGgmlMxFp4BlockBytes = SchemeFromName("ggml-mxfp4")->block_bytes;
 
-// `elements` and `scales` are as QuantizeBlocks takes them for kMxFp4, and `blocks` has room for
+// `elements` and `scales` are the parts of the scheme mxfp4, and `blocks` has room for
 // one block per scale. Every code is kept, though ggml reads the NaN scale as 2^128.
 //
 // They return InvalidArgument, with the outputs untouched, for any other type or count, a count of

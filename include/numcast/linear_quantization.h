@@ -23,20 +23,24 @@
 #include "numcast/array_view.h"
 #include "numcast/internal/api.h"
 #include "numcast/primitive_type.h"
+#include "numcast/quantize_options.h"
 #include "numcast/rounding.h"
 
 namespace numcast {
 
 struct LinearOptions {
+  static constexpr int kNoAxis = INT32_MIN;
+
   // Of the values, which are dense and row-major. Empty means one dimension.
   std::vector<std::int64_t> shape;
-  // A negative axis counts from the end. A single scale without blocks ignores it.
-  int axis = -1;
+  // A negative axis counts from the end. It may be left out if the number of scales fits only one
+  // axis, or if every axis that it fits gives the same result.
+  int axis = kNoAxis;
   // With 0 there is one scale, or one for each index along the axis. Otherwise the scales have the
   // values' shape, with the axis divided by this and rounded up.
   std::size_t block_size = 0;
 
-  // The rest has an effect only on QuantizeLinear.
+  // The next five have an effect only on QuantizeLinear.
 
   // The value, the scale and their quotient are each rounded to nearest-even in this type: f16,
   // bf16, f32 or f64.
@@ -48,6 +52,9 @@ struct LinearOptions {
   // For kStochastic, as in CastOptions.
   std::uint64_t seed = 0;
   std::uint64_t first_index = 0;
+
+  // The part of the work that this call does.
+  Slice slice = {};
 };
 
 // Stores round(value / scale) + zero point, saturated.

@@ -65,12 +65,16 @@ struct NUMCAST_API Loss {
   Loss& operator+=(const Loss& other);
 };
 
-// The loss of Cast, of Dequantize and of Quantize. A matrix has no gaps and is not transposed.
+// The loss of Cast, of Dequantize and of Quantize. A matrix has no gaps and is not transposed. The
+// losses of all slices add up to that of the whole.
 NUMCAST_API absl::StatusOr<Loss> MeasureLoss(ArrayView source, ArrayView result,
-                                             const CastOptions& options = {});
+                                             const CastOptions& options = {},
+                                             const Slice& slice = {});
 NUMCAST_API absl::StatusOr<Loss> MeasureLoss(const QuantizedMatrix& source, ArrayView result,
-                                             const CastOptions& options = {});
-NUMCAST_API absl::StatusOr<Loss> MeasureLoss(ArrayView source, const QuantizedMatrix& result);
+                                             const CastOptions& options = {},
+                                             const Slice& slice = {});
+NUMCAST_API absl::StatusOr<Loss> MeasureLoss(ArrayView source, const QuantizedMatrix& result,
+                                             const Slice& slice = {});
 
 // The relative error that ScreenLoss rules out.
 inline constexpr double kScreenedRelativeError = 0.5;

@@ -1,12 +1,14 @@
-// Quantizes a matrix in any scheme of scheme.h, and dequantizes it.
+// Quantizes a matrix in any scheme of scheme.h, and dequantizes it. ShapeAlong of geometry.h gives
+// the shape of a tensor of any rank.
 //
 //   const Scheme scheme = *SchemeFromName("int8-row");
 //   std::vector<float> values(rows * columns), scales(rows);
 //   std::vector<std::int8_t> elements(values.size());
 //   absl::Status status = Quantize(scheme, values, {rows, columns}, {elements, scales});
 //
-// No value is an error; docs/schemes.md says what each one becomes. The results do not depend
-// on the CPU or on the caller's floating-point mode.
+// No value is an error; docs/quantization.md says what each one becomes. The results do not depend
+// on the CPU or on the caller's floating-point mode. To use threads, make the same call on each,
+// with a Slice of its own.
 //
 // The checked calls return InvalidArgument, with the outputs untouched, for a scheme or an option
 // that makes no sense, a view of another type or count than QuantizedSizes gives, a buffer that is
@@ -15,10 +17,8 @@
 #define NUMCAST_QUANTIZE_H_
 
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <optional>
-#include <string_view>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -27,42 +27,17 @@
 #include "numcast/array_view.h"
 #include "numcast/cast.h"
 #include "numcast/encoding.h"
+#include "numcast/geometry.h"
 #include "numcast/internal/api.h"
+#include "numcast/names.h"
+#include "numcast/quantize_options.h"
 #include "numcast/rounding.h"
 #include "numcast/scheme.h"
 
 namespace numcast {
 namespace internal {
-struct Quantizer;
+struct PlannedScheme;
 }  // namespace internal
-
-// SchemeFromName for a name that a user typed, so in any case. The error shows what names there
-// are.
-NUMCAST_API absl::StatusOr<Scheme> ParseScheme(std::string_view name);
-
-// Of the values, which are row-major. A stride is the distance from one row to the next, in items
-// of its view; 0 means no gap. With a stride each row starts on a byte, the view may have more
-// items than are needed, and the bytes between rows are not touched.
-struct MatrixShape {
-  std::size_t rows = 0;
-  std::size_t columns = 0;
-  std::size_t value_stride = 0;
-  std::size_t element_stride = 0;
-};
-
-struct QuantizeOptions {
-  // These two replace the scheme's own.
-  std::optional<ScaleRule> scale_rule = std::nullopt;
-  std::optional<QuotientRule> quotient = std::nullopt;
-  // Of the quotient to an element. The default is nearest-even, for integers too.
-  Rounding rounding = Rounding::kDefault;
-  // For a scheme that has one: positive and finite. Without it the checked calls compute one, and a
-  // plan cannot be made.
-  std::optional<float> tensor_scale = std::nullopt;
-  // For kStochastic, as in CastOptions. Elements are counted in their own order, without gaps.
-  std::uint64_t seed = 0;
-  std::uint64_t first_index = 0;
-};
 
 // An array that a quantized matrix needs. One that the scheme lacks has a count of 0.
 struct ArraySize {
@@ -80,11 +55,13 @@ struct QuantizedSize {
   std::size_t scale_columns = 0;
 };
 
+// The arrays that a matrix of this shape needs in the scheme.
 NUMCAST_API absl::StatusOr<QuantizedSize> QuantizedSizes(const Scheme& scheme,
                                                          const MatrixShape& shape);
 
-// The parts of a quantized matrix. An array that the scheme lacks is left out, or empty. Views may
-// have any byte order, and any packing unless the scheme names one.
+// The parts of a quantized matrix. A part that the scheme lacks is left out. Its array may also be
+// empty, and its tensor scale 1, which changes no value. Views may have any byte order, and any
+// packing unless the scheme names one.
 struct QuantizedView {
   ArrayView elements;
   std::optional<ArrayView> scales = std::nullopt;
@@ -96,14 +73,15 @@ struct MutableQuantizedView {
   MutableArrayView elements;
   std::optional<MutableArrayView> scales = std::nullopt;
   std::optional<MutableArrayView> zero_points = std::nullopt;
-  // Gets the tensor scale. It may be null if the options give one, or the scheme has none.
+  // Gets the tensor scale that was used, from the first slice. It may be null unless the call
+  // computes one.
   float* tensor_scale = nullptr;
 };
 
 // Computes the scales and the elements. `values` has any real type.
 NUMCAST_API absl::Status Quantize(const Scheme& scheme, const ArrayView& values,
                                   const MatrixShape& shape, const MutableQuantizedView& out,
-                                  const QuantizeOptions& options = {});
+                                  const QuantizeOptions& options = {}, const Slice& slice = {});
 
 // The same in steps. The tensor scale is 1 if no value is finite and other than zero, and the other
 // two calls need it in their options.
@@ -113,20 +91,33 @@ NUMCAST_API absl::StatusOr<float> ComputeTensorScale(const Scheme& scheme, const
 NUMCAST_API absl::Status ComputeScales(const Scheme& scheme, const ArrayView& values,
                                        const MatrixShape& shape, const MutableArrayView& scales,
                                        const std::optional<MutableArrayView>& zero_points = {},
-                                       const QuantizeOptions& options = {});
+                                       const QuantizeOptions& options = {},
+                                       const Slice& slice = {});
 // Given scales have any float type, and given zero points any real type, whatever the scheme says.
 // Zero points that are given to a scheme without any are of the kind ZeroPoint::kElement.
 NUMCAST_API absl::Status Quantize(const Scheme& scheme, const ArrayView& values,
                                   const MatrixShape& shape, const ArrayView& scales,
                                   const std::optional<ArrayView>& zero_points,
                                   const MutableArrayView& elements,
-                                  const QuantizeOptions& options = {});
+                                  const QuantizeOptions& options = {}, const Slice& slice = {});
+
+// The statistics of one slice of the values, or of one piece of a tensor that comes in a stream.
+NUMCAST_API absl::StatusOr<Statistics> GatherStatistics(const Scheme& scheme,
+                                                        const ArrayView& values,
+                                                        const MatrixShape& shape,
+                                                        const Slice& slice = {});
+// The statistics of the values of both.
+NUMCAST_API Statistics Merged(const Statistics& a, const Statistics& b);
+// The tensor scale of all the values that the statistics describe.
+NUMCAST_API absl::StatusOr<float> ComputeTensorScale(const Scheme& scheme,
+                                                     const Statistics& statistics,
+                                                     const QuantizeOptions& options = {});
 
 // Stores what Cast would make of the exact value that each element stands for, in any type. Scales
 // and zero points count as given ones. Every NaN is the positive one without a payload.
 NUMCAST_API absl::Status Dequantize(const Scheme& scheme, const QuantizedView& in,
                                     const MatrixShape& shape, const MutableArrayView& values,
-                                    const CastOptions& options = {});
+                                    const CastOptions& options = {}, const Slice& slice = {});
 
 // All that is needed to read a quantized matrix.
 struct QuantizedMatrix {
@@ -135,12 +126,16 @@ struct QuantizedMatrix {
   MatrixShape shape;
 };
 
+// What Dequantize would say of the matrix. It reads none of the arrays.
+NUMCAST_API absl::Status CheckQuantized(const QuantizedMatrix& matrix);
+
 // f32 if that holds every value of the matrix, and otherwise f64. To go from one scheme to another
 // with one rounding, dequantize to this type and quantize that.
 NUMCAST_API absl::StatusOr<PrimitiveType> ExactValueType(const QuantizedMatrix& matrix);
 
 // A scheme prepared once, for many calls. Threads can share it. A call that succeeds allocates
-// nothing and takes no lock.
+// nothing and takes no lock. Each call can bring its own tensor scale, and one in the options
+// serves the calls that do not.
 class NUMCAST_API QuantizePlan {
  public:
   static absl::StatusOr<QuantizePlan> Create(const Scheme& scheme, Encoding values,
@@ -149,9 +144,11 @@ class NUMCAST_API QuantizePlan {
   // As the functions above, but each view has the encoding that the plan was made for. Values are
   // rounded to nearest-even, also integers.
   absl::Status Quantize(const ArrayView& values, const MatrixShape& shape,
-                        const MutableQuantizedView& out) const;
+                        const MutableQuantizedView& out,
+                        std::optional<float> tensor_scale = std::nullopt,
+                        const Slice& slice = {}) const;
   absl::Status Dequantize(const QuantizedView& in, const MatrixShape& shape,
-                          const MutableArrayView& values) const;
+                          const MutableArrayView& values, const Slice& slice = {}) const;
 
   // For a hot loop, on a matrix without gaps. The caller vouches for what the others check, and a
   // scheme with its scales inside needs only `elements`. As with CastPlan::RunUnchecked, a call may
@@ -163,11 +160,22 @@ class NUMCAST_API QuantizePlan {
   void DequantizeUnchecked(const void* elements, const void* scales, const void* zero_points,
                            std::size_t rows, std::size_t columns, void* values) const;
 
- private:
-  explicit QuantizePlan(std::shared_ptr<const internal::Quantizer> quantizer)
-      : quantizer_(std::move(quantizer)) {}
+  // The same for a scheme with a tensor scale, which a plan without one in its options needs.
+  float ComputeTensorScaleUnchecked(const void* values, std::size_t count) const;
+  void QuantizeUnchecked(const void* values, std::size_t rows, std::size_t columns, void* elements,
+                         void* scales, void* zero_points, float tensor_scale) const;
+  void QuantizeWithScalesUnchecked(const void* values, const void* scales, const void* zero_points,
+                                   std::size_t rows, std::size_t columns, void* elements,
+                                   float tensor_scale) const;
+  void DequantizeUnchecked(const void* elements, const void* scales, const void* zero_points,
+                           std::size_t rows, std::size_t columns, void* values,
+                           float tensor_scale) const;
 
-  std::shared_ptr<const internal::Quantizer> quantizer_;
+ private:
+  explicit QuantizePlan(std::shared_ptr<const internal::PlannedScheme> planned)
+      : planned_(std::move(planned)) {}
+
+  std::shared_ptr<const internal::PlannedScheme> planned_;
 };
 
 }  // namespace numcast

@@ -1,4 +1,4 @@
-// A quantization scheme as a row of data. docs/schemes.md has the table and the value rules.
+// A quantization scheme as a row of data. docs/quantization.md has the table and the value rules.
 //
 //   Scheme scheme = *SchemeFromName("int4-g128");
 //   scheme.scale = PrimitiveType::kF16;
@@ -16,6 +16,7 @@
 #include <string_view>
 
 #include "numcast/encoding.h"
+#include "numcast/ggml_types.h"
 #include "numcast/macros.h"
 #include "numcast/primitive_type.h"
 
@@ -38,10 +39,6 @@ enum class ScaleRule : std::uint8_t {
   kFiniteEven,
   kFiniteRceil,
 };
-
-// The rules that read a power of two off amax.
-inline constexpr std::array kAllScaleRules = {ScaleRule::kFloor, ScaleRule::kEven, ScaleRule::kCeil,
-                                              ScaleRule::kRceil};
 
 // The number that a tile has beside its scale.
 enum class ZeroPoint : std::uint8_t {
@@ -134,11 +131,28 @@ struct Scheme {
   // If not null, the kCodebookSize ascending values that u4 elements stand for.
   const float* codebook = nullptr;
   SchemeLayout layout = {};
-  // If not 0, this value of ggml's enum ggml_type defines the scheme. The elements are then the
-  // bytes of its blocks, and `block_bytes` of them hold a tile with its scales.
+  // For a row of kGgmlTypes, its code and the size of a block. Such a scheme has only these two and
+  // its tile, and no element or scale type.
   int ggml_type = 0;
   std::size_t block_bytes = 0;
 };
+
+// Whether the scales are a part of their own. If not, the only part is the bytes of blocks, each of
+// which holds a whole tile with its scales.
+constexpr bool HasScales(const Scheme& scheme) { return scheme.ggml_type == 0; }
+
+// Whether one scale covers a whole tensor.
+constexpr bool HasOneTile(const Scheme& scheme) {
+  return scheme.tile.rows == Tile::kAll && scheme.tile.columns == Tile::kAll;
+}
+
+// The scheme of a row of kGgmlTypes. The operations refuse it if the row has no codec.
+constexpr Scheme SchemeOf(const GgmlType& type) {
+  Scheme scheme = {PrimitiveType{}, {1, type.block_values}, PrimitiveType{}};
+  scheme.ggml_type = type.code;
+  scheme.block_bytes = type.block_bytes;
+  return scheme;
+}
 
 namespace internal {
 
@@ -198,11 +212,17 @@ constexpr Scheme BitsAndBytesScheme(const float* codebook) {
   return scheme;
 }
 
-constexpr Scheme GgmlScheme(int type, std::size_t block_values, std::size_t block_bytes) {
-  Scheme scheme = {PrimitiveType::kU8, {1, block_values}};
-  scheme.ggml_type = type;
-  scheme.block_bytes = block_bytes;
-  return scheme;
+constexpr PrimitiveType StoredElementType(const Scheme& scheme) {
+  if (!scheme.layout.offset_binary) return scheme.element;
+  for (const PrimitiveType type : kAllPrimitiveTypes) {
+    if (IsUnsignedInteger(type) && BitWidth(type) == BitWidth(scheme.element)) return type;
+  }
+  return scheme.element;
+}
+
+constexpr PrimitiveType StoredZeroPointType(const Scheme& scheme) {
+  if (scheme.zero_point_type != PrimitiveType{}) return scheme.zero_point_type;
+  return scheme.zero_point == ZeroPoint::kOffset ? scheme.scale : StoredElementType(scheme);
 }
 
 }  // namespace internal
@@ -212,31 +232,38 @@ struct NamedScheme {
   Scheme scheme;
 };
 
-// The schemes whose names are not of the form ELEMENT-TILE.
-inline constexpr NamedScheme kNamedSchemes[] = {
-    {"mxfp8e4m3", internal::MxScheme(PrimitiveType::kF8E4M3FN)},
-    {"mxfp8e5m2", internal::MxScheme(PrimitiveType::kF8E5M2)},
-    {"mxfp6e2m3", internal::MxScheme(PrimitiveType::kF6E2M3FN)},
-    {"mxfp6e3m2", internal::MxScheme(PrimitiveType::kF6E3M2FN)},
-    {"mxfp4", internal::MxScheme(PrimitiveType::kF4E2M1FN)},
-    {"mxint8", internal::MxScheme(PrimitiveType::kS8, 6, {-127, 127})},
-    {"nvfp4", internal::NvScheme(PrimitiveType::kF8E4M3FN)},
-    {"nvfp4-e5m3", internal::NvScheme(PrimitiveType::kF8E5M3FNU)},
-    {"nf4", internal::BitsAndBytesScheme(kNf4Codebook)},
-    {"q4_0", internal::GgmlScheme(2, 32, 18)},
-    {"q4_1", internal::GgmlScheme(3, 32, 20)},
-    {"q5_0", internal::GgmlScheme(6, 32, 22)},
-    {"q5_1", internal::GgmlScheme(7, 32, 24)},
-    {"q8_0", internal::GgmlScheme(8, 32, 34)},
-    {"q8_1", internal::GgmlScheme(9, 32, 36)},
-    {"q4_k", internal::GgmlScheme(12, 256, 144)},
-    {"q5_k", internal::GgmlScheme(13, 256, 176)},
-    {"q6_k", internal::GgmlScheme(14, 256, 210)},
-    {"q8_k", internal::GgmlScheme(15, 256, 292)},
-    {"iq4_nl", internal::GgmlScheme(20, 32, 18)},
-    {"ggml-mxfp4", internal::GgmlScheme(39, 32, 17)},
-    {"ggml-nvfp4", internal::GgmlScheme(40, 64, 36)},
+namespace internal {
+
+inline constexpr NamedScheme kScaledSchemes[] = {
+    {"mxfp8e4m3", MxScheme(PrimitiveType::kF8E4M3FN)},
+    {"mxfp8e5m2", MxScheme(PrimitiveType::kF8E5M2)},
+    {"mxfp6e2m3", MxScheme(PrimitiveType::kF6E2M3FN)},
+    {"mxfp6e3m2", MxScheme(PrimitiveType::kF6E3M2FN)},
+    {"mxfp4", MxScheme(PrimitiveType::kF4E2M1FN)},
+    {"mxint8", MxScheme(PrimitiveType::kS8, 6, {-127, 127})},
+    {"nvfp4", NvScheme(PrimitiveType::kF8E4M3FN)},
+    {"nvfp4-e5m3", NvScheme(PrimitiveType::kF8E5M3FNU)},
+    {"nf4", BitsAndBytesScheme(kNf4Codebook)},
 };
+
+constexpr std::size_t CountNamedSchemes() {
+  std::size_t count = std::size(kScaledSchemes);
+  for (const GgmlType& type : kGgmlTypes) count += type.has_codec() ? 1 : 0;
+  return count;
+}
+
+}  // namespace internal
+
+// The schemes whose names are not of the form ELEMENT-TILE: the rows above, and then ggml's.
+inline constexpr auto kNamedSchemes = [] {
+  std::array<NamedScheme, internal::CountNamedSchemes()> all = {};
+  std::size_t next = 0;
+  for (const NamedScheme& named : internal::kScaledSchemes) all[next++] = named;
+  for (const GgmlType& type : kGgmlTypes) {
+    if (type.has_codec()) all[next++] = {type.name, SchemeOf(type)};
+  }
+  return all;
+}();
 
 namespace internal {
 
@@ -320,10 +347,8 @@ constexpr std::optional<Scheme> SchemeFromName(std::string_view name) {
 
 // By the value of ggml's enum ggml_type, which GGUF files hold too.
 constexpr std::optional<Scheme> SchemeFromGgmlType(int type) {
-  for (const NamedScheme& named : kNamedSchemes) {
-    if (type != 0 && named.scheme.ggml_type == type) return named.scheme;
-  }
-  return std::nullopt;
+  const GgmlType* row = FindGgmlType(type);
+  return row != nullptr && row->has_codec() ? std::optional(SchemeOf(*row)) : std::nullopt;
 }
 
 // The inverse of SchemeFromName. For a scheme that has no name, the ELEMENT-TILE that it is a
@@ -332,6 +357,9 @@ template <typename String = std::string>
 String ToString(const Scheme& scheme) {
   for (const NamedScheme& named : kNamedSchemes) {
     if (named.scheme == scheme) return String(named.name);
+  }
+  if (const GgmlType* row = FindGgmlType(scheme.ggml_type)) {
+    return String(row->name) + (scheme == SchemeOf(*row) ? "" : " variant");
   }
   String element(Name(scheme.element));
   for (const internal::NamedElement& named : internal::kNamedElements) {

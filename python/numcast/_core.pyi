@@ -19,9 +19,12 @@ FRAMEWORKS: tuple[str, ...]
 
 class Scheme:
     def __init__(self, row: object, /) -> None: ...
-    def layout(self, rows: int, columns: int, /) -> tuple[tuple[_Part, _Part, _Part], int]: ...
+    def layout(
+        self, shape: tuple[int, ...], axis: int, /
+    ) -> tuple[tuple[_Part, _Part, _Part], int, bool]: ...
     parts: int
     has_offset: bool
+    has_tiles_in_each_matrix: bool
     is_transposed: bool
     has_scales_for_each_row: bool
     has_scales_in_rows: bool
@@ -72,7 +75,8 @@ def linear(
     scales: _Array,
     zero_points: _Array | None,
     out: _Storage,
-    settings: tuple[int, int, str, bool],
+    settings: tuple[int | None, int, str, bool],
+    threads: _Threads,
     /,
 ) -> None: ...
 def measure_loss(

@@ -1,6 +1,5 @@
 """Quantization schemes, the round trip through a format, and what either loses."""
 
-import contextlib
 import dataclasses
 import functools
 import math
@@ -15,7 +14,6 @@ from numcast._casts import cast
 from numcast._kinds import (
     NUMPY,
     Array,
-    Numpy,
     NumpyArray,
     Result,
     Shape,
@@ -27,8 +25,8 @@ from numcast._kinds import (
     read_dense,
     shape_of,
 )
-from numcast._shapes import check_shape
-from numcast._types import DType, numpy_dtype, target_name, type_info, type_name
+from numcast._parts import Layout
+from numcast._types import DType, numpy_dtype, target_name, type_name
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,6 +50,7 @@ class Scheme:
     pads_zero_point_rows: bool = False
     transposed: bool = False
     scale_order: str | None = None  # "row-major" or "128x4"
+    as_one_matrix: bool = False  # Tiles run through the matrices of a stack.
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str):
@@ -77,8 +76,10 @@ def _prepared(scheme: str | Scheme, adds_zero_points: bool) -> tuple[str | Schem
     return row.name if row == Scheme(row.name) else row, _core.Scheme(row)
 
 
-def _matrix(shape: Shape) -> tuple[int, int]:
-    return math.prod(shape[:-1]), math.prod(shape[-1:])
+@functools.lru_cache(maxsize=256)
+def _layout(scheme: str | Scheme, shape: Shape, axis: int) -> Layout:
+    is_one_matrix = isinstance(scheme, Scheme) and bool(scheme.as_one_matrix)
+    return Layout(_prepared(scheme, False)[1], shape, axis, is_one_matrix)
 
 
 def _bytes_or_values(part: Array) -> NumpyArray | None:
@@ -110,11 +111,21 @@ def _tensor_scale(given: Array) -> float | None:
 
 
 def _unpickled(
-    scheme: str | Scheme, shape: Shape, parts: list[tuple[Array, DType]], tensor_scale: float | None
+    scheme: str | Scheme,
+    shape: Shape,
+    parts: list[tuple[Array, DType]],
+    tensor_scale: float | None,
+    axis: int | None = None,
 ) -> "Quantized":
     """Pickles name this function and its module, so both names and these arguments must stay."""
+    if axis is None:
+        # A pickle of release 0.2 has no axis, and its tiles run through the matrices of a stack.
+        axis = -1
+        if _layout(scheme, shape, axis).cuts_tiles:
+            row = scheme if isinstance(scheme, Scheme) else Scheme(scheme)
+            scheme = dataclasses.replace(row, as_one_matrix=True)
     elements, scales, zero_points = (x if dtype is None else x.view(dtype) for x, dtype in parts)
-    return Quantized(scheme, shape, elements, scales, zero_points, tensor_scale)
+    return Quantized(scheme, shape, elements, scales, zero_points, tensor_scale, axis)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -139,6 +150,7 @@ class Quantized:
     scales: Array = None
     zero_points: Array = None
     tensor_scale: float | None = None
+    axis: int = -1
 
     def __post_init__(self) -> None:
         shape = tuple(map(operator.index, self.shape))
@@ -147,12 +159,15 @@ class Quantized:
         object.__setattr__(self, "shape", shape)
         object.__setattr__(self, "scheme", _prepared(self.scheme, self.zero_points is not None)[0])
         object.__setattr__(self, "tensor_scale", _tensor_scale(self.tensor_scale))
+        layout = _layout(self.scheme, shape, operator.index(self.axis))
+        object.__setattr__(self, "axis", layout.axis)
         _core.check_parts(self._parts())
-        _check_layout(self.scheme, shape, (self.elements, self.scales, self.zero_points))
+        layout.check((self.elements, self.scales, self.zero_points))
 
     def _parts(self) -> list[Any]:
         arrays = map(_bytes_or_values, (self.elements, self.scales, self.zero_points))
-        return [_prepared(self.scheme, False)[1], *_matrix(self.shape), *arrays, self.tensor_scale]
+        layout = _layout(self.scheme, self.shape, self.axis)
+        return [layout.scheme, layout.shape, layout.axis, *arrays, self.tensor_scale]
 
     @property
     def nbytes(self) -> int:
@@ -165,11 +180,12 @@ class Quantized:
         return 8 * self.nbytes / max(math.prod(self.shape), 1)
 
     def __repr__(self) -> str:
-        return f"Quantized({self.scheme!r}, shape={self.shape}, nbytes={self.nbytes})"
+        axis = "" if self.axis == -1 else f", axis={self.axis}"
+        return f"Quantized({self.scheme!r}, shape={self.shape}{axis}, nbytes={self.nbytes})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = [_picklable(part) for part in (self.elements, self.scales, self.zero_points)]
-        return _unpickled, (self.scheme, self.shape, parts, self.tensor_scale)
+        return _unpickled, (self.scheme, self.shape, parts, self.tensor_scale, self.axis)
 
     def dequantize(
         self,
@@ -197,71 +213,11 @@ class Quantized:
 dequantize = Quantized.dequantize
 
 
-def _part_shape(lead: Sequence[int], items: int, is_in_rows: bool) -> Shape:
-    rows = math.prod(lead)
-    return (*lead, items // rows) if is_in_rows and rows and items % rows == 0 else (items,)
-
-
-def _leading_axes(prepared: _core.Scheme, shape: Shape, scale_rows: int) -> tuple[Shape, Shape]:
-    """Of the elements, and of the scales and zero points."""
-    lead = _matrix(shape)[1:] if prepared.is_transposed else shape[:-1]
-    return lead, lead if prepared.has_scales_for_each_row else (scale_rows,)
-
-
-def _check_layout(scheme: str | Scheme, shape: Shape, parts: Sequence[Array]) -> None:
-    """For parts whose counts are right: refuses those that are in another order or packed type."""
-    prepared = _prepared(scheme, False)[1]
-    sizes, scale_rows = prepared.layout(*_matrix(shape))
-    lead, scale_lead = _leading_axes(prepared, shape, scale_rows)
-    for index, name in enumerate(("elements", "scales", "zero_points")):
-        if parts[index] is None:
-            continue
-        array = read(parts[index])
-        if isinstance(array, tuple):
-            array, own = array
-            if own != sizes[index][0]:
-                raise ValueError(f"the {name} are packed values of {own}, not of {sizes[index][0]}")
-        if index != 0 and not prepared.has_scales_in_rows:
-            continue
-        check_shape(name, array.shape, _part_shape(scale_lead if index else lead, array.size, True))
-        if index != 0 and scale_rows == 1 and array.size not in array.shape:
-            # Tiles that cross rows have one row of scales, which callers fold to the values' rows.
-            check_shape(name, array.shape, _part_shape(lead, array.size, True))
-
-
-def _dtype_of_part(kind: Numpy, name: str, is_packed: bool) -> np.dtype[Any]:
-    bits = type_info(name).bits
-    if bits > 8:
-        return numpy_dtype(name)
-    # Only NumPy gives each narrow value a byte.
-    if not is_packed and (bits == 8 or kind is NUMPY):
-        with contextlib.suppress(TypeError):  # This ml_dtypes lacks the type.
-            if kind.holds(dtype := numpy_dtype(name)):
-                return dtype
-    return numpy_dtype("u8")
-
-
-def _allocate_parts(
-    x: Array, shape: Shape, scheme: str | Scheme, count: int
-) -> list[Result | None]:
-    """Room for the first `count` of the elements, scales and zero points."""
-    prepared = _prepared(scheme, False)[1]
-    sizes, scale_rows = prepared.layout(*_matrix(shape))
-    lead, scale_lead = _leading_axes(prepared, shape, scale_rows)
-    parts: list[Result | None] = [None] * count
-    for index, (name, is_packed, values, size) in enumerate(sizes[: min(count, prepared.parts)]):
-        dtype = _dtype_of_part(kind_of(x), name, is_packed)
-        has_rows = not is_packed or values * type_info(name).bits == 8 * size
-        has_rows &= index == 0 or prepared.has_scales_in_rows
-        own_shape = _part_shape(scale_lead if index else lead, size // dtype.itemsize, has_rows)
-        parts[index] = Result(x, own_shape, dtype)
-    return parts
-
-
 def quantize(
     x: Array,
     scheme: str | Scheme,
     *,
+    axis: int = -1,
     scale_rule: str | None = None,
     rounding: str | None = None,
     seed: int = 0,
@@ -270,11 +226,13 @@ def quantize(
     tensor_scale: float | None = None,
     threads: int | None = None,
 ) -> Quantized:
-    """Quantizes an array as a matrix whose rows run along its last axis.
+    """Quantizes an array as a stack of matrices. Tiles start anew with each matrix.
 
     scheme: One of SCHEMES, ELEMENT-TILE such as "int4-g128" or "fp8-row", or a Scheme.
-    scale_rule: "search" for the least error; for MX formats also "floor", "even", "ceil" or
-        "rceil", and for the others "nearest". The default is the scheme's own.
+    axis: The one along which rows run. The parts are those of the array with that axis moved to
+        the end, where the last two axes make the matrices.
+    scale_rule: "search" for the least error; for MX formats also "floor", "even", "ceil", "rceil",
+        "finite-even" or "finite-rceil", and for the others "nearest". The default is the scheme's.
     rounding: Of each quotient to an element, as in `cast`. The default is nearest-even.
     scales, zero_points, tensor_scale: Used in place of computed ones. The tensor scale is stored
         as an f32.
@@ -286,17 +244,18 @@ def quantize(
     if zero_points is not None and scales is None:
         raise ValueError("zero_points can be given only with scales")
     values = read_dense(x, threads)
-    scheme, prepared = _prepared(scheme, zero_points is not None)
+    scheme = _prepared(scheme, zero_points is not None)[0]
+    layout = _layout(scheme, values.shape, operator.index(axis))
     like = x if kind_of(x) is not NUMPY else None
-    results = _allocate_parts(like, values.shape, scheme, 3 if scales is None else 1)
+    results = layout.allocate(like, 3 if scales is None else 1)
     given = [] if scales is None else [scales, zero_points]
     arrays = [part and part.storage for part in results] + [*map(_bytes_or_values, given)]
-    parts = [prepared, *_matrix(values.shape), *arrays, _tensor_scale(tensor_scale)]
+    parts = [layout.scheme, layout.shape, layout.axis, *arrays, _tensor_scale(tensor_scale)]
     tensor_scale = _core.quantize_into(
         values, parts, bool(given), scale_rule, rounding, seed, threads
     )
     elements, scales, zero_points = [part and part.finish() for part in results] + given
-    return Quantized(scheme, values.shape, elements, scales, zero_points, tensor_scale)
+    return Quantized(scheme, values.shape, elements, scales, zero_points, tensor_scale, axis)
 
 
 def _with_zeros(values: NumpyArray, mask: NumpyArray, scheme: str | Scheme) -> NumpyArray:
@@ -312,6 +271,7 @@ def round_trip(
     x: Array,
     to: DType | Scheme,
     *,
+    axis: int = -1,
     rounding: str | None = None,
     overflow: str | None = None,
     scale_rule: str | None = None,
@@ -336,7 +296,7 @@ def round_trip(
         options: dict[str, Any] = {"rounding": rounding, "seed": seed, "threads": threads}
         if mask is not None and mask.any():
             values = _with_zeros(dense(values, threads), mask, to)
-        q = quantize(dense(values, threads), to, scale_rule=scale_rule, **options)
+        q = quantize(dense(values, threads), to, axis=axis, scale_rule=scale_rule, **options)
         _core.dequantize_into(q._parts(), result.dense(), "nearest-even", None, 0, threads)
     else:
         if scale_rule is not None:
@@ -393,5 +353,9 @@ def measure_loss(
         raise ValueError(f"the shapes {values.shape} and {other.shape} differ")
     if (mask := _masks.either(*masks)) is not None and not isinstance(other, Quantized):
         values, other = values[~mask], other[~mask]
+    if isinstance(other, Quantized) and other.axis != -1:
+        # The library compares the values in the order of the elements.
+        values = dense(np.moveaxis(values, other.axis, -1), threads)
+        other = dataclasses.replace(other, shape=values.shape, axis=-1)
     parts = other._parts() if isinstance(other, Quantized) else other
     return Loss(**_core.measure_loss(values, parts, decodes, rounding, overflow, threads))

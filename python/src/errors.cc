@@ -1,9 +1,6 @@
 #include "errors.h"
 
-#include <exception>
-
 #include "absl/strings/match.h"
-#include "cli/error.h"
 
 namespace numcast::python {
 namespace {
@@ -34,16 +31,6 @@ void RaiseMessage(PyObject* type, const std::string& message) {
 
 void Check(const absl::Status& status) {
   if (!status.ok()) Raise(TypeFor(status), status.message());
-}
-
-void TranslateUsageErrors() {
-  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
-    try {
-      std::rethrow_exception(thrown);
-    } catch (const cli::UsageError& error) {
-      PyErr_SetString(PyExc_ValueError, error.what());
-    }
-  });
 }
 
 }  // namespace numcast::python

@@ -26,9 +26,6 @@ T ValueOf(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
-// The names' parsers, which the program shares, throw these.
-void TranslateUsageErrors();
-
 }  // namespace numcast::python
 
 #endif  // NUMCAST_PYTHON_ERRORS_H_

@@ -30,9 +30,9 @@ nb::list StringsOf(const std::vector<std::string>& texts) {
 
 checkpoint::Input InputOf(nb::handle path, nb::handle keywords) {
   checkpoint::Input input(TextOf(path));
-  input.type = Parsed(keywords["source_type"], "source_type", cli::ParseType);
-  input.order = Parsed(keywords["source_byte_order"], "source_byte_order", cli::ParseByteOrder);
-  input.packing = Parsed(keywords["source_packing"], "source_packing", cli::ParsePacking);
+  input.type = Parsed(keywords["source_type"], "source_type", ParseType);
+  input.order = Parsed(keywords["source_byte_order"], "source_byte_order", ParseByteOrder);
+  input.packing = Parsed(keywords["source_packing"], "source_packing", ParsePacking);
   if (!keywords["count"].is_none()) input.count = WholeNumberOf(keywords["count"], "count", 0);
   return input;
 }
@@ -43,11 +43,11 @@ checkpoint::ConvertOptions OptionsOf(nb::handle keywords) {
   };
   const auto is_set = [&](const char* name) { return bool(nb::bool_(keywords[name])); };
   checkpoint::ConvertOptions options;
-  options.to = parsed("to", cli::ParseTarget).value_or(checkpoint::Format());
+  options.to = parsed("to", checkpoint::ParseFormat).value_or(checkpoint::Format());
   options.rounding = RoundingOf(keywords["rounding"]);
-  options.overflow = parsed("overflow", cli::ParseOverflow);
+  options.overflow = parsed("overflow", ParseOverflow);
   options.seed = WholeNumberOf(keywords["seed"], "seed", 0);
-  options.scale_rule = parsed("scale_rule", cli::ParseScaleRule);
+  options.scale_rule = parsed("scale_rule", ParseScaleRule);
   options.allow_loss = is_set("allow_loss");
   options.measure = is_set("measure");
   options.dry_run = is_set("dry_run");
@@ -55,16 +55,16 @@ checkpoint::ConvertOptions OptionsOf(nb::handle keywords) {
   for (const nb::handle pattern : keywords["include"]) options.include.push_back(TextOf(pattern));
   for (const nb::handle pattern : keywords["exclude"]) options.exclude.push_back(TextOf(pattern));
   for (const nb::handle pair : keywords["overrides"]) {
-    options.overrides.emplace_back(TextOf(pair[0]),
-                                   cli::ParseTarget(nb::cast<std::string>(pair[1])));
+    options.overrides.emplace_back(
+        TextOf(pair[0]), ValueOf(checkpoint::ParseFormat(nb::cast<std::string>(pair[1]))));
   }
   for (const nb::handle pattern : keywords["unscaled"]) options.unscaled.push_back(TextOf(pattern));
-  options.from_tile = parsed("source_tile", cli::ParseTile);
-  options.layout = parsed("layout", cli::ParseLayout);
+  options.from_tile = parsed("source_tile", checkpoint::ParseTile);
+  options.layout = parsed("layout", checkpoint::ParseLayout);
   options.quantizes_activations = is_set("activations");
-  options.container = parsed("format", cli::ParseContainer);
-  options.order = parsed("byte_order", cli::ParseByteOrder);
-  options.packing = parsed("packing", cli::ParsePacking);
+  options.container = parsed("format", checkpoint::ParseContainer);
+  options.order = parsed("byte_order", ParseByteOrder);
+  options.packing = parsed("packing", ParsePacking);
   return options;
 }
 

@@ -1,6 +1,5 @@
 #include "numcast/loss.h"
 
-#include <algorithm>
 #include <vector>
 
 #include "arrays.h"
@@ -11,8 +10,8 @@
 namespace numcast::python {
 namespace {
 
-// The sums of a loss depend on where the pieces end, so their size must not depend on the threads.
-constexpr std::size_t kValuesInAPieceOfLoss = 1 << 18;
+// The sums of a loss depend on where the slices end, so their size must not depend on the threads.
+constexpr std::size_t kValuesInASliceOfLoss = 1 << 18;
 
 // `values` is the result if `is_result`, and `other` an array or the parts of a matrix.
 nb::dict Measure(nb::handle x, nb::handle other, nb::handle is_result, nb::handle rounding,
@@ -25,21 +24,17 @@ nb::dict Measure(nb::handle x, nb::handle other, nb::handle is_result, nb::handl
   const ArrayView result = matrix ? values : ArrayView(Array::ToRead(other).Flat());
   CheckCount(values, matrix ? matrix->count() : result.count);
 
-  const std::size_t granule = matrix ? 8 * matrix->Granule() : kGranule;
-  const std::size_t piece = std::max<std::size_t>(
-      EvenShare(values.count, granule, values.count / kValuesInAPieceOfLoss + 1), 1);
-  std::vector<Loss> losses(values.count / piece + 1);
-  const auto measure = [&](std::size_t start, std::size_t size) {
-    const ArrayView own = Piece(values, start, size);
-    const absl::StatusOr<Loss> loss =
-        !matrix   ? MeasureLoss(own, Piece(result, start, size), options)
-        : decodes ? MeasureLoss(matrix->PieceAt(start, size).ToRead(), own, options)
-                  : MeasureLoss(own, matrix->PieceAt(start, size).ToRead());
-    losses[start / piece] = loss.value_or(Loss());
+  std::vector<Loss> losses(values.count / kValuesInASliceOfLoss + 1);
+  const auto measure = [&](const Slice& slice) {
+    const absl::StatusOr<Loss> loss = !matrix ? MeasureLoss(values, result, options, slice)
+                                      : decodes
+                                          ? MeasureLoss(matrix->ToRead(), values, options, slice)
+                                          : MeasureLoss(values, matrix->ToRead(), slice);
+    losses[slice.index] = loss.value_or(Loss());
     return loss.status();
   };
   const std::size_t threads = ThreadsFor(16 * values.count, ThreadsOf(most_threads));
-  RunFreely(values.count, [&] { return InPieces(values.count, piece, threads, measure); });
+  RunFreely(values.count, [&] { return InSlices(losses.size(), threads, measure); });
   Loss total;
   for (const Loss& loss : losses) total += loss;
 

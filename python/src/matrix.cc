@@ -2,22 +2,11 @@
 
 #include <nanobind/stl/optional.h>
 
-#include <algorithm>
-
 #include "arrays.h"
 #include "errors.h"
-#include "threads.h"
 
 namespace numcast::python {
 namespace {
-
-// Whether the matrix has the same bytes as one long row would.
-bool IsLikeOneRow(const Scheme& scheme, const MatrixShape& shape) {
-  const Tile& tile = scheme.tile;
-  if (tile.columns == Tile::kAll) return tile.rows == Tile::kAll;
-  return tile.rows == 1 && (tile.crosses_rows || shape.columns % tile.columns == 0) &&
-         scheme.layout.scale_order == ScaleOrder::kRowMajor && !scheme.layout.pads_zero_point_rows;
-}
 
 // Bytes stand for narrow values, and for an 8-bit float that a framework lacks.
 MutableArrayView PartOf(nb::handle array, const char* name, const ArraySize& size, bool writes) {
@@ -39,9 +28,17 @@ MutableArrayView PartOf(nb::handle array, const char* name, const ArraySize& siz
 
 }  // namespace
 
+MatrixShape ShapeOf(nb::handle sizes, nb::handle axis) {
+  TensorSizes all;
+  for (const nb::handle size : sizes) all.push_back(nb::cast<std::int64_t>(size));
+  const std::optional<MatrixShape> shape = ShapeAlong(all.data(), all.size(), nb::cast<int>(axis));
+  if (!shape) Raise(PyExc_ValueError, nb::repr(sizes).c_str(), " is not a shape");
+  return *shape;
+}
+
 Matrix MatrixOf(nb::handle parts, bool writes_elements, bool writes_scales) {
   const auto scheme = nb::cast<Scheme>(parts[0]);
-  const MatrixShape shape = {nb::cast<std::size_t>(parts[1]), nb::cast<std::size_t>(parts[2])};
+  const MatrixShape shape = ShapeOf(parts[1], parts[2]);
   const QuantizedSize size = ValueOf(QuantizedSizes(scheme, shape));
   return {scheme,
           shape,
@@ -54,36 +51,6 @@ Matrix MatrixOf(nb::handle parts, bool writes_elements, bool writes_scales) {
 void CheckCount(const ArrayView& values, std::size_t count) {
   if (values.count != count)
     Raise(PyExc_ValueError, "expected ", count, " values, not ", values.count);
-}
-
-std::size_t Matrix::Granule() const {
-  const Tile& tile = scheme.tile;
-  if (scheme.layout.transposed || count() == 0) return count();
-  if (IsLikeOneRow(scheme, shape)) return SharesScales() ? kGranule : 8 * tile.columns;
-  if (tile.crosses_rows) return count();
-  std::size_t tiles = IsPacked(elements.encoding) || IsPacked(zero_points.encoding) ? 8 : 1;
-  if (scheme.layout.scale_order == ScaleOrder::k128x4) tiles = 128;
-  return std::min(tiles * (SharesScales() ? 1 : tile.rows), shape.rows) * shape.columns;
-}
-
-Matrix Matrix::PieceAt(std::size_t start, std::size_t size) const {
-  if (size == count()) return *this;
-  const auto shape_of = [&](std::size_t values) {
-    return IsLikeOneRow(scheme, shape) ? MatrixShape{1, values}
-                                       : MatrixShape{values / shape.columns, shape.columns};
-  };
-  Matrix piece = *this;
-  piece.shape = shape_of(size);
-  // A part of a valid shape is valid.
-  const QuantizedSize before =
-      start == 0 ? QuantizedSize() : *QuantizedSizes(scheme, shape_of(start));
-  const QuantizedSize own = *QuantizedSizes(scheme, piece.shape);
-  piece.elements = Piece(elements, before.elements.count, own.elements.count);
-  if (!SharesScales()) {
-    piece.scales = Piece(scales, before.scales.count, own.scales.count);
-    piece.zero_points = Piece(zero_points, before.zero_points.count, own.zero_points.count);
-  }
-  return piece;
 }
 
 }  // namespace numcast::python

@@ -1,4 +1,4 @@
-// A quantized matrix, and its pieces, which together give the bytes of one call.
+// A quantized tensor as Python hands it over.
 #ifndef NUMCAST_PYTHON_MATRIX_H_
 #define NUMCAST_PYTHON_MATRIX_H_
 
@@ -21,15 +21,12 @@ struct Matrix {
   QuantizedMatrix ToRead() const {
     return {scheme, {elements, scales, zero_points, tensor_scale}, shape};
   }
-
-  // A piece starts at a multiple of so many values. It may be all of them.
-  std::size_t Granule() const;
-  // Pieces share the scales of a tile that spans all rows.
-  bool SharesScales() const { return scheme.tile.rows == Tile::kAll; }
-  Matrix PieceAt(std::size_t start, std::size_t size) const;
 };
 
-// From a list: the scheme, rows, columns, elements, scales, zero points and tensor scale.
+// From a tuple of sizes, and an axis that it has.
+MatrixShape ShapeOf(nb::handle sizes, nb::handle axis);
+
+// From a list: the scheme, shape, axis, elements, scales, zero points and tensor scale.
 Matrix MatrixOf(nb::handle parts, bool writes_elements = false, bool writes_scales = false);
 
 void CheckCount(const ArrayView& values, std::size_t count);

@@ -10,7 +10,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   nb::set_leak_warnings(false);
   Check(numcast::CheckBackendCap());
   ImportNumpy();
-  TranslateUsageErrors();
   module.attr("VERSION") = NUMCAST_VERSION_STRING;
   DefineCasts(module);
   DefineDlpack(module);

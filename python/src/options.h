@@ -10,15 +10,17 @@
 #include <optional>
 #include <string_view>
 
-#include "cli/names.h"
 #include "errors.h"
 #include "numcast/cast.h"
+#include "numcast/checkpoint.h"
+#include "numcast/names.h"
 
 namespace numcast::python {
 
 // Nothing for None.
 template <typename Enum>
-std::optional<Enum> Parsed(nb::handle name, const char* option, Enum (*parse)(std::string_view)) {
+std::optional<Enum> Parsed(nb::handle name, const char* option,
+                           absl::StatusOr<Enum> (*parse)(std::string_view)) {
   if (name.is_none()) return std::nullopt;
   if (!nb::isinstance<nb::str>(name)) {
     Raise(PyExc_TypeError, option, " takes a name, not ", nb::repr(name).c_str());
@@ -26,11 +28,11 @@ std::optional<Enum> Parsed(nb::handle name, const char* option, Enum (*parse)(st
   Py_ssize_t size = 0;
   const char* text = PyUnicode_AsUTF8AndSize(name.ptr(), &size);
   if (text == nullptr) throw nb::python_error();
-  return parse({text, static_cast<std::size_t>(size)});
+  return ValueOf(parse({text, static_cast<std::size_t>(size)}));
 }
 
 inline Rounding RoundingOf(nb::handle name) {
-  return Parsed(name, "rounding", cli::ParseRounding).value_or(Rounding::kDefault);
+  return Parsed(name, "rounding", ParseRounding).value_or(Rounding::kDefault);
 }
 
 inline std::uint64_t WholeNumberOf(nb::handle number, const char* option, std::uint64_t least) {
@@ -53,7 +55,7 @@ inline std::size_t ThreadsOf(nb::handle threads) {
 
 inline CastOptions CastOptionsOf(nb::handle rounding, nb::handle overflow, nb::handle seed) {
   return {RoundingOf(rounding),
-          Parsed(overflow, "overflow", cli::ParseOverflow).value_or(Overflow::kDefault),
+          Parsed(overflow, "overflow", ParseOverflow).value_or(Overflow::kDefault),
           WholeNumberOf(seed, "seed", 0)};
 }
 

@@ -1,18 +1,10 @@
 #include "threads.h"
 
 #include <algorithm>
-#include <atomic>
-#include <exception>
 #include <functional>
-#include <new>
-#include <thread>
-#include <vector>
 
 #include "errors.h"
-
-#if defined(__linux__)
-#include <sched.h>
-#endif
+#include "numcast/internal/threads.h"
 
 namespace numcast::python {
 namespace {
@@ -21,53 +13,33 @@ namespace {
 constexpr std::size_t kBytesForAThread = 4 << 20;
 constexpr std::size_t kValuesWorthTheGil = 4096;
 
-std::size_t CountCores() {
-#if defined(__linux__)
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-    return static_cast<std::size_t>(CPU_COUNT(&allowed));
-  }
-#endif
-  return std::max(std::thread::hardware_concurrency(), 1u);
-}
-
 }  // namespace
 
 std::size_t ThreadsFor(std::size_t bytes, std::size_t most) {
   const std::size_t useful = bytes / kBytesForAThread;
-  return useful < 2 ? 1 : std::min(useful, most != 0 ? most : CountCores());
+  return useful < 2 ? 1 : std::min(useful, most != 0 ? most : internal::AvailableCores());
 }
 
 std::size_t EvenShare(std::size_t total, std::size_t granule, std::size_t threads) {
   return granule >= total ? total : ((total - 1) / threads / granule + 1) * granule;
 }
 
+absl::Status InSlices(std::size_t count, std::size_t threads,
+                      absl::FunctionRef<absl::Status(const Slice&)> work) {
+  if (count == 1) return work({});
+  return internal::ShareTasks(count, threads, [&](internal::Tasks& tasks) {
+    absl::Status status;
+    for (std::size_t index = 0; status.ok() && tasks.Take(index);) status = work({index, count});
+    return status;
+  });
+}
+
 absl::Status InPieces(std::size_t total, std::size_t piece, std::size_t threads,
                       absl::FunctionRef<absl::Status(std::size_t, std::size_t)> work) {
   if (piece >= total) return work(0, total);
-  std::vector<absl::Status> statuses((total - 1) / piece + 1);
-  std::atomic<std::size_t> next = 0;
-  const auto take_pieces = [&] {
-    for (std::size_t i = next++; i < statuses.size(); i = next++) {
-      try {
-        statuses[i] = work(i * piece, std::min(piece, total - i * piece));
-      } catch (const std::bad_alloc&) {
-        statuses[i] = absl::ResourceExhaustedError("out of memory");
-      }
-    }
-  };
-  std::vector<std::thread> helpers;
-  try {
-    while (helpers.size() + 1 < std::min(threads, statuses.size()))
-      helpers.emplace_back(take_pieces);
-  } catch (const std::exception&) {  // The threads that did start take all the pieces.
-  }
-  take_pieces();
-  for (std::thread& helper : helpers) helper.join();
-  for (const absl::Status& status : statuses) {
-    if (!status.ok()) return status;
-  }
-  return absl::OkStatus();
+  return InSlices((total - 1) / piece + 1, threads, [&](const Slice& slice) {
+    return work(slice.index * piece, std::min(piece, total - slice.index * piece));
+  });
 }
 
 bool Overlap(absl::Span<const std::byte> a, absl::Span<const std::byte> b) {

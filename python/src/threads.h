@@ -7,6 +7,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "numcast/array_view.h"
+#include "numcast/quantize_options.h"
 
 namespace numcast::python {
 
@@ -16,7 +17,10 @@ std::size_t ThreadsFor(std::size_t bytes, std::size_t most);
 // The size of a piece, in multiples of the granule, that gives each thread one.
 std::size_t EvenShare(std::size_t total, std::size_t granule, std::size_t threads);
 
-// Calls work(start, size) for each piece, and at least once. The first error is returned.
+// Calls work(slice) for each of `count` slices, and returns an error of any.
+absl::Status InSlices(std::size_t count, std::size_t threads,
+                      absl::FunctionRef<absl::Status(const Slice&)> work);
+// The same with work(start, size) for each piece of an array, and at least once.
 absl::Status InPieces(std::size_t total, std::size_t piece, std::size_t threads,
                       absl::FunctionRef<absl::Status(std::size_t, std::size_t)> work);
 

@@ -13,8 +13,9 @@
 namespace numcast::python {
 namespace {
 
-using cli::ParseType;
 using Text = std::string_view;
+
+PrimitiveType TypeNamed(Text name) { return ValueOf(ParseType(name)); }
 
 nb::object Limit(PrimitiveType type, std::uint64_t code) {
   const PrimitiveType part = PartType(type);
@@ -26,7 +27,7 @@ nb::object Limit(PrimitiveType type, std::uint64_t code) {
 }
 
 nb::dict Properties(Text name) {
-  const PrimitiveType type = ParseType(name);
+  const PrimitiveType type = TypeNamed(name);
   nb::dict fields;
   fields["name"] = Name(type);
   fields["kind"] = IsComplex(type)   ? "complex"
@@ -71,32 +72,32 @@ void DefineTypes(nb::module_& module) {
   module.attr("FRAMEWORKS") = NamesOf(AllFrameworks(), name);
   module.attr("SCHEMES") = NamesOf(kNamedSchemes, [](const NamedScheme& row) { return row.name; });
   module.def("backend", [] { return Name(ActiveBackend()); });
-  module.def("parse_type", [](Text text) { return Name(ParseType(text)); });
+  module.def("parse_type", [](Text text) { return Name(TypeNamed(text)); });
   module.def("parse_target", [](Text text) {
-    const checkpoint::Format format = cli::ParseTarget(text);
+    const checkpoint::Format format = ValueOf(checkpoint::ParseFormat(text));
     return format.scheme ? ToString(*format.scheme) : std::string(Name(format.type));
   });
   Define(module, "parse_rounding", RoundingName);
   module.def("type_of", [](nb::handle dtype) { return Name(EncodingOfDtype(dtype).type); });
-  module.def("numpy_dtype", [](Text text) { return NumpyDtype(ParseType(text)); });
+  module.def("numpy_dtype", [](Text text) { return NumpyDtype(TypeNamed(text)); });
   module.def("properties", Properties);
   module.def("keeps_every_value",
-             [](Text from, Text to) { return KeepsEveryValue(ParseType(from), ParseType(to)); });
+             [](Text from, Text to) { return KeepsEveryValue(TypeNamed(from), TypeNamed(to)); });
   module.def("common_type", [](Text a, Text b) {
-    const std::optional<PrimitiveType> type = CommonType(ParseType(a), ParseType(b));
+    const std::optional<PrimitiveType> type = CommonType(TypeNamed(a), TypeNamed(b));
     return type ? std::optional(Name(*type)) : std::nullopt;
   });
   module.def("dtype_for", [](Text framework, Text type) {
-    return Fields(DtypeFor(cli::ParseFramework(framework), ParseType(type)));
+    return Fields(DtypeFor(ValueOf(ParseFramework(framework)), TypeNamed(type)));
   });
   module.def("dtype_from_name", [](Text framework, Text text) {
-    return Fields(DtypeFromName(cli::ParseFramework(framework), text));
+    return Fields(DtypeFromName(ValueOf(ParseFramework(framework)), text));
   });
   module.def("dtype_from_code", [](Text framework, int code) {
-    return Fields(DtypeFromCode(cli::ParseFramework(framework), code));
+    return Fields(DtypeFromCode(ValueOf(ParseFramework(framework)), code));
   });
   module.def("onnx_cast_options", [](Text type, bool saturate, Text round_mode) {
-    const CastOptions options = ValueOf(OnnxCastOptions(ParseType(type), saturate, round_mode));
+    const CastOptions options = ValueOf(OnnxCastOptions(TypeNamed(type), saturate, round_mode));
     return nb::make_tuple(Name(options.rounding), Name(options.overflow));
   });
 }

@@ -6,7 +6,7 @@ if(NUMCAST_HAS_loss)
   target_sources(numcast PRIVATE loss.cc)
 endif()
 if(NUMCAST_HAS_quantize)
-  target_sources(numcast PRIVATE quantization.cc schemes.cc)
+  target_sources(numcast PRIVATE linear_quantization.cc schemes.cc)
 endif()
 if(NUMCAST_GNU_FLAGS)
   # It catches what a failed allocation throws, which must not reach a C caller.

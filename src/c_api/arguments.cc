@@ -78,10 +78,6 @@ CastOptions Options(Arguments& in, const numcast_cast_options* given) {
           in.Enum<Overflow>("overflow", options.overflow), options.seed, options.first_index};
 }
 
-absl::Status UnknownName(std::string_view name, const char* kind, std::string_view example) {
-  return InvalidArgument(internal::Quote(name), " names no ", kind, "; names look like ", example);
-}
-
 absl::Status CopyText(const std::string& text, char* out, std::size_t capacity) {
   if (text.size() >= capacity) {
     return InvalidArgument("'", text, "' needs ", text.size() + 1, " bytes, but the buffer has ",

@@ -113,15 +113,14 @@ numcast_status Query(absl::StatusOr<Value> (*query)(ArrayView), const numcast_ar
       [&](Arguments& in) { return in.Store("result", result, query, in.Array("the operand", x)); });
 }
 
-absl::Status UnknownName(std::string_view name, const char* kind, std::string_view example);
-
 // The body of a C function that finds an enumerator by its name.
 template <typename E>
-numcast_status LookUp(std::optional<E> (*find)(std::string_view), const char* kind, E example,
+numcast_status LookUp(absl::StatusOr<E> (*parse)(std::string_view), const char* kind,
                       const char* name, std::int32_t* result) {
   const auto number = [&](std::string_view text) -> absl::StatusOr<std::int32_t> {
-    if (const std::optional<E> value = find(text)) return static_cast<std::int32_t>(*value);
-    return UnknownName(text, kind, Name(example));
+    const absl::StatusOr<E> value = parse(text);
+    if (!value.ok()) return value.status();
+    return static_cast<std::int32_t>(*value);
   };
   return Call([&](Arguments& in) { return in.Store(kind, result, number, in.Text("name", name)); });
 }

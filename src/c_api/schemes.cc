@@ -4,6 +4,7 @@
 #include "c_api/arguments.h"
 #include "engine/errors.h"
 #include "numcast/quantize.h"
+#include "numcast/shape.h"
 
 struct numcast_quantize_plan {
   numcast::QuantizePlan plan;
@@ -20,7 +21,7 @@ std::optional<float> TensorScale(float given) {
 Scheme SchemeOf(Arguments& in, const numcast_scheme* s) {
   if (!in.Present("scheme", s)) return {};
   const auto type = [&](const char* name, numcast_type number) {
-    return in.Enum<PrimitiveType>("scheme", number, name);
+    return number == 0 ? PrimitiveType{} : in.Enum<PrimitiveType>("scheme", number, name);
   };
   return {
       type("'s element", s->element),
@@ -28,7 +29,7 @@ Scheme SchemeOf(Arguments& in, const numcast_scheme* s) {
       type("'s scale", s->scale),
       in.Enum<ScaleRule>("scale_rule", s->scale_rule),
       in.Enum<ZeroPoint>("zero_point", s->zero_point),
-      s->zero_point_type == 0 ? PrimitiveType{} : type("'s zero_point_type", s->zero_point_type),
+      type("'s zero_point_type", s->zero_point_type),
       s->has_tensor_scale != 0,
       in.Enum<QuotientRule>("quotient", s->quotient),
       {s->min_element, s->max_element},
@@ -71,6 +72,31 @@ MatrixShape ShapeOf(Arguments& in, const numcast_matrix_shape* shape) {
   return {shape->rows, shape->columns, shape->value_stride, shape->element_stride};
 }
 
+MatrixShape ShapeOf(Arguments& in, const numcast_stack_shape* stack) {
+  if (!in.Present("shape", stack)) return {};
+  MatrixShape shape = ShapeOf(in, &stack->matrix);
+  shape.height = stack->height;
+  shape.column_step = stack->column_step;
+  return shape;
+}
+
+Statistics StatisticsOf(Arguments& in, const numcast_statistics& given) {
+  return {given.least, given.greatest, given.all_finite != 0,
+          given.type == 0 ? PrimitiveType{}
+                          : in.Enum<PrimitiveType>("statistics", given.type, "' type")};
+}
+
+numcast_statistics StatisticsToC(const Statistics& s) {
+  return {s.least, s.greatest, s.all_finite ? 1 : 0, static_cast<numcast_type>(s.type)};
+}
+
+Slice SliceOf(Arguments& in, const numcast_slice* given) {
+  if (given == nullptr) return {};
+  Slice slice = {given->index, given->count};
+  if (given->statistics != nullptr) slice.statistics = StatisticsOf(in, *given->statistics);
+  return slice;
+}
+
 template <typename View, typename Struct>
 View PartsOf(Arguments& in, const char* name, const Struct* parts) {
   static constexpr Struct kNone = {};
@@ -110,6 +136,13 @@ absl::StatusOr<numcast_quantize_plan*> NewPlan(const Scheme& scheme, Encoding va
 }
 
 constexpr auto kQuantize = [](const auto&... arguments) { return Quantize(arguments...); };
+constexpr auto kDequantize = [](const auto&... arguments) { return Dequantize(arguments...); };
+constexpr auto kComputeScales = [](const auto&... arguments) {
+  return ComputeScales(arguments...);
+};
+constexpr auto kComputeTensorScale = [](const auto&... arguments) {
+  return ComputeTensorScale(arguments...);
+};
 
 }  // namespace
 
@@ -184,7 +217,7 @@ numcast_status numcast_compute_tensor_scale(const numcast_scheme* scheme,
                                             const numcast_quantize_options* options,
                                             float* tensor_scale) {
   return Call([&](Arguments& in) {
-    return in.Store("tensor_scale", tensor_scale, ComputeTensorScale, SchemeOf(in, scheme),
+    return in.Store("tensor_scale", tensor_scale, kComputeTensorScale, SchemeOf(in, scheme),
                     in.Array("values", values), ShapeOf(in, shape), Options(in, options));
   });
 }
@@ -195,7 +228,7 @@ numcast_status numcast_compute_scales(const numcast_scheme* scheme, const numcas
                                       const numcast_mutable_array* zero_points,
                                       const numcast_quantize_options* options) {
   return Call([&](Arguments& in) {
-    return in.Then(ComputeScales, SchemeOf(in, scheme), in.Array("values", values),
+    return in.Then(kComputeScales, SchemeOf(in, scheme), in.Array("values", values),
                    ShapeOf(in, shape), in.Array("scales", scales),
                    in.OptionalArray("zero_points", zero_points), Options(in, options));
   });
@@ -217,7 +250,7 @@ numcast_status numcast_dequantize(const numcast_scheme* scheme, const numcast_qu
                                   const numcast_mutable_array* values,
                                   const numcast_cast_options* options) {
   return Call([&](Arguments& given) {
-    return given.Then(Dequantize, SchemeOf(given, scheme), InputOf(given, in),
+    return given.Then(kDequantize, SchemeOf(given, scheme), InputOf(given, in),
                       ShapeOf(given, shape), given.Array("values", values),
                       Options(given, options));
   });
@@ -288,3 +321,120 @@ void numcast_quantize_plan_dequantize_unchecked(const numcast_quantize_plan* pla
 }
 
 void numcast_quantize_plan_destroy(numcast_quantize_plan* plan) { delete plan; }
+
+float numcast_quantize_plan_compute_tensor_scale_unchecked(const numcast_quantize_plan* plan,
+                                                           const void* values, size_t count) {
+  return plan->plan.ComputeTensorScaleUnchecked(values, count);
+}
+
+void numcast_quantize_plan_quantize_with_tensor_scale_unchecked(const numcast_quantize_plan* plan,
+                                                                const void* values, size_t rows,
+                                                                size_t columns, void* elements,
+                                                                void* scales, void* zero_points,
+                                                                float tensor_scale) {
+  plan->plan.QuantizeUnchecked(values, rows, columns, elements, scales, zero_points, tensor_scale);
+}
+
+void numcast_quantize_plan_dequantize_with_tensor_scale_unchecked(
+    const numcast_quantize_plan* plan, const void* elements, const void* scales,
+    const void* zero_points, size_t rows, size_t columns, void* values, float tensor_scale) {
+  plan->plan.DequantizeUnchecked(elements, scales, zero_points, rows, columns, values,
+                                 tensor_scale);
+}
+
+numcast_status numcast_shape_along(size_t rank, const int64_t* sizes, int32_t axis,
+                                   numcast_stack_shape* shape) {
+  const auto find =
+      [axis](absl::Span<const std::int64_t> all) -> absl::StatusOr<numcast_stack_shape> {
+    NUMCAST_RETURN_IF_ERROR(ElementCount(PrimitiveType::kU8, all).status());
+    const std::optional<MatrixShape> found = ShapeAlong(all.data(), all.size(), axis);
+    if (!found)
+      return internal::InvalidArgument("a shape of rank ", all.size(), " has no axis ", axis);
+    return numcast_stack_shape{
+        {found->rows, found->columns, 0, 0}, found->height, found->column_step};
+  };
+  return Call([&](Arguments& in) { return in.Store("shape", shape, find, in.Shape(rank, sizes)); });
+}
+
+numcast_status numcast_stack_sizes(const numcast_scheme* scheme, const numcast_stack_shape* shape,
+                                   numcast_mutable_quantized* parts) {
+  return Call([&](Arguments& in) {
+    return in.Store("parts", parts, SizesOf, SchemeOf(in, scheme), ShapeOf(in, shape));
+  });
+}
+
+numcast_status numcast_gather_statistics(const numcast_scheme* scheme, const numcast_array* values,
+                                         const numcast_stack_shape* shape,
+                                         const numcast_slice* slice,
+                                         numcast_statistics* statistics) {
+  const auto gather = [](const auto&... arguments) -> absl::StatusOr<numcast_statistics> {
+    NUMCAST_ASSIGN_OR_RETURN(const Statistics gathered, GatherStatistics(arguments...));
+    return StatisticsToC(gathered);
+  };
+  return Call([&](Arguments& in) {
+    return in.Store("statistics", statistics, gather, SchemeOf(in, scheme),
+                    in.Array("values", values), ShapeOf(in, shape), SliceOf(in, slice));
+  });
+}
+
+numcast_status numcast_merge_statistics(numcast_statistics* total, const numcast_statistics* more) {
+  const auto merge = [](const Statistics& a, const Statistics& b) {
+    return StatisticsToC(Merged(a, b));
+  };
+  return Call([&](Arguments& in) {
+    const auto read = [&](const char* name, const numcast_statistics* given) {
+      return in.Present(name, given) ? StatisticsOf(in, *given) : Statistics();
+    };
+    return in.Store("total", total, merge, read("total", total), read("more", more));
+  });
+}
+
+numcast_status numcast_quantize_slice(const numcast_scheme* scheme, const numcast_array* values,
+                                      const numcast_stack_shape* shape,
+                                      numcast_mutable_quantized* out,
+                                      const numcast_quantize_options* options,
+                                      const numcast_slice* slice) {
+  return Call([&](Arguments& in) {
+    return in.Then(kQuantize, SchemeOf(in, scheme), in.Array("values", values), ShapeOf(in, shape),
+                   OutputOf(in, out), Options(in, options), SliceOf(in, slice));
+  });
+}
+
+numcast_status numcast_dequantize_slice(const numcast_scheme* scheme, const numcast_quantized* in,
+                                        const numcast_stack_shape* shape,
+                                        const numcast_mutable_array* values,
+                                        const numcast_cast_options* options,
+                                        const numcast_slice* slice) {
+  return Call([&](Arguments& given) {
+    return given.Then(kDequantize, SchemeOf(given, scheme), InputOf(given, in),
+                      ShapeOf(given, shape), given.Array("values", values), Options(given, options),
+                      SliceOf(given, slice));
+  });
+}
+
+numcast_status numcast_quantize_plan_quantize_slice(const numcast_quantize_plan* plan,
+                                                    const numcast_array* values,
+                                                    const numcast_stack_shape* shape,
+                                                    numcast_mutable_quantized* out,
+                                                    float tensor_scale,
+                                                    const numcast_slice* slice) {
+  const auto run = [&](const auto&... arguments) { return plan->plan.Quantize(arguments...); };
+  return Call([&](Arguments& in) {
+    in.Present("plan", plan);
+    return in.Then(run, in.Array("values", values), ShapeOf(in, shape), OutputOf(in, out),
+                   TensorScale(tensor_scale), SliceOf(in, slice));
+  });
+}
+
+numcast_status numcast_quantize_plan_dequantize_slice(const numcast_quantize_plan* plan,
+                                                      const numcast_quantized* in,
+                                                      const numcast_stack_shape* shape,
+                                                      const numcast_mutable_array* values,
+                                                      const numcast_slice* slice) {
+  const auto run = [&](const auto&... arguments) { return plan->plan.Dequantize(arguments...); };
+  return Call([&](Arguments& given) {
+    given.Present("plan", plan);
+    return given.Then(run, InputOf(given, in), ShapeOf(given, shape), given.Array("values", values),
+                      SliceOf(given, slice));
+  });
+}

@@ -87,7 +87,7 @@ numcast_status numcast_set_backend(const char* name) {
 int32_t numcast_type_count() { return kAllPrimitiveTypes.size(); }
 
 numcast_status numcast_type_from_name(const char* name, numcast_type* type) {
-  return LookUp(PrimitiveTypeFromName, "type", PrimitiveType::kF8E4M3FN, name, type);
+  return LookUp(ParseType, "type", name, type);
 }
 
 numcast_status numcast_get_type_info(numcast_type type, numcast_type_info* info) {
@@ -149,7 +149,7 @@ numcast_status numcast_format_buffer_format(const numcast_encoding* encoding, ch
 }
 
 numcast_status numcast_framework_from_name(const char* name, numcast_framework* framework) {
-  return LookUp(FrameworkFromName, "framework", Framework::kOnnx, name, framework);
+  return LookUp(ParseFramework, "framework", name, framework);
 }
 
 numcast_status numcast_dtype_from_code(numcast_framework framework, int32_t code,

@@ -46,6 +46,7 @@ add_library(numcast_checkpoint_objects OBJECT
   model_output.cc
   own_files.cc
   patterns.cc
+  names.cc
   plan.cc
   report_json.cc
   run.cc

@@ -143,7 +143,7 @@ absl::StatusOr<QuantizedMatrix> ChunkReader::ReadQuantized(const Storage& storag
                            Read(elements_, storage.encoding, storage.files[kElements],
                                 ElementRuns(storage, stack, chunk)));
   QuantizedMatrix matrix = {ChunkScheme(coding), {elements}, {chunk.rows, chunk.columns}};
-  if (coding.scheme.ggml_type != 0) return matrix;
+  if (!HasScales(coding.scheme)) return matrix;
   QuantizedView& parts = matrix.parts;
   if (elements.count != chunk.count()) {
     const MutableArrayView repadded = repadded_.View(storage.encoding, chunk.count());

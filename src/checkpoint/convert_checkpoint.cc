@@ -112,7 +112,7 @@ class Converter {
     tally.report().from_container = checkpoint_.container();
     tally.report().to_container = selection_.targets().container;
     settings.progress.Start(bytes_to_read_);
-    GroupMagnitudes groups;
+    GroupStatistics groups;
     settings.groups = &groups;
     NUMCAST_RETURN_IF_ERROR(SurveyLateMembers(settings));
     NUMCAST_RETURN_IF_ERROR(WriteWeights(outputs, settings, tally));

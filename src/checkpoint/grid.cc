@@ -29,7 +29,7 @@ std::uint64_t Common(std::uint64_t a, std::uint64_t b) {
 Unit UnitOf(const Storage& storage, Stack stack, bool is_source) {
   if (storage.is_transposed) std::swap(stack.row_length, stack.height);
   Unit unit;
-  if (storage.coding && !storage.coding->has_one_tile()) {
+  if (storage.coding && !HasOneTile(storage.coding->scheme)) {
     const Tile& tile = storage.coding->scheme.tile;
     if (tile.crosses_rows && stack.height > 1) {
       const std::uint64_t run = Common(tile.columns, kValuesInWholeBytes);
@@ -91,7 +91,7 @@ Runs ElementRuns(const Storage& storage, const Stack& stack, const Chunk& chunk)
 Runs TileRuns(const Storage& storage, Role role, Encoding encoding, const Stack& stack,
               const Chunk& chunk) {
   const auto size = static_cast<std::size_t>(DataSize(encoding, 1));
-  if (storage.coding->has_one_tile()) return {storage.offsets[role], size, 1, size};
+  if (HasOneTile(storage.coding->scheme)) return {storage.offsets[role], size, 1, size};
   const Tile& tile = storage.coding->scheme.tile;
   const std::uint64_t stride = DivideUp(stack.row_length, tile.columns) * size;
   const std::uint64_t row = chunk.row / stack.height * DivideUp(stack.height, tile.rows) +

@@ -2,16 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cmath>
-#include <future>
+#include <functional>
 #include <limits>
-#include <system_error>
-#include <thread>
 
-#include "absl/cleanup/cleanup.h"
 #include "checkpoint/io/errors.h"
 #include "checkpoint/worker.h"
+#include "numcast/internal/threads.h"
 #include "numcast/scalar/arithmetic.h"
 
 namespace numcast::checkpoint {
@@ -28,6 +25,9 @@ struct Task {
 
 constexpr Encoding kTensorScaleEncoding = {PrimitiveType::kF32, ByteOrder::kLittle};
 
+void Add(Loss& total, const Loss& more) { total += more; }
+void Add(Statistics& total, const Statistics& more) { total = Merged(total, more); }
+
 class Runner {
  public:
   Runner(const std::vector<Job>& jobs, const JobSettings& settings, std::size_t max_threads,
@@ -39,7 +39,7 @@ class Runner {
         output_(output),
         scales_(jobs.size()) {
     if (!inputs[0].size() || output.is_stream()) threads_ = 1;
-    if (threads_ == 0) threads_ = std::thread::hardware_concurrency();
+    if (threads_ == 0) threads_ = internal::AvailableCores();
     for (const Job& job : jobs) {
       max_threads = std::min(
           max_threads, static_cast<std::size_t>(kValuesOfAllThreads / Grid(job).chunk_values()));
@@ -48,30 +48,29 @@ class Runner {
   }
 
   // Of the jobs whose targets have a scale for the whole tensor.
-  absl::StatusOr<std::vector<Extent>> Survey() {
+  absl::StatusOr<std::vector<Statistics>> Survey() {
     NUMCAST_RETURN_IF_ERROR(ReadTensorScales());
     const auto needs_one = [&](std::size_t job) {
       const Coding* coding = jobs_[job].to.coding.get();
-      return coding != nullptr && (coding->scheme.has_tensor_scale || coding->has_one_tile());
+      return coding != nullptr && NeedsStatistics(coding->scheme);
     };
-    std::vector<Extent> extents(jobs_.size());
+    std::vector<Statistics> statistics(jobs_.size());
     NUMCAST_RETURN_IF_ERROR(
-        Reduce(extents, needs_one, [&](Worker& worker, std::size_t job, const Chunk& chunk) {
-          return worker.ExtentOf(jobs_[job], chunk, scales_[job].from);
+        Reduce(statistics, needs_one, [&](Worker& worker, std::size_t job, const Chunk& chunk) {
+          return worker.Gather(jobs_[job], chunk, scales_[job].from);
         }));
     for (std::size_t i = 0; i < jobs_.size(); ++i) {
       if (jobs_[i].group == 0) continue;
-      double& largest = (*settings_.groups)[jobs_[i].group];
-      largest = std::max(largest, extents[i].most);
+      Add((*settings_.groups)[jobs_[i].group], statistics[i]);
     }
-    return extents;
+    return statistics;
   }
 
   absl::StatusOr<std::vector<Loss>> Run() {
-    NUMCAST_ASSIGN_OR_RETURN(const std::vector<Extent> extents, Survey());
+    NUMCAST_ASSIGN_OR_RETURN(const std::vector<Statistics> statistics, Survey());
     for (std::size_t i = 0; i < jobs_.size(); ++i) {
       if (jobs_[i].to.coding)
-        NUMCAST_RETURN_IF_ERROR(StartTensor(jobs_[i], extents[i], scales_[i]));
+        NUMCAST_RETURN_IF_ERROR(StartTensor(jobs_[i], statistics[i], scales_[i]));
     }
     std::vector<Loss> losses(jobs_.size());
     NUMCAST_RETURN_IF_ERROR(Reduce(
@@ -117,23 +116,17 @@ class Runner {
   }
 
   // Chooses and writes what belongs to no one chunk.
-  absl::Status StartTensor(const Job& job, const Extent& extent, TensorScales& scales) {
+  absl::Status StartTensor(const Job& job, const Statistics& own, TensorScales& scales) {
     const Coding& coding = *job.to.coding;
-    std::array<double, 2> ends = {extent.least, extent.most};
-    if (job.group != 0) ends[1] = (*settings_.groups)[job.group];
-    if (coding.has_one_tile()) {
-      const std::size_t zero_points = coding.extra == Coding::kZeroPoints ? 1 : 0;
-      NUMCAST_RETURN_IF_ERROR(ComputeScales(
-          coding.scheme, ends, {1, 2}, {coding.scales(), absl::MakeSpan(scales.only_scale), 1},
-          MutableArrayView(coding.zero_points(), absl::MakeSpan(scales.only_zero_point),
-                           zero_points)));
-    }
+    scales.statistics = job.group != 0 ? (*settings_.groups)[job.group] : own;
+    // One NaN must not turn a whole tensor into NaN. The loss rules judge what becomes of it.
+    scales.statistics.all_finite = true;
     if (coding.extra == Coding::kShape) {
       const std::array<std::uint64_t, 2> shape = {job.height, job.row_length};
       return WriteExtra(job, shape);
     }
     if (!coding.scheme.has_tensor_scale) return absl::OkStatus();
-    NUMCAST_ASSIGN_OR_RETURN(float scale, ComputeTensorScale(coding.scheme, ends, {1, 2}));
+    NUMCAST_ASSIGN_OR_RETURN(float scale, ComputeTensorScale(coding.scheme, scales.statistics));
     const bool is_inverse = coding.extra == Coding::kInverseTensorScale;
     if (is_inverse)
       scale = std::max(scale, std::numeric_limits<float>::min());  // Keeps its inverse finite.
@@ -151,11 +144,11 @@ class Runner {
         const Grid grid(jobs_[tasks[i].job]);
         for (std::uint64_t chunk = tasks[i].first_chunk; chunk < tasks[i].end_chunk; ++chunk) {
           NUMCAST_ASSIGN_OR_RETURN(const Result result, map(worker, tasks[i].job, grid[chunk]));
-          results[i] += result;
+          Add(results[i], result);
         }
         return absl::OkStatus();
       }));
-      for (std::size_t i = 0; i < tasks.size(); ++i) totals[tasks[i].job] += results[i];
+      for (std::size_t i = 0; i < tasks.size(); ++i) Add(totals[tasks[i].job], results[i]);
       tasks.clear();
       return absl::OkStatus();
     };
@@ -175,34 +168,11 @@ class Runner {
 
   absl::Status InParallel(std::size_t count,
                           const std::function<absl::Status(Worker&, std::size_t)>& run) {
-    std::atomic<std::size_t> next = 0;
-    const auto work = [&] {
-      // However this thread ends, the others start no further task.
-      const absl::Cleanup stop_others = [&] { next = count; };
+    return internal::ShareTasks(count, threads_, [&](internal::Tasks& tasks) {
       Worker worker(settings_, threads_, inputs_, output_);
-      for (std::size_t i = next++; i < count; i = next++) NUMCAST_RETURN_IF_ERROR(run(worker, i));
+      for (std::size_t task = 0; tasks.Take(task);) NUMCAST_RETURN_IF_ERROR(run(worker, task));
       return worker.Flush();
-    };
-    // Not std::async, which in libc++ waits for ever if its thread cannot start.
-    std::vector<std::future<absl::Status>> others;
-    std::vector<std::thread> threads;
-    const absl::Cleanup join = [&] {
-      next = count;
-      for (std::thread& thread : threads) thread.join();
-    };
-    try {
-      while (others.size() + 1 < std::min(threads_, count)) {
-        std::packaged_task<absl::Status()> task(work);
-        std::future<absl::Status> result = task.get_future();
-        threads.emplace_back(std::move(task));
-        others.push_back(std::move(result));
-      }
-    } catch (const std::system_error&) {
-      // The system allows no more threads. Those that it gave do the work.
-    }
-    absl::Status status = work();
-    for (std::future<absl::Status>& other : others) status.Update(other.get());
-    return status;
+    });
   }
 
   const std::vector<Job>& jobs_;

@@ -49,15 +49,15 @@ enum class Care {
   kMeasure,  // They are complete.
 };
 
-// The largest finite magnitude so far, by Job::group.
-using GroupMagnitudes = std::unordered_map<std::uint64_t, double>;
+// Of the values so far, by Job::group.
+using GroupStatistics = std::unordered_map<std::uint64_t, Statistics>;
 
 struct JobSettings {
   const ConvertOptions& options;
   Care care;
   Progress& progress;
   std::uint64_t first_index = 0;      // For stochastic rounding.
-  GroupMagnitudes* groups = nullptr;  // Needed if a job has a group.
+  GroupStatistics* groups = nullptr;  // Needed if a job has a group.
 };
 
 // Returns each job's loss. Neither that nor the bytes written depend on the number of threads.

@@ -142,7 +142,7 @@ std::optional<Reason> Selection::FindReason(const Tensor& tensor, const Format& 
     if (const auto reason = is_apart ? Reason::kNotLinear : ApplyLoader(tensor, *to.scheme))
       return reason;
   }
-  if (to.scheme->ggml_type != 0 && RowLength(tensor) % to.scheme->tile.columns != 0)
+  if (!HasScales(*to.scheme) && RowLength(tensor) % to.scheme->tile.columns != 0)
     return Reason::kUndivided;
   if (has_defaults && WouldGrow(tensor, *to.scheme)) return Reason::kWouldGrow;
   return std::nullopt;

@@ -6,7 +6,6 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "numcast/block_scaled.h"
 
 namespace numcast::checkpoint {
 namespace {
@@ -41,13 +40,13 @@ bool IsRefused(const Kind& kind, const ConvertOptions& options) {
   return !kind.is_overflow || !options.overflow;
 }
 
-// The block format that comes closest to a plain type of 8 bits or fewer.
-BlockFormat ScaledFormatLike(PrimitiveType type) {
-  for (const BlockFormat format : kAllBlockFormats) {
-    if (ElementType(format) == type) return format;
+// The named scheme that comes closest to a plain type of 8 bits or fewer.
+std::string_view ScaledFormatLike(PrimitiveType type) {
+  for (const NamedScheme& named : kNamedSchemes) {
+    if (named.scheme.element == type && named.scheme.codebook == nullptr) return named.name;
   }
-  if (BitWidth(type) <= 4) return BlockFormat::kMxFp4;
-  return IsFloat(type) ? BlockFormat::kMxFp8E4M3 : BlockFormat::kMxInt8;
+  if (BitWidth(type) <= 4) return "mxfp4";
+  return IsFloat(type) ? "mxfp8e4m3" : "mxint8";
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ absl::Status CheckUse(const Scheme& scheme, std::optional<ScaleRule> rule, Round
 
 // A tensor is never in memory whole, so its one scale cannot be searched for.
 bool TakesRule(const Format& format, ScaleRule rule) {
-  return format.scheme && format.scheme->ggml_type == 0 &&
+  return format.scheme && HasScales(*format.scheme) &&
          CheckUse(*format.scheme, rule, Rounding::kDefault).ok() &&
          (rule != ScaleRule::kSearch || format.scheme->tile.rows != Tile::kAll);
 }
@@ -69,7 +69,7 @@ absl::Status CheckFormat(const Format& to, const ConvertOptions& options) {
     return BadRequest("--overflow wrap is for integer types, not ", to.type);
   }
   if (!to.scheme) return absl::OkStatus();
-  if (SchemeFromName(ToString(*to.scheme)) != *to.scheme || to.scheme->element != to.type) {
+  if (SchemeFromName(ToString(*to.scheme)) != *to.scheme || Format(to.scheme).type != to.type) {
     return BadRequest("a file holds only a scheme that has a name, not ", ToString(*to.scheme));
   }
   if (!CanStore(*to.scheme))
@@ -100,7 +100,7 @@ absl::StatusOr<Format> ForGguf(const Format& format, const ConvertOptions& optio
   if (type != nullptr && type->file_type >= 0) return format;
   std::vector<std::string> names = {"f32", "f16", "bf16"};
   for (const auto& [name, scheme] : kNamedSchemes) {
-    if (scheme.ggml_type != 0 && GgufTypeOf(scheme)->file_type >= 0) names.emplace_back(name);
+    if (!HasScales(scheme) && GgufTypeOf(scheme)->file_type >= 0) names.emplace_back(name);
   }
   return BadRequest("GGUF has no weights of ", format.name(),
                     type != nullptr ? " that llama.cpp runs" : "", "; use ", Listed(names, "or"),

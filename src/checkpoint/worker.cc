@@ -1,11 +1,7 @@
 #include "checkpoint/worker.h"
 
-#include <cmath>
-#include <vector>
-
 #include "checkpoint/io/errors.h"
 #include "checkpoint/tally.h"
-#include "numcast/block_scaled.h"
 
 namespace numcast::checkpoint {
 namespace {
@@ -35,7 +31,7 @@ Runs RunsOf(const Storage& storage, Role role, const Stack& stack, const Chunk& 
 // With its share of the scales.
 std::uint64_t BytesRead(const Storage& from, const Chunk& chunk) {
   const std::uint64_t bytes = RowBytes(from, chunk.count(), false);
-  if (!from.coding || from.coding->scheme.ggml_type != 0) return bytes;
+  if (!from.coding || !HasScales(from.coding->scheme)) return bytes;
   const Scheme& scheme = from.coding->scheme;
   return bytes + DataSize(scheme.scale, chunk.count() / scheme.tile.rows / scheme.tile.columns);
 }
@@ -84,21 +80,11 @@ absl::StatusOr<Loss> Worker::Measure(const Job& job, const Chunk& chunk,
   return result.loss;
 }
 
-absl::StatusOr<Extent> Worker::ExtentOf(const Job& job, const Chunk& chunk, float tensor_scale) {
+absl::StatusOr<Statistics> Worker::Gather(const Job& job, const Chunk& chunk, float tensor_scale) {
   NUMCAST_RETURN_IF_ERROR(settings_.progress.Advance(0));
   NUMCAST_ASSIGN_OR_RETURN(const ArrayView values, reader_.ReadValues(job, chunk, tensor_scale,
                                                                       settings_.options.rounding));
-  if (job.to.coding->extra != Coding::kZeroPoints) {
-    NUMCAST_ASSIGN_OR_RETURN(const double magnitude, MaxFiniteMagnitude(values));
-    return Extent{-magnitude, magnitude};
-  }
-  std::vector<double> doubles(values.count);
-  NUMCAST_RETURN_IF_ERROR(Cast(values, doubles));
-  Extent extent;
-  for (const double value : doubles) {
-    if (std::isfinite(value)) extent += {value, value};
-  }
-  return extent;
+  return GatherStatistics(job.to.coding->scheme, values, {1, values.count});
 }
 
 CastOptions Worker::OptionsFor(const Job& job, const Chunk& chunk) const {
@@ -147,20 +133,13 @@ absl::StatusOr<Worker::Result> Worker::ToScheme(const Job& job, const Chunk& chu
       zero_points_.View(coding.zero_points(), sizes.zero_points.count);
 
   Result result = {{elements.bytes, scales.bytes, zero_points.bytes}, {}};
-  if (coding.has_one_tile()) {
-    std::copy_n(whole.only_scale.begin(), scales.bytes.size(), scales.bytes.begin());
-    std::copy_n(whole.only_zero_point.begin(), zero_points.bytes.size(), zero_points.bytes.begin());
-    NUMCAST_RETURN_IF_ERROR(
-        Quantize(scheme, values, shape, scales, zero_points, elements, options));
-    if (chunk.row + chunk.column != 0) result.parts = {elements.bytes};
-  } else {
-    NUMCAST_RETURN_IF_ERROR(
-        Quantize(scheme, values, shape, {elements, scales, zero_points}, options));
-  }
+  NUMCAST_RETURN_IF_ERROR(Quantize(scheme, values, shape, {elements, scales, zero_points}, options,
+                                   {0, 1, whole.statistics}));
+  if (HasOneTile(scheme) && chunk.row + chunk.column != 0) result.parts = {elements.bytes};
   if (care != Care::kNone) {
     const QuantizedMatrix matrix = {scheme, {elements, scales, zero_points, whole.to}, shape};
-    // Screening trusts a scale to tell of the values here.
-    const bool screens = care == Care::kScreen && !coding.has_one_tile();
+    // Screening takes a scale to describe this chunk's values, which a whole tensor's does not.
+    const bool screens = care == Care::kScreen && !HasOneTile(coding.scheme);
     NUMCAST_ASSIGN_OR_RETURN(
         result.loss, screens ? ScreenLoss(values, matrix, options) : MeasureLoss(values, matrix));
   }

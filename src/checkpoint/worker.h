@@ -2,7 +2,6 @@
 #ifndef NUMCAST_CHECKPOINT_WORKER_H_
 #define NUMCAST_CHECKPOINT_WORKER_H_
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <optional>
@@ -12,21 +11,11 @@
 
 namespace numcast::checkpoint {
 
-// Holds zero and all finite values.
-struct Extent {
-  double least = 0, most = 0;
-
-  void operator+=(const Extent& other) {
-    *this = {std::min(least, other.least), std::max(most, other.most)};
-  }
-};
-
 // What a chunk needs to know of its whole tensor.
 struct TensorScales {
   float from = 1;
   std::optional<float> to;
-  std::array<std::byte, 4> only_scale = {},
-                           only_zero_point = {};  // As a target of one tile stores them.
+  Statistics statistics;
 };
 
 class Worker {
@@ -36,8 +25,7 @@ class Worker {
   absl::StatusOr<Loss> Convert(const Job& job, const Chunk& chunk, const TensorScales& scales);
   // The whole loss of Convert, without writing.
   absl::StatusOr<Loss> Measure(const Job& job, const Chunk& chunk, const TensorScales& scales);
-  // It is symmetric unless the target has zero points.
-  absl::StatusOr<Extent> ExtentOf(const Job& job, const Chunk& chunk, float tensor_scale);
+  absl::StatusOr<Statistics> Gather(const Job& job, const Chunk& chunk, float tensor_scale);
 
   // Writes what Convert has held back.
   absl::Status Flush();

@@ -1,12 +1,5 @@
 numcast_require_cli_libraries()
 
-# The Python package takes the same spellings.
-add_library(numcast_names STATIC names.cc)
-numcast_enable_warnings(numcast_names)
-set_target_properties(numcast_names PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_include_directories(numcast_names PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(numcast_names PUBLIC numcast::checkpoint absl::strings)
-
 add_executable(numcast_cli
   convert.cc decimal.cc dtype.cc explain.cc info.cc main.cc report.cc table.cc
   $<IF:$<PLATFORM_ID:Windows>,windows,posix>_process.cc)
@@ -16,7 +9,7 @@ target_include_directories(numcast_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(numcast_cli PRIVATE
   NUMCAST_VERSION_TEXT="${PROJECT_VERSION}" _FILE_OFFSET_BITS=64)
 target_link_libraries(numcast_cli PRIVATE
-  numcast_names absl::str_format CLI11::CLI11
+  numcast::checkpoint absl::strings absl::str_format CLI11::CLI11
   $<$<PLATFORM_ID:Windows>:shell32>)
 set_target_properties(numcast_cli PROPERTIES
   OUTPUT_NAME numcast RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

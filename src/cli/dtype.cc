@@ -11,8 +11,8 @@
 #include "absl/strings/strip.h"
 #include "cli/commands.h"
 #include "cli/error.h"
-#include "cli/names.h"
 #include "numcast/framework_dtype.h"
+#include "numcast/names.h"
 #include "numcast/numpy_descriptor.h"
 
 namespace numcast::cli {
@@ -78,7 +78,7 @@ Meanings MeaningsIn(Framework framework, const std::string& typed) {
 Meanings MeaningsOf(const std::string& typed) {
   const std::size_t colon = typed.find(':');
   if (colon != std::string::npos && !absl::StrContains(typed, "::")) {
-    return MeaningsIn(ParseFramework(typed.substr(0, colon)), typed.substr(colon + 1));
+    return MeaningsIn(ValueOf(ParseFramework(typed.substr(0, colon))), typed.substr(colon + 1));
   }
   Meanings meanings;
   for (const Framework framework : AllFrameworks()) AddMatches(framework, typed, meanings);

@@ -6,8 +6,10 @@
 #include <cstring>
 #include <ostream>
 #include <stdexcept>
+#include <utility>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "cli/table.h"
 
 namespace numcast::cli {
@@ -25,6 +27,12 @@ template <typename... Pieces>
 inline void Check(const absl::Status& status) {
   if (absl::IsInvalidArgument(status)) FailUsage(status.message());
   if (!status.ok()) throw std::runtime_error(Concat(status.message()));
+}
+
+template <typename T>
+T ValueOf(absl::StatusOr<T> result) {
+  Check(result.status());
+  return *std::move(result);
 }
 
 inline absl::Status Flush(std::ostream& out) {

@@ -4,16 +4,34 @@
 #include <iostream>
 
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "cli/commands.h"
 #include "cli/error.h"
-#include "cli/names.h"
 #include "cli/process.h"
 #include "numcast/backend.h"
+#include "numcast/names.h"
 
 namespace numcast::cli {
 namespace {
 
 using Text = const std::string&;
+
+// `option` is for the message.
+std::uint64_t ParseWholeNumber(std::string_view option, Text text) {
+  std::uint64_t number = 0;
+  if (!absl::SimpleAtoi(text, &number)) {
+    FailUsage(option, " takes a whole number from 0 to 2^64 - 1, not ", Quote(text));
+  }
+  return number;
+}
+
+std::pair<std::string, checkpoint::Format> ParseOverride(Text text) {
+  const std::size_t sign = text.rfind('=');
+  if (sign == std::string::npos) {
+    FailUsage("--for takes PATTERN=TARGET, as in '*.down_proj.weight=int8-row', not ", Quote(text));
+  }
+  return {text.substr(0, sign), ValueOf(checkpoint::ParseFormat(text.substr(sign + 1)))};
+}
 
 CLI::Option* AddOption(CLI::App* command, const char* name, const char* value, const char* help,
                        const std::function<void(Text)>& store) {
@@ -22,12 +40,12 @@ CLI::Option* AddOption(CLI::App* command, const char* name, const char* value, c
 
 void AddInputOptions(CLI::App* command, checkpoint::Input& input) {
   AddOption(command, "--from", "TYPE", "The type of raw input, or of a .npy file of void dtype",
-            [&](Text text) { input.type = ParseType(text); });
+            [&](Text text) { input.type = ValueOf(ParseType(text)); });
   AddOption(command, "--from-byte-order", "ORDER", "Of raw input: native, little or big",
-            [&](Text text) { input.order = ParseByteOrder(text); });
+            [&](Text text) { input.order = ValueOf(ParseByteOrder(text)); });
   AddOption(command, "--from-packing", "PACKING",
             "Of raw input under 8 bits: low-first, high-first or one-per-byte",
-            [&](Text text) { input.packing = ParsePacking(text); });
+            [&](Text text) { input.packing = ValueOf(ParsePacking(text)); });
   AddOption(command, "--count", "N", "How many values of raw input to read",
             [&](Text text) { input.count = ParseWholeNumber("--count", text); });
 }
@@ -35,7 +53,7 @@ void AddInputOptions(CLI::App* command, checkpoint::Input& input) {
 template <typename Policy>
 void AddOverflowOption(CLI::App* command, const char* help, Policy& overflow) {
   AddOption(command, "--overflow", "POLICY", help,
-            [&](Text text) { overflow = ParseOverflow(text); });
+            [&](Text text) { overflow = ValueOf(ParseOverflow(text)); });
 }
 
 void AddCheckpointOptions(CLI::App* command, checkpoint::ConvertOptions& options) {
@@ -59,24 +77,24 @@ void AddCheckpointOptions(CLI::App* command, checkpoint::ConvertOptions& options
                options.unscaled);
   AddOption(command, "--from-tile", "ROWSxCOLUMNS",
             "What each of the input's scales covers, if no config says, such as 128x128",
-            [&](Text text) { options.from_tile = ParseTile(text); });
+            [&](Text text) { options.from_tile = ValueOf(checkpoint::ParseTile(text)); });
   AddOption(command, "--scale-rule", "RULE",
             "search; for MX formats also floor, even, ceil, rceil, finite-even or\n"
             "finite-rceil, and for the others nearest.\n"
             "The default is the one that gives the best models",
-            [&](Text text) { options.scale_rule = ParseScaleRule(text); });
+            [&](Text text) { options.scale_rule = ValueOf(ParseScaleRule(text)); });
   AddOption(command, "--layout", "LAYOUT",
             "Of a quantized model: compressed-tensors (default), fp8 or numcast",
-            [&](Text text) { options.layout = ParseLayout(text); });
+            [&](Text text) { options.layout = ValueOf(checkpoint::ParseLayout(text)); });
   command->add_flag("--activations", options.quantizes_activations,
                     "Ask the model's loader to quantize activations too, as it runs");
 }
 
 std::string ConvertFooter() {
   std::string ggml;
-  for (const auto& [name, scheme] : kNamedSchemes) {
-    if (scheme.ggml_type != 0 && !absl::StartsWith(Concat(name), "ggml-"))
-      ggml += Concat(' ', name);
+  for (const GgmlType& type : kGgmlTypes) {
+    if (type.has_codec() && !absl::StartsWith(Concat(type.name), "ggml-"))
+      ggml += Concat(' ', type.name);
   }
   return Concat(R"(Targets:
   Unscaled, where each value is only rounded. Under 16 bits these seldom suit weights:
@@ -105,23 +123,23 @@ void AddConvert(CLI::App& app, ConvertCommand& convert) {
   command->add_option("IN", convert.input.path, "The file or folder to read, or -")->required();
   command->add_option("OUT", convert.output, "The file or folder to write, or -. It may be IN");
   AddOption(command, "--to", "TARGET", "The type or scheme to write: see below", [&](Text text) {
-    options.to = ParseTarget(text);
+    options.to = ValueOf(checkpoint::ParseFormat(text));
   })->required();
   AddOption(command, "--rounding", "MODE",
             "nearest-even (default for floats), toward-zero (default for integers),\n"
             "nearest-away, up, down, to-odd or stochastic",
-            [&](Text text) { options.rounding = ParseRounding(text); });
+            [&](Text text) { options.rounding = ValueOf(ParseRounding(text)); });
   AddOverflowOption(command, "Accept values past the range: saturate, wrap or default",
                     options.overflow);
   AddOption(command, "--seed", "N", "For stochastic rounding (default 0)",
             [&](Text text) { options.seed = ParseWholeNumber("--seed", text); });
   AddOption(command, "--byte-order", "ORDER", "Of the output: native (default), little or big",
-            [&](Text text) { options.order = ParseByteOrder(text); });
+            [&](Text text) { options.order = ValueOf(ParseByteOrder(text)); });
   AddOption(command, "--packing", "PACKING",
             "Of raw output under 8 bits: low-first (default), high-first or one-per-byte",
-            [&](Text text) { options.packing = ParsePacking(text); });
+            [&](Text text) { options.packing = ValueOf(ParsePacking(text)); });
   AddOption(command, "--format", "FORMAT", "npy or raw (default: npy if OUT ends in .npy)",
-            [&](Text text) { options.container = ParseContainer(text); });
+            [&](Text text) { options.container = ValueOf(checkpoint::ParseContainer(text)); });
   AddOption(command, "--threads", "N", "The most threads to use (default: one per core)",
             [&](Text text) {
               options.threads = static_cast<std::size_t>(
@@ -149,7 +167,7 @@ void AddExplain(CLI::App& app, ExplainOptions& options) {
   CLI::App* command = app.add_subcommand("explain", "Show how one number rounds in each mode");
   command->add_option("VALUE", options.value, "Such as 0.1, -2.5e-3, 0x1.8p1 or inf")->required();
   AddOption(command, "--to", "TYPE", "The type to round to", [&](Text text) {
-    options.to = ParseType(text);
+    options.to = ValueOf(ParseType(text));
   })->required();
   AddOverflowOption(command, "default, saturate or wrap", options.overflow);
   command->callback([&] {

@@ -35,8 +35,7 @@ struct Job {
   }
 
   __device__ Unpacked QuantumAt(const TileRules& rules, std::size_t row, std::size_t column) const {
-    const std::size_t index =
-        matrix.ScaleIndex(row / matrix.tile_rows, column / matrix.tile_columns);
+    const std::size_t index = matrix.ScaleIndex(matrix.ScaleRow(row), column / matrix.tile_columns);
     return internal::QuantumOf(rules, scales.Read(matrix.scales, index));
   }
 
@@ -60,10 +59,9 @@ __global__ void __launch_bounds__(kThreads) GeneralScales(const Job job) {
        tile += gridDim.x) {
     const std::size_t scale_row = tile / matrix.scale_columns,
                       scale_column = tile % matrix.scale_columns;
-    const std::size_t row = scale_row * matrix.tile_rows,
-                      column = scale_column * matrix.tile_columns;
+    const std::size_t row = matrix.FirstRow(scale_row), column = scale_column * matrix.tile_columns;
     const std::size_t width = Min(matrix.tile_columns, matrix.columns - column);
-    const std::size_t count = width * Min(matrix.tile_rows, matrix.rows - row);
+    const std::size_t count = width * (matrix.FirstRow(scale_row + 1) - row);
     std::uint32_t largest = 0;
     for (std::size_t i = threadIdx.x; i < count; i += blockDim.x) {
       const std::uint64_t code =

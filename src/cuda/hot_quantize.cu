@@ -130,7 +130,7 @@ Status RunPatches(const MatrixCall& call, const Job& job) {
 template <Type kElement>
 Status RunWholeRows(const MatrixCall& call, Job job) {
   const Matrix& matrix = call.matrix;
-  if (matrix.is_transposed) {
+  if (matrix.is_transposed()) {
     NUMCAST_CUDA_TRY(
         StatusOf(cudaMemsetAsync(matrix.scales, 0, matrix.rows * sizeof(float), call.stream)));
     job.reach = Reach::kGathering;

@@ -110,7 +110,21 @@ Status Finish(const MatrixCall& call, void* place, std::size_t count, bool is_te
   return Launch(GeneralFinish, PartsOf(count, kThreads), kThreads, job, call.stream);
 }
 
+struct StoreJob {
+  float* place;
+  float value;
+};
+
+__global__ void __launch_bounds__(kThreads) GeneralStore(const StoreJob job) {
+  *job.place = job.value;
+}
+
 }  // namespace
+
+// A copy from the host's memory would read that memory again with each replay of a graph.
+Status StoreTensorScale(const MatrixCall& call, float tensor_scale) {
+  return Launch(GeneralStore, 1, 1, StoreJob{call.matrix.tensor_scale, tensor_scale}, call.stream);
+}
 
 Status ComputeTensorScale(const MatrixCall& call) {
   NUMCAST_CUDA_TRY(FindLargest(call, call.matrix.tensor_scale, device::kF32Infinity - 1));

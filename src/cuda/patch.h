@@ -34,7 +34,8 @@ struct Patches {
     const auto column_shift = shift_of(matrix.tile_columns, matrix.columns);
     const bool suits =
         row_shift && column_shift && matrix.tile_columns % kRun == 0 &&
-        matrix.columns % kRun == 0 && (!matrix.is_transposed || matrix.rows % 8 == 0) &&
+        matrix.columns % kRun == 0 && matrix.height == matrix.rows &&
+        (!matrix.is_transposed() || (matrix.value_step == matrix.rows && matrix.rows % 8 == 0)) &&
         call.options.rounding == Rounding::kNearestEven &&
         call.options.overflow == Overflow::kDefault && call.values == call.values.type &&
         call.elements == call.elements.type && IsAligned(matrix.values, kVectorBytes) &&
@@ -115,8 +116,8 @@ class Share {
 template <typename Visit>
 Status WithValues(const MatrixCall& call, const Visit& visit) {
   const auto with_type = [&](auto type) {
-    return call.matrix.is_transposed ? visit(type, std::true_type())
-                                     : visit(type, std::false_type());
+    return call.matrix.is_transposed() ? visit(type, std::true_type())
+                                       : visit(type, std::false_type());
   };
   if (call.values.type == Type::kF32) return with_type(TypeConstant<Type::kF32>());
   if (call.values.type == Type::kBF16) return with_type(TypeConstant<Type::kBF16>());

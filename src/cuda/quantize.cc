@@ -3,6 +3,7 @@
 
 #include "cuda/checks.h"
 #include "cuda/matrix.h"
+#include "numcast/internal/shape_error.h"
 
 namespace numcast::cuda {
 namespace {
@@ -36,31 +37,20 @@ Status CheckScheme(const Scheme& scheme) {
   return {};
 }
 
-Encoding ElementsOf(const Scheme& scheme) {
-  return Canonical({scheme.element, ByteOrder::kNative, scheme.layout.packing});
-}
-
-std::size_t RoundUp(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
-
-Status Lay(const Scheme& scheme, const MatrixShape& shape, Matrix& matrix, QuantizedSize& size) {
+Status Lay(const Scheme& scheme, const MatrixShape& shape, Geometry& geometry,
+           QuantizedSize& size) {
   NUMCAST_CUDA_TRY(CheckScheme(scheme));
   if (shape.columns != 0 && shape.rows > kMaxCount / shape.columns) {
     return Refuse("a matrix of ", shape.rows, " x ", shape.columns, " has more than 2^38 values");
   }
-  matrix.is_transposed = scheme.layout.transposed;
-  matrix.is_128x4 = scheme.layout.scale_order == ScaleOrder::k128x4;
-  matrix.rows = matrix.is_transposed ? shape.columns : shape.rows;
-  matrix.columns = matrix.is_transposed ? shape.rows : shape.columns;
-  size = {};
-  if (matrix.count() == 0) return {};
-  matrix.tile_rows = std::min(scheme.tile.rows, matrix.rows);
-  matrix.tile_columns = std::min(scheme.tile.columns, matrix.columns);
-  matrix.scale_rows = (matrix.rows - 1) / matrix.tile_rows + 1;
-  matrix.scale_columns = (matrix.columns - 1) / matrix.tile_columns + 1;
-  size.element_bytes = ByteSize(ElementsOf(scheme), matrix.count()).value_or(0);
-  size.scale_bytes = RoundUp(matrix.scale_rows, matrix.is_128x4 ? 128 : 1) *
-                     RoundUp(matrix.scale_columns, matrix.is_128x4 ? 4 : 1) *
-                     static_cast<std::size_t>(BitWidth(scheme.scale) / 8);
+  if (shape.value_stride != 0 || shape.element_stride != 0)
+    return Refuse("the GPU takes no strides");
+  const PartEncodings parts = EncodingsOf(scheme);
+  if (const auto error = internal::ShapeError(scheme, shape, PartBits::Of(parts), geometry)) {
+    return Refuse(*error);
+  }
+  size = {ByteSize(parts.elements, geometry.element_count()).value_or(0),
+          ByteSize(parts.scales, geometry.scale_count()).value_or(0)};
   return {};
 }
 
@@ -96,7 +86,7 @@ Status Prepare(const Scheme& scheme, const ArrayView& values, const MatrixShape&
   matrix.tensor_scale = scheme.has_tensor_scale ? const_cast<float*>(parts.tensor_scale) : nullptr;
   if (!IsAligned(matrix.tensor_scale, sizeof(float)))
     return Refuse("the tensor scale is not aligned");
-  call.elements = ElementsOf(scheme);
+  call.elements = Canonical(EncodingsOf(scheme).elements);
   call.rules = internal::RulesOf(scheme, type);
   if (call.options.rounding == Rounding::kDefault) call.options.rounding = Rounding::kNearestEven;
   return {};
@@ -105,8 +95,8 @@ Status Prepare(const Scheme& scheme, const ArrayView& values, const MatrixShape&
 }  // namespace
 
 Status QuantizedSizes(const Scheme& scheme, const MatrixShape& shape, QuantizedSize& size) {
-  Matrix matrix = {};
-  return Lay(scheme, shape, matrix, size);
+  Geometry geometry;
+  return Lay(scheme, shape, geometry, size);
 }
 
 Status Quantize(const Scheme& scheme, const ArrayView& values, const MatrixShape& shape,
@@ -114,6 +104,7 @@ Status Quantize(const Scheme& scheme, const ArrayView& values, const MatrixShape
                 const QuantizeOptions& options) {
   Scheme resolved = scheme;
   resolved.scale_rule = options.scale_rule.value_or(scheme.scale_rule);
+  resolved.quotient = options.quotient.value_or(scheme.quotient);
   MatrixCall call = {{},
                      values.encoding,
                      Type{},
@@ -126,16 +117,22 @@ Status Quantize(const Scheme& scheme, const ArrayView& values, const MatrixShape
   if (call.rules.has_power_of_two_scales() == (resolved.scale_rule == ScaleRule::kNearest)) {
     return Refuse("the scale rule ", resolved.scale_rule, " is not for scales of ", scheme.scale);
   }
-  if (options.is_tensor_scale_given && !scheme.has_tensor_scale) {
+  const std::uint64_t given = ToBits(options.tensor_scale.value_or(1));
+  if ((options.is_tensor_scale_given || given != ToBits(1.0f)) && !scheme.has_tensor_scale) {
     return Refuse(ToString(scheme), " has no tensor scale, but one is given");
+  }
+  if (given == 0 || given > MaxBits(Type::kF32) ||
+      (options.is_tensor_scale_given && options.tensor_scale)) {
+    return Refuse("the tensor scale must be positive and finite, and be given in one place");
   }
 
   const Matrix& matrix = call.matrix;
   if (scheme.has_tensor_scale && !options.is_tensor_scale_given) {
-    NUMCAST_CUDA_TRY(ComputeTensorScale(call));
+    NUMCAST_CUDA_TRY(options.tensor_scale ? StoreTensorScale(call, *options.tensor_scale)
+                                          : ComputeTensorScale(call));
   }
   if (matrix.count() == 0) return {};
-  if (matrix.is_128x4 && size.scale_bytes != matrix.scale_rows * matrix.scale_columns) {
+  if (matrix.scale_count() != matrix.scale_rows * matrix.scale_columns) {
     NUMCAST_CUDA_TRY(StatusOf(cudaMemsetAsync(matrix.scales, 0, size.scale_bytes, stream)));
   }
   const std::optional<Status> status = QuantizeQuickly(call);

@@ -1,5 +1,8 @@
 #include "interop/dtype_tables.h"
 
+#include <array>
+
+#include "numcast/ggml_types.h"
 #include "numcast/scalar/traits.h"
 
 namespace numcast::internal {
@@ -398,51 +401,24 @@ constexpr DtypeRow kSafetensors[] = {
 };
 
 // ggml.h 0.21, with the retired codes.
-constexpr DtypeRow kGgml[] = {
-    {"GGML_TYPE_F32", 0, T::kF32},
-    {"GGML_TYPE_F16", 1, T::kF16},
-    Block("GGML_TYPE_Q4_0", 2),
-    Block("GGML_TYPE_Q4_1", 3),
-    {"GGML_TYPE_Q4_2", 4},
-    {"GGML_TYPE_Q4_3", 5},
-    Block("GGML_TYPE_Q5_0", 6),
-    Block("GGML_TYPE_Q5_1", 7),
-    Block("GGML_TYPE_Q8_0", 8),
-    Block("GGML_TYPE_Q8_1", 9),
-    Block("GGML_TYPE_Q2_K", 10),
-    Block("GGML_TYPE_Q3_K", 11),
-    Block("GGML_TYPE_Q4_K", 12),
-    Block("GGML_TYPE_Q5_K", 13),
-    Block("GGML_TYPE_Q6_K", 14),
-    Block("GGML_TYPE_Q8_K", 15),
-    Block("GGML_TYPE_IQ2_XXS", 16),
-    Block("GGML_TYPE_IQ2_XS", 17),
-    Block("GGML_TYPE_IQ3_XXS", 18),
-    Block("GGML_TYPE_IQ1_S", 19),
-    Block("GGML_TYPE_IQ4_NL", 20),
-    Block("GGML_TYPE_IQ3_S", 21),
-    Block("GGML_TYPE_IQ2_S", 22),
-    Block("GGML_TYPE_IQ4_XS", 23),
-    {"GGML_TYPE_I8", 24, T::kS8},
-    {"GGML_TYPE_I16", 25, T::kS16},
-    {"GGML_TYPE_I32", 26, T::kS32},
-    {"GGML_TYPE_I64", 27, T::kS64},
-    {"GGML_TYPE_F64", 28, T::kF64},
-    Block("GGML_TYPE_IQ1_M", 29),
-    {"GGML_TYPE_BF16", 30, T::kBF16},
-    {"GGML_TYPE_Q4_0_4_4", 31},
-    {"GGML_TYPE_Q4_0_4_8", 32},
-    {"GGML_TYPE_Q4_0_8_8", 33},
-    Block("GGML_TYPE_TQ1_0", 34),
-    Block("GGML_TYPE_TQ2_0", 35),
-    {"GGML_TYPE_IQ4_NL_4_4", 36},
-    {"GGML_TYPE_IQ4_NL_4_8", 37},
-    {"GGML_TYPE_IQ4_NL_8_8", 38},
-    Block("GGML_TYPE_MXFP4", 39),
-    Block("GGML_TYPE_NVFP4", 40),
-    Block("GGML_TYPE_Q1_0", 41),
-    Block("GGML_TYPE_Q2_0", 42),
+constexpr DtypeRow kGgmlWithoutBlocks[] = {
+    {"GGML_TYPE_F32", 0, T::kF32},  {"GGML_TYPE_F16", 1, T::kF16},
+    {"GGML_TYPE_Q4_2", 4},          {"GGML_TYPE_Q4_3", 5},
+    {"GGML_TYPE_I8", 24, T::kS8},   {"GGML_TYPE_I16", 25, T::kS16},
+    {"GGML_TYPE_I32", 26, T::kS32}, {"GGML_TYPE_I64", 27, T::kS64},
+    {"GGML_TYPE_F64", 28, T::kF64}, {"GGML_TYPE_BF16", 30, T::kBF16},
+    {"GGML_TYPE_Q4_0_4_4", 31},     {"GGML_TYPE_Q4_0_4_8", 32},
+    {"GGML_TYPE_Q4_0_8_8", 33},     {"GGML_TYPE_IQ4_NL_4_4", 36},
+    {"GGML_TYPE_IQ4_NL_4_8", 37},   {"GGML_TYPE_IQ4_NL_8_8", 38},
 };
+
+constexpr auto kGgml = [] {
+  std::array<DtypeRow, std::size(kGgmlWithoutBlocks) + std::size(kGgmlTypes)> rows = {};
+  std::size_t next = 0;
+  for (const DtypeRow& row : kGgmlWithoutBlocks) rows[next++] = row;
+  for (const GgmlType& type : kGgmlTypes) rows[next++] = Block(type.enumerator.data(), type.code);
+  return rows;
+}();
 
 // NumPy 2 and ml_dtypes. Some names follow the host's C types.
 constexpr DtypeRow kNumpy[] = {

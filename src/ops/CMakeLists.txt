@@ -22,21 +22,23 @@ if(NUMCAST_HAS_loss)
 endif()
 if(NUMCAST_HAS_quantize)
   target_sources(numcast PRIVATE
-    quantize/block_scaled.cc
     quantize/call.cc
     quantize/codec_path.cc
     quantize/decode.cc
+    quantize/decoder.cc
     quantize/encode.cc
+    quantize/encoder.cc
+    quantize/formats.cc
     quantize/general_path.cc
     quantize/ggml_blocks.cc
     quantize/linear_quantization.cc
     quantize/plan.cc
     quantize/quantize.cc
-    quantize/quantizer.cc
     quantize/readers.cc
     quantize/scalar_path.cc
     quantize/scales.cc
-    quantize/scheme_checks.cc)
+    quantize/scheme_checks.cc
+    quantize/statistics.cc)
 endif()
 if(NUMCAST_HAS_tensor)
   target_sources(numcast PRIVATE

@@ -12,8 +12,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "c_api/calls.h"
-#include "numcast/block_scaled.h"
 #include "numcast/framework_dtype.h"
+#include "numcast/rounding.h"
+#include "numcast/scheme.h"
 
 #if defined(ABSL_HAVE_ADDRESS_SANITIZER)
 #include <sanitizer/lsan_interface.h>
@@ -69,7 +70,6 @@ TEST(CHeader, HasEveryEnumeratorOfTheLibrary) {
   EXPECT_EQ(InHeader("NUMCAST_FRAMEWORK_"), InLibrary<Framework>());
   EXPECT_EQ(InHeader("NUMCAST_ROUNDING_"), InLibrary<Rounding>());
   EXPECT_EQ(InHeader("NUMCAST_OVERFLOW_"), InLibrary<Overflow>());
-  EXPECT_EQ(InHeader("NUMCAST_BLOCK_FORMAT_"), InLibrary<BlockFormat>());
   EXPECT_EQ(InHeader("NUMCAST_SCALE_RULE_"), InLibrary<ScaleRule>());
   EXPECT_EQ(InHeader("NUMCAST_ZERO_POINT_"), InLibrary<ZeroPoint>());
   EXPECT_EQ(InHeader("NUMCAST_QUOTIENT_RULE_"), InLibrary<QuotientRule>());
@@ -118,7 +118,6 @@ TEST_F(CCast, RefusesNumbersOutsideTheEnums) {
   std::size_t size = 0;
   EXPECT_TRUE(Fails(numcast_dtype_for(0, NUMCAST_TYPE_F32, &dtype), "framework: 0"));
   EXPECT_TRUE(Fails(numcast_get_type_info(numcast_type_count() + 1, &info), "type: "));
-  EXPECT_TRUE(Fails(numcast_scale_count(256, 1, 0, &size), "format: 256"));
   EXPECT_TRUE(Fails(numcast_sqrt(&from_.in, &from_.out, 257), "rounding: 257"));
   EXPECT_TRUE(Fails(numcast_byte_size(&from_.in.encoding, SIZE_MAX, &size), "overflows"));
 }

@@ -27,7 +27,7 @@ void ExpectNullIsRefused(Function function, const Tuple& arguments) {
   if constexpr (std::is_pointer_v<Argument> &&
                 !std::is_same_v<Argument, const numcast_cast_options*> &&
                 !std::is_same_v<Argument, const numcast_quantize_options*> &&
-                !std::is_same_v<Argument, const numcast_block_options*>) {
+                !std::is_same_v<Argument, const numcast_slice*>) {
     Tuple changed = arguments;
     std::get<kIndex>(changed) = nullptr;
     EXPECT_TRUE(Fails(std::apply(function, changed), "is a null pointer")) << kIndex;
@@ -288,33 +288,64 @@ TEST(CApi, ComparesAndReduces) {
   EXPECT_EQ(reduced(numcast_reduce_sum), -1);
 }
 
-TEST(CApi, QuantizesBlocks) {
-  numcast_block_format format = -1;
-  numcast_block_format_info info = {};
-  std::size_t scale_count = 0;
-  Call(numcast_block_format_from_name, "mxfp4", &format);
-  Call(numcast_get_block_format_info, format, &info);
-  Call(numcast_scale_count, format, 66U, 33U, &scale_count);
-  EXPECT_STREQ(info.name, "mxfp4");
-  EXPECT_EQ(std::pair(info.block_size, scale_count), (std::pair<std::size_t, std::size_t>(32, 4)));
+TEST(CApi, QuantizesATensorInSlices) {
+  numcast_scheme scheme;
+  numcast_stack_shape shape;
+  numcast_mutable_quantized sizes;
+  const std::int64_t sides[] = {2, 2};
+  Call(numcast_scheme_from_name, "Int8_Tensor", &scheme);
+  Call(numcast_shape_along, 2U, sides, 0, &shape);
+  Call(numcast_stack_sizes, &scheme, &shape, &sizes);
+  EXPECT_EQ(sizes.scales.count, 1U);
+  EXPECT_TRUE(Fails(numcast_shape_along(2, sides, 2, &shape), "has no axis 2"));
 
-  // Row one has the scale 2, with which 7 is not clipped, and row two has 4.
-  CArray<float> values(NUMCAST_TYPE_F32, {7, 1, -24, 2.5f}), back(NUMCAST_TYPE_F32, Floats(4));
-  CArray<std::uint8_t> elements(info.element_type, Bytes(2), 2), scales(info.scale_type, Bytes(2));
-  const numcast_block_options options = {
-      sizeof options, NUMCAST_SCALE_RULE_RCEIL, NUMCAST_ROUNDING_UP, 2, 0, 0, 0};
-  Call(numcast_quantize_blocks, format, &values.in, &elements.out, &scales.out, &options);
-  EXPECT_EQ(scales.values, Bytes({128, 129}));
-  Call(numcast_dequantize_blocks, format, &elements.in, &scales.in, &back.out, &options);
-  EXPECT_EQ(back.values, Floats({8, 1, -24, 4}));
+  CArray<float> values(NUMCAST_TYPE_F32, {2, 4, 6, -254}), scales(NUMCAST_TYPE_F32, {0}),
+      back(NUMCAST_TYPE_F32, Floats(4));
+  CArray<std::int8_t> elements(NUMCAST_TYPE_S8, {0, 0, 0, 0});
+  numcast_statistics all, second;
+  const numcast_slice slices[] = {{0, 2, &all}, {1, 2, &all}};
+  const numcast_slice halves[] = {{0, 2, nullptr}, {1, 2, nullptr}};
+  Call(numcast_gather_statistics, &scheme, &values.in, &shape, &halves[0], &all);
+  Call(numcast_gather_statistics, &scheme, &values.in, &shape, &halves[1], &second);
+  Call(numcast_merge_statistics, &all, &second);
+  EXPECT_EQ(all.greatest, 254);
 
-  CArray<float> large(NUMCAST_TYPE_F32, {-448 * 6 * 4, INFINITY});
-  float scale = 0;
-  double max = 0;
-  Call(numcast_nvfp4_tensor_scale, &large.in, &scale);
-  Call(numcast_max_finite_magnitude, &large.in, &max);
+  numcast_mutable_quantized out = {elements.out, scales.out, {}, 0};
+  const numcast_quantized in = {elements.in, scales.in, {}, 0};
+  for (const numcast_slice& slice : slices)
+    Call(numcast_quantize_slice, &scheme, &values.in, &shape, &out, nullptr, &slice);
+  EXPECT_EQ(elements.values, std::vector<std::int8_t>({1, 3, 2, -127}));
+  for (const numcast_slice& slice : slices)
+    Call(numcast_dequantize_slice, &scheme, &in, &shape, &back.out, nullptr, &slice);
+  EXPECT_EQ(back.values, values.values);
+}
+
+TEST(CApi, GivesAPlanATensorScaleWithEachCall) {
+  numcast_scheme scheme;
+  numcast_quantize_plan* plan = nullptr;
+  const numcast_encoding f32 = {NUMCAST_TYPE_F32, 0, 0};
+  Call(numcast_scheme_from_name, "nvfp4", &scheme);
+  Call(numcast_quantize_plan_create, &scheme, &f32, nullptr, &plan);
+  CArray<float> values(NUMCAST_TYPE_F32, {-448 * 6 * 4, 448 * 4}),
+      back(NUMCAST_TYPE_F32, Floats(2));
+  CArray<std::uint8_t> elements(NUMCAST_TYPE_F4E2M1FN, Bytes(1), 2),
+      scales(NUMCAST_TYPE_F8E4M3FN, Bytes(1));
+  const float scale = numcast_quantize_plan_compute_tensor_scale_unchecked(plan, values.in.data, 2);
   EXPECT_EQ(scale, 4);
-  EXPECT_EQ(numcast_nvfp4_tensor_scale_from_max(max), 4);
+  numcast_quantize_plan_quantize_with_tensor_scale_unchecked(
+      plan, values.in.data, 1, 2, elements.out.data, scales.out.data, nullptr, scale);
+  numcast_quantize_plan_dequantize_with_tensor_scale_unchecked(
+      plan, elements.in.data, scales.in.data, nullptr, 1, 2, back.out.data, scale);
+  EXPECT_EQ(back.values, values.values);
+
+  const numcast_stack_shape shape = {{1, 2, 0, 0}, 0, 0};
+  numcast_mutable_quantized out = {elements.out, scales.out, {}, 0};
+  Call(numcast_quantize_plan_quantize_slice, plan, &values.in, &shape, &out, 8.0f, nullptr);
+  EXPECT_EQ(scales.values, Bytes({0x76}));
+  const numcast_quantized in = {elements.in, scales.in, {}, 16};
+  Call(numcast_quantize_plan_dequantize_slice, plan, &in, &shape, &back.out, nullptr);
+  EXPECT_EQ(back.values, Floats({-448 * 6 * 8, 448 * 8}));
+  numcast_quantize_plan_destroy(plan);
 }
 
 TEST(CApi, MeasuresTheLossOfACast) {
@@ -442,7 +473,7 @@ TEST(CApi, QuantizesLinearly) {
       elements(NUMCAST_TYPE_S16, {0, 0, 0, 0});
   const std::int64_t shape[] = {2, 2};
   numcast_linear_options options = {sizeof options,      2, shape, 0, 0, 0,
-                                    NUMCAST_ROUNDING_UP, 0, 0,     0};
+                                    NUMCAST_ROUNDING_UP, 0, 0,     0, 0, 0};
   const auto quantize = [&](const numcast_array* zeros, const numcast_mutable_array* out) {
     return numcast_quantize_linear(&values.in, &scales.in, zeros, out, &options);
   };
@@ -454,7 +485,7 @@ TEST(CApi, QuantizesLinearly) {
   EXPECT_EQ(values.values, Floats({6, -2, 5, 2049}));
 
   // Blocks of two along the rows have the same scales. 2049 is not an f16.
-  options = {sizeof options, 2, shape, 2, 1, NUMCAST_TYPE_F16, 0, 0, 0, 0};
+  options = {sizeof options, 2, shape, 2, 1, NUMCAST_TYPE_F16, 0, 0, 0, 0, 0, 0};
   EXPECT_EQ(quantize(nullptr, &elements.out), NUMCAST_OK);
   EXPECT_EQ(elements.values, (std::vector<std::int16_t>{3, -1, 5, 2048}));
   CArray<std::uint8_t> codes(NUMCAST_TYPE_F8E4M3FN, Bytes(4));
@@ -470,11 +501,13 @@ TEST(CApi, QuantizesLinearly) {
 TEST(CApi, ASubnormalTensorScaleIsNotTakenForTheDefault) {
   CArray<std::uint8_t> ones(NUMCAST_TYPE_F4E2M1FN, {0x22}, 2), scale(NUMCAST_TYPE_F8E4M3FN, {0x38});
   CArray<double> values(NUMCAST_TYPE_F64, {0, 0});
-  const numcast_block_options options = {sizeof options, 0, 0, 0, 0x1p-140f, 0, 0};
+  numcast_scheme scheme;
+  Call(numcast_scheme_from_name, "nvfp4", &scheme);
+  const numcast_quantized in = {ones.in, scale.in, {}, 0x1p-140f};
+  const numcast_matrix_shape shape = {1, 2, 0, 0};
   {
     const HostileFloatMode flushing;
-    Call(numcast_dequantize_blocks, NUMCAST_BLOCK_FORMAT_NVFP4, &ones.in, &scale.in, &values.out,
-         &options);
+    Call(numcast_dequantize, &scheme, &in, &shape, &values.out, nullptr);
   }
   EXPECT_EQ(values.values[1], 0x1p-140);
 }

@@ -9,9 +9,9 @@
 #include "checkpoint/files.h"
 #include "checkpoint/io/file_system.h"
 #include "checkpoint/io/paths.h"
-#include "numcast/block_scaled.h"
 #include "numcast/checkpoint.h"
 #include "support/matchers.h"
+#include "support/matrices.h"
 
 namespace numcast::test {
 namespace {
@@ -35,10 +35,10 @@ class Library : public Folder {
 
 TEST_F(Library, OpensTheFilesOfVersion1) {
   options_.to = PrimitiveType::kF32;
-  for (const BlockFormat format : kAllBlockFormats) {
-    const std::string stem = NUMCAST_DATA_FOLDER "/version1/" + std::string(Name(format));
+  for (const Scheme& format : kMxAndNvSchemes) {
+    const std::string stem = NUMCAST_DATA_FOLDER "/version1/" + ToString(format);
     ASSERT_TRUE(IsOk(Convert(stem + ".safetensors")));
-    EXPECT_TRUE(Read("out") == Read(stem + ".f32.safetensors")) << Name(format);
+    EXPECT_TRUE(Read("out") == Read(stem + ".f32.safetensors")) << ToString(format);
   }
 }
 

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "absl/strings/str_replace.h"
-#include "numcast/block_scaled.h"
 #include "numcast/cast.h"
 #include "program.h"
+#include "support/matrices.h"
 
 namespace numcast::test {
 namespace {
@@ -85,7 +85,7 @@ TEST_F(Checkpoints, QuantizesMatricesAndRestoresThem) {
        bias,
        empty,
        ids},
-      R"({"numcast.version":"1",)"
+      R"({"numcast.version":"2",)"
       R"("numcast.tensor.w":"{\"format\":\"mxfp4\",\"shape\":[2,3],\"scale_rule\":\"finite-even\"}"})");
   EXPECT_EQ(Converted("in", "--to MXFP4 --include w"), quantized);
   EXPECT_EQ(Converted("out", "--to mxfp4 --scale-rule ceil"), quantized);
@@ -96,23 +96,22 @@ TEST_F(Checkpoints, QuantizesMatricesAndRestoresThem) {
 }
 
 // What the library makes of the whole tensor in one call. Its own tests compare it with an oracle.
-std::vector<float> RoundTrip(std::vector<float> values, BlockFormat format, BlockOptions options) {
+std::vector<float> RoundTrip(std::vector<float> values, const Scheme& format, FlatCase options) {
   std::vector<std::byte> element_bytes(values.size()), scale_bytes(values.size());
-  const MutableArrayView elements(ElementType(format), absl::MakeSpan(element_bytes),
-                                  values.size());
-  const MutableArrayView scales(ScaleType(format), absl::MakeSpan(scale_bytes),
+  const MutableArrayView elements(format.element, absl::MakeSpan(element_bytes), values.size());
+  const MutableArrayView scales(format.scale, absl::MakeSpan(scale_bytes),
                                 ScaleCount(format, values.size(), options.row_length));
-  if (format == BlockFormat::kNvFp4) options.tensor_scale = *NvFp4TensorScale(values);
-  EXPECT_TRUE(QuantizeBlocks(format, values, elements, scales, options).ok());
-  EXPECT_TRUE(DequantizeBlocks(format, elements, scales, values, options).ok());
+  if (format == kNvFp4) options.tensor_scale = *NvFp4TensorScale(values);
+  EXPECT_TRUE(QuantizeFlat(format, values, elements, scales, options).ok());
+  EXPECT_TRUE(DequantizeFlat(format, elements, scales, values, options).ok());
   return values;
 }
 
 TEST_F(Checkpoints, PiecesOfRowsGiveTheResultOfTheWhole) {
-  for (const BlockFormat format : kAllBlockFormats) {
-    const bool is_mx = format != BlockFormat::kNvFp4;
-    BlockOptions options;
-    options.scale_rule = is_mx ? ScaleRule::kRceil : ScaleRule::kFloor;
+  for (const Scheme& format : kMxAndNvSchemes) {
+    const bool is_mx = format != kNvFp4;
+    FlatCase options;
+    options.scale_rule = is_mx ? ScaleRule::kRceil : ScaleRule::kNearest;
     std::vector<Stored> before, after;
     for (const auto& [rows, length] :
          {std::pair<std::size_t, std::size_t>(2, 33001), {1000, 37}, {600, 64}, {5, 1}}) {
@@ -124,11 +123,11 @@ TEST_F(Checkpoints, PiecesOfRowsGiveTheResultOfTheWhole) {
       after.push_back(Floats(shape, shape, RoundTrip(values, format, options)));
     }
     Write("in", Safetensors(before));
-    Converted("in", "--include '*' --to " + std::string(Name(format)) +
+    Converted("in", "--include '*' --to " + ToString(format) +
                         (is_mx ? " --scale-rule rceil" : " --scale-rule nearest"));
     Output("cp out blocks");
-    EXPECT_TRUE(Converted("blocks", "--to f32") == Safetensors(after)) << Name(format);
-    EXPECT_TRUE(Converted("blocks", "--to f32 --report") == Safetensors(after)) << Name(format);
+    EXPECT_TRUE(Converted("blocks", "--to f32") == Safetensors(after)) << ToString(format);
+    EXPECT_TRUE(Converted("blocks", "--to f32 --report") == Safetensors(after)) << ToString(format);
   }
 }
 

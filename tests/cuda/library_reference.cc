@@ -34,8 +34,7 @@ struct Library : Reference {
                 const cuda::QuantizeOptions& options) const override {
     const MatrixShape own = {shape.rows, shape.columns};
     const QuantizedSize size = QuantizedSizes(scheme, own).value();
-    QuantizeOptions how = {options.scale_rule, {}, options.rounding, {}, options.seed,
-                           options.first_index};
+    QuantizeOptions how = options;  // NOLINT(cppcoreguidelines-slicing)
     if (options.is_tensor_scale_given) how.tensor_scale = *out.tensor_scale;
     const MutableQuantizedView parts = {ViewOf(size.elements, out.elements),
                                         ViewOf(size.scales, out.scales),

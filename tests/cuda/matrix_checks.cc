@@ -9,11 +9,14 @@ namespace numcast::test {
 namespace {
 
 using Type = PrimitiveType;
-using cuda::MatrixShape;
 
 constexpr Type kValueTypes[] = {Type::kF32, Type::kBF16, Type::kF16};
 constexpr const char* kHotSchemes[] = {"fp8-tensor", "fp8-row",   "fp8-g128", "fp8-128x128",
                                        "int8-row",   "mxfp8e4m3", "mxfp4",    "nvfp4"};
+
+constexpr ScaleRule kPowerOfTwoRules[] = {ScaleRule::kFloor,      ScaleRule::kEven,
+                                          ScaleRule::kCeil,       ScaleRule::kRceil,
+                                          ScaleRule::kFiniteEven, ScaleRule::kFiniteRceil};
 
 enum class Sizes { kUsual, kTiny, kHuge, kAny, kSpecial };
 
@@ -122,7 +125,8 @@ void Vary(Case& own, bool is_transposed, std::mt19937_64& random) {
   if (is_transposed) std::swap(own.shape.rows, own.shape.columns);
   if (own.scheme.scale != Type::kF32)
     own.scheme.layout.scale_order = static_cast<ScaleOrder>(random() % 2);
-  if (own.scheme.scale == Type::kF8E8M0FNU) own.options.scale_rule = kAllScaleRules[random() % 4];
+  if (own.scheme.scale == Type::kF8E8M0FNU)
+    own.options.scale_rule = kPowerOfTwoRules[random() % std::size(kPowerOfTwoRules)];
   own.options.is_tensor_scale_given = own.scheme.has_tensor_scale && random() % 3 == 0;
 }
 
@@ -174,7 +178,7 @@ void CheckOtherSchemes(Checker& checker) {
       if (way == 3 || way == 0) own.offset = 1 + random() % 15;
       if (way == 4) own.options.rounding = static_cast<Rounding>(2 + random() % 5);
       if (way == 5 || way == 1)
-        own.options = {{}, Rounding::kStochastic, false, random(), random()};
+        own.options = {{{}, {}, Rounding::kStochastic, {}, random(), random()}};
       if (way == 6) own.values.order = ByteOrder::kBig;
       if (way == 7 || way == 2) own.scheme.layout.packing = static_cast<Packing>(random() % 4);
       CheckCase(checker, own);

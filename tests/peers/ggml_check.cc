@@ -15,14 +15,13 @@
 #include <vector>
 
 #include "ggml_peer.h"
-#include "kernels/quantize/ggml/codecs.h"
 #include "numcast/quantize.h"
 #include "ops/quantize/ggml/hard_values.h"
+#include "platform/isa.h"
 
 namespace numcast::test {
 namespace {
 
-using internal::GgmlFormat;
 using internal::Isa;
 using timing::GgmlPeer;
 
@@ -60,7 +59,7 @@ bool DiffersInTopScales(const std::byte* ours, const std::byte* theirs) {
 }
 
 // Why one block differs, or null if it should not.
-const char* Departure(const GgmlFormat& format, const float* x, const std::byte* ours,
+const char* Departure(const GgmlType& format, const float* x, const std::byte* ours,
                       const std::byte* theirs) {
   const auto [least, most] = std::minmax_element(x, x + format.block_values);
   const float largest = std::max(-*least, *most);
@@ -85,7 +84,7 @@ const char* Departure(const GgmlFormat& format, const float* x, const std::byte*
 }
 
 // Returns the number of faults.
-std::size_t Compare(const GgmlFormat& format, const char* source, const std::vector<float>& values,
+std::size_t Compare(const GgmlType& format, const char* source, const std::vector<float>& values,
                     bool may_depart) {
   const GgmlPeer peer(format.code);
   const std::size_t all_blocks = values.size() / format.block_values;
@@ -111,7 +110,8 @@ std::size_t Compare(const GgmlFormat& format, const char* source, const std::vec
         ++departures[why];
         ++departed;
       } else if (++faults <= 3) {
-        std::printf("%s: block %zu differs on %s\n", format.name, i, internal::BackendName(isa));
+        std::printf("%s: block %zu differs on %s\n", format.name.data(), i,
+                    internal::BackendName(isa));
       }
     }
 
@@ -120,12 +120,12 @@ std::size_t Compare(const GgmlFormat& format, const char* source, const std::vec
     if (peer.decodes()) peer.Decode(ours.data(), expected.data(), count);
     if (!AllFinite(decoded) ||
         (peer.decodes() && std::memcmp(decoded.data(), expected.data(), 4 * count) != 0)) {
-      std::printf("%s: wrong values on %s\n", format.name, internal::BackendName(isa));
+      std::printf("%s: wrong values on %s\n", format.name.data(), internal::BackendName(isa));
       ++faults;
     }
     if (isa == internal::BestIsa()) break;
   }
-  std::printf("%-10s %-7s %7zu blocks, %5zu departures, %zu faults\n", format.name, source,
+  std::printf("%-10s %-7s %7zu blocks, %5zu departures, %zu faults\n", format.name.data(), source,
               all_blocks, departed, faults);
   return faults;
 }
@@ -161,10 +161,11 @@ int Run(const char* path) {
   for (float& value : normals) value = normal(random);
 
   std::size_t faults = 0;
-  for (const GgmlFormat& format : internal::kGgmlFormats) {
+  for (const GgmlType& format : kGgmlTypes) {
     const auto type = static_cast<ggml_type>(format.code);
     faults += format.block_bytes != ggml_type_size(type) ||
               format.block_values != static_cast<std::size_t>(ggml_blck_size(type));
+    if (!format.has_codec()) continue;
     faults += Compare(format, "normal", normals, false);
     const std::size_t blocks = kValues / format.block_values;
     faults += Compare(format, "hard", HardValues(1).Blocks(blocks, format.block_values), true);

@@ -166,25 +166,28 @@ void Reductions(Digest& digest) {
         Record(digest, CountSetBits(x));
         Record(digest, Any(x));
         Record(digest, All(x));
-        Record(digest, MaxFiniteMagnitude(x));
+        if (!IsFloat(encoding.type)) continue;
+        const ArrayView all = x;
+        Record(digest, absl::StatusOr<double>(
+                           std::max(GatherStatistics(kNvFp4, all, {1, all.count})->greatest, 0.0)));
         Record(digest, NvFp4TensorScale(x));
       }
     }
   }
 }
 
-void BlocksOf(Digest& digest, BlockFormat format, Encoding encoding, Values values) {
+void BlocksOf(Digest& digest, const Scheme& format, Encoding encoding, Values values) {
   constexpr std::size_t kCount = 640;
   Array in(encoding, kCount, 1, values), out(encoding, kCount);
-  Array elements(WithType(encoding, ElementType(format)), kCount);
-  BlockOptions options;
+  Array elements(WithType(encoding, format.element), kCount);
+  FlatCase options;
   options.row_length = values == Values::kTame ? 0 : 40;
-  options.tensor_scale = format == BlockFormat::kNvFp4 ? 12.3f : 1;
-  Array scales(ScaleType(format), ScaleCount(format, kCount, options.row_length));
-  Record(digest, DequantizeBlocks(format, elements, scales, out, options), out);
+  options.tensor_scale = format == kNvFp4 ? 12.3f : 1;
+  Array scales(format.scale, ScaleCount(format, kCount, options.row_length));
+  Record(digest, DequantizeFlat(format, elements, scales, out, options), out);
 
   const auto quantize = [&] {
-    const absl::Status status = QuantizeBlocks(format, in, elements, scales, options);
+    const absl::Status status = QuantizeFlat(format, in, elements, scales, options);
     Record(digest, status, elements);
     Record(digest, status, scales);
   };
@@ -193,12 +196,11 @@ void BlocksOf(Digest& digest, BlockFormat format, Encoding encoding, Values valu
     quantize();
   }
   options.rounding = Rounding::kDefault;
-  for (const ScaleRule rule : kAllScaleRules) {
-    options.scale_rule = rule;
+  for (const ScaleRule rule : kMxRules) {
+    if (!format.has_tensor_scale || rule != ScaleRule::kFloor) options.scale_rule = rule;
     quantize();
   }
-  options.scale_rule = ScaleRule::kFloor;
-  Record(digest, DequantizeBlocks(format, elements, scales, out, options), out);
+  Record(digest, DequantizeFlat(format, elements, scales, out, options), out);
 
   Array ggml(Type::kU8, kCount / 32 * kGgmlMxFp4BlockBytes);
   Record(digest, FromGgmlMxFp4(ggml.View().bytes, elements, scales), elements);
@@ -208,7 +210,7 @@ void BlocksOf(Digest& digest, BlockFormat format, Encoding encoding, Values valu
 void Blocks(Digest& digest) {
   for (const Encoding encoding : Encodings()) {
     if (!IsFloat(encoding.type)) continue;
-    for (const BlockFormat format : kAllBlockFormats) {
+    for (const Scheme& format : kMxAndNvSchemes) {
       for (const Values values : {Values::kWild, Values::kTame}) {
         BlocksOf(digest, format, encoding, values);
       }
@@ -253,19 +255,19 @@ void RecordLoss(Digest& digest, const absl::StatusOr<Loss>& loss) {
   }
 }
 
-void LossOfBlocks(Digest& digest, BlockFormat format, Encoding encoding, Values values) {
+void LossOfBlocks(Digest& digest, const Scheme& format, Encoding encoding, Values values) {
   constexpr std::size_t kCount = 1080;
-  BlockOptions options;
+  FlatCase options;
   options.row_length = 40;
-  options.tensor_scale = format == BlockFormat::kNvFp4 ? 12.3f : 1;
+  options.tensor_scale = format == kNvFp4 ? 12.3f : 1;
   Array in(encoding, kCount, 1, values), out(encoding, kCount);
-  Array elements(WithType(encoding, ElementType(format)), kCount);
-  Array scales(ScaleType(format), ScaleCount(format, kCount, options.row_length));
+  Array elements(WithType(encoding, format.element), kCount);
+  Array scales(format.scale, ScaleCount(format, kCount, options.row_length));
   const QuantizedMatrix blocks =
       MatrixOf(format, elements, scales, options.row_length, options.tensor_scale);
-  if (QuantizeBlocks(format, in, elements, scales, options).ok()) {
+  if (IsFloat(encoding.type) && QuantizeFlat(format, in, elements, scales, options).ok()) {
     RecordLoss(digest, MeasureLoss(in, blocks));
-    RecordLoss(digest, ScreenLoss(in, blocks, RulesIn(options)));
+    RecordLoss(digest, ScreenLoss(in, blocks, options.options()));
   }
   const CastOptions cast = {kModes[digest.results % std::size(kModes)], Overflow::kSaturate, 5, 9};
   Record(digest, Decode(blocks, out, cast), out);
@@ -288,7 +290,7 @@ void Losses(Digest& digest) {
       }
     }
     for (const Type type : {Type::kF32, Type::kBF16, Type::kF64, Type::kF8E4M3FN, Type::kS4}) {
-      for (const BlockFormat format : kAllBlockFormats) {
+      for (const Scheme& format : kMxAndNvSchemes) {
         LossOfBlocks(digest, format, {type, ByteOrder::kLittle}, values);
       }
     }

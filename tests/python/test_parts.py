@@ -61,7 +61,7 @@ def test_scales_of_tiles_that_cross_rows():
         lambda x, s: numcast.quantize(x, "int8-g4", scales=s.T),
         lambda x, s: numcast.quantize(x, "int8-g4", scales=s, zero_points=s.T),
         lambda x, s: numcast.quantize(x, "int8-row", scales=x.max(0, keepdims=True)),
-        lambda x, s: numcast.quantize_linear(x, s.T, block_size=4),
+        lambda x, s: numcast.quantize_linear(x, s.T, axis=1, block_size=4),
         lambda x, s: numcast.quantize_linear(x, s, np.uint8(s.T), axis=-1, block_size=4),
         lambda x, s: numcast.quantize_linear(x, s[:, :1], axis=1),
         lambda x, s: numcast.dequantize_linear(np.int8(x), s, axis=0, block_size=4),
@@ -90,7 +90,8 @@ def test_a_pickle_of_an_earlier_release():
     for q, values in pairs:
         assert q.dequantize().ravel().tolist() == values
         assert pickle.loads(pickle.dumps(q)).dequantize().ravel().tolist() == values
-    (changed,) = (q.scheme for q, _ in pairs if isinstance(q.scheme, numcast.Scheme))
+    schemes = [q.scheme for q, _ in pairs if isinstance(q.scheme, numcast.Scheme)]
+    (changed,) = (scheme for scheme in schemes if not scheme.as_one_matrix)
     assert changed == numcast.Scheme("int4-g64", offset_binary=True)
 
 

@@ -125,3 +125,68 @@ def test_errors(call, message):
     x = normal(2, 32)
     with pytest.raises(ValueError, match=message):
         call(x, numcast.quantize(x, "nvfp4"))
+
+
+def test_tiles_start_anew_with_each_matrix():
+    x = np.random.default_rng(0).normal(size=(2, 192, 128)).astype(np.float32)
+    x[0] *= 1e6
+    for name in ("fp8-128x128", "int8-column"):
+        q = numcast.quantize(x, name)
+        apart = [numcast.quantize(matrix, name) for matrix in x]
+        np.testing.assert_array_equal(q.scales, [own.scales for own in apart])
+        np.testing.assert_array_equal(q.dequantize(), [own.dequantize() for own in apart])
+    assert numcast.quantize(x, "fp8-tensor").scales.shape == (1, 1)
+
+
+@pytest.mark.parametrize("name", ["int8-row", "uint4-g32", "fp8-4x64", "nvfp4", "q4_k", "nf4"])
+@pytest.mark.parametrize("axis", [0, 1, -2])
+def test_an_axis_gives_the_parts_of_the_moved_array(name, axis):
+    moved = np.random.default_rng(1).normal(size=(3, 5, 256)).astype(np.float32)
+    x = np.ascontiguousarray(np.moveaxis(moved, -1, axis))
+    q, expected = numcast.quantize(x, name, axis=axis), numcast.quantize(moved, name)
+    for part in ("elements", "scales", "zero_points", "tensor_scale"):
+        np.testing.assert_array_equal(getattr(q, part), getattr(expected, part))
+    values = np.moveaxis(expected.dequantize(), -1, axis)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(q)).dequantize(), values)
+    np.testing.assert_array_equal(numcast.round_trip(x, name, axis=axis), values)
+    assert numcast.measure_loss(x, q) == numcast.measure_loss(moved, expected)
+    with pytest.raises(ValueError, match="has no axis 3"):
+        numcast.quantize(x, name, axis=3)
+
+
+def test_tiles_that_ran_through_a_stack_still_open():
+    x = np.random.default_rng(2).normal(size=(2, 100, 128)).astype(np.float32)
+    flat = numcast.quantize(x.reshape(200, 128), "fp8-128x128")
+    elements = flat.elements.reshape(x.shape)
+    # Release 0.2 pickled these four arguments.
+    parts = [(elements, None), (flat.scales, None), (None, None)]
+    old = numcast._quantization._unpickled("fp8-128x128", x.shape, parts, None)
+    np.testing.assert_array_equal(old.dequantize(), flat.dequantize().reshape(x.shape))
+    with pytest.raises(ValueError, match="as_one_matrix=True"):
+        numcast.Quantized("fp8-128x128", x.shape, elements, flat.scales)
+
+
+def test_a_linear_call_needs_its_axis_only_where_the_scales_leave_a_choice():
+    x = np.full((2, 2), 12, np.float32)
+    with pytest.raises(ValueError, match="give the axis"):
+        numcast.quantize_linear(x, np.float32([1, 2]))
+    with pytest.raises(ValueError, match="give the axis"):
+        numcast.quantize_linear(x, np.float32([[1, 2]]), block_size=2)
+    blocks = numcast.quantize_linear(x, np.float32([[1], [2]]), block_size=2)
+    assert blocks.tolist() == [[12, 12], [6, 6]]
+    assert numcast.quantize_linear(x[:1], np.float32([1, 2])).tolist() == [[12, 6]]
+
+
+def test_threads_change_no_byte_of_transposed_and_linear_calls():
+    x = np.random.default_rng(3).normal(size=(1500, 1100)).astype(np.float32)
+    scales = np.linspace(0.01, 0.02, 1100, dtype=np.float32)
+    results = [
+        (
+            numcast.quantize(x, numcast.Scheme("uint4-g32", transposed=True), threads=n).elements,
+            numcast.quantize(x, "int8-row", axis=0, threads=n).dequantize(threads=n),
+            numcast.quantize_linear(x, scales, dtype="s8", threads=n),
+        )
+        for n in (1, 3)
+    ]
+    for one, three in zip(*results, strict=True):
+        np.testing.assert_array_equal(one, three)

@@ -11,6 +11,7 @@
 #include "numcast/c_api.h"
 #include "numcast/numcast.h"
 #include "robustness/random.h"
+#include "support/matrices.h"
 
 namespace numcast::test {
 namespace {
@@ -50,13 +51,13 @@ std::vector<std::size_t> UseEverything(absl::Span<const std::byte> in, Meet meet
   ran(IsNaN(halves, {Type::kPred, out, kCount}));
   ran(ReduceSum(nibbles, {Type::kS64, out, 1}));
   ran(QuantizeLinear(halves, std::array{3.0f}, std::nullopt, {Type::kS4, out, kCount}));
-  for (const BlockFormat format : kAllBlockFormats) {
+  for (const Scheme& format : kMxAndNvSchemes) {
     meet();
     std::byte narrow[kCount], exponents[kCount];
-    const MutableArrayView elements(ElementType(format), narrow, kCount);
-    const MutableArrayView scales(ScaleType(format), exponents, ScaleCount(format, kCount));
-    ran(QuantizeBlocks(format, halves, elements, scales));
-    ran(DequantizeBlocks(format, elements, scales, {Type::kF32, out, kCount}));
+    const MutableArrayView elements(format.element, narrow, kCount);
+    const MutableArrayView scales(format.scale, exponents, ScaleCount(format, kCount));
+    ran(QuantizeFlat(format, halves, elements, scales));
+    ran(DequantizeFlat(format, elements, scales, {Type::kF32, out, kCount}));
   }
   meet();
   for (const Framework framework : AllFrameworks())

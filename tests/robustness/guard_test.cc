@@ -232,7 +232,7 @@ TEST_F(GuardPages, Reductions) {
           }
         }
         if (IsFloat(type))
-          AtBothEnds([&] { return MaxFiniteMagnitude(Next(encoding, count)).status(); });
+          AtBothEnds([&] { return NvFp4TensorScale(Next(encoding, count)).status(); });
         if (!IsBits(type)) continue;
         AtBothEnds([&] {
           // Any and All read to the end only if they find no answer before.
@@ -248,23 +248,22 @@ TEST_F(GuardPages, Reductions) {
 }
 
 TEST_F(GuardPages, BlockFormats) {
-  for (const BlockFormat format : kAllBlockFormats) {
+  for (const Scheme& format : kMxAndNvSchemes) {
     for (const Type type : {Type::kF32, Type::kBF16, Type::kF16, Type::kF64, Type::kF8E5M2}) {
       for (int trial = 0; trial < 24; ++trial) {
-        BlockOptions options;
+        FlatCase options;
         options.rounding =
             random_.OneOf(std::array{Rounding::kDefault, Rounding::kUp, Rounding::kStochastic});
         options.row_length = random_.OneOf(Counts());
         const std::size_t count = options.row_length * (1 + random_.Below(8));
         const Encoding values = trial % 2 == 0 ? type : AnyLayout(type);
-        const Encoding elements =
-            trial % 2 == 0 ? ElementType(format) : AnyLayout(ElementType(format));
+        const Encoding elements = trial % 2 == 0 ? format.element : AnyLayout(format.element);
         AtBothEnds([&] {
           const MutableArrayView x = Next(values, count), narrow = Next(elements, count);
           const MutableArrayView scales =
-              Next(ScaleType(format), ScaleCount(format, count, options.row_length));
-          absl::Status status = QuantizeBlocks(format, x, narrow, scales, options);
-          status.Update(DequantizeBlocks(format, narrow, scales, Next(values, count), options));
+              Next(format.scale, ScaleCount(format, count, options.row_length));
+          absl::Status status = QuantizeFlat(format, x, narrow, scales, options);
+          status.Update(DequantizeFlat(format, narrow, scales, Next(values, count), options));
           return status;
         });
       }
@@ -288,18 +287,18 @@ TEST_F(GuardPages, LossOfCasts) {
 }
 
 TEST_F(GuardPages, LossOfBlockFormats) {
-  for (const BlockFormat format : kAllBlockFormats) {
+  for (const Scheme& format : kMxAndNvSchemes) {
     for (const Type type : {Type::kF32, Type::kBF16, Type::kF64, Type::kF4E2M1FN}) {
       for (int trial = 0; trial < 6; ++trial) {
         const std::size_t row_length = random_.OneOf(Counts());
         const std::size_t count = row_length * (1 + random_.Below(8));
-        const Encoding values = AnyLayout(type), elements = AnyLayout(ElementType(format));
+        const Encoding values = AnyLayout(type), elements = AnyLayout(format.element);
         AtBothEnds([&] {
           const MutableArrayView x = Next(values, count);
           const QuantizedMatrix blocks =
               MatrixOf(format, Next(elements, count),
-                       Next(ScaleType(format), ScaleCount(format, count, row_length)), row_length,
-                       format == BlockFormat::kNvFp4 ? 0.3f : 1);
+                       Next(format.scale, ScaleCount(format, count, row_length)), row_length,
+                       format == kNvFp4 ? 0.3f : 1);
           absl::Status status = Decode(blocks, x, {Rounding::kUp});
           status.Update(MeasureLoss(blocks, x).status());
           status.Update(MeasureLoss(x, blocks).status());
@@ -319,7 +318,7 @@ TEST_F(GuardPages, Schemes) {
     for (const Type type : {Type::kF32, Type::kBF16, Type::kF64}) {
       for (int trial = 0; trial < 6; ++trial) {
         MatrixShape shape = {1 + random_.Below(4), random_.OneOf(Counts())};
-        if (scheme.ggml_type != 0) shape.columns = scheme.tile.columns * (1 + random_.Below(3));
+        if (!HasScales(scheme)) shape.columns = scheme.tile.columns * (1 + random_.Below(3));
         const QuantizedSize size = *QuantizedSizes(scheme, shape);
         AtBothEnds([&] {
           const auto next = [&](const ArraySize& part) { return Next(part.encoding, part.count); };

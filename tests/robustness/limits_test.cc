@@ -12,6 +12,7 @@
 #include "numcast/internal/dlpack_fields.h"
 #include "numcast/numcast.h"
 #include "support/matchers.h"
+#include "support/matrices.h"
 
 namespace numcast::test {
 namespace {
@@ -112,17 +113,20 @@ TEST_F(Limits, CountsThatNoBufferHolds) {
     const ArrayView floats(Type::kF32, in_, count), words(Type::kU32, in_, count);
     const MutableArrayView out(Type::kF32, out_, count);
     const MutableArrayView elements(Type::kF4E2M1FN, out_, count);
-    const MutableArrayView scales(Type::kF8E8M0FNU, in_, ScaleCount(BlockFormat::kMxFp4, count));
+    const MutableArrayView scales(Type::kF8E8M0FNU, in_, ScaleCount(kMxFp4, count));
     for (const absl::Status& status :
          {Cast(floats, out), floats.Slice(0, count).status(), Divide(floats, floats, out),
           PopulationCount(words, {Type::kU32, out_, count}),
           IsNaN(floats, {Type::kPred, out_, count}), ReduceMax(floats, {Type::kF32, out_, 1}),
-          CountSetBits(words).status(), Any(words).status(), NvFp4TensorScale(floats).status(),
+          CountSetBits(words).status(), Any(words).status(),
           QuantizeLinear(floats, {Type::kF32, in_, 1}, std::nullopt, elements),
-          DequantizeLinear(elements, {Type::kF32, in_, 1}, std::nullopt, out),
-          QuantizeBlocks(BlockFormat::kMxFp4, floats, elements, scales),
-          DequantizeBlocks(BlockFormat::kMxFp4, elements, scales, out)}) {
+          DequantizeLinear(elements, {Type::kF32, in_, 1}, std::nullopt, out)}) {
       EXPECT_TRUE(IsInvalid(status, why));
+    }
+    for (const absl::Status& status :
+         {NvFp4TensorScale(floats).status(), QuantizeFlat(kMxFp4, floats, elements, scales),
+          DequantizeFlat(kMxFp4, elements, scales, out)}) {
+      EXPECT_TRUE(IsInvalid(status, count > PTRDIFF_MAX ? "is too large" : why));
     }
   }
 }

@@ -6,12 +6,12 @@
 #include <cstring>
 #include <numeric>
 
-#include "numcast/block_scaled.h"
 #include "numcast/cast.h"
 #include "robustness/random.h"
 #include "support/choices.h"
 #include "support/environment.h"
 #include "support/matchers.h"
+#include "support/matrices.h"
 #include "support/oracle.h"
 
 namespace numcast::test {
@@ -204,25 +204,24 @@ TEST_F(Properties, AnySplitOfACastEqualsTheWhole) {
 }
 
 TEST_F(Properties, AnySplitAtBlocksQuantizesAsTheWholeDoes) {
-  for (const BlockFormat format : kAllBlockFormats) {
+  for (const Scheme& format : kMxAndNvSchemes) {
     for (const Rounding mode : {Rounding::kDefault, Rounding::kStochastic}) {
       Array values = Noise(Type::kS16, 1 + random_.Below(6000)).As(Type::kBF16);
-      const std::size_t count = values.count, block = BlockSize(format);
+      const std::size_t count = values.count, block = format.tile.columns;
       const auto quantize = [&](bool split) {
-        Array elements(ElementType(format), count),
-            scales(ScaleType(format), ScaleCount(format, count));
+        Array elements(format.element, count), scales(format.scale, ScaleCount(format, count));
         for (std::size_t start = 0, length = 0; start < count; start += length) {
           length = std::min(count - start, split ? block * random_.Below(40) : count);
-          BlockOptions options;
+          FlatCase options;
           options.rounding = mode;
           options.first_index = start;
-          EXPECT_TRUE(IsOk(
-              QuantizeBlocks(format, values.Slice(start, length), elements.Slice(start, length),
-                             scales.Slice(start / block, ScaleCount(format, length)), options)));
+          EXPECT_TRUE(
+              IsOk(QuantizeFlat(format, values.Slice(start, length), elements.Slice(start, length),
+                                scales.Slice(start / block, ScaleCount(format, length)), options)));
         }
         return std::pair(elements.bytes, scales.bytes);
       };
-      ForEachBackend([&] { EXPECT_TRUE(quantize(true) == quantize(false)) << Name(format); });
+      ForEachBackend([&] { EXPECT_TRUE(quantize(true) == quantize(false)) << ToString(format); });
     }
   }
 }

@@ -109,14 +109,13 @@ TEST_F(Stack, ElementwiseOperationsAndReductions) {
 }
 
 TEST_F(Stack, BlocksAndTheirLoss) {
-  for (const BlockFormat format : {BlockFormat::kMxFp4, BlockFormat::kNvFp4}) {
-    BlockOptions options;
+  for (const Scheme& format : {kMxFp4, kNvFp4}) {
+    FlatCase options;
     options.row_length = 129;
-    const MutableArrayView values = Array(0, Type::kBF16), elements = Array(1, ElementType(format));
-    const MutableArrayView scales = Array(2, ScaleType(format), ScaleCount(format, kCount, 129));
+    const MutableArrayView values = Array(0, Type::kBF16), elements = Array(1, format.element);
+    const MutableArrayView scales = Array(2, format.scale, ScaleCount(format, kCount, 129));
     const QuantizedMatrix blocks = MatrixOf(format, elements, scales, 129);
-    ExpectFits("quantize",
-               [&] { return QuantizeBlocks(format, values, elements, scales, options); });
+    ExpectFits("quantize", [&] { return QuantizeFlat(format, values, elements, scales, options); });
     ExpectFits("dequantize", [&] { return Decode(blocks, values, {Rounding::kStochastic}); });
     ExpectFits("quantized loss", [&] { return MeasureLoss(values, blocks).status(); });
     ExpectFits("screen", [&] { return ScreenLoss(blocks, values).status(); });
@@ -130,7 +129,7 @@ TEST_F(Stack, Schemes) {
                            "q4_k", "q6_k", "iq4_nl"}) {
     for (const bool is_plain : {true, false}) {
       Scheme scheme = *SchemeFromName(name);
-      if (!is_plain && scheme.ggml_type == 0) {
+      if (!is_plain && HasScales(scheme)) {
         scheme.scale_rule = ScaleRule::kSearch;
         scheme.layout.transposed = true;
       }

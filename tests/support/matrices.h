@@ -2,32 +2,75 @@
 #ifndef NUMCAST_TESTS_SUPPORT_MATRICES_H_
 #define NUMCAST_TESTS_SUPPORT_MATRICES_H_
 
+#include <array>
 #include <vector>
 
-#include "numcast/block_scaled.h"
 #include "numcast/quantize.h"
 
 namespace numcast::test {
 
-inline QuantizedMatrix MatrixOf(BlockFormat format, const ArrayView& elements,
-                                const ArrayView& scales, std::size_t row_length = 0,
-                                float tensor_scale = 1) {
-  const MatrixShape shape = row_length == 0 ? MatrixShape{1, elements.count}
-                                            : MatrixShape{elements.count / row_length, row_length};
-  return {SchemeOf(format), {elements, scales, std::nullopt, tensor_scale}, shape};
+inline constexpr Scheme kMxFp8E4M3 = *SchemeFromName("mxfp8e4m3");
+inline constexpr Scheme kMxFp8E5M2 = *SchemeFromName("mxfp8e5m2");
+inline constexpr Scheme kMxFp6E2M3 = *SchemeFromName("mxfp6e2m3");
+inline constexpr Scheme kMxFp6E3M2 = *SchemeFromName("mxfp6e3m2");
+inline constexpr Scheme kMxFp4 = *SchemeFromName("mxfp4");
+inline constexpr Scheme kMxInt8 = *SchemeFromName("mxint8");
+inline constexpr Scheme kNvFp4 = *SchemeFromName("nvfp4");
+inline constexpr std::array kMxAndNvSchemes = {kMxFp8E4M3, kMxFp8E5M2, kMxFp6E2M3, kMxFp6E3M2,
+                                               kMxFp4,     kMxInt8,    kNvFp4};
+// The rules for powers of two that other tools define.
+inline constexpr std::array kMxRules = {ScaleRule::kFloor, ScaleRule::kEven, ScaleRule::kCeil,
+                                        ScaleRule::kRceil};
+
+// Of a flat array in rows of `row_length`. 0 means one row.
+inline MatrixShape InRows(std::size_t count, std::size_t row_length = 0) {
+  return row_length == 0 ? MatrixShape{1, count} : MatrixShape{count / row_length, row_length};
 }
 
-// For ScreenLoss, which looks only at these two.
-inline QuantizeOptions RulesIn(const BlockOptions& options) {
-  QuantizeOptions rules;
-  if (options.scale_rule != ScaleRule::kFloor) rules.scale_rule = options.scale_rule;
-  rules.rounding = options.rounding;
-  return rules;
+inline std::size_t ScaleCount(const Scheme& scheme, std::size_t count, std::size_t row_length = 0) {
+  return Geometry(scheme, InRows(count, row_length)).scale_count();
+}
+
+// All that a test chooses for a flat array, beside its scheme.
+struct FlatCase {
+  QuantizeOptions options() const {
+    return {scale_rule, {}, rounding, tensor_scale, seed, first_index};
+  }
+
+  std::optional<ScaleRule> scale_rule = std::nullopt;
+  Rounding rounding = Rounding::kDefault;
+  std::size_t row_length = 0;
+  float tensor_scale = 1;
+  std::uint64_t seed = 0, first_index = 0;
+};
+
+inline QuantizedMatrix MatrixOf(const Scheme& scheme, const ArrayView& elements,
+                                const ArrayView& scales, std::size_t row_length = 0,
+                                float tensor_scale = 1) {
+  return {
+      scheme, {elements, scales, std::nullopt, tensor_scale}, InRows(elements.count, row_length)};
 }
 
 inline absl::Status Decode(const QuantizedMatrix& matrix, const MutableArrayView& values,
                            const CastOptions& options = {}) {
   return Dequantize(matrix.scheme, matrix.parts, matrix.shape, values, options);
+}
+
+inline absl::Status QuantizeFlat(const Scheme& scheme, const ArrayView& values,
+                                 const MutableArrayView& elements, const MutableArrayView& scales,
+                                 const FlatCase& flat = {}) {
+  return Quantize(scheme, values, InRows(values.count, flat.row_length), {elements, scales},
+                  flat.options());
+}
+
+inline absl::Status DequantizeFlat(const Scheme& scheme, const ArrayView& elements,
+                                   const ArrayView& scales, const MutableArrayView& values,
+                                   const FlatCase& flat = {}) {
+  return Decode(MatrixOf(scheme, elements, scales, flat.row_length, flat.tensor_scale), values);
+}
+
+inline absl::StatusOr<float> NvFp4TensorScale(const ArrayView& values) {
+  return ComputeTensorScale(kNvFp4, values, InRows(values.count));
 }
 
 // Room for a matrix in a scheme, whose tensor scale is 1 until a call sets it.

@@ -72,10 +72,8 @@ void ExpectTheReference(const Case& c, const Arrays& actual) {
   QuantizeOptions options = c.options;
   if (c.scheme.has_tensor_scale) options.tensor_scale = actual.tensor_scale;
   Reference reference(c.scheme, type, c.shape, options);
-  const std::size_t rows = c.shape.rows, columns = c.shape.columns;
   for (std::size_t i = 0; i < reference.count(); ++i) {
-    const std::size_t place = c.scheme.layout.transposed ? i % rows * columns + i / rows : i;
-    reference.values[i] = ValueOf(type, c.values.Get(place));
+    reference.values[i] = ValueOf(type, c.values.Get(reference.PlaceOf(i)));
   }
   reference.ChooseScales();
   reference.ChooseElements();

@@ -47,11 +47,37 @@ bool RunInSteps(const Case& c, Arrays& a) {
   return true;
 }
 
+// The slices run last to first, so that one that writes past its end spoils a finished one.
+bool RunInSlices(const Case& c, Arrays& a) {
+  const std::size_t count = 2 + c.options.seed % 5;
+  std::optional<Statistics> statistics;
+  for (std::size_t i = 0; i < count && c.options.seed % 7 != 0; ++i) {
+    statistics = Merged(statistics.value_or(Statistics()),
+                        GatherStatistics(c.scheme, c.values.In(), c.shape, {i, count}).value());
+  }
+  for (std::size_t i = count; i-- > 0 && c.start != Start::kAnyElements;) {
+    const Slice slice = {i, count, statistics};
+    EXPECT_TRUE(IsOk(c.start == Start::kValues
+                         ? Quantize(c.scheme, c.values.In(), c.shape, Out(a), c.options, slice)
+                         : Quantize(c.scheme, c.values.In(), c.shape, a.scales.In(),
+                                    a.zero_points.In(), a.elements.Out(), c.options, slice)));
+  }
+  for (std::size_t i = count; i-- > 0;) {
+    EXPECT_TRUE(IsOk(Dequantize(c.scheme, In(a), c.shape, a.decoded.Out(), c.cast, {i, count})));
+  }
+  return true;
+}
+
+// Half of the plans get their tensor scale only with each call.
+bool PlansTensorScale(const Case& c) { return c.options.tensor_scale && c.options.seed % 2 == 0; }
+
 std::optional<QuantizePlan> PlanFor(const Case& c) {
   if (!c.is_plain) return std::nullopt;
+  QuantizeOptions options = c.options;
+  if (!PlansTensorScale(c)) options.tensor_scale.reset();
   // A scheme whose scales cannot be computed has no plan.
   const absl::StatusOr<QuantizePlan> plan =
-      QuantizePlan::Create(c.scheme, c.values.In().encoding, c.options);
+      QuantizePlan::Create(c.scheme, c.values.In().encoding, options);
   return plan.ok() ? std::optional(*plan) : std::nullopt;
 }
 
@@ -59,7 +85,8 @@ bool RunPlan(const Case& c, Arrays& a) {
   const std::optional<QuantizePlan> plan = PlanFor(c);
   if (!plan || c.start == Start::kValuesAndScales) return false;
   if (c.start == Start::kValues) {
-    EXPECT_TRUE(IsOk(plan->Quantize(c.values.In(), c.shape, Out(a))));
+    EXPECT_TRUE(IsOk(plan->Quantize(c.values.In(), c.shape, Out(a),
+                                    PlansTensorScale(c) ? std::nullopt : c.options.tensor_scale)));
   }
   EXPECT_TRUE(IsOk(plan->Dequantize(In(a), c.shape, a.decoded.Out())));
   return true;
@@ -67,19 +94,31 @@ bool RunPlan(const Case& c, Arrays& a) {
 
 bool RunUnchecked(const Case& c, Arrays& a) {
   const std::optional<QuantizePlan> plan = PlanFor(c);
-  if (!plan || c.shape.value_stride != 0 || c.shape.element_stride != 0) return false;
+  const MatrixShape& shape = c.shape;
+  if (!plan || shape.value_stride + shape.element_stride + shape.height != 0) return false;
   const HostileFloatMode hostile;
   const std::size_t rows = c.shape.rows, columns = c.shape.columns;
   const std::byte* values = c.values.In().bytes.data();
   std::byte *elements = a.elements.Out().bytes.data(), *scales = a.scales.Out().bytes.data(),
             *zero_points = a.zero_points.Out().bytes.data();
-  if (c.start == Start::kValues) {
-    plan->QuantizeUnchecked(values, rows, columns, elements, scales, zero_points);
-  } else if (c.start == Start::kValuesAndScales) {
-    plan->QuantizeWithScalesUnchecked(values, scales, zero_points, rows, columns, elements);
+  const auto run = [&](auto... tensor_scale) {
+    if (c.start == Start::kValues) {
+      plan->QuantizeUnchecked(values, rows, columns, elements, scales, zero_points,
+                              tensor_scale...);
+    } else if (c.start == Start::kValuesAndScales) {
+      plan->QuantizeWithScalesUnchecked(values, scales, zero_points, rows, columns, elements,
+                                        tensor_scale...);
+    }
+    plan->DequantizeUnchecked(elements, scales, zero_points, rows, columns,
+                              a.decoded.Out().bytes.data(), tensor_scale...);
+  };
+  if (!c.scheme.has_tensor_scale || PlansTensorScale(c)) {
+    run();
+    return true;
   }
-  plan->DequantizeUnchecked(elements, scales, zero_points, rows, columns,
-                            a.decoded.Out().bytes.data());
+  if (!c.options.tensor_scale)
+    a.tensor_scale = plan->ComputeTensorScaleUnchecked(values, rows * columns);
+  run(a.tensor_scale);
   return true;
 }
 
@@ -126,9 +165,12 @@ numcast_scheme ToC(const Scheme& s, const QuantizeOptions& options) {
 bool RunFromC(const Case& c, Arrays& a) {
   const auto in = [](const Buffer& buffer) { return ToC<numcast_array>(buffer.In()); };
   const auto out = [](Buffer& buffer) { return ToC<numcast_mutable_array>(buffer.Out()); };
+  if (c.shape.height != 0 && c.start == Start::kValuesAndScales) return false;
   const numcast_scheme scheme = ToC(c.scheme, c.options);
   const numcast_matrix_shape shape = {c.shape.rows, c.shape.columns, c.shape.value_stride,
                                       c.shape.element_stride};
+  const numcast_stack_shape stack = {shape, c.shape.height, c.shape.column_step};
+  const bool is_stack = c.shape.height != 0;
   const numcast_quantize_options options = {sizeof options, Number(c.options.rounding),
                                             c.options.tensor_scale.value_or(0), c.options.seed,
                                             c.options.first_index};
@@ -141,13 +183,17 @@ bool RunFromC(const Case& c, Arrays& a) {
   numcast_quantized read = {in(a.elements), in(a.scales), in(a.zero_points), 0};
   numcast_status status = NUMCAST_OK;
   if (c.start == Start::kValues) {
-    status = numcast_quantize(&scheme, &values, &shape, &made, &options);
+    status = is_stack ? numcast_quantize_slice(&scheme, &values, &stack, &made, &options, nullptr)
+                      : numcast_quantize(&scheme, &values, &shape, &made, &options);
   } else if (c.start == Start::kValuesAndScales) {
     status = numcast_quantize_with_scales(&scheme, &values, &shape, &read.scales, &read.zero_points,
                                           &made.elements, &options);
   }
   a.tensor_scale = read.tensor_scale = made.tensor_scale;
-  if (status == NUMCAST_OK) status = numcast_dequantize(&scheme, &read, &shape, &decoded, &cast);
+  if (status == NUMCAST_OK) {
+    status = is_stack ? numcast_dequantize_slice(&scheme, &read, &stack, &decoded, &cast, nullptr)
+                      : numcast_dequantize(&scheme, &read, &shape, &decoded, &cast);
+  }
   EXPECT_EQ(status, NUMCAST_OK) << numcast_last_error();
   return true;
 }
@@ -156,8 +202,8 @@ bool RunFromC(const Case& c, Arrays& a) {
 
 std::vector<Door> Doors() {
   return {
-    {"the checked calls", RunChecked}, {"the calls in steps", RunInSteps}, {"a plan", RunPlan},
-        {"the unchecked calls", RunUnchecked}, {"the C API", RunFromC},
+    {"the checked calls", RunChecked}, {"the calls in steps", RunInSteps}, {"slices", RunInSlices},
+        {"a plan", RunPlan}, {"the unchecked calls", RunUnchecked}, {"the C API", RunFromC},
 #if defined(NUMCAST_HAS_GPU_DOOR)
         {"the simulated GPU", RunOnSimulatedGpu, /*uses_backend=*/false},
 #endif

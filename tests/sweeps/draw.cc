@@ -148,7 +148,14 @@ MatrixShape DrawShape(Dice& dice, const Scheme& scheme, bool searches) {
   }
   const std::size_t rows = DrawSide(dice, scheme.tile.rows, most / columns + 1);
   MatrixShape shape = {rows, columns};
-  if (scheme.layout.transposed) std::swap(shape.rows, shape.columns);
+  if (scheme.layout.transposed) {
+    std::swap(shape.rows, shape.columns);
+  } else if (dice.OneIn(4)) {
+    const std::size_t matrices = 1 + dice.Below(3);
+    shape.height = (rows + matrices - 1) / matrices;
+    shape.rows = matrices * shape.height;
+    shape.column_step = dice.Among<std::size_t>({0, 0, 0, shape.height, shape.rows});
+  }
   const auto stride = [&](std::size_t length) {
     return dice.OneIn(2) ? length + dice.Below(3) : (length / 8 + 1 + dice.Below(9)) * 8;
   };
@@ -340,9 +347,10 @@ std::string Case::Describe() const {
       ", zero points ", scheme.zero_point, " of ", given.zero_points.In().encoding, ", range ",
       scheme.range.min, " to ", scheme.range.max, layout.transposed ? ", transposed" : "",
       scheme.tile.crosses_rows ? ", across rows" : "", ", ", layout.scale_order, "), ", shape.rows,
-      " x ", shape.columns, " with strides ", shape.value_stride, " and ", shape.element_stride,
-      ", ", kStarts[static_cast<int>(start)], ", ", options.scale_rule.value_or(scheme.scale_rule),
-      ", ", options.quotient.value_or(scheme.quotient), ", ", options.rounding, ", tensor scale ",
+      " x ", shape.columns, ", height ", shape.height, ", step ", shape.column_step, ", strides ",
+      shape.value_stride, " and ", shape.element_stride, ", ", kStarts[static_cast<int>(start)],
+      ", ", options.scale_rule.value_or(scheme.scale_rule), ", ",
+      options.quotient.value_or(scheme.quotient), ", ", options.rounding, ", tensor scale ",
       options.tensor_scale.value_or(0), ", from ", values.In().encoding, " to ",
       given.decoded.In().encoding, ", ", cast.rounding, ", ", cast.overflow);
 }

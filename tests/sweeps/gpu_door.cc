@@ -42,7 +42,7 @@ bool SuitsTheGpu(const Case& c) {
          c.options.quotient.value_or(QuotientRule::kExact) == QuotientRule::kExact &&
          (type == PrimitiveType::kF32 || type == PrimitiveType::kBF16 ||
           type == PrimitiveType::kF16) &&
-         cuda::QuantizedSizes(c.scheme, {c.shape.rows, c.shape.columns}, size).ok();
+         cuda::QuantizedSizes(c.scheme, c.shape, size).ok();
 }
 
 }  // namespace
@@ -55,16 +55,20 @@ bool RunOnSimulatedGpu(const Case& c, Arrays& a) {
       decoded(a.decoded.In()), factor(tensor_scale);
   const cuda::MutableQuantizedView parts = {elements.data(), scales.data(),
                                             reinterpret_cast<float*>(factor.data())};
-  const cuda::MatrixShape shape = {c.shape.rows, c.shape.columns};
   cuda::Status status;
   if (c.start == Start::kValues) {
-    status =
-        cuda::Quantize(c.scheme, values.view(), shape, parts, nullptr,
-                       {c.options.scale_rule, c.options.rounding,
-                        c.options.tensor_scale.has_value(), c.options.seed, c.options.first_index});
+    // A given tensor scale comes from the host or lies on the device.
+    cuda::QuantizeOptions options = {c.options};
+    options.is_tensor_scale_given = options.tensor_scale && c.options.seed % 4 < 2;
+    if (options.is_tensor_scale_given) {
+      options.tensor_scale.reset();
+    } else if (c.scheme.has_tensor_scale) {
+      *parts.tensor_scale = -1;
+    }
+    status = cuda::Quantize(c.scheme, values.view(), c.shape, parts, nullptr, options);
   }
   if (status.ok())
-    status = cuda::Dequantize(c.scheme, parts, shape, decoded.view(), nullptr, c.cast);
+    status = cuda::Dequantize(c.scheme, parts, c.shape, decoded.view(), nullptr, c.cast);
   EXPECT_TRUE(status.ok()) << status.message;
   elements.CopyTo(a.elements.Out());
   scales.CopyTo(a.scales.Out());

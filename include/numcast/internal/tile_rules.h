@@ -113,8 +113,8 @@ struct TileRules {
   ScaleRule scale_rule = ScaleRule::kNearest;
   bool has_short_tiles = false;  // Of up to kShortTileValues in one row.
   Unpacked tensor_scale = Whole(1);
-  // Computed scales let no element overflow this type, if it is valid.
-  PrimitiveType keeps_finite = PrimitiveType{};
+  // Computed scales let no element overflow this type.
+  PrimitiveType keeps_finite = PrimitiveType::kF32;
 
   ZeroPoint zero_point = ZeroPoint::kNone;
   PrimitiveType zero_point_type = PrimitiveType{};  // As it is stored.
@@ -127,22 +127,15 @@ struct TileRules {
   bool by_reciprocal = false;
   Overflow overflow = Overflow::kDefault;  // Of float elements.
   bool clears_nan_tiles = true;            // Float elements under a NaN scale are +0.
+  bool rounds_elements_to_f32 = false;     // Before they are multiplied, as ONNX does with s32.
 };
 
-constexpr PrimitiveType StoredElementType(const Scheme& scheme) {
-  if (!scheme.layout.offset_binary) return scheme.element;
-  for (const PrimitiveType type : kAllPrimitiveTypes) {
-    if (IsUnsignedInteger(type) && BitWidth(type) == BitWidth(scheme.element)) return type;
-  }
-  return scheme.element;
+// Other types have no code that an overflow could give, or no negative values.
+constexpr PrimitiveType TypeToKeepFinite(PrimitiveType values) {
+  return IsFloat(values) && HasSign(values) && HasNaN(values) ? values : PrimitiveType::kF32;
 }
 
-constexpr PrimitiveType StoredZeroPointType(const Scheme& scheme) {
-  if (scheme.zero_point_type != PrimitiveType{}) return scheme.zero_point_type;
-  return scheme.zero_point == ZeroPoint::kOffset ? scheme.scale : StoredElementType(scheme);
-}
-
-// For a scheme that is valid and not ggml's, with a tensor scale of 1.
+// For a valid scheme that HasScales, with a tensor scale of 1.
 constexpr TileRules RulesOf(const Scheme& scheme, PrimitiveType values) {
   using T = PrimitiveType;
   const Format format = FormatOf(scheme.element);
@@ -174,7 +167,7 @@ constexpr TileRules RulesOf(const Scheme& scheme, PrimitiveType values) {
   rules.scale = scheme.scale;
   rules.scale_rule = scheme.scale_rule;
   rules.has_short_tiles = scheme.tile.rows == 1 && scheme.tile.columns <= kShortTileValues;
-  rules.keeps_finite = IsFloat(values) && HasSign(values) && HasNaN(values) ? values : T::kF32;
+  rules.keeps_finite = TypeToKeepFinite(values);
 
   rules.zero_point = scheme.zero_point;
   if (scheme.zero_point != ZeroPoint::kNone) {
@@ -241,8 +234,7 @@ NUMCAST_RULE Unpacked LongestSteps(const TileRules& rules, const Unpacked& zero_
 NUMCAST_RULE int LargestPowerOfTwoCode(const TileRules& rules) {
   const auto max_code = static_cast<int>(MaxBits(rules.scale));
   const ScaleRule rule = rules.scale_rule;
-  if (rule == ScaleRule::kEven || rule == ScaleRule::kCeil || rule == ScaleRule::kRceil ||
-      !IsValid(rules.keeps_finite)) {
+  if (rule == ScaleRule::kEven || rule == ScaleRule::kCeil || rule == ScaleRule::kRceil) {
     return max_code;
   }
   const int code = FormatOf(rules.keeps_finite).max_exponent() - LongestSteps(rules, {}).exponent +
@@ -278,7 +270,6 @@ NUMCAST_RULE std::uint64_t SpanningScale(const TileRules& rules, const Unpacked&
 // The scale, or a smaller one if `steps` times it plus `offset` would overflow.
 NUMCAST_RULE std::uint64_t KeptFinite(const TileRules& rules, std::uint64_t scale,
                                       const Unpacked& steps, const Unpacked& offset) {
-  if (!IsValid(rules.keeps_finite)) return scale;
   const Unpacked top = UnpackedMultiplyAdd(steps, QuantumOf(rules, scale), offset, kOperandBits,
                                            Rounding::kNearestEven);
   if (IsZeroOrFinite(RoundedTo(rules.keeps_finite, top))) return scale;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "absl/base/casts.h"
@@ -6,6 +7,7 @@
 #include "checkpoint/containers/gguf.h"
 #include "checkpoint/containers/name_table.h"
 #include "checkpoint/io/errors.h"
+#include "numcast/ggml_types.h"
 #include "numcast/scalar/convert.h"
 #include "numcast/shape.h"
 
@@ -14,45 +16,29 @@ namespace {
 
 using Type = PrimitiveType;
 
-// From ggml.h and llama.h of llama.cpp, as of December 2026.
-constexpr GgufType kTypes[] = {
+// The types that are not rows of kGgmlTypes.
+constexpr GgufType kOtherTypes[] = {
     {0, "f32", 1, 4, 0, Type::kF32},
     {1, "f16", 1, 2, 1, Type::kF16},
-    {2, "q4_0", 32, 18, 2},
-    {3, "q4_1", 32, 20, 3},
-    {6, "q5_0", 32, 22, 8},
-    {7, "q5_1", 32, 24, 9},
-    {8, "q8_0", 32, 34, 7},
-    {9, "q8_1", 32, 36},
-    {10, "q2_k", 256, 84},
-    {11, "q3_k", 256, 110},
-    {12, "q4_k", 256, 144, 15},
-    {13, "q5_k", 256, 176, 17},
-    {14, "q6_k", 256, 210, 18},
-    {15, "q8_k", 256, 292},
-    {16, "iq2_xxs", 256, 66},
-    {17, "iq2_xs", 256, 74},
-    {18, "iq3_xxs", 256, 98},
-    {19, "iq1_s", 256, 50},
-    {20, "iq4_nl", 32, 18, 25},
-    {21, "iq3_s", 256, 110},
-    {22, "iq2_s", 256, 82},
-    {23, "iq4_xs", 256, 136},
     {24, "s8", 1, 1, -1, Type::kS8},
     {25, "s16", 1, 2, -1, Type::kS16},
     {26, "s32", 1, 4, -1, Type::kS32},
     {27, "s64", 1, 8, -1, Type::kS64},
     {28, "f64", 1, 8, -1, Type::kF64},
-    {29, "iq1_m", 256, 56},
     {30, "bf16", 1, 2, 32, Type::kBF16},
-    {34, "tq1_0", 256, 54},
-    {35, "tq2_0", 256, 66},
-    {39, "ggml-mxfp4", 32, 17, 38},
-    {40, "ggml-nvfp4", 64, 36, 39},
-    {41, "q1_0", 128, 18},
-    {42, "q2_0", 64, 18},
     // Its scales are tensors of their own, so it does not count as plain.
     {43, "ggml-f8e4m3", 1, 1}};
+
+constexpr auto kTypes = [] {
+  std::array<GgufType, std::size(kOtherTypes) + std::size(kGgmlTypes)> types = {};
+  std::size_t next = 0;
+  for (const GgufType& type : kOtherTypes) types[next++] = type;
+  for (const GgmlType& type : kGgmlTypes) {
+    types[next++] = {type.code, type.name.data(), type.block_values, type.block_bytes,
+                     type.file_type};
+  }
+  return types;
+}();
 
 // The types of metadata, by their number.
 constexpr std::uint64_t kU32Value = 4, kString = 8, kArray = 9;

@@ -16,11 +16,6 @@ class Gguf final : public Layout {
   }
 };
 
-struct Fallback {
-  const char *from, *to;
-};
-constexpr Fallback kFallbacks[] = {{"q4_k", "q5_0"}, {"q5_k", "q5_1"}, {"q6_k", "q8_0"}};
-
 }  // namespace
 
 const Layout& GgufLayout() {
@@ -30,7 +25,7 @@ const Layout& GgufLayout() {
 
 const GgufType* GgufTypeOf(const Format& format) {
   if (!format.scheme) return FindGgufType(format.type);
-  return format.scheme->ggml_type != 0 ? FindGgufType(format.scheme->ggml_type) : nullptr;
+  return HasScales(*format.scheme) ? nullptr : FindGgufType(format.scheme->ggml_type);
 }
 
 bool IsOpaque(const Tensor& tensor) {
@@ -40,11 +35,10 @@ bool IsOpaque(const Tensor& tensor) {
 
 Format FallBack(const Format& format, std::uint64_t row_length) {
   if (!format.scheme || row_length % format.scheme->tile.columns == 0) return format;
-  for (const Fallback& fallback : kFallbacks) {
-    if (format.name() == fallback.from)
-      return FallBack(SchemeFromName(fallback.to).value_or(Scheme{}), row_length);
-  }
-  return PrimitiveType::kF16;
+  const GgmlType* type = FindGgmlType(format.scheme->ggml_type);
+  const std::optional<Scheme> next =
+      type != nullptr ? SchemeFromName(type->fallback) : std::nullopt;
+  return next ? FallBack(*next, row_length) : PrimitiveType::kF16;
 }
 
 std::deque<Tensor> TakeTensors(GgufHeader& header) {
@@ -61,8 +55,8 @@ std::deque<Tensor> TakeTensors(GgufHeader& header) {
       MakePlain(tensor, type.plain);
     } else {
       const Scheme scheme =
-          internal::GgmlScheme(type.code, static_cast<std::size_t>(type.block_values),
-                               static_cast<std::size_t>(type.block_bytes));
+          SchemeOf({type.name, "", type.code, static_cast<std::size_t>(type.block_values),
+                    static_cast<std::size_t>(type.block_bytes)});
       MakeQuantized(tensor, GgufLayout(), codings.Share(Coding(scheme)));
     }
     tensor.storage.offsets[kElements] = stored.offset;

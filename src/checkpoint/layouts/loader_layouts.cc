@@ -145,7 +145,7 @@ class CompressedTensors final : public LoaderLayout {
       parts = {ElementsPart(tensor, "", scheme.element)};
     }
     parts.push_back({kScales, "_scale", HasPowersOfTwo(scheme) ? Type::kU8 : scheme.scale,
-                     coding.has_one_tile() ? Shape{1} : ScaleShape(coding, tensor.shape)});
+                     HasOneTile(coding.scheme) ? Shape{1} : ScaleShape(coding, tensor.shape)});
     if (scheme.has_tensor_scale) parts.push_back({kExtra, "_global_scale", Type::kF32, {1}});
     return parts;
   }
@@ -251,7 +251,7 @@ class CompressedTensors final : public LoaderLayout {
   // Null if it has none.
   const char* FormatOf(const Scheme& scheme) const {
     const Type element = scheme.element;
-    if (scheme.ggml_type != 0 || scheme.unit_bits != 0) return nullptr;
+    if (!HasScales(scheme) || scheme.unit_bits != 0) return nullptr;
     if (scheme.has_tensor_scale)
       return scheme.scale == Type::kF8E4M3FN ? "nvfp4-pack-quantized" : nullptr;
     if (HasPowersOfTwo(scheme)) {
@@ -329,7 +329,7 @@ class Fp8 final : public LoaderLayout {
     const Coding& coding = *tensor.storage.coding;
     return {ElementsPart(tensor, "", coding.scheme.element),
             {kScales, "_scale_inv", HasPowersOfTwo(coding.scheme) ? Type::kU8 : Type::kF32,
-             coding.has_one_tile() ? Shape{1, 1} : ScaleShape(coding, tensor.shape)}};
+             HasOneTile(coding.scheme) ? Shape{1, 1} : ScaleShape(coding, tensor.shape)}};
   }
 
   absl::Status CheckLayers(const Layers& layers) const override {

@@ -8,13 +8,12 @@
 #include "checkpoint/containers/safetensors.h"
 #include "checkpoint/io/errors.h"
 #include "checkpoint/layouts/tensor.h"
-#include "numcast/block_scaled.h"
 
 namespace numcast::checkpoint {
 namespace {
 
 constexpr const char* kVersionKey = "numcast.version";
-// A file gets the first, which older programs read, unless a scheme needs the second.
+// Files get the last. Version 1 differs only in having fewer schemes.
 constexpr const char* kVersions[] = {"1", "2"};
 constexpr const char* kRecordPrefix = "numcast.tensor.";
 
@@ -48,7 +47,7 @@ absl::StatusOr<Tensor> ParseRecord(const std::string& key, std::string record,
     return BadInput(subject, " needs a tensor's name, a format, and a shape of positive sizes");
   }
   const Scheme& scheme = tensor.storage.coding->scheme;
-  if (scheme.ggml_type != 0 &&
+  if (!HasScales(scheme) &&
       static_cast<std::uint64_t>(tensor.shape.back()) % scheme.tile.columns != 0) {
     return BadInput(subject, " has rows that are not whole blocks");
   }
@@ -77,7 +76,7 @@ class Numcast final : public Layout {
     using Type = PrimitiveType;
     const Coding& coding = *tensor.storage.coding;
     std::vector<Part> parts = {ElementsPart(tensor, ".elements", Type::kU8)};
-    if (coding.scheme.ggml_type != 0) return parts;
+    if (!HasScales(coding.scheme)) return parts;
     const auto stored = [](Type type) { return BitWidth(type) <= 8 ? Type::kU8 : type; };
     const Shape tiles = ScaleShape(coding, tensor.shape);
     parts.push_back({kScales, ".scales", stored(coding.scheme.scale), tiles});
@@ -125,9 +124,7 @@ void Declare(const std::deque<Tensor>& tensors, Metadata& metadata) {
   const std::size_t version = metadata.size();
   for (const Tensor& tensor : tensors) {
     if (tensor.layout != &NumcastLayout()) continue;
-    if (metadata.size() == version) metadata.emplace_back(kVersionKey, kVersions[0]);
-    if (!BlockFormatFromName(tensor.storage.format().name()))
-      metadata[version].second = kVersions[1];
+    if (metadata.size() == version) metadata.emplace_back(kVersionKey, kVersions[1]);
     metadata.emplace_back(kRecordPrefix + tensor.name, tensor.record);
   }
 }

@@ -2,23 +2,20 @@
 
 #include <utility>
 
-#include "checkpoint/containers/gguf.h"
+#include "checkpoint/layouts/gguf_layout.h"
 #include "numcast/quantize.h"
 
 namespace numcast::checkpoint {
 
 std::string Format::name() const {
   if (!scheme) return std::string(Name(type));
-  if (const GgufType* known = FindGgufType(scheme->ggml_type);
-      known != nullptr && scheme->ggml_type != 0) {
-    return known->name;
-  }
+  if (const GgufType* known = GgufTypeOf(*this)) return known->name;
   for (const auto& [name, named] : kNamedSchemes) {
     if (named.element == scheme->element && named.scale == scheme->scale &&
         named.tile.rows == scheme->tile.rows && named.tile.columns == scheme->tile.columns &&
         named.unit_bits == scheme->unit_bits &&
         named.has_tensor_scale == scheme->has_tensor_scale &&
-        (named.codebook == nullptr) == (scheme->codebook == nullptr) && named.ggml_type == 0) {
+        (named.codebook == nullptr) == (scheme->codebook == nullptr)) {
       return std::string(name);
     }
   }
@@ -32,20 +29,14 @@ Coding::Coding(const Scheme& stored) : scheme(stored) {
 }
 
 Encoding Coding::elements() const {
-  const absl::StatusOr<QuantizedSize> size = QuantizedSizes(scheme, {});
-  // One of ggml's types that numcast can only list and copy has no sizes.
-  return {size.ok() ? size->elements.encoding.type : scheme.element, ByteOrder::kLittle,
-          scheme.layout.packing};
+  return {EncodingsOf(scheme).elements.type, ByteOrder::kLittle, scheme.layout.packing};
 }
 
-Encoding Coding::scales() const { return {scheme.scale, ByteOrder::kLittle}; }
+Encoding Coding::scales() const { return {EncodingsOf(scheme).scales.type, ByteOrder::kLittle}; }
 
 Encoding Coding::zero_points() const {
-  return {scheme.element, ByteOrder::kLittle, Packing::kOnePerByte};
-}
-
-bool Coding::has_one_tile() const {
-  return scheme.tile.rows == Tile::kAll && scheme.tile.columns == Tile::kAll;
+  return {HasScales(scheme) ? scheme.element : PrimitiveType::kU8, ByteOrder::kLittle,
+          Packing::kOnePerByte};
 }
 
 std::shared_ptr<const Coding> Codings::Share(const Coding& coding) {
@@ -78,7 +69,7 @@ Format Storage::format() const {
 
 std::uint64_t RowBytes(const Storage& storage, std::uint64_t values, bool ends_row) {
   const Coding* coding = storage.coding.get();
-  if (coding != nullptr && coding->scheme.ggml_type != 0) {
+  if (coding != nullptr && !HasScales(coding->scheme)) {
     return values / coding->scheme.tile.columns * coding->scheme.block_bytes;
   }
   if (coding == nullptr || !ends_row) return DataSize(storage.encoding, values);
@@ -87,7 +78,7 @@ std::uint64_t RowBytes(const Storage& storage, std::uint64_t values, bool ends_r
 }
 
 Shape ScaleShape(const Coding& coding, const Shape& shape) {
-  if (coding.has_one_tile()) return {};
+  if (HasOneTile(coding.scheme)) return {};
   const auto divide = [](std::int64_t& size, std::size_t tile) {
     size = static_cast<std::int64_t>(DivideUp(static_cast<std::uint64_t>(size), tile));
   };

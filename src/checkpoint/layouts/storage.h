@@ -35,7 +35,6 @@ struct Coding {
   Encoding elements() const;
   Encoding scales() const;
   Encoding zero_points() const;
-  bool has_one_tile() const;
 
   Scheme scheme;
   Extra extra = kNothing;

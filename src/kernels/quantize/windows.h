@@ -1,5 +1,9 @@
-// What the quantization kernels have in common. They work on windows: consecutive tiles of one row,
-// whose scales are at hand together.
+// What the quantization kernels have in common. They use these words:
+//
+// - A span is the number of values that a tile has in one row.
+// - A window is up to kWindowTiles consecutive tiles of a row, whose scales are at hand together.
+// - A stretch is the values of a window that one call of a kernel takes: whole batches.
+// - A moderate scale lies between 2^-80 and 2^80.
 #ifndef NUMCAST_KERNELS_QUANTIZE_WINDOWS_H_
 #define NUMCAST_KERNELS_QUANTIZE_WINDOWS_H_
 
@@ -15,7 +19,8 @@ inline constexpr std::size_t kWindowTiles = 128;
 // No vector holds the values of two tiles, if tiles start at multiples of this.
 inline constexpr std::size_t kLeastSpan = 16;
 
-// Between these f32 codes, of 2^-80 and 2^80, no step of a fused kernel overflows or underflows.
+// The f32 codes of the moderate scales, with which no step of a fused kernel overflows or
+// underflows.
 inline constexpr std::uint32_t kLeastModerate = (127 - 80) << 23;
 inline constexpr std::uint32_t kMostModerate = (127 + 80) << 23;
 

@@ -27,32 +27,33 @@ absl::Status Check(const ArrayView& source, const ArrayView& result, const CastO
   return CheckResult(source.count, result, options);
 }
 
-absl::StatusOr<Quantizer> CheckDense(const QuantizedMatrix& matrix) {
+absl::StatusOr<ReadableMatrix> CheckDense(const QuantizedMatrix& matrix) {
   const MatrixShape& shape = matrix.shape;
-  if (matrix.scheme.layout.transposed || shape.value_stride != 0 || shape.element_stride != 0) {
+  if (matrix.scheme.layout.transposed || shape.column_step > 1 || shape.value_stride != 0 ||
+      shape.element_stride != 0) {
     return InvalidArgument(
         "loss is measured on matrices that have no stride and are not transposed");
   }
-  return ReaderOf(matrix, PrimitiveType::kF64);
+  return CheckToRead(matrix);
 }
 
-ABSL_ATTRIBUTE_NOINLINE absl::StatusOr<Quantizer> Check(const QuantizedMatrix& source,
-                                                        const ArrayView& result,
-                                                        const CastOptions& options) {
-  NUMCAST_ASSIGN_OR_RETURN(const Quantizer quantizer, CheckDense(source));
+ABSL_ATTRIBUTE_NOINLINE absl::StatusOr<ReadableMatrix> Check(const QuantizedMatrix& source,
+                                                             const ArrayView& result,
+                                                             const CastOptions& options) {
+  NUMCAST_ASSIGN_OR_RETURN(const ReadableMatrix readable, CheckDense(source));
   NUMCAST_RETURN_IF_ERROR(CheckResult(source.shape.rows * source.shape.columns, result, options));
-  return quantizer;
+  return readable;
 }
 
-ABSL_ATTRIBUTE_NOINLINE absl::StatusOr<Quantizer> Check(const ArrayView& source,
-                                                        const QuantizedMatrix& result) {
+ABSL_ATTRIBUTE_NOINLINE absl::StatusOr<ReadableMatrix> Check(const ArrayView& source,
+                                                             const QuantizedMatrix& result) {
   NUMCAST_RETURN_IF_ERROR(CheckView("source", source));
   if (IsComplex(source.encoding.type)) {
     return InvalidArgument("source: ", source.encoding.type, " is not a real type");
   }
-  NUMCAST_ASSIGN_OR_RETURN(const Quantizer quantizer, CheckDense(result));
+  NUMCAST_ASSIGN_OR_RETURN(const ReadableMatrix readable, CheckDense(result));
   NUMCAST_RETURN_IF_ERROR(CheckCounts(source.count, result.shape.rows * result.shape.columns));
-  return quantizer;
+  return readable;
 }
 
 // Between complex types a cast works part by part.
@@ -70,36 +71,42 @@ template <typename MeasureAs>
 absl::StatusOr<Loss> Confirmed(const Screened& screened, const MeasureAs& measure) {
   NUMCAST_ASSIGN_OR_RETURN(const std::optional<Loss> proven, screened);
   if (proven) {
-    NUMCAST_ASSIGN_OR_RETURN(const Loss sample, measure(Coverage::kSample));
+    NUMCAST_ASSIGN_OR_RETURN(const Loss sample, measure({0, 1, /*is_sample=*/true}));
     if (sample.overflowed + sample.became_nan + sample.lost_infinities + sample.lost_nans == 0 &&
         sample.relative_error() <= kScreenedRelativeError) {
       return *proven;
     }
   }
-  return measure(Coverage::kAll);
+  return measure({});
 }
 
 }  // namespace
 
-absl::StatusOr<Loss> MeasureLoss(ArrayView source, ArrayView result, const CastOptions& options) {
+absl::StatusOr<Loss> MeasureLoss(ArrayView source, ArrayView result, const CastOptions& options,
+                                 const Slice& slice) {
+  NUMCAST_RETURN_IF_ERROR(CheckSlice(slice));
   NUMCAST_RETURN_IF_ERROR(Check(source, result, options));
   SplitIfBothComplex(source, result);
-  return Measure(source, result, options.rounding);
+  return Measure(source, result, options.rounding, {slice.index, slice.count});
 }
 
 absl::StatusOr<Loss> MeasureLoss(const QuantizedMatrix& source, ArrayView result,
-                                 const CastOptions& options) {
-  absl::StatusOr<Quantizer> quantizer = Check(source, result, options);
-  if (!quantizer.ok()) return quantizer.status();
+                                 const CastOptions& options, const Slice& slice) {
+  NUMCAST_RETURN_IF_ERROR(CheckSlice(slice));
+  const absl::StatusOr<ReadableMatrix> readable = Check(source, result, options);
+  if (!readable.ok()) return readable.status();
   if (result.count == 0) return Loss();
-  return Measure(Quantized(*quantizer, source), result, options.rounding);
+  return Measure(Quantized(*readable, source.parts), result, options.rounding,
+                 {slice.index, slice.count});
 }
 
-absl::StatusOr<Loss> MeasureLoss(ArrayView source, const QuantizedMatrix& result) {
-  absl::StatusOr<Quantizer> quantizer = Check(source, result);
-  if (!quantizer.ok()) return quantizer.status();
+absl::StatusOr<Loss> MeasureLoss(ArrayView source, const QuantizedMatrix& result,
+                                 const Slice& slice) {
+  NUMCAST_RETURN_IF_ERROR(CheckSlice(slice));
+  const absl::StatusOr<ReadableMatrix> readable = Check(source, result);
+  if (!readable.ok()) return readable.status();
   if (source.count == 0) return Loss();
-  return Measure(source, Quantized(*quantizer, result));
+  return Measure(source, Quantized(*readable, result.parts), {slice.index, slice.count});
 }
 
 absl::StatusOr<Loss> ScreenLoss(ArrayView source, ArrayView result, const CastOptions& options) {
@@ -112,10 +119,10 @@ absl::StatusOr<Loss> ScreenLoss(ArrayView source, ArrayView result, const CastOp
 
 absl::StatusOr<Loss> ScreenLoss(const QuantizedMatrix& source, ArrayView result,
                                 const CastOptions& options) {
-  absl::StatusOr<Quantizer> quantizer = Check(source, result, options);
-  if (!quantizer.ok()) return quantizer.status();
+  const absl::StatusOr<ReadableMatrix> readable = Check(source, result, options);
+  if (!readable.ok()) return readable.status();
   if (result.count == 0) return Loss();
-  const Quantized quantized(*quantizer, source);
+  const Quantized quantized(*readable, source.parts);
   return Confirmed(ScreenDequantized(result, options.rounding), [&](Coverage coverage) {
     return Measure(quantized, result, options.rounding, coverage);
   });
@@ -125,11 +132,11 @@ absl::StatusOr<Loss> ScreenLoss(ArrayView source, const QuantizedMatrix& result,
                                 const QuantizeOptions& options) {
   QuantizedMatrix ruled = result;
   ruled.scheme.scale_rule = options.scale_rule.value_or(result.scheme.scale_rule);
-  absl::StatusOr<Quantizer> quantizer = Check(source, ruled);
-  if (!quantizer.ok()) return quantizer.status();
+  const absl::StatusOr<ReadableMatrix> readable = Check(source, ruled);
+  if (!readable.ok()) return readable.status();
   NUMCAST_RETURN_IF_ERROR(CheckRounding(options.rounding));
   if (source.count == 0) return Loss();
-  const Quantized quantized(*quantizer, ruled);
+  const Quantized quantized(*readable, ruled.parts);
   return Confirmed(
       ScreenQuantized(source, quantized, Part(result.parts.scales).view(), options.rounding),
       [&](Coverage coverage) { return Measure(source, quantized, coverage); });

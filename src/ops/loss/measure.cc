@@ -15,7 +15,6 @@
 #include "ops/loss/quantized_sides.h"
 #include "ops/loss/squares.h"
 #include "ops/loss/target_range.h"
-#include "ops/quantize/call.h"
 #include "platform/float_environment.h"
 
 namespace numcast::internal {
@@ -162,7 +161,7 @@ ABSL_ATTRIBUTE_NOINLINE absl::StatusOr<Loss> Compare(const typename Source::Inpu
                                                      const typename Result::Input& to,
                                                      const TargetRange& range, Coverage coverage) {
   constexpr std::size_t kSampledValues = 256, kSampleDistance = 32 << 10;
-  const bool is_sample = coverage == Coverage::kSample;
+  const bool is_sample = coverage.is_sample;
   Source source(from);
   Result result(to);
   const LossKernels* kernels = VectorKernels<LossKernels>(ActiveIsa());
@@ -183,8 +182,10 @@ ABSL_ATTRIBUTE_NOINLINE absl::StatusOr<Loss> Compare(const typename Source::Inpu
   const std::size_t last = source.count() == 0 ? 0 : (source.count() - 1) / chunk * chunk;
   const FloatEnvironment environment;
   Totals totals;
-  for (std::size_t first = 0; first < source.count();) {
-    const std::size_t count = std::min(chunk, source.count() - first);
+  const Region part = Geometry({Type::kU8, {1, kComparedValues}}, {1, source.count()})
+                          .SliceOf(coverage.slice, coverage.slices, Cut::kBetweenTiles);
+  for (std::size_t first = part.column; first < part.end_column;) {
+    const std::size_t count = std::min(chunk, part.end_column - first);
     const std::size_t padded = RoundUp(count, kSquareSums);
     ChunkLoss loss;
     if (compare != nullptr && compare(source.Read(first, count, padded),
@@ -202,13 +203,6 @@ ABSL_ATTRIBUTE_NOINLINE absl::StatusOr<Loss> Compare(const typename Source::Inpu
 
 }  // namespace
 
-Quantized::Quantized(Quantizer& reader, const QuantizedMatrix& checked)
-    : quantizer(reader),
-      matrix(reader, checked.shape, nullptr, checked.parts.elements.bytes.data(),
-             Part(checked.parts.scales).data, Part(checked.parts.zero_points).data) {
-  reader.PrepareToDecode();
-}
-
 absl::StatusOr<Loss> Measure(const ArrayView& source, const ArrayView& result, Rounding rounding,
                              Coverage coverage) {
   return Compare<SourceArray, ResultArray>(source, result, {result.encoding.type, rounding},
@@ -218,15 +212,15 @@ absl::StatusOr<Loss> Measure(const ArrayView& source, const ArrayView& result, R
 absl::StatusOr<Loss> Measure(const Quantized& source, const ArrayView& result, Rounding rounding,
                              Coverage coverage) {
   const TargetRange range(result.encoding.type, rounding);
-  return IsScaled(source.quantizer)
+  return IsScaled(source.decoder)
              ? Compare<ScaledSide, ResultArray>(source, result, range, coverage)
              : Compare<DecodedSide, ArraySide<false, kDecodedValues>>(source, result, range,
                                                                       coverage);
 }
 
 absl::StatusOr<Loss> Measure(const ArrayView& source, const Quantized& result, Coverage coverage) {
-  const TargetRange range(result.quantizer);
-  return IsScaled(result.quantizer)
+  const TargetRange range(result.decoder);
+  return IsScaled(result.decoder)
              ? Compare<SourceArray, ScaledSide>(source, result, range, coverage)
              : Compare<ArraySide<true, kDecodedValues>, DecodedSide>(source, result, range,
                                                                      coverage);

@@ -6,15 +6,18 @@
 
 #include "absl/status/statusor.h"
 #include "numcast/loss.h"
-#include "ops/quantize/quantizer.h"
+#include "ops/quantize/call.h"
 
 namespace numcast::internal {
 
-// A checked matrix, with the quantizer that takes it to f64.
+// A checked matrix that has values.
 struct Quantized {
-  Quantized(Quantizer& reader, const QuantizedMatrix& checked);
+  Quantized(const ReadableMatrix& readable, const QuantizedView& parts)
+      : decoder(readable.decoder),
+        matrix(readable.geometry,
+               Parts{{}, parts.elements, parts.scales, parts.zero_points}.addresses()) {}
 
-  const Quantizer& quantizer;
+  const Decoder& decoder;
   Matrix matrix;
 };
 
@@ -26,17 +29,20 @@ struct Value {
   Unpacked imaginary = {};
 };
 
-// A sample is a few hundred values from the start, from the end, and from every 32 Ki in between.
-// Its count of overflows may leave out the values that were clamped.
-enum class Coverage : std::uint8_t { kAll, kSample };
+// Which values are compared.
+struct Coverage {
+  std::size_t slice = 0, slices = 1;
+  // A sample is a few hundred values from the start, from the end, and from every 32 Ki in between.
+  // Its count of overflows may leave out the values that were clamped.
+  bool is_sample = false;
+};
 
 // For checked arguments, of which at most one is complex. They fail only if memory runs out.
 absl::StatusOr<Loss> Measure(const ArrayView& source, const ArrayView& result, Rounding rounding,
-                             Coverage coverage = Coverage::kAll);
+                             Coverage coverage);
 absl::StatusOr<Loss> Measure(const Quantized& source, const ArrayView& result, Rounding rounding,
-                             Coverage coverage = Coverage::kAll);
-absl::StatusOr<Loss> Measure(const ArrayView& source, const Quantized& result,
-                             Coverage coverage = Coverage::kAll);
+                             Coverage coverage);
+absl::StatusOr<Loss> Measure(const ArrayView& source, const Quantized& result, Coverage coverage);
 
 // These give nothing if the loss has to be measured.
 using Screened = absl::StatusOr<std::optional<Loss>>;

@@ -26,30 +26,30 @@ void ChangeFloats(std::byte* floats, std::size_t count, const Function& function
 
 }  // namespace
 
-bool IsScaled(const Quantizer& quantizer) {
-  return quantizer.codec == nullptr && !quantizer.has_zero_points() &&
-         FitsF32(quantizer.rules.element) && FitsF32(quantizer.rules.scale);
+bool IsScaled(const Decoder& decoder) {
+  return HasScales(decoder.scheme) && !decoder.has_zero_points() &&
+         FitsF32(decoder.rules.element) && FitsF32(decoder.rules.scale);
 }
 
 Unpacked MaxElement(const TileRules& rules) { return LongestSteps(rules, {}); }
 
 absl::Status ScaledSide::Open() {
-  factor_ = ToF64(Doubled(quantizer_.rules.tensor_scale, -quantizer_.rules.unit_bits));
-  NUMCAST_RETURN_IF_ERROR(scales_.OpenScales(quantizer_, matrix_, Type::kF32));
-  return elements_.Open(ElementsOf(quantizer_, matrix_), Type::kF32);
+  factor_ = ToF64(Doubled(decoder_.rules.tensor_scale, -decoder_.rules.unit_bits));
+  NUMCAST_RETURN_IF_ERROR(scales_.OpenScales(decoder_, matrix_, Type::kF32));
+  return elements_.Open(ElementsOf(decoder_, matrix_), Type::kF32);
 }
 
-double ScaledSide::max_element() const { return ToF64(MaxElement(quantizer_.rules)); }
+double ScaledSide::max_element() const { return ToF64(MaxElement(decoder_.rules)); }
 
 LossOperand ScaledSide::Read(std::size_t first, std::size_t count, std::size_t padded) {
   const std::byte* scales =
       scales_.Spread({first / matrix_.columns, first % matrix_.columns, count}, spread_);
   std::byte* elements = elements_.ReadIntoBuffer(first, count, padded);
-  if (quantizer_.rules.has_codebook) {
-    const float* entries = quantizer_.element.entries;
+  if (decoder_.rules.has_codebook) {
+    const float* entries = decoder_.element.entries;
     ChangeFloats(elements, count,
                  [entries](float code) { return entries[static_cast<int>(code)]; });
-  } else if (const auto bias = static_cast<float>(quantizer_.rules.bias); bias != 0) {
+  } else if (const auto bias = static_cast<float>(decoder_.rules.bias); bias != 0) {
     ChangeFloats(elements, count, [bias](float stored) { return stored - bias; });
   }
   return {elements, scales, factor_};
@@ -58,30 +58,23 @@ LossOperand ScaledSide::Read(std::size_t first, std::size_t count, std::size_t p
 Unpacked ScaledSide::QuantumAt(std::size_t index) const {
   const std::size_t tile = matrix_.ScaleIndex(matrix_.ScaleRow(index / matrix_.columns),
                                               index % matrix_.columns / matrix_.tile_columns);
-  return QuantumOf(quantizer_.rules, ElementAccess(quantizer_.scales).Read(matrix_.scales, tile));
+  return QuantumOf(decoder_.rules, ElementAccess(decoder_.scales).Read(matrix_.scales, tile));
 }
 
 Value ScaledSide::At(std::size_t index) const {
-  const std::uint64_t code = ElementAccess(quantizer_.elements).Read(matrix_.elements, index);
-  return {Product(ElementOfCode(quantizer_.rules, code), QuantumAt(index))};
+  const std::uint64_t code = ElementAccess(decoder_.elements).Read(matrix_.elements, index);
+  return {Product(ElementOfCode(decoder_.rules, code), QuantumAt(index))};
 }
 
 Unpacked ScaledSide::LimitAt(std::size_t index) const {
-  return Product(MaxElement(quantizer_.rules), QuantumAt(index));
+  return Product(MaxElement(decoder_.rules), QuantumAt(index));
 }
 
 LossOperand DecodedSide::Read(std::size_t first, std::size_t count, std::size_t padded) {
-  std::size_t size = sizeof(double);
-  if (const GgmlCodec* codec = quantizer_.codec) {
-    const int shift = quantizer_.block_shift;
-    codec->decode(matrix_.elements + (first >> shift) * quantizer_.scheme.block_bytes, decoded_,
-                  count >> shift);
-    size = sizeof(float);
-  } else {
-    // The last resort writes f64 as f64, which needs no route and so cannot fail.
-    const Run run = {first / matrix_.columns, first % matrix_.columns, count};
-    DecodeGenerally(quantizer_, matrix_, run, decoded_).IgnoreError();
-  }
+  // The last resort writes the decoder's type as it is, which needs no route and so cannot fail.
+  const Run run = {first / matrix_.columns, first % matrix_.columns, count};
+  DecodeGenerally(decoder_, matrix_, run, decoded_).IgnoreError();
+  const std::size_t size = decoder_.value_bits / 8;
   std::memset(decoded_ + count * size, 0, (padded - count) * size);
   first_ = first;
   end_ = first + count;
@@ -94,7 +87,7 @@ Value DecodedSide::At(std::size_t index) {
     const std::size_t length = std::min(kDecodedValues, count() - first);
     Read(first, length, length);
   }
-  const Type type = quantizer_.codec != nullptr ? Type::kF32 : Type::kF64;
+  const Type type = decoder_.values.type;
   return {ValueOfCode(type, ElementAccess(type).Read(decoded_, index - first_))};
 }
 

@@ -14,7 +14,7 @@
 namespace numcast::internal {
 
 // Whether each value is an element that f32 holds times such a scale.
-bool IsScaled(const Quantizer& quantizer);
+bool IsScaled(const Decoder& decoder);
 // The size of the largest element.
 Unpacked MaxElement(const TileRules& rules);
 
@@ -24,7 +24,7 @@ class ScaledSide {
   using Input = Quantized;
 
   explicit ScaledSide(const Quantized& quantized)
-      : quantizer_(quantized.quantizer), matrix_(quantized.matrix) {}
+      : decoder_(quantized.decoder), matrix_(quantized.matrix) {}
 
   absl::Status Open();
 
@@ -45,7 +45,7 @@ class ScaledSide {
   BasicChunkReader<kComparedValues * kLaneBytes> elements_;
   alignas(kLineBytes) std::byte spread_[(kComparedValues + kBatchValues) * kLaneBytes];
   TileReader scales_;
-  const Quantizer& quantizer_;
+  const Decoder& decoder_;
   const Matrix& matrix_;
   double factor_ = 1;
 };
@@ -53,19 +53,19 @@ class ScaledSide {
 // Few, since dequantizing needs most of the stack that a call may use.
 inline constexpr std::size_t kDecodedValues = 256;
 
-// For any other scheme. Values are dequantized to f64, or by a codec to f32.
+// For any other scheme. Values are dequantized to the decoder's type.
 class DecodedSide {
  public:
   using Input = Quantized;
 
   explicit DecodedSide(const Quantized& quantized)
-      : quantizer_(quantized.quantizer), matrix_(quantized.matrix) {}
+      : decoder_(quantized.decoder), matrix_(quantized.matrix) {}
 
   static absl::Status Open() { return absl::OkStatus(); }
 
   std::size_t count() const { return matrix_.rows * matrix_.columns; }
   static std::size_t chunk() { return kDecodedValues; }
-  LossLanes lanes() const { return quantizer_.codec != nullptr ? kF32Lanes : kF64Lanes; }
+  LossLanes lanes() const { return decoder_.has_f32_values ? kF32Lanes : kF64Lanes; }
   static bool has_wide_integers() { return false; }
 
   LossOperand Read(std::size_t first, std::size_t count, std::size_t padded);
@@ -73,7 +73,7 @@ class DecodedSide {
 
  private:
   alignas(kLineBytes) std::byte decoded_[kDecodedValues * sizeof(double)];
-  const Quantizer& quantizer_;
+  const Decoder& decoder_;
   const Matrix& matrix_;
   std::size_t first_ = 0, end_ = 0;  // Of what is decoded.
 };

@@ -157,9 +157,9 @@ Screened ScreenDequantized(const ArrayView& result, Rounding rounding) {
 // terms hold for them in their own units. Tiles with the least scale add only to the error.
 Screened ScreenQuantized(const ArrayView& source, const Quantized& result, const ArrayView& scales,
                          Rounding rounding) {
-  const TileRules& rules = result.quantizer.rules;
+  const TileRules& rules = result.decoder.rules;
   // A scale that was searched for bounds nothing.
-  if (!IsScaled(result.quantizer) || rules.has_codebook || rules.scale_rule == ScaleRule::kSearch ||
+  if (!IsScaled(result.decoder) || rules.has_codebook || rules.scale_rule == ScaleRule::kSearch ||
       IsBelow(Negated(rules.highest), rules.lowest)) {
     return std::nullopt;
   }
@@ -171,11 +171,10 @@ Screened ScreenQuantized(const ArrayView& source, const Quantized& result, const
   if (code == scale.max_code() || code <= least_code) {
     NUMCAST_ASSIGN_OR_RETURN(const Extent extent, ExtentOf(source, {}));
     if (extent.max.category == Category::kZero) return Loss{};
-    if (code <= least_code || !IsInRange(extent, TargetRange(result.quantizer)))
-      return std::nullopt;
+    if (code <= least_code || !IsInRange(extent, TargetRange(result.decoder))) return std::nullopt;
   }
 
-  const Type element = result.quantizer.scheme.element;
+  const Type element = result.decoder.scheme.element;
   const bool is_nearest = rounding == Rounding::kDefault || IsNearest(element, rounding);
   const Steps steps(element, is_nearest);
   // Clipping takes up to 1/4 of a value, as from 8 to 6. A scale that is rounded to nearest can be

@@ -11,17 +11,7 @@ TargetRange::TargetRange(PrimitiveType type, Rounding rounding)
   if (rounding == Rounding::kStochastic) rule_ = {rounding, 0, 0, 0};
 }
 
-TargetRange::TargetRange(const Quantizer& quantizer) {
-  if (const GgmlFormat* format = FindGgmlFormat(quantizer.scheme.ggml_type)) {
-    first_overflow_ = PowerOfTwo(format->reach);
-    return;
-  }
-  const TileRules& rules = quantizer.rules;
-  // A zero point can lie at either end.
-  const Unpacked steps =
-      quantizer.has_zero_points() ? LongestSteps(rules, rules.lowest) : rules.highest;
-  first_overflow_ = Times(PowerOfTwo(steps.exponent + 1), QuantumOf(rules, MaxBits(rules.scale)));
-}
+TargetRange::TargetRange(const Formats& formats) : first_overflow_(formats.FirstOverflow()) {}
 
 bool TargetRange::Overflows(const Unpacked& value) const {
   if (value.category == Category::kZero || format_.kind == Kind::kPred) return false;

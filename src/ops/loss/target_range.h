@@ -6,14 +6,14 @@
 #include "numcast/rounding.h"
 #include "numcast/scalar/round.h"
 #include "numcast/scalar/unpacked.h"
-#include "ops/quantize/quantizer.h"
+#include "ops/quantize/formats.h"
 
 namespace numcast::internal {
 
 class TargetRange {
  public:
   TargetRange(PrimitiveType type, Rounding rounding);
-  explicit TargetRange(const Quantizer& quantizer);
+  explicit TargetRange(const Formats& formats);
 
   // For a finite value or zero.
   bool Overflows(const Unpacked& value) const;

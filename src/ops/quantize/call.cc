@@ -3,9 +3,13 @@
 #include <array>
 
 #include "absl/base/attributes.h"
+#include "absl/strings/str_cat.h"
 #include "engine/checks.h"
 #include "engine/errors.h"
+#include "numcast/internal/shape_error.h"
+#include "ops/quantize/paths.h"
 #include "ops/quantize/scheme_checks.h"
+#include "ops/quantize/statistics.h"
 
 namespace numcast::internal {
 namespace {
@@ -51,19 +55,37 @@ NUMCAST_ALWAYS_INLINE bool IsPlainlyMet(const Need& need) {
          part.data != nullptr;
 }
 
-Need NeedOfValues(const Quantizer& quantizer, const MatrixShape& shape, const Counts& counts,
-                  const Part& values) {
-  return {"values",         values,
-          quantizer.values, quantizer.value_bits,
-          counts.values,    shape.value_stride != 0};
-}
-
 void AdoptTypes(const Parts& parts, Scheme& scheme) {
   if (parts.scales.is_present()) scheme.scale = parts.scales.encoding.type;
   if (!parts.zero_points.is_present()) return;
   if (scheme.zero_point == ZeroPoint::kNone) scheme.zero_point = ZeroPoint::kElement;
   const Type type = parts.zero_points.encoding.type;
   if (type != StoredZeroPointType(scheme)) scheme.zero_point_type = type;
+}
+
+absl::Status CheckTransposable(Encoding values) {
+  if (!IsPacked(values) && BitWidth(values.type) <= 64) return absl::OkStatus();
+  return InvalidArgument("values: ", values, " cannot be transposed; those of 1 to 8 bytes can");
+}
+
+// Every slice works the one scale out for itself, and only the first stores it. So no slice reads
+// what another writes.
+void EncodeOneTileInSlices(Work work, const Encoder& encoder, const Matrix& matrix,
+                           const Statistics& statistics, const Slice& slice) {
+  const TileCodes codes = TileCodesFor(encoder.rules, statistics);
+  if (slice.index == 0) {
+    ClearPadding(encoder, matrix);
+    StoreTile(encoder, matrix, 0, 0, codes);
+  }
+  Matrix own = matrix;
+  own.region = matrix.SliceOf(slice.index, slice.count, Cut::kAnywhere);
+  if (work == Work::kComputeScales || own.region.empty()) return;
+  std::byte scale[kWidestValue] = {}, zero_point[kWidestValue] = {};
+  own.scales = scale;
+  own.zero_points = zero_point;
+  own.scale_order = ScaleOrder::kRowMajor;
+  StoreTile(encoder, own, 0, 0, codes);
+  EncodeRegion(encoder, own, own.region);
 }
 
 }  // namespace
@@ -77,81 +99,103 @@ absl::Status Resolve(Work work, Encoding values, const QuantizeOptions& options,
   if (work != Work::kDecode && !IsFloat(values.type) && !IsInteger(values.type)) {
     return InvalidArgument("values: ", values.type, " is not a real float or integer type");
   }
-  if (scheme.layout.transposed && (IsPacked(values) || BitWidth(values.type) > 64)) {
-    return InvalidArgument("values: ", values, " cannot be transposed; those of 1 to 8 bytes can");
-  }
+  if (scheme.layout.transposed) NUMCAST_RETURN_IF_ERROR(CheckTransposable(values));
   NUMCAST_RETURN_IF_ERROR(CheckRounding(options.rounding));
-  if ((scheme.ggml_type != 0 || scheme.codebook != nullptr) &&
+  if ((!HasScales(scheme) || scheme.codebook != nullptr) &&
       options.rounding != Rounding::kDefault) {
     return InvalidArgument(ToString(scheme), " has a rounding of its own, so it takes no ",
                            options.rounding);
   }
-  if (!options.tensor_scale) return absl::OkStatus();
-  if (!scheme.has_tensor_scale) {
-    return InvalidArgument(ToString(scheme), " has no tensor scale, but one is given");
-  }
-  return CheckTensorScale(*options.tensor_scale);
-}
-
-absl::Status RequireTensorScale(const Scheme& scheme, const std::optional<float>& given) {
-  if (!scheme.has_tensor_scale || given) return absl::OkStatus();
-  return InvalidArgument(ToString(scheme),
-                         " needs its tensor scale here; ComputeTensorScale gives one");
+  return CheckTensorScale(scheme, options.tensor_scale);
 }
 
 absl::Status ResolveCall(Work work, const Parts& parts, const QuantizeOptions& options,
                          Scheme& scheme) {
-  if (scheme.ggml_type == 0 && !ComputesScales(work)) AdoptTypes(parts, scheme);
+  if (HasScales(scheme) && !ComputesScales(work)) AdoptTypes(parts, scheme);
   NUMCAST_RETURN_IF_ERROR(Resolve(work, parts.values.encoding, options, scheme));
-  if (scheme.ggml_type != 0 && (work == Work::kComputeScales || work == Work::kEncode)) {
+  if (!HasScales(scheme) && (work == Work::kComputeScales || work == Work::kEncode)) {
     return InvalidArgument(ToString(scheme), " keeps its scales inside its blocks");
   }
   return RequireTensorScale(scheme, options.tensor_scale);
 }
 
-Quantizer QuantizerFor(const Scheme& resolved, const Parts& parts, const QuantizeOptions& options) {
+FormatChoices ChoicesFor(const Scheme& resolved, const Parts& parts,
+                         std::optional<float> tensor_scale) {
   const auto adopt = [](Encoding own, const Part& part) {
     const Encoding given = part.encoding;
     if (!part.is_present() || !IsValid(given.order) || !IsValid(given.packing)) return own;
     return Encoding(own.type, given.order,
                     own.packing == Packing::kDefault ? given.packing : own.packing);
   };
-  const Encodings own = EncodingsOf(resolved);
-  Quantizer quantizer(resolved, parts.values.encoding,
-                      {adopt(own.elements, parts.elements), adopt(own.scales, parts.scales),
-                       adopt(own.zero_points, parts.zero_points)},
-                      options.tensor_scale.value_or(1));
-  if (options.rounding != Rounding::kDefault) quantizer.rounding = options.rounding;
-  quantizer.random = {options.seed, options.first_index};
-  return quantizer;
+  const PartEncodings own = EncodingsOf(resolved);
+  return {resolved,
+          parts.values.encoding,
+          {adopt(own.elements, parts.elements), adopt(own.scales, parts.scales),
+           adopt(own.zero_points, parts.zero_points)},
+          tensor_scale.value_or(1)};
 }
 
-absl::Status CheckValues(const Quantizer& quantizer, const MatrixShape& shape, const Part& values) {
-  Counts counts;
-  NUMCAST_RETURN_IF_ERROR(CountItems(quantizer.scheme, shape, quantizer.value_bits, 8, 8, counts));
-  return CheckInFull(quantizer.scheme, NeedOfValues(quantizer, shape, counts, values));
+// By the code, since a comparison of floats would follow the caller's flush-to-zero mode.
+absl::Status CheckTensorScale(const Scheme& scheme, std::optional<float> given) {
+  const std::uint64_t code = ToBits(given.value_or(1));
+  if (code == ToBits(1.0f)) return absl::OkStatus();
+  if (!scheme.has_tensor_scale) {
+    return InvalidArgument(ToString(scheme), " has no tensor scale, but one is given");
+  }
+  if (code != 0 && code <= MaxBits(Type::kF32)) return absl::OkStatus();
+  return InvalidArgument("the tensor scale must be positive and finite, not ",
+                         absl::StrCat(given.value_or(1)));
 }
 
-absl::Status CheckParts(Work work, const Quantizer& q, const MatrixShape& shape, const Parts& parts,
-                        bool has_values) {
-  Counts counts;
-  NUMCAST_RETURN_IF_ERROR(
-      CountItems(q.scheme, shape, q.value_bits, q.element_bits, q.zero_point_bits, counts));
-  if (!has_values) counts.values = 0;
-  if (work == Work::kComputeScales) counts.elements = 0;
-  const Need needs[] = {NeedOfValues(q, shape, counts, parts.values),
-                        {"elements", parts.elements, q.elements, q.element_bits, counts.elements,
-                         shape.element_stride != 0},
-                        {"scales", parts.scales, q.scales, q.scale_bits, counts.scales, false},
-                        {"zero points", parts.zero_points, q.zero_points, q.zero_point_bits,
-                         counts.zero_points, false}};
-  const bool is_output[] = {work == Work::kDecode, work != Work::kDecode, ComputesScales(work),
-                            ComputesScales(work)};
+absl::Status RequireTensorScale(const Scheme& scheme, std::optional<float> given) {
+  if (!scheme.has_tensor_scale || given) return absl::OkStatus();
+  return InvalidArgument(ToString(scheme),
+                         " needs its tensor scale here; ComputeTensorScale gives one");
+}
+
+absl::Status RequirePlaceForTensorScale(const Scheme& scheme, const MutableQuantizedView& out) {
+  if (out.tensor_scale != nullptr) return absl::OkStatus();
+  return InvalidArgument(ToString(scheme),
+                         " has a tensor scale: give a place for it, or one in the options");
+}
+
+absl::Status CheckSlice(const Slice& slice) {
+  if (slice.index < slice.count) return absl::OkStatus();
+  return InvalidArgument("there is no slice ", slice.index, " among ", slice.count);
+}
+
+absl::Status CheckValues(const Scheme& scheme, const MatrixShape& shape, const ArrayView& values) {
+  const PartBits bits = PartBits::Of(EncodingsOf(scheme), values.encoding);
+  // The elements play no part here.
+  MatrixShape of_values = shape;
+  of_values.element_stride = 0;
+  Geometry geometry;
+  if (const auto error = ShapeError(scheme, of_values, bits, geometry))
+    return InvalidArgument(*error);
+  return CheckInFull(scheme, {"values", values, values.encoding, bits.values, ValueCount(shape),
+                              shape.value_stride != 0});
+}
+
+absl::Status CheckParts(Work work, const Formats& f, const MatrixShape& shape, const Parts& parts,
+                        Geometry& geometry) {
+  if (const auto error = ShapeError(f.scheme, shape, f.bits(), geometry))
+    return InvalidArgument(*error);
+  if (shape.column_step > 1) NUMCAST_RETURN_IF_ERROR(CheckTransposable(f.values));
+  const Need needs[] = {
+      {"values", parts.values, f.values, f.value_bits, work == Work::kCheck ? 0 : ValueCount(shape),
+       shape.value_stride != 0},
+      {"elements", parts.elements, f.elements, f.element_bits,
+       work == Work::kComputeScales ? 0 : geometry.element_count(), shape.element_stride != 0},
+      {"scales", parts.scales, f.scales, f.scale_bits, geometry.scale_count(), false},
+      {"zero points", parts.zero_points, f.zero_points, f.zero_point_bits,
+       geometry.zero_point_count(), false}};
+  const bool is_output[] = {work == Work::kDecode, work == Work::kQuantize || work == Work::kEncode,
+                            ComputesScales(work), ComputesScales(work)};
   std::size_t sizes[std::size(needs)];
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < std::size(needs); ++i) {
     const Need& need = needs[i];
-    if (!IsPlainlyMet(need)) NUMCAST_RETURN_IF_ERROR(CheckInFull(q.scheme, Need(need)));
+    if (!IsPlainlyMet(need)) NUMCAST_RETURN_IF_ERROR(CheckInFull(f.scheme, Need(need)));
     sizes[i] = BytesBefore(need.count, need.bits);
 #pragma GCC unroll 4
     for (std::size_t j = 0; j < i; ++j) {
@@ -165,41 +209,46 @@ absl::Status CheckParts(Work work, const Quantizer& q, const MatrixShape& shape,
   return absl::OkStatus();
 }
 
-absl::Status Do(Work work, const Quantizer& quantizer, const MatrixShape& shape,
-                const Parts& parts) {
-  if (shape.rows == 0 || shape.columns == 0) return absl::OkStatus();
-  const Matrix matrix(quantizer, shape, parts.values.data, parts.elements.data, parts.scales.data,
-                      parts.zero_points.data);
-  if (work == Work::kDecode) return DecodeMatrix(quantizer, matrix);
-  if (work == Work::kQuantize) return QuantizeMatrix(quantizer, matrix);
+absl::Status Encode(Work work, const Encoder& encoder, const Geometry& geometry,
+                    const Addresses& addresses, const Slice& slice) {
+  if (geometry.count() == 0) return absl::OkStatus();
+  Matrix matrix(geometry, addresses);
+  if (slice.statistics && ComputesScales(work) && HasOneTile(encoder.scheme) &&
+      encoder.rules.scale_rule != ScaleRule::kSearch) {
+    EncodeOneTileInSlices(work, encoder, matrix, *slice.statistics, slice);
+    return absl::OkStatus();
+  }
+  const Cut cut = ComputesScales(work) && matrix.has_scales ? Cut::kBetweenTiles : Cut::kAnywhere;
+  matrix.region = matrix.SliceOf(slice.index, slice.count, cut);
+  if (matrix.region.empty()) return absl::OkStatus();
+  if (work == Work::kQuantize) return QuantizeMatrix(encoder, matrix);
   if (work == Work::kComputeScales) {
-    ComputeMatrixScales(quantizer, matrix);
+    ComputeMatrixScales(encoder, matrix);
   } else {
-    EncodeRegion(quantizer, matrix, matrix.all());
+    EncodeRegion(encoder, matrix, matrix.region);
   }
   return absl::OkStatus();
 }
 
-QuantizeOptions OptionsOf(const Scheme& scheme, const QuantizedView& parts) {
-  QuantizeOptions options;
-  // Quantize reports 1 for a scheme that has none.
-  if (scheme.has_tensor_scale || ToBits(parts.tensor_scale.value_or(1)) != ToBits(1.0f)) {
-    options.tensor_scale = parts.tensor_scale;
-  }
-  return options;
+absl::Status Decode(const Decoder& decoder, const Geometry& geometry, const Addresses& addresses,
+                    const Slice& slice) {
+  Matrix matrix(geometry, addresses);
+  matrix.region = matrix.SliceOf(slice.index, slice.count, Cut::kAnywhere);
+  return matrix.region.empty() ? absl::OkStatus() : DecodeMatrix(decoder, matrix);
 }
 
-absl::StatusOr<Quantizer> ReaderOf(const QuantizedMatrix& matrix, Encoding values) {
+absl::StatusOr<ReadableMatrix> CheckToRead(const QuantizedMatrix& matrix) {
   const QuantizedView& in = matrix.parts;
-  Parts parts = {ArrayView(values, {}, 0), in.elements, in.scales, in.zero_points};
-  const QuantizeOptions options = OptionsOf(matrix.scheme, in);
   Scheme scheme = matrix.scheme;
-  NUMCAST_RETURN_IF_ERROR(ResolveCall(Work::kDecode, parts, options, scheme));
-  Quantizer quantizer = QuantizerFor(scheme, parts, options);
+  const Type exact = HasScales(scheme) ? Type::kF64 : Type::kF32;
+  Parts parts = {ArrayView(exact, {}, 0), in.elements, in.scales, in.zero_points};
+  NUMCAST_RETURN_IF_ERROR(ResolveCall(Work::kDecode, parts, {{}, {}, {}, in.tensor_scale}, scheme));
+  ReadableMatrix readable = {{ChoicesFor(scheme, parts, in.tensor_scale), {Rounding::kNearestEven}},
+                             {}};
   parts.values = {};
   NUMCAST_RETURN_IF_ERROR(
-      CheckParts(Work::kDecode, quantizer, matrix.shape, parts, /*has_values=*/false));
-  return quantizer;
+      CheckParts(Work::kCheck, readable.decoder, matrix.shape, parts, readable.geometry));
+  return readable;
 }
 
 }  // namespace numcast::internal

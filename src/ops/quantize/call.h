@@ -1,4 +1,4 @@
-// Checks the arguments of a call of quantize.h, and hands them to the engine.
+// Checks the arguments of a call of quantize.h, and hands them to an Encoder or a Decoder.
 #ifndef NUMCAST_OPS_QUANTIZE_CALL_H_
 #define NUMCAST_OPS_QUANTIZE_CALL_H_
 
@@ -7,11 +7,13 @@
 
 #include "absl/status/status.h"
 #include "numcast/quantize.h"
-#include "ops/quantize/quantizer.h"
+#include "ops/quantize/decoder.h"
+#include "ops/quantize/encoder.h"
 
 namespace numcast::internal {
 
-enum class Work : std::uint8_t { kQuantize, kComputeScales, kEncode, kDecode };
+// kEncode takes given scales, and kCheck has no values.
+enum class Work : std::uint8_t { kQuantize, kComputeScales, kEncode, kDecode, kCheck };
 
 // An array of a call. One that the call lacks has no encoding and no items.
 struct Part {
@@ -36,32 +38,47 @@ struct Part {
 };
 
 struct Parts {
+  Addresses addresses() const {
+    return {values.data, elements.data, scales.data, zero_points.data};
+  }
+
   Part values, elements, scales, zero_points;
 };
 
 // Puts the options into the scheme, and checks both for this work on such values.
 absl::Status Resolve(Work work, Encoding values, const QuantizeOptions& options, Scheme& scheme);
-absl::Status RequireTensorScale(const Scheme& scheme, const std::optional<float>& given);
-
-// The same for a call that has these arrays, if those that it is given say what types they have.
+// The same for a call that has these arrays. Those that it is given say what types they have, and
+// it must have the tensor scale that the scheme needs.
 absl::Status ResolveCall(Work work, const Parts& parts, const QuantizeOptions& options,
                          Scheme& scheme);
 // For what that has passed. The arrays' byte orders count, and their packings unless it names one.
-Quantizer QuantizerFor(const Scheme& resolved, const Parts& parts, const QuantizeOptions& options);
+FormatChoices ChoicesFor(const Scheme& resolved, const Parts& parts,
+                         std::optional<float> tensor_scale);
 
-absl::Status CheckValues(const Quantizer& quantizer, const MatrixShape& shape, const Part& values);
-// With `has_values` false, it takes no notice of those.
-absl::Status CheckParts(Work work, const Quantizer& quantizer, const MatrixShape& shape,
-                        const Parts& parts, bool has_values = true);
+// A tensor scale that a call is given, or else its absence.
+absl::Status CheckTensorScale(const Scheme& scheme, std::optional<float> given);
+absl::Status RequireTensorScale(const Scheme& scheme, std::optional<float> given);
+absl::Status RequirePlaceForTensorScale(const Scheme& scheme, const MutableQuantizedView& out);
 
-// For a prepared quantizer and checked arrays. It needs the processor's default mode.
-absl::Status Do(Work work, const Quantizer& quantizer, const MatrixShape& shape,
-                const Parts& parts);
+absl::Status CheckSlice(const Slice& slice);
+absl::Status CheckValues(const Scheme& scheme, const MatrixShape& shape, const ArrayView& values);
+// Without an error, it sets `geometry`.
+absl::Status CheckParts(Work work, const Formats& formats, const MatrixShape& shape,
+                        const Parts& parts, Geometry& geometry);
 
-// The options under which these parts are read.
-QuantizeOptions OptionsOf(const Scheme& scheme, const QuantizedView& parts);
-// Checks a matrix, and gives the quantizer that takes it to `values`, not yet prepared.
-absl::StatusOr<Quantizer> ReaderOf(const QuantizedMatrix& matrix, Encoding values);
+// For checked arguments. They need the processor's default mode.
+absl::Status Encode(Work work, const Encoder& encoder, const Geometry& geometry,
+                    const Addresses& addresses, const Slice& slice);
+absl::Status Decode(const Decoder& decoder, const Geometry& geometry, const Addresses& addresses,
+                    const Slice& slice);
+
+// A checked matrix, with the decoder that takes it to f64, or to f32 if its blocks define their
+// values in that.
+struct ReadableMatrix {
+  Decoder decoder;
+  Geometry geometry;
+};
+absl::StatusOr<ReadableMatrix> CheckToRead(const QuantizedMatrix& matrix);
 
 }  // namespace numcast::internal
 

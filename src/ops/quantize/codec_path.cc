@@ -1,5 +1,6 @@
 // Runs the codec of a scheme whose blocks hold their own scales. It takes f32, so other values pass
 // through a buffer.
+#include "absl/base/attributes.h"
 #include "engine/errors.h"
 #include "ops/quantize/paths.h"
 #include "ops/quantize/readers.h"
@@ -7,60 +8,85 @@
 namespace numcast::internal {
 namespace {
 
-// Calls convert(values, blocks, row) for each row, or once if the rows follow each other.
-template <typename Convert>
-absl::Status ForEachRow(const Quantizer& quantizer, const Matrix& matrix, const Convert& convert) {
-  const std::size_t row_bytes =
-      (matrix.columns >> quantizer.block_shift) * quantizer.scheme.block_bytes;
-  const bool is_one_row = matrix.has_dense_values() && matrix.element_stride == row_bytes;
-  const std::size_t count = is_one_row ? matrix.rows * matrix.columns : matrix.columns;
-  for (std::size_t row = 0; row < (is_one_row ? 1 : matrix.rows); ++row) {
-    std::byte* values =
-        matrix.values + BytesBefore(matrix.ValueIndex(row, 0), quantizer.value_bits);
-    NUMCAST_RETURN_IF_ERROR(convert(ViewOf(quantizer.values, values, count),
-                                    matrix.elements + matrix.ElementIndex(row, 0), row));
+// The bytes of the blocks of so many values.
+std::size_t BytesOfBlocks(const Formats& formats, std::size_t values) {
+  return (values >> formats.block_shift) * formats.scheme.block_bytes;
+}
+
+std::byte* BlocksAt(const Formats& formats, const Matrix& matrix, std::size_t row,
+                    std::size_t column) {
+  return matrix.elements + row * matrix.element_stride + BytesOfBlocks(formats, column);
+}
+
+absl::Status Encode(const Encoder& encoder, std::byte* values, std::size_t count,
+                    std::byte* blocks) {
+  const GgmlKernel encode = encoder.codec->encode;
+  if (encoder.has_f32_values) {
+    encode(values, blocks, count >> encoder.block_shift);
+    return absl::OkStatus();
   }
+  ChunkReader reader;
+  NUMCAST_RETURN_IF_ERROR(reader.Open(ViewOf(encoder.values, values, count), PrimitiveType::kF32));
+  reader.ForEach([&](const std::byte* floats, std::size_t first, std::size_t length) {
+    encode(floats, blocks + BytesOfBlocks(encoder, first), length >> encoder.block_shift);
+  });
+  return absl::OkStatus();
+}
+
+ABSL_ATTRIBUTE_NOINLINE absl::Status EncodeTransposed(const Encoder& encoder,
+                                                      const Matrix& matrix) {
+  const Region& region = matrix.region;
+  const std::size_t size = encoder.value_bits / 8;
+  alignas(kLineBytes) std::byte strip[kStripColumns * kWidestValue];
+  for (std::size_t start = region.column; start < region.end_column; start += kStripColumns) {
+    const std::size_t count = std::min(kStripColumns, region.end_column - start);
+    for (std::size_t row = region.row; row < region.end_row; ++row) {
+      CopyStrided(size, count, matrix.values + matrix.ValueIndex(row, start) * size,
+                  matrix.value_step, strip, 1);
+      NUMCAST_RETURN_IF_ERROR(Encode(encoder, strip, count, BlocksAt(encoder, matrix, row, start)));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status DecodeInRow(const Decoder& decoder, const Matrix& matrix, const Run& run,
+                         std::byte* out) {
+  const GgmlKernel decode = decoder.codec->decode;
+  const std::byte* blocks = BlocksAt(decoder, matrix, run.row, run.column);
+  if (decoder.has_f32_values && decoder.value_overflow == Overflow::kDefault) {
+    decode(blocks, out, run.count >> decoder.block_shift);
+    return absl::OkStatus();
+  }
+  ChunkWriter writer;
+  NUMCAST_RETURN_IF_ERROR(OpenValues(decoder, matrix, run, out, PrimitiveType::kF32, writer));
+  writer.Fill([&](std::byte* floats, std::size_t first, std::size_t count) {
+    decode(blocks + BytesOfBlocks(decoder, first), floats, count >> decoder.block_shift);
+  });
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status EncodeBlocks(const Quantizer& quantizer, const Matrix& matrix) {
-  const GgmlKernel encode = quantizer.codec->encode;
-  const int shift = quantizer.block_shift;
-  return ForEachRow(
-      quantizer, matrix, [&](const ArrayView& values, std::byte* blocks, std::size_t) {
-        if (quantizer.has_f32_values) {
-          encode(values.bytes.data(), blocks, values.count >> shift);
-          return absl::OkStatus();
-        }
-        ChunkReader reader;
-        NUMCAST_RETURN_IF_ERROR(reader.Open(values, PrimitiveType::kF32));
-        reader.ForEach([&](const std::byte* floats, std::size_t first, std::size_t count) {
-          encode(floats, blocks + (first >> shift) * quantizer.scheme.block_bytes, count >> shift);
-        });
-        return absl::OkStatus();
-      });
+absl::Status EncodeBlocks(const Encoder& encoder, const Matrix& matrix) {
+  if (matrix.is_transposed()) return EncodeTransposed(encoder, matrix);
+  const Region& region = matrix.region;
+  for (std::size_t row = region.row; row < region.end_row; ++row) {
+    std::byte* values =
+        matrix.values + BytesBefore(matrix.ValueIndex(row, region.column), encoder.value_bits);
+    NUMCAST_RETURN_IF_ERROR(Encode(encoder, values, region.end_column - region.column,
+                                   BlocksAt(encoder, matrix, row, region.column)));
+  }
+  return absl::OkStatus();
 }
 
-absl::Status DecodeBlocks(const Quantizer& quantizer, const Matrix& matrix) {
-  const GgmlKernel decode = quantizer.codec->decode;
-  const int shift = quantizer.block_shift;
-  return ForEachRow(
-      quantizer, matrix,
-      [&](const MutableArrayView& values, const std::byte* blocks, std::size_t row) {
-        if (quantizer.has_f32_values && quantizer.value_overflow == Overflow::kDefault) {
-          decode(blocks, values.bytes.data(), values.count >> shift);
-          return absl::OkStatus();
-        }
-        ChunkWriter writer;
-        NUMCAST_RETURN_IF_ERROR(OpenValues(quantizer, matrix, {row, 0, values.count},
-                                           values.bytes.data(), PrimitiveType::kF32, writer));
-        writer.Fill([&](std::byte* floats, std::size_t first, std::size_t count) {
-          decode(blocks + (first >> shift) * quantizer.scheme.block_bytes, floats, count >> shift);
-        });
-        return absl::OkStatus();
-      });
+absl::Status DecodeBlocks(const Decoder& decoder, const Matrix& matrix, Run run, std::byte* out) {
+  do {
+    const std::size_t count = std::min(run.count, matrix.columns - run.column);
+    NUMCAST_RETURN_IF_ERROR(DecodeInRow(decoder, matrix, {run.row, run.column, count}, out));
+    out += BytesBefore(count, decoder.value_bits);
+    run = {run.row + 1, 0, run.count - count};
+  } while (run.count != 0);
+  return absl::OkStatus();
 }
 
 }  // namespace numcast::internal

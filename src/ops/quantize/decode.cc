@@ -14,14 +14,13 @@ using Type = PrimitiveType;
 // Tiles of 32 with a power of two for their scale reach bf16 by a cast and a sum of exponents.
 class MxDecoder {
  public:
-  MxDecoder(const Quantizer& quantizer, const Matrix& matrix)
-      : quantizer_(quantizer), matrix_(matrix) {
-    const TileRules& rules = quantizer.rules;
-    if (quantizer.product_lanes == kNearestBF16 && rules.scale == Type::kF8E8M0FNU &&
+  MxDecoder(const Decoder& decoder, const Matrix& matrix) : decoder_(decoder), matrix_(matrix) {
+    const TileRules& rules = decoder.rules;
+    if (decoder.product_lanes == kNearestBF16 && rules.scale == Type::kF8E8M0FNU &&
         matrix.tile_columns == kMxBlockValues && BitWidth(rules.element) <= 8 &&
-        matrix.scale_order == ScaleOrder::kRowMajor && !quantizer.has_zero_points() &&
+        matrix.scale_order == ScaleOrder::kRowMajor && !decoder.has_zero_points() &&
         rules.bias == 0 && !rules.has_codebook) {
-      cast_ = FindRoute(quantizer.isa, quantizer.elements, Type::kBF16, Rounding::kNearestEven,
+      cast_ = FindRoute(decoder.isa, decoder.elements, Type::kBF16, Rounding::kNearestEven,
                         Overflow::kDefault);
     }
   }
@@ -42,39 +41,40 @@ class MxDecoder {
     }
     if (farthest > kMost - kLeast) return false;
     RunRoute(*cast_, in, out, kMxChunkValues);
-    quantizer_.decode_kernels->multiply_bf16(scales, quantizer_.rules.unit_bits, out);
+    decoder_.decode_kernels->multiply_bf16(scales, decoder_.rules.unit_bits, out);
     return true;
   }
 
  private:
-  const Quantizer& quantizer_;
+  const Decoder& decoder_;
   const Matrix& matrix_;
   const Route* cast_ = nullptr;
 };
 
 // `out` takes the values from `column` on.
-absl::Status DecodeRow(const Quantizer& quantizer, const Matrix& matrix, bool fuses,
-                       std::size_t row, std::size_t column, std::size_t end, std::byte* out) {
+absl::Status DecodeRow(const Decoder& decoder, const Matrix& matrix, bool fuses, std::size_t row,
+                       std::size_t column, std::size_t end, std::byte* out) {
   const std::size_t start = column;
-  const auto place = [&] { return out + BytesBefore(column - start, quantizer.value_bits); };
+  const auto place = [&] { return out + BytesBefore(column - start, decoder.value_bits); };
   while (column < end) {
-    if (fuses) column = DecodeFused(quantizer, matrix, row, column, end, place());
+    if (fuses) column = DecodeFused(decoder, matrix, row, column, end, place());
     const std::size_t count = std::min(end - column, fuses ? kRefusedValues : end);
     if (count == 0) break;
-    NUMCAST_RETURN_IF_ERROR(DecodeGenerally(quantizer, matrix, {row, column, count}, place()));
+    NUMCAST_RETURN_IF_ERROR(DecodeGenerally(decoder, matrix, {row, column, count}, place()));
     column += count;
   }
   return absl::OkStatus();
 }
 
-ABSL_ATTRIBUTE_NOINLINE absl::Status DecodeTransposed(const Quantizer& quantizer,
-                                                      const Matrix& matrix, bool fuses) {
-  const std::size_t size = quantizer.value_bits / 8;
+ABSL_ATTRIBUTE_NOINLINE absl::Status DecodeTransposed(const Decoder& decoder, const Matrix& matrix,
+                                                      bool fuses) {
+  const std::size_t size = decoder.value_bits / 8;
   alignas(kLineBytes) std::byte strip[kStripColumns * kWidestValue];
-  for (std::size_t start = 0; start < matrix.columns; start += kStripColumns) {
-    const std::size_t end = std::min(start + kStripColumns, matrix.columns);
-    for (std::size_t row = 0; row < matrix.rows; ++row) {
-      NUMCAST_RETURN_IF_ERROR(DecodeRow(quantizer, matrix, fuses, row, start, end, strip));
+  const Region& region = matrix.region;
+  for (std::size_t start = region.column; start < region.end_column; start += kStripColumns) {
+    const std::size_t end = std::min(start + kStripColumns, region.end_column);
+    for (std::size_t row = region.row; row < region.end_row; ++row) {
+      NUMCAST_RETURN_IF_ERROR(DecodeRow(decoder, matrix, fuses, row, start, end, strip));
       CopyStrided(size, end - start, strip, 1, matrix.values + matrix.ValueIndex(row, start) * size,
                   matrix.value_step);
     }
@@ -84,86 +84,89 @@ ABSL_ATTRIBUTE_NOINLINE absl::Status DecodeTransposed(const Quantizer& quantizer
 
 }  // namespace
 
-ABSL_ATTRIBUTE_NOINLINE std::size_t DecodeFused(const Quantizer& quantizer, const Matrix& matrix,
+ABSL_ATTRIBUTE_NOINLINE std::size_t DecodeFused(const Decoder& decoder, const Matrix& matrix,
                                                 std::size_t row, std::size_t column,
                                                 std::size_t end, std::byte* out) {
-  const bool has_zero_points = quantizer.has_zero_points();
-  const bool casts_elements = quantizer.element_lanes == kF32Elements;
-  const bool casts_values = !quantizer.decodes_to_values;
+  const bool has_zero_points = decoder.has_zero_points();
+  const bool casts_elements = decoder.element_lanes == kF32Elements;
+  const bool casts_values = !decoder.decodes_to_values;
   ChunkReader reader;
   TileReader scales, zero_points;
   ChunkWriter writer;
-  if ((casts_elements && !reader.Open(ElementsOf(quantizer, matrix), Type::kF32).ok()) ||
-      !scales.OpenScales(quantizer, matrix, Type::kF32).ok() ||
-      (has_zero_points && !zero_points.OpenZeroPoints(quantizer, matrix, Type::kF32).ok()) ||
+  if ((casts_elements && !reader.Open(ElementsOf(decoder, matrix), Type::kF32).ok()) ||
+      !scales.OpenScales(decoder, matrix, Type::kF32).ok() ||
+      (has_zero_points && !zero_points.OpenZeroPoints(decoder, matrix, Type::kF32).ok()) ||
       (casts_values &&
-       !OpenValues(quantizer, matrix, {row, column, end - column}, out, Type::kF32, writer).ok())) {
+       !OpenValues(decoder, matrix, {row, column, end - column}, out, Type::kF32, writer).ok())) {
     return column;
   }
   TileProducts tiles;
-  const MxDecoder mx(quantizer, matrix);
+  const MxDecoder mx(decoder, matrix);
   const std::size_t span = matrix.tile_columns, scale_row = matrix.ScaleRow(row);
-  const StretchShape shape = {quantizer.decode_kernels->batch,
-                              casts_elements ? 32 : quantizer.element_bits,
-                              casts_values ? 32 : quantizer.value_bits, Packing::kDefault};
+  const StretchShape shape = {decoder.decode_kernels->batch,
+                              casts_elements ? 32 : decoder.element_bits,
+                              casts_values ? 32 : decoder.value_bits, Packing::kDefault};
   const std::size_t most =
       casts_elements || casts_values || mx.applies() ? kChunkBytes / kLaneBytes : SIZE_MAX;
   for (std::size_t count = 0; column < end; column += count) {
     const Window window(span, column, end, most);
     count = window.count;
     const std::size_t first = matrix.ElementIndex(row, column);
-    const std::byte* in = matrix.elements + BytesBefore(first, quantizer.element_bits);
+    const std::byte* in = matrix.elements + BytesBefore(first, decoder.element_bits);
     if (!mx.applies() || count != kMxChunkValues || !mx.Run(scale_row, column, in, out)) {
       const auto read = [&](TileReader& tiles) {
         return tiles.Read(scale_row, window.first_tile, window.tiles);
       };
-      if (!quantizer.decode_kernels->prepare(
-              read(scales), has_zero_points ? read(zero_points) : nullptr, window.tiles,
-              quantizer.limits, quantizer.element, tiles)) {
+      if (!decoder.decode_kernels->prepare(read(scales),
+                                           has_zero_points ? read(zero_points) : nullptr,
+                                           window.tiles, decoder.limits, decoder.element, tiles)) {
         break;
       }
       RunWindow(shape, window, span, casts_elements ? reader.Read(first, count, count) : in,
                 casts_values ? writer.Reserve(count) : out, [&](const Stretch& stretch) {
-                  quantizer.decode(stretch, tiles, quantizer.element,
-                                   quantizer.skips_rounding_to_odd);
+                  decoder.decode(stretch, tiles, decoder.element, decoder.skips_rounding_to_odd);
                   return true;
                 });
       if (casts_values) writer.Commit(count);
     }
-    out += BytesBefore(count, quantizer.value_bits);
+    out += BytesBefore(count, decoder.value_bits);
   }
   return column;
 }
 
-bool DecodeOneTile(const Quantizer& quantizer, const std::byte* elements, std::size_t count,
+bool DecodeOneTile(const Decoder& decoder, const std::byte* elements, std::size_t count,
                    const std::byte* scale, const std::byte* zero_point, std::byte* values) {
   TileProducts tiles;
-  if (quantizer.decode == nullptr || quantizer.element_lanes == kF32Elements ||
-      !quantizer.decodes_to_values ||
-      !quantizer.decode_kernels->prepare_one(scale, ByteZeroPoint(quantizer, zero_point),
-                                             quantizer.limits, quantizer.element, tiles)) {
+  if (decoder.decode == nullptr || decoder.element_lanes == kF32Elements ||
+      !decoder.decodes_to_values ||
+      !decoder.decode_kernels->prepare_one(scale, ByteZeroPoint(decoder, zero_point),
+                                           decoder.limits, decoder.element, tiles)) {
     return false;
   }
-  const StretchShape shape = {quantizer.decode_kernels->batch, quantizer.element_bits,
-                              quantizer.value_bits, Packing::kDefault};
+  const StretchShape shape = {decoder.decode_kernels->batch, decoder.element_bits,
+                              decoder.value_bits, Packing::kDefault};
   return RunWindow(shape, Window(count), count, elements, values, [&](const Stretch& stretch) {
-    quantizer.decode(stretch, tiles, quantizer.element, quantizer.skips_rounding_to_odd);
+    decoder.decode(stretch, tiles, decoder.element, decoder.skips_rounding_to_odd);
     return true;
   });
 }
 
-absl::Status DecodeMatrix(const Quantizer& quantizer, const Matrix& matrix) {
-  if (quantizer.codec != nullptr) return DecodeBlocks(quantizer, matrix);
-  const bool fuses = quantizer.decode != nullptr && quantizer.value_bits >= 8 &&
-                     SuitsFusedKernels(quantizer, matrix);
-  if (matrix.value_step != 1) return DecodeTransposed(quantizer, matrix, fuses);
+absl::Status DecodeMatrix(const Decoder& decoder, const Matrix& matrix) {
+  const bool fuses =
+      decoder.decode != nullptr && decoder.value_bits >= 8 && SuitsFusedKernels(decoder, matrix);
+  if (matrix.is_transposed()) return DecodeTransposed(decoder, matrix, fuses);
+  const Region& region = matrix.region;
+  const auto values_at = [&](std::size_t row) {
+    return matrix.values + BytesBefore(matrix.ValueIndex(row, region.column), decoder.value_bits);
+  };
   // One run, since a row of packed values can start inside a byte.
-  if (!fuses && matrix.has_dense_values()) {
-    return DecodeGenerally(quantizer, matrix, {0, 0, matrix.rows * matrix.columns}, matrix.values);
+  if (!fuses && matrix.has_dense_values() && region.end_column - region.column == matrix.columns) {
+    const Run run = {region.row, 0, (region.end_row - region.row) * matrix.columns};
+    return DecodeGenerally(decoder, matrix, run, values_at(region.row));
   }
-  for (std::size_t row = 0; row < matrix.rows; ++row) {
-    std::byte* out = matrix.values + BytesBefore(matrix.ValueIndex(row, 0), quantizer.value_bits);
-    NUMCAST_RETURN_IF_ERROR(DecodeRow(quantizer, matrix, fuses, row, 0, matrix.columns, out));
+  for (std::size_t row = region.row; row < region.end_row; ++row) {
+    NUMCAST_RETURN_IF_ERROR(
+        DecodeRow(decoder, matrix, fuses, row, region.column, region.end_column, values_at(row)));
   }
   return absl::OkStatus();
 }

@@ -19,8 +19,8 @@ using Type = PrimitiveType;
 // Cuts a run into chunks, and gives each its scales and zero points.
 class Chunks {
  public:
-  Chunks(const Quantizer& quantizer, const Matrix& matrix, const Run& run)
-      : quantizer_(quantizer), matrix_(matrix), chunk_{run.row, run.column, 0}, left_(run.count) {}
+  Chunks(const Formats& formats, const Matrix& matrix, const Run& run)
+      : formats_(formats), matrix_(matrix), chunk_{run.row, run.column, 0}, left_(run.count) {}
 
   // With `ends_at_rows`, no chunk spans two rows.
   absl::Status Open(Type lanes, Type zero_point_lanes, std::size_t most, bool ends_at_rows) {
@@ -29,9 +29,9 @@ class Chunks {
     // Short rows that all have the same scales need them spread only once.
     repeats_ = matrix_.tile_rows == matrix_.rows && matrix_.columns <= most_ && chunk_.column == 0;
     if (repeats_) most_ -= most_ % matrix_.columns;
-    NUMCAST_RETURN_IF_ERROR(scale_reader_.OpenScales(quantizer_, matrix_, lanes));
-    if (!quantizer_.has_zero_points()) return absl::OkStatus();
-    return zero_point_reader_.OpenZeroPoints(quantizer_, matrix_, zero_point_lanes);
+    NUMCAST_RETURN_IF_ERROR(scale_reader_.OpenScales(formats_, matrix_, lanes));
+    if (!formats_.has_zero_points()) return absl::OkStatus();
+    return zero_point_reader_.OpenZeroPoints(formats_, matrix_, zero_point_lanes);
   }
 
   bool Next() {
@@ -47,7 +47,7 @@ class Chunks {
     left_ -= chunk_.count;
     if (is_first || !repeats_) {
       scales_at_ = scale_reader_.Spread(chunk_, scales_);
-      if (quantizer_.has_zero_points())
+      if (formats_.has_zero_points())
         zero_points_at_ = zero_point_reader_.Spread(chunk_, zero_points_);
     }
     return true;
@@ -66,7 +66,7 @@ class Chunks {
   alignas(kLineBytes) std::byte scales_[kSpreadBytes];
   alignas(kLineBytes) std::byte zero_points_[kSpreadBytes];
   const std::byte *scales_at_ = nullptr, *zero_points_at_ = nullptr;
-  const Quantizer& quantizer_;
+  const Formats& formats_;
   const Matrix& matrix_;
   Run chunk_;
   std::size_t left_, most_ = 0;
@@ -74,9 +74,9 @@ class Chunks {
 };
 
 // The lanes in which the kernels give the scheme's quotient, if there are any.
-std::optional<Type> QuotientLanes(const Quantizer& quantizer) {
-  const TileRules& rules = quantizer.rules;
-  const bool values_fit = FitsF32(quantizer.values.type);
+std::optional<Type> QuotientLanes(const Encoder& encoder) {
+  const TileRules& rules = encoder.rules;
+  const bool values_fit = FitsF32(encoder.values.type);
   if (rules.precision == Type::kF32 || rules.precision == Type::kF64) return rules.precision;
   if (rules.precision != Type{}) {
     // f32 has more than twice the precision of f16 and bf16, so rounding through it is harmless.
@@ -84,10 +84,10 @@ std::optional<Type> QuotientLanes(const Quantizer& quantizer) {
   }
   if (values_fit && rules.scale == Type::kF8E8M0FNU) return Type::kF32;
   // Stochastic rounding looks at 16 more bits.
-  const int zero_point_bits = quantizer.has_zero_points() ? BitWidth(rules.zero_point_type) : 0;
+  const int zero_point_bits = encoder.has_zero_points() ? BitWidth(rules.zero_point_type) : 0;
   const int bits = rules.is_float ? MantissaBits(rules.element) + 1
                                   : std::max(BitWidth(rules.element), zero_point_bits) + 1;
-  const bool is_stochastic = quantizer.rounding == Rounding::kStochastic;
+  const bool is_stochastic = encoder.rounding == Rounding::kStochastic;
   if (values_fit && FitsF32(rules.scale) && bits + (is_stochastic ? 16 : 0) <= 22)
     return Type::kF32;
   if (bits > 9 && is_stochastic) return std::nullopt;
@@ -134,40 +134,40 @@ class Coarsener {
   std::byte halves_[kHalfChunkBytes / 2];
 };
 
-ABSL_ATTRIBUTE_NOINLINE bool TryToEncode(const Quantizer& quantizer, const Matrix& matrix,
+ABSL_ATTRIBUTE_NOINLINE bool TryToEncode(const Encoder& encoder, const Matrix& matrix,
                                          const Run& run) {
-  const TileRules& rules = quantizer.rules;
-  const EncodeKernels& kernels = *quantizer.encode_kernels;
-  const std::optional<Type> lanes = QuotientLanes(quantizer);
+  const TileRules& rules = encoder.rules;
+  const EncodeKernels& kernels = *encoder.encode_kernels;
+  const std::optional<Type> lanes = QuotientLanes(encoder);
   if (!lanes) return false;
   const bool adds_integers = rules.zero_point == ZeroPoint::kElement && !rules.adds_to_quotient;
   const bool rounds_in_kernel = lanes == Type::kF32 && FitsF32(rules.element) &&
-                                quantizer.rounding == Rounding::kNearestEven &&
+                                encoder.rounding == Rounding::kNearestEven &&
                                 (!adds_integers || FitsF32(rules.zero_point_type));
   const bool divides_in_kernel = rounds_in_kernel && rules.has_integers() &&
                                  rules.precision == Type::kF32 && !rules.by_reciprocal &&
-                                 quantizer.element.factor == 1 &&
-                                 (adds_integers || !quantizer.has_zero_points());
-  RandomStream random = quantizer.random;
+                                 encoder.element.factor == 1 &&
+                                 (adds_integers || !encoder.has_zero_points());
+  RandomStream random = encoder.random;
   random.first_index += run.row * matrix.columns + run.column;
 
-  RouteFinder find(quantizer.isa);
+  RouteFinder find(encoder.isa);
   Coarsener coarsen(find, rules.precision);
   const Route* round = rules.has_integers() && !rounds_in_kernel
-                           ? find(*lanes, Type::kS32, quantizer.rounding)
+                           ? find(*lanes, Type::kS32, encoder.rounding)
                            : nullptr;
   ValueReader reader;
-  Chunks chunks(quantizer, matrix, run);
+  Chunks chunks(encoder, matrix, run);
   ChunkWriter writer;
   const std::size_t start =
-      BytesBefore(matrix.ElementIndex(run.row, run.column), quantizer.element_bits);
-  const MutableArrayView elements = ViewOf(quantizer.elements, matrix.elements + start, run.count);
-  if (!find.status().ok() || !reader.Open(quantizer, matrix, *lanes).ok() ||
+      BytesBefore(matrix.ElementIndex(run.row, run.column), encoder.element_bits);
+  const MutableArrayView elements = ViewOf(encoder.elements, matrix.elements + start, run.count);
+  if (!find.status().ok() || !reader.Open(encoder, matrix, *lanes).ok() ||
       !chunks
            .Open(*lanes, adds_integers ? Type::kS32 : *lanes, reader.capacity(),
                  !matrix.has_dense_values())
            .ok() ||
-      !(rules.is_float ? writer.Open(*lanes, elements, quantizer.rounding, rules.overflow, random)
+      !(rules.is_float ? writer.Open(*lanes, elements, encoder.rounding, rules.overflow, random)
                        : writer.Open(Type::kS32, elements))
            .ok()) {
     return false;
@@ -188,7 +188,7 @@ ABSL_ATTRIBUTE_NOINLINE bool TryToEncode(const Quantizer& quantizer, const Matri
         adds_integers ? nullptr : chunks.zero_points(), count};
     if (divides_in_kernel) {
       kernels.divide_and_finish({operands.in, operands.scales, chunks.zero_points(), count},
-                                quantizer.element, out);
+                                encoder.element, out);
       writer.Commit(chunk.count);
       continue;
     }
@@ -197,59 +197,59 @@ ABSL_ATTRIBUTE_NOINLINE bool TryToEncode(const Quantizer& quantizer, const Matri
     const std::byte* zero_points = adds_integers ? chunks.zero_points() : nullptr;
     if (round != nullptr) {
       RunRoute(*round, quotients, out, count, random);
-      kernels.finish_integers(zero_points, quantizer.element, count, out);
+      kernels.finish_integers(zero_points, encoder.element, count, out);
     } else if (!rules.is_float) {
       (rules.has_codebook ? kernels.find_entries : kernels.round_and_finish)(
-          zero_points, quantizer.element, count, out);
+          zero_points, encoder.element, count, out);
     }
     writer.Commit(chunk.count);
   }
   return true;
 }
 
-std::optional<Type> ProductLanesOf(const Quantizer& quantizer) {
-  const TileRules& rules = quantizer.rules;
+std::optional<Type> ProductLanesOf(const Decoder& decoder) {
+  const TileRules& rules = decoder.rules;
   const bool has_exact_steps =
-      !quantizer.has_zero_points() || (rules.zero_point == ZeroPoint::kElement &&
-                                       !rules.adds_to_quotient && FitsF32(rules.zero_point_type));
-  if (quantizer.has_plain_values && FitsF32(rules.scale) && has_exact_steps &&
-      (FitsF32(rules.element) || quantizer.rounds_elements_to_f32)) {
+      !decoder.has_zero_points() || (rules.zero_point == ZeroPoint::kElement &&
+                                     !rules.adds_to_quotient && FitsF32(rules.zero_point_type));
+  if (decoder.has_plain_values && FitsF32(rules.scale) && has_exact_steps &&
+      (FitsF32(rules.element) || rules.rounds_elements_to_f32)) {
     return Type::kF32;
   }
   // An f64 result is the kernel's own, which is the nearest.
-  const bool is_directed = quantizer.value_rounding != Rounding::kDefault &&
-                           quantizer.value_rounding != Rounding::kNearestEven;
-  if (is_directed && PartType(quantizer.values.type) == Type::kF64 &&
+  const bool is_directed = decoder.value_rounding != Rounding::kDefault &&
+                           decoder.value_rounding != Rounding::kNearestEven;
+  if (is_directed && PartType(decoder.values.type) == Type::kF64 &&
       !(has_exact_steps && FitsF32(rules.scale) && FitsF32(rules.element))) {
     return std::nullopt;
   }
-  return quantizer.rounds_elements_to_f32 ? std::nullopt : std::optional(Type::kF64);
+  return rules.rounds_elements_to_f32 ? std::nullopt : std::optional(Type::kF64);
 }
 
-ABSL_ATTRIBUTE_NOINLINE bool TryToDecode(const Quantizer& quantizer, const Matrix& matrix,
+ABSL_ATTRIBUTE_NOINLINE bool TryToDecode(const Decoder& decoder, const Matrix& matrix,
                                          const Run& run, std::byte* out) {
-  const std::optional<Type> lanes = ProductLanesOf(quantizer);
+  const std::optional<Type> lanes = ProductLanesOf(decoder);
   HalfChunkReader reader;
-  Chunks chunks(quantizer, matrix, run);
+  Chunks chunks(decoder, matrix, run);
   ChunkWriter writer;
-  if (!lanes || !reader.Open(ElementsOf(quantizer, matrix), *lanes).ok() ||
+  if (!lanes || !reader.Open(ElementsOf(decoder, matrix), *lanes).ok() ||
       !chunks.Open(*lanes, *lanes, SIZE_MAX, !matrix.has_dense_elements()).ok() ||
-      !OpenValues(quantizer, matrix, run, out, *lanes, writer).ok()) {
+      !OpenValues(decoder, matrix, run, out, *lanes, writer).ok()) {
     return false;
   }
-  const DecodeKernels& kernels = *quantizer.decode_kernels;
+  const DecodeKernels& kernels = *decoder.decode_kernels;
   const bool in_f32 = lanes == Type::kF32;
   const DecodeKernels::Products multiply =
       in_f32 ? kernels.products_in_f32 : kernels.products_in_f64;
   const bool to_odd =
-      PartType(quantizer.values.type) != *lanes && !(in_f32 && quantizer.has_exact_products);
+      PartType(decoder.values.type) != *lanes && !(in_f32 && decoder.has_exact_products);
   while (chunks.Next()) {
     const Run& chunk = chunks.chunk();
     const std::size_t count = chunks.padded();
     const std::byte* elements =
         reader.Read(matrix.ElementIndex(chunk.row, chunk.column), chunk.count, count);
-    if (!multiply({elements, chunks.scales(), chunks.zero_points(), count}, quantizer.element,
-                  to_odd, writer.Reserve(count))) {
+    if (!multiply({elements, chunks.scales(), chunks.zero_points(), count}, decoder.element, to_odd,
+                  writer.Reserve(count))) {
       return false;
     }
     writer.Commit(chunk.count);
@@ -259,17 +259,18 @@ ABSL_ATTRIBUTE_NOINLINE bool TryToDecode(const Quantizer& quantizer, const Matri
 
 }  // namespace
 
-void EncodeGenerally(const Quantizer& quantizer, const Matrix& matrix, const Run& run) {
-  if (quantizer.encode_kernels != nullptr && TryToEncode(quantizer, matrix, run)) return;
-  EncodeScalar(quantizer, matrix, run);
+void EncodeGenerally(const Encoder& encoder, const Matrix& matrix, const Run& run) {
+  if (encoder.encode_kernels != nullptr && TryToEncode(encoder, matrix, run)) return;
+  EncodeScalar(encoder, matrix, run);
 }
 
-absl::Status DecodeGenerally(const Quantizer& quantizer, const Matrix& matrix, const Run& run,
+absl::Status DecodeGenerally(const Decoder& decoder, const Matrix& matrix, const Run& run,
                              std::byte* out) {
-  if (quantizer.decode_kernels != nullptr && TryToDecode(quantizer, matrix, run, out)) {
+  if (decoder.codec != nullptr) return DecodeBlocks(decoder, matrix, run, out);
+  if (decoder.decode_kernels != nullptr && TryToDecode(decoder, matrix, run, out)) {
     return absl::OkStatus();
   }
-  return DecodeScalar(quantizer, matrix, run, out);
+  return DecodeScalar(decoder, matrix, run, out);
 }
 
 }  // namespace numcast::internal

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "engine/chunks.h"
-#include "numcast/block_scaled.h"
 #include "ops/quantize/arguments.h"
 
 namespace numcast {
@@ -11,22 +10,23 @@ namespace {
 
 using namespace internal;
 
-constexpr BlockFormat kFormat = BlockFormat::kMxFp4;
-constexpr Encoding kUnpacked(ElementType(kFormat), ByteOrder::kNative, Packing::kOnePerByte);
-constexpr std::size_t kBlock = BlockSize(kFormat);
+constexpr std::string_view kName = "mxfp4";
+constexpr Scheme kScheme = SchemeFromName(kName).value_or(Scheme{});
+constexpr Encoding kUnpacked(kScheme.element, ByteOrder::kNative, Packing::kOnePerByte);
+constexpr std::size_t kBlock = kScheme.tile.columns;
 constexpr std::size_t kHalf = kBlock / 2;
 constexpr std::byte kLowNibble{0xf};
 
 absl::Status CheckArguments(const ArrayView& elements, const ArrayView& scales,
                             absl::Span<const std::byte> blocks) {
   NUMCAST_RETURN_IF_ERROR(
-      CheckMatches({"elements", elements}, ElementType(kFormat), elements.count, Name(kFormat)));
+      CheckMatches({"elements", elements}, kScheme.element, elements.count, kName));
   if (elements.count % kBlock != 0) {
     return InvalidArgument("elements: ggml has only whole blocks, and the count ", elements.count,
                            " is not a multiple of ", kBlock);
   }
   NUMCAST_RETURN_IF_ERROR(
-      CheckMatches({"scales", scales}, ScaleType(kFormat), elements.count / kBlock, Name(kFormat)));
+      CheckMatches({"scales", scales}, kScheme.scale, elements.count / kBlock, kName));
   const ArrayView bytes(PrimitiveType::kU8, blocks, scales.count * kGgmlMxFp4BlockBytes);
   NUMCAST_RETURN_IF_ERROR(CheckView("blocks", bytes));
   NUMCAST_RETURN_IF_ERROR(CheckApart({"elements", elements}, {{"scales", scales}}));

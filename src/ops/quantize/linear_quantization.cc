@@ -1,14 +1,12 @@
 #include "numcast/linear_quantization.h"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
 
 #include "absl/strings/str_join.h"
 #include "engine/chunks.h"
 #include "numcast/shape.h"
 #include "ops/quantize/arguments.h"
-#include "ops/quantize/quantizer.h"
+#include "ops/quantize/call.h"
 #include "platform/float_environment.h"
 
 namespace numcast {
@@ -26,6 +24,7 @@ absl::Status CheckNumbers(const Argument& argument) {
 
 absl::Status CheckOptions(const LinearOptions& options) {
   NUMCAST_RETURN_IF_ERROR(CheckRounding(options.rounding));
+  NUMCAST_RETURN_IF_ERROR(CheckSlice(options.slice));
   if (IsFloat(options.precision) && BitWidth(options.precision) >= 16) return absl::OkStatus();
   return InvalidArgument("the precision must be f16, bf16, f32 or f64, not ", options.precision);
 }
@@ -53,11 +52,10 @@ absl::Status CheckAllZero(const ArrayView& zero_points) {
   return status;
 }
 
-// A tensor as a matrix of tiles. New tiles start after every `slab_rows` rows.
+// A tensor as a matrix of tiles. Its elements keep the order of its values.
 struct Grid {
   MatrixShape shape;
   Tile tile;
-  std::size_t slab_rows = 0;  // 0 if the matrix is one slab.
 };
 
 // A call's checked arguments.
@@ -67,14 +65,26 @@ struct LinearCall {
   Grid grid;
 };
 
-// For a shape that has elements, and that ElementCount accepts.
-std::size_t SizeOf(absl::Span<const std::int64_t> shape) {
-  return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<>());
+// For a shape that ElementCount accepts, and one of its axes.
+Grid GridAlong(absl::Span<const std::int64_t> sizes, int axis, std::size_t block) {
+  const MatrixShape along = ShapeAlong(sizes.data(), sizes.size(), axis).value_or(MatrixShape{});
+  const std::size_t length = along.columns, inner = along.column_step;
+  if (along.rows == 0) return {};
+  const std::size_t outer = along.rows / inner;
+  if (block == 0) return {{outer, length * inner}, {Tile::kAll, inner}};
+  if (inner == 1) return {{outer, length}, {1, block}};
+  return {{outer * length, inner, 0, 0, length}, {block, 1}};
+}
+
+std::size_t ScalesAlong(absl::Span<const std::int64_t> sizes, int axis, std::size_t block) {
+  if (block == 0) return static_cast<std::size_t>(sizes[static_cast<std::size_t>(axis)]);
+  const Grid grid = GridAlong(sizes, axis, block);
+  return Geometry({Type::kU8, grid.tile}, grid.shape).scale_count();
 }
 
 absl::StatusOr<Grid> GridOf(const ArrayView& values, std::size_t scales,
                             const LinearOptions& options) {
-  const std::size_t count = values.count;
+  const std::size_t count = values.count, block = options.block_size;
   const auto flat = static_cast<std::int64_t>(count);
   const absl::Span<const std::int64_t> shape =
       options.shape.empty() ? absl::MakeConstSpan(&flat, 1) : options.shape;
@@ -83,29 +93,30 @@ absl::StatusOr<Grid> GridOf(const ArrayView& values, std::size_t scales,
   };
   NUMCAST_ASSIGN_OR_RETURN(const std::size_t size, ElementCount(values.encoding, shape));
   if (size != count) return refuse("has ", size, " values, but the count is ", count);
-  if (scales == 1 && options.block_size == 0) return Grid{{1, count}, {}};
+  if (scales == 1 && block == 0) return Grid{{1, count}, {}};
 
   const auto rank = static_cast<int>(shape.size());
-  if (options.axis < -rank || options.axis >= rank) return refuse("has no axis ", options.axis);
-  const auto axis = static_cast<std::size_t>((options.axis + rank) % rank);
-  const auto length = static_cast<std::size_t>(shape[axis]);
-  const std::size_t inner = count == 0 ? 0 : SizeOf(shape.subspan(axis + 1));
-
-  const std::size_t block = options.block_size;
-  if (block == 0 && scales != length) {
-    return refuse("needs 1 scale, or ", length, " along axis ", options.axis, ", not ", scales);
+  const bool has_axis = options.axis != LinearOptions::kNoAxis;
+  if (has_axis && (options.axis < -rank || options.axis >= rank)) {
+    return refuse("has no axis ", options.axis);
   }
-  const std::size_t needed =
-      block == 0 || count == 0 ? 0 : count / length * ((length - 1) / block + 1);
-  if (block != 0 && scales != needed) {
-    return refuse("needs ", needed, " scales for blocks of ", block, " along axis ", options.axis,
-                  ", not ", scales);
+  int axis = has_axis ? (options.axis + rank) % rank : rank - 1;
+  // Frameworks disagree on the default axis, so the number of scales must leave no choice.
+  for (int other = 0, fitting = 0; !has_axis && other < rank; ++other) {
+    if (ScalesAlong(shape, other, block) != scales) continue;
+    if (++fitting > 1 && scales != count && scales > 1 && count != 0) {
+      return refuse("can have ", scales, " scales along axis ", axis, " or ", other,
+                    "; give the axis");
+    }
+    axis = other;
   }
-  if (count == 0) return Grid{};
-  if (block == 0) return Grid{{count / (length * inner), length * inner}, {Tile::kAll, inner}};
-  if (inner == 1) return Grid{{count / length, length}, {1, block}};
-  const std::size_t tile_rows = std::min(block, length);
-  return Grid{{count / inner, inner}, {tile_rows, 1}, length % tile_rows == 0 ? 0 : length};
+  const std::size_t needed = ScalesAlong(shape, axis, block);
+  if (scales == needed) return GridAlong(shape, axis, block);
+  const int shown = has_axis ? options.axis : -1;
+  if (block == 0)
+    return refuse("needs 1 scale, or ", needed, " along axis ", shown, ", not ", scales);
+  return refuse("needs ", needed, " scales for blocks of ", block, " along axis ", shown, ", not ",
+                scales);
 }
 
 // The checks that both directions share. One of `in` and `out` is `values`, and the other
@@ -132,27 +143,29 @@ absl::StatusOr<LinearCall> MakeCall(const Argument& in, std::string_view out_rol
   return LinearCall{values, elements, scales, zero_points, grid};
 }
 
-// ONNX uses all of an integer's range, and keeps the NaN quotients of a NaN scale.
-Quantizer QuantizerOf(const LinearCall& call) {
+// ONNX uses all of an integer's range.
+Scheme SchemeFor(const LinearCall& call) {
   Scheme scheme = {call.elements.encoding.type, call.grid.tile, call.scales.encoding.type};
   scheme.zero_point = call.zero_points ? ZeroPoint::kElement : ZeroPoint::kNone;
   if (IsSignedInteger(scheme.element)) {
     const auto max = static_cast<std::int32_t>(MaxBits(scheme.element));
     scheme.range = {-max - 1, max};
   }
-  const Encoding zero_points = call.zero_points.value_or(call.elements).encoding;
-  Quantizer quantizer(scheme, call.values.encoding,
-                      {call.elements.encoding, call.scales.encoding, zero_points});
-  quantizer.rules.clears_nan_tiles = false;
-  return quantizer;
+  return scheme;
 }
 
-Matrix MatrixOf(const Quantizer& quantizer, const LinearCall& call) {
-  Matrix matrix(quantizer, call.grid.shape, call.values.bytes.data(), call.elements.bytes.data(),
-                call.scales.bytes.data(),
-                call.zero_points ? call.zero_points->bytes.data() : nullptr);
-  if (call.grid.slab_rows != 0) matrix.slab_rows = call.grid.slab_rows;
-  return matrix;
+FormatChoices ChoicesFor(const Scheme& scheme, const LinearCall& call) {
+  const Encoding zero_points = call.zero_points.value_or(call.elements).encoding;
+  FormatChoices choices(scheme, call.values.encoding,
+                        {call.elements.encoding, call.scales.encoding, zero_points});
+  // ONNX keeps the NaN quotients of a NaN scale.
+  choices.rules.clears_nan_tiles = false;
+  return choices;
+}
+
+Addresses AddressesOf(const LinearCall& call) {
+  return {call.values.bytes.data(), call.elements.bytes.data(), call.scales.bytes.data(),
+          call.zero_points ? call.zero_points->bytes.data() : nullptr};
 }
 
 }  // namespace
@@ -167,16 +180,14 @@ absl::Status QuantizeLinear(ArrayView values, ArrayView scales,
                                     scales, zero_points, options));
   if (values.count == 0) return absl::OkStatus();
 
-  Quantizer quantizer = QuantizerOf(call);
-  quantizer.rules.precision = options.precision;
-  if (!options.saturate) quantizer.rules.overflow = Overflow::kDefault;
-  if (options.rounding != Rounding::kDefault) quantizer.rounding = options.rounding;
-  quantizer.random = {options.seed, options.first_index};
-  quantizer.PrepareToEncode();
-  const Matrix matrix = MatrixOf(quantizer, call);
+  const Scheme scheme = SchemeFor(call);
+  FormatChoices choices = ChoicesFor(scheme, call);
+  choices.rules.precision = options.precision;
+  if (!options.saturate) choices.rules.overflow = Overflow::kDefault;
+  const Encoder encoder(choices, options.rounding, {options.seed, options.first_index});
   const FloatEnvironment environment;
-  EncodeRegion(quantizer, matrix, matrix.all());
-  return absl::OkStatus();
+  return Encode(Work::kEncode, encoder, {scheme, call.grid.shape, encoder.bits()},
+                AddressesOf(call), options.slice);
 }
 
 absl::Status DequantizeLinear(ArrayView elements, ArrayView scales,
@@ -189,12 +200,14 @@ absl::Status DequantizeLinear(ArrayView elements, ArrayView scales,
                                     scales, zero_points, options));
   if (values.count == 0) return absl::OkStatus();
 
-  Quantizer quantizer = QuantizerOf(call);
-  quantizer.rounds_elements_to_f32 =
+  const Scheme scheme = SchemeFor(call);
+  FormatChoices choices = ChoicesFor(scheme, call);
+  choices.rules.rounds_elements_to_f32 =
       elements.encoding.type == Type::kS32 && values.encoding.type != Type::kF64;
-  quantizer.PrepareToDecode();
+  const Decoder decoder(choices, {Rounding::kNearestEven});
   const FloatEnvironment environment;
-  return DecodeMatrix(quantizer, MatrixOf(quantizer, call));
+  return Decode(decoder, {scheme, call.grid.shape, decoder.bits()}, AddressesOf(call),
+                options.slice);
 }
 
 }  // namespace numcast

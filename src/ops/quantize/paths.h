@@ -1,74 +1,100 @@
-// What the parts of the engine call in each other. quantizer.h is the way in.
+// The paths that encode and decode a scheme with scales. All three give the same bits:
+//
+// - The fused one has a single kernel for a window of tiles. kernels/quantize/windows.h defines
+//   windows, stretches and spans.
+// - The general one spreads the scales over the values, chunk by chunk, and leaves types to casts.
+// - The scalar one applies numcast/internal/tile_rules.h to each value.
+//
+// Each hands the values that it cannot take to the next. Called for no values, each function only
+// plans its routes. Blocks that hold their own scales have one path, which is their codec.
 #ifndef NUMCAST_OPS_QUANTIZE_PATHS_H_
 #define NUMCAST_OPS_QUANTIZE_PATHS_H_
 
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <optional>
 
 #include "absl/base/attributes.h"
 #include "absl/status/status.h"
 #include "numcast/internal/element_access.h"
-#include "ops/quantize/quantizer.h"
+#include "ops/quantize/decoder.h"
+#include "ops/quantize/encoder.h"
 
 namespace numcast::internal {
 
 // The scalar path. The region is whole tiles, and `out` takes the run's values.
-void ComputeScalesScalar(const Quantizer& quantizer, const Matrix& matrix, const Region& region);
-void EncodeScalar(const Quantizer& quantizer, const Matrix& matrix, const Run& run);
-absl::Status DecodeScalar(const Quantizer& quantizer, const Matrix& matrix, const Run& run,
+void ComputeScalesScalar(const Encoder& encoder, const Matrix& matrix, const Region& region);
+void EncodeScalar(const Encoder& encoder, const Matrix& matrix, const Run& run);
+absl::Status DecodeScalar(const Decoder& decoder, const Matrix& matrix, const Run& run,
                           std::byte* out);
 
-// The general path, which falls back on the scalar one. A run of no values only plans the routes.
-void EncodeGenerally(const Quantizer& quantizer, const Matrix& matrix, const Run& run);
-absl::Status DecodeGenerally(const Quantizer& quantizer, const Matrix& matrix, const Run& run,
+// The general path. A run that is encoded crosses rows only if the elements have no gaps. Decoding
+// takes blocks too.
+void ComputeScalesIn(const Encoder& encoder, const Matrix& matrix, const Region& region);
+void EncodeGenerally(const Encoder& encoder, const Matrix& matrix, const Run& run);
+absl::Status DecodeGenerally(const Decoder& decoder, const Matrix& matrix, const Run& run,
                              std::byte* out);
 
-// The same holds for these, with a region of no rows and with `column` at `end`. The last two go
-// on in a row as far as the fused kernels can, and return that column.
-void ComputeScalesIn(const Quantizer& quantizer, const Matrix& matrix, const Region& region);
-std::size_t EncodeFused(const Quantizer& quantizer, const Matrix& matrix, std::size_t row,
+// The fused path. These go along a row from `column` toward `end`, and return the first column that
+// the fused kernels cannot take.
+std::size_t EncodeFused(const Encoder& encoder, const Matrix& matrix, std::size_t row,
                         std::size_t column, std::size_t end);
-std::size_t DecodeFused(const Quantizer& quantizer, const Matrix& matrix, std::size_t row,
+std::size_t DecodeFused(const Decoder& decoder, const Matrix& matrix, std::size_t row,
                         std::size_t column, std::size_t end, std::byte* out);
 
-absl::Status EncodeBlocks(const Quantizer& quantizer, const Matrix& matrix);
-absl::Status DecodeBlocks(const Quantizer& quantizer, const Matrix& matrix);
+// The codec's path.
+absl::Status EncodeBlocks(const Encoder& encoder, const Matrix& matrix);
+absl::Status DecodeBlocks(const Decoder& decoder, const Matrix& matrix, Run run, std::byte* out);
 
-// Writes the zeros that pad scales and zero points, before any of those.
-void ClearPadding(const Quantizer& quantizer, const Matrix& matrix);
-void StoreTile(const Quantizer& quantizer, const Matrix& matrix, std::size_t scale_row,
+// Writes the zeros that pad the region's scales and zero points. Call it before storing those.
+void ClearPadding(const Encoder& encoder, const Matrix& matrix);
+void StoreTile(const Encoder& encoder, const Matrix& matrix, std::size_t scale_row,
                std::size_t scale_column, const TileCodes& codes);
-void StoreWindow(const Quantizer& quantizer, const Matrix& matrix, std::size_t scale_row,
+void StoreWindow(const Encoder& encoder, const Matrix& matrix, std::size_t scale_row,
                  std::size_t scale_column, std::size_t tiles, const WindowCodes& codes);
 
-// Transposed values pass through a buffer, so many columns of the matrix at a time. The lines that
-// hold them then serve the next rows too.
+// Nothing unless the kernels can read such values where they lie.
+inline std::optional<ValueLanes> LanesOf(Encoding values) {
+  if (values.order != ByteOrder::kNative) return std::nullopt;
+  if (values.type == PrimitiveType::kF32) return kF32Values;
+  if (values.type == PrimitiveType::kBF16) return kBF16Values;
+  return values.type == PrimitiveType::kF16 ? std::optional(kF16Values) : std::nullopt;
+}
+
+// The value that an integer of Extents stands for.
+inline Unpacked ValueOfKey(std::int32_t key) {
+  const auto bits = static_cast<std::uint32_t>(key);
+  return ValueOfCode(PrimitiveType::kF32, key < 0 ? bits ^ 0x7fffffff : bits);
+}
+
+// Transposed values pass through a buffer, so many columns of the matrix at a time. The cache lines
+// that hold them then serve the next rows too.
 inline constexpr std::size_t kStripColumns = 256;
 inline constexpr std::size_t kWidestValue = 8;
 
-// What follows a window that the fused kernels refused goes to the general path, up to this many.
+// After the fused kernels refuse a window, the general path takes up to this many values.
 inline constexpr std::size_t kRefusedValues = 1024;
 
-inline bool RowsStartBytes(const Quantizer& quantizer, const Matrix& matrix) {
-  return matrix.rows == 1 || matrix.element_stride * quantizer.element_bits % 8 == 0;
+inline bool RowsStartBytes(const Formats& formats, const Matrix& matrix) {
+  return matrix.rows == 1 || matrix.element_stride * formats.element_bits % 8 == 0;
 }
 
-// Of a quantizer that has_plain_tiles, as it is stored.
-inline std::int32_t ByteZeroPoint(const Quantizer& quantizer, const std::byte* zero_point) {
-  if (!quantizer.has_zero_points()) return 0;
+// The zero point of one of the plain tiles of Formats, as it is stored.
+inline std::int32_t ByteZeroPoint(const Formats& formats, const std::byte* zero_point) {
+  if (!formats.has_zero_points()) return 0;
   const auto code = std::to_integer<std::int32_t>(*zero_point);
-  return quantizer.rules.zero_point_type == PrimitiveType::kS8 ? (code ^ 0x80) - 0x80 : code;
+  return formats.rules.zero_point_type == PrimitiveType::kS8 ? (code ^ 0x80) - 0x80 : code;
 }
 
 constexpr bool IsPowerOfTwo(std::size_t n) { return (n & (n - 1)) == 0; }
 
 // Whether rows and tiles are long enough for the fused kernels, and start on bytes.
-inline bool SuitsFusedKernels(const Quantizer& quantizer, const Matrix& matrix) {
+inline bool SuitsFusedKernels(const Formats& formats, const Matrix& matrix) {
   const std::size_t span = matrix.tile_columns;
-  if (!RowsStartBytes(quantizer, matrix)) return false;
+  if (!RowsStartBytes(formats, matrix)) return false;
   if (matrix.rows == 1 && span >= matrix.columns) return true;
-  if (span * quantizer.element_bits % 8 != 0 && span < matrix.columns) return false;
+  if (span * formats.element_bits % 8 != 0 && span < matrix.columns) return false;
   return matrix.columns >= 2 * kLeastSpan && span >= (IsPowerOfTwo(span) ? 1 : 3) * kLeastSpan;
 }
 

@@ -8,38 +8,62 @@
 #include "ops/quantize/call.h"
 #include "ops/quantize/paths.h"
 #include "ops/quantize/readers.h"
+#include "ops/quantize/statistics.h"
 #include "platform/float_environment.h"
 
 namespace numcast {
+
+struct internal::PlannedScheme {
+  PlannedScheme(const FormatChoices& choices, const QuantizeOptions& options)
+      : encoder(choices, options.rounding, {options.seed, options.first_index}),
+        decoder(choices, {Rounding::kNearestEven}),
+        tensor_scale(options.tensor_scale) {}
+
+  // The tensor scale decides which kernels apply, so another one takes an encoder of its own.
+  Encoder EncoderFor(float other) const {
+    return {encoder.WithTensorScale(other), encoder.rounding, encoder.random};
+  }
+  Decoder DecoderFor(float other) const {
+    return {decoder.WithTensorScale(other), {Rounding::kNearestEven}};
+  }
+  // Whether a call with this tensor scale can use the two below.
+  bool IsMadeFor(std::optional<float> other) const {
+    return !other || ToBits(*other) == ToBits(tensor_scale.value_or(1));
+  }
+
+  Encoder encoder;
+  Decoder decoder;
+  std::optional<float> tensor_scale;
+};
+
 namespace {
 
 using namespace internal;
-using Type = PrimitiveType;
 
 const std::byte* Bytes(const void* data) { return static_cast<const std::byte*>(data); }
 std::byte* Bytes(void* data) { return static_cast<std::byte*>(data); }
 
-// A dry run of each path opens its readers and writers. Only the one to values has no way around.
-absl::Status PlanRoutes(const Quantizer& quantizer) {
+// Each path is run on no values, so that it plans its routes. Only the routes to and from the
+// values can fail a call, since a path that lacks another route leaves its work to the next path.
+absl::Status PlanRoutes(const Encoder& encoder, const Decoder& decoder) {
   std::byte unused[1] = {};
-  const Matrix matrix(quantizer, {1, 1}, unused, unused, unused, unused);
-  if (quantizer.codec != nullptr) {
-    ChunkReader reader;
-    ChunkWriter writer;
-    const MutableArrayView none = ViewOf(quantizer.values, unused, 0);
-    NUMCAST_RETURN_IF_ERROR(reader.Open(none, Type::kF32));
-    return writer.Open(Type::kF32, none, Rounding::kNearestEven);
-  }
-  ComputeScalesIn(quantizer, matrix, {});
-  if (quantizer.encode != nullptr) EncodeFused(quantizer, matrix, 0, 0, 0);
-  if (quantizer.decode != nullptr) DecodeFused(quantizer, matrix, 0, 0, 0, unused);
-  EncodeGenerally(quantizer, matrix, {});
-  NUMCAST_RETURN_IF_ERROR(DecodeGenerally(quantizer, matrix, {}, unused));
-  return DecodeScalar(quantizer, matrix, {}, unused);
+  const Matrix matrix(encoder, {1, encoder.codec != nullptr ? encoder.scheme.tile.columns : 1},
+                      {unused, unused, unused, unused});
+  ChunkReader reader;
+  NUMCAST_RETURN_IF_ERROR(reader.Open(ViewOf(encoder.values, unused, 0), PrimitiveType::kF32));
+  NUMCAST_RETURN_IF_ERROR(DecodeGenerally(decoder, matrix, {}, unused));
+  if (!matrix.has_scales) return absl::OkStatus();
+  ComputeScalesIn(encoder, matrix, {});
+  if (encoder.encode != nullptr) EncodeFused(encoder, matrix, 0, 0, 0);
+  if (decoder.decode != nullptr) DecodeFused(decoder, matrix, 0, 0, 0, unused);
+  EncodeGenerally(encoder, matrix, {});
+  return DecodeScalar(decoder, matrix, {}, unused);
 }
 
-float PlannedTensorScale(const Quantizer& quantizer) {
-  return FromBits<float>(CodeOfValue(Type::kF32, quantizer.rules.tensor_scale));
+// Whether the unchecked calls can do all of a checked one.
+bool IsPlain(const MatrixShape& shape, const Slice& slice) {
+  return (shape.value_stride | shape.element_stride | shape.height) == 0 &&
+         shape.column_step <= 1 && slice.count == 1 && !slice.statistics;
 }
 
 // Calls run() in the default mode, which costs one read of the mode if the caller has it.
@@ -59,16 +83,51 @@ NUMCAST_ALWAYS_INLINE void RunCodec(GgmlKernel kernel, FloatUse use, const void*
   InDefaultMode(run);
 }
 
-ABSL_ATTRIBUTE_NOINLINE void QuantizeAnyShape(const Quantizer& quantizer, const void* values,
+// The routes of these three are planned, so nothing can fail.
+ABSL_ATTRIBUTE_NOINLINE void QuantizeAnyShape(const Encoder& encoder, const void* values,
                                               std::size_t rows, std::size_t columns, void* elements,
                                               void* scales, void* zero_points) {
+  if (rows == 0 || columns == 0) return;
   InDefaultMode([&] {
-    if (quantizer.IsOneTile(rows, columns) &&
-        QuantizeOneTile(quantizer, Bytes(values), rows * columns, Bytes(elements), Bytes(scales),
+    if (encoder.IsOneTile(rows, columns) &&
+        QuantizeOneTile(encoder, Bytes(values), rows * columns, Bytes(elements), Bytes(scales),
                         Bytes(zero_points))) {
       return;
     }
-    QuantizeMatrix(quantizer, {quantizer, {rows, columns}, values, elements, scales, zero_points})
+    QuantizeMatrix(encoder, {encoder, {rows, columns}, {values, elements, scales, zero_points}})
+        .IgnoreError();
+  });
+}
+
+NUMCAST_ALWAYS_INLINE void EncodeAnyShape(const Encoder& encoder, const void* values,
+                                          const void* scales, const void* zero_points,
+                                          std::size_t rows, std::size_t columns, void* elements) {
+  if (!HasScales(encoder.scheme)) {
+    return QuantizeAnyShape(encoder, values, rows, columns, elements, nullptr, nullptr);
+  }
+  if (rows == 0 || columns == 0) return;
+  InDefaultMode([&] {
+    if (encoder.IsOneTile(rows, columns) &&
+        EncodeOneTile(encoder, Bytes(values), rows * columns, Bytes(scales), Bytes(zero_points),
+                      Bytes(elements))) {
+      return;
+    }
+    const Matrix matrix(encoder, {rows, columns}, {values, elements, scales, zero_points});
+    EncodeRegion(encoder, matrix, matrix.region);
+  });
+}
+
+NUMCAST_ALWAYS_INLINE void DecodeAnyShape(const Decoder& decoder, const void* elements,
+                                          const void* scales, const void* zero_points,
+                                          std::size_t rows, std::size_t columns, void* values) {
+  if (rows == 0 || columns == 0) return;
+  InDefaultMode([&] {
+    if (decoder.IsOneTile(rows, columns) &&
+        DecodeOneTile(decoder, Bytes(elements), rows * columns, Bytes(scales), Bytes(zero_points),
+                      Bytes(values))) {
+      return;
+    }
+    DecodeMatrix(decoder, {decoder, {rows, columns}, {values, elements, scales, zero_points}})
         .IgnoreError();
   });
 }
@@ -77,24 +136,46 @@ ABSL_ATTRIBUTE_NOINLINE void QuantizeAnyShape(const Quantizer& quantizer, const 
 
 absl::StatusOr<QuantizePlan> QuantizePlan::Create(const Scheme& scheme, Encoding values,
                                                   const QuantizeOptions& options) {
-  const Parts parts = {ArrayView(values, {}, 0), {}, {}, {}};
   Scheme resolved = scheme;
-  NUMCAST_RETURN_IF_ERROR(ResolveCall(Work::kQuantize, parts, options, resolved));
-  auto quantizer = std::make_shared<Quantizer>(QuantizerFor(resolved, parts, options));
-  quantizer->PrepareToEncode();
-  quantizer->PrepareToDecode();
-  NUMCAST_RETURN_IF_ERROR(PlanRoutes(*quantizer));
-  return QuantizePlan(std::move(quantizer));
+  NUMCAST_RETURN_IF_ERROR(Resolve(Work::kQuantize, values, options, resolved));
+  auto planned = std::make_shared<const PlannedScheme>(
+      FormatChoices(resolved, values, EncodingsOf(resolved), options.tensor_scale.value_or(1)),
+      options);
+  NUMCAST_RETURN_IF_ERROR(PlanRoutes(planned->encoder, planned->decoder));
+  if (resolved.has_tensor_scale) {
+    // A tensor scale of 1 takes other paths than the rest do.
+    for (const float other : {1.0f, 3.0f}) {
+      NUMCAST_RETURN_IF_ERROR(PlanRoutes(planned->EncoderFor(other), planned->DecoderFor(other)));
+    }
+  }
+  return QuantizePlan(std::move(planned));
 }
 
 absl::Status QuantizePlan::Quantize(const ArrayView& values, const MatrixShape& shape,
-                                    const MutableQuantizedView& out) const {
+                                    const MutableQuantizedView& out,
+                                    std::optional<float> tensor_scale, const Slice& slice) const {
+  const Encoder& encoder = planned_->encoder;
   const Parts parts = {values, out.elements, out.scales, out.zero_points};
-  NUMCAST_RETURN_IF_ERROR(CheckParts(Work::kQuantize, *quantizer_, shape, parts));
-  if (out.tensor_scale != nullptr) *out.tensor_scale = PlannedTensorScale(*quantizer_);
+  Geometry geometry;
+  NUMCAST_RETURN_IF_ERROR(CheckParts(Work::kQuantize, encoder, shape, parts, geometry));
+  if (slice.index >= slice.count) return CheckSlice(slice);
+  if (tensor_scale) NUMCAST_RETURN_IF_ERROR(CheckTensorScale(encoder.scheme, tensor_scale));
+  if (!tensor_scale) tensor_scale = planned_->tensor_scale;
   const FloatEnvironment environment;
-  if (shape.value_stride != 0 || shape.element_stride != 0)
-    return Do(Work::kQuantize, *quantizer_, shape, parts);
+  if (encoder.scheme.has_tensor_scale && !tensor_scale) {
+    NUMCAST_RETURN_IF_ERROR(RequirePlaceForTensorScale(encoder.scheme, out));
+    tensor_scale = TensorScaleFor(
+        encoder.rules, slice.statistics
+                           ? *slice.statistics
+                           : StatisticsOf(values, shape, /*keeps_signs=*/false, encoder.isa));
+  }
+  if (out.tensor_scale != nullptr && slice.index == 0) *out.tensor_scale = tensor_scale.value_or(1);
+  if (!planned_->IsMadeFor(tensor_scale)) {
+    return Encode(Work::kQuantize, planned_->EncoderFor(*tensor_scale), geometry, parts.addresses(),
+                  slice);
+  }
+  if (!IsPlain(shape, slice))
+    return Encode(Work::kQuantize, encoder, geometry, parts.addresses(), slice);
   const auto data = [](const auto& view) { return view ? view->bytes.data() : nullptr; };
   QuantizeUnchecked(values.bytes.data(), shape.rows, shape.columns, out.elements.bytes.data(),
                     data(out.scales), data(out.zero_points));
@@ -102,74 +183,92 @@ absl::Status QuantizePlan::Quantize(const ArrayView& values, const MatrixShape& 
 }
 
 absl::Status QuantizePlan::Dequantize(const QuantizedView& in, const MatrixShape& shape,
-                                      const MutableArrayView& values) const {
-  if (in.tensor_scale && ToBits(*in.tensor_scale) != ToBits(PlannedTensorScale(*quantizer_))) {
-    return InvalidArgument("the tensor scale is not the one that the plan was made with");
+                                      const MutableArrayView& values, const Slice& slice) const {
+  const Decoder& decoder = planned_->decoder;
+  if (in.tensor_scale) {
+    NUMCAST_RETURN_IF_ERROR(CheckTensorScale(decoder.scheme, in.tensor_scale));
+  } else if (decoder.scheme.has_tensor_scale) {
+    NUMCAST_RETURN_IF_ERROR(RequireTensorScale(decoder.scheme, planned_->tensor_scale));
   }
   const Parts parts = {values, in.elements, in.scales, in.zero_points};
-  NUMCAST_RETURN_IF_ERROR(CheckParts(Work::kDecode, *quantizer_, shape, parts));
+  Geometry geometry;
+  NUMCAST_RETURN_IF_ERROR(CheckParts(Work::kDecode, decoder, shape, parts, geometry));
+  if (slice.index >= slice.count) return CheckSlice(slice);
   const FloatEnvironment environment;
-  if (shape.value_stride != 0 || shape.element_stride != 0)
-    return Do(Work::kDecode, *quantizer_, shape, parts);
+  if (!planned_->IsMadeFor(in.tensor_scale)) {
+    return Decode(planned_->DecoderFor(*in.tensor_scale), geometry, parts.addresses(), slice);
+  }
+  if (!IsPlain(shape, slice)) return Decode(decoder, geometry, parts.addresses(), slice);
   DequantizeUnchecked(parts.elements.data, parts.scales.data, parts.zero_points.data, shape.rows,
                       shape.columns, values.bytes.data());
   return absl::OkStatus();
 }
 
-// The routes of these three are planned, so nothing can fail.
 void QuantizePlan::QuantizeUnchecked(const void* values, std::size_t rows, std::size_t columns,
                                      void* elements, void* scales, void* zero_points) const {
-  const Quantizer& quantizer = *quantizer_;
+  const Encoder& encoder = planned_->encoder;
   const std::size_t count = rows * columns;
-  if (quantizer.codec != nullptr && quantizer.has_f32_values) {
-    return RunCodec(quantizer.codec->encode, quantizer.codec->encode_use, values, elements,
-                    count >> quantizer.block_shift);
+  if (encoder.codec != nullptr && encoder.has_f32_values) {
+    return RunCodec(encoder.codec->encode, encoder.codec->encode_use, values, elements,
+                    count >> encoder.block_shift);
   }
   if (count == 0) return;
-  if (quantizer.quantize_tile != nullptr && quantizer.IsOneTile(rows, columns) &&
-      (count & (quantizer.encode_kernels->batch - 1)) == 0 && IsInDefaultFloatMode() &&
-      quantizer.quantize_tile(Bytes(values), count, quantizer.scale, quantizer.element,
-                              Bytes(elements), Bytes(scales))) {
+  if (encoder.quantize_tile != nullptr && encoder.IsOneTile(rows, columns) &&
+      (count & (encoder.encode_kernels->batch - 1)) == 0 && IsInDefaultFloatMode() &&
+      encoder.quantize_tile(Bytes(values), count, encoder.scale, encoder.element, Bytes(elements),
+                            Bytes(scales))) {
     return;
   }
-  QuantizeAnyShape(quantizer, values, rows, columns, elements, scales, zero_points);
+  QuantizeAnyShape(encoder, values, rows, columns, elements, scales, zero_points);
 }
 
 void QuantizePlan::QuantizeWithScalesUnchecked(const void* values, const void* scales,
                                                const void* zero_points, std::size_t rows,
                                                std::size_t columns, void* elements) const {
-  const Quantizer& quantizer = *quantizer_;
-  if (quantizer.codec != nullptr) return QuantizeUnchecked(values, rows, columns, elements);
-  if (rows == 0 || columns == 0) return;
-  InDefaultMode([&] {
-    if (quantizer.IsOneTile(rows, columns) &&
-        EncodeOneTile(quantizer, Bytes(values), rows * columns, Bytes(scales), Bytes(zero_points),
-                      Bytes(elements))) {
-      return;
-    }
-    const Matrix matrix(quantizer, {rows, columns}, values, elements, scales, zero_points);
-    EncodeRegion(quantizer, matrix, matrix.all());
-  });
+  EncodeAnyShape(planned_->encoder, values, scales, zero_points, rows, columns, elements);
 }
 
 void QuantizePlan::DequantizeUnchecked(const void* elements, const void* scales,
                                        const void* zero_points, std::size_t rows,
                                        std::size_t columns, void* values) const {
-  const Quantizer& quantizer = *quantizer_;
-  if (quantizer.codec != nullptr && quantizer.has_f32_values) {
-    return RunCodec(quantizer.codec->decode, quantizer.codec->decode_use, elements, values,
-                    rows * columns >> quantizer.block_shift);
+  const Decoder& decoder = planned_->decoder;
+  if (decoder.codec != nullptr && decoder.has_f32_values) {
+    return RunCodec(decoder.codec->decode, decoder.codec->decode_use, elements, values,
+                    rows * columns >> decoder.block_shift);
   }
-  if (rows == 0 || columns == 0) return;
-  InDefaultMode([&] {
-    if (quantizer.IsOneTile(rows, columns) &&
-        DecodeOneTile(quantizer, Bytes(elements), rows * columns, Bytes(scales), Bytes(zero_points),
-                      Bytes(values))) {
-      return;
-    }
-    DecodeMatrix(quantizer, {quantizer, {rows, columns}, values, elements, scales, zero_points})
-        .IgnoreError();
-  });
+  DecodeAnyShape(decoder, elements, scales, zero_points, rows, columns, values);
+}
+
+float QuantizePlan::ComputeTensorScaleUnchecked(const void* values, std::size_t count) const {
+  const Encoder& encoder = planned_->encoder;
+  if (!encoder.scheme.has_tensor_scale) return 1;
+  const FloatEnvironment environment;
+  const ArrayView view = ArrayView::FromPointer(encoder.values, values, count);
+  return TensorScaleFor(encoder.rules,
+                        StatisticsOf(view, {1, count}, /*keeps_signs=*/false, encoder.isa));
+}
+
+void QuantizePlan::QuantizeUnchecked(const void* values, std::size_t rows, std::size_t columns,
+                                     void* elements, void* scales, void* zero_points,
+                                     float tensor_scale) const {
+  QuantizeAnyShape(planned_->EncoderFor(tensor_scale), values, rows, columns, elements, scales,
+                   zero_points);
+}
+
+void QuantizePlan::QuantizeWithScalesUnchecked(const void* values, const void* scales,
+                                               const void* zero_points, std::size_t rows,
+                                               std::size_t columns, void* elements,
+                                               float tensor_scale) const {
+  EncodeAnyShape(planned_->EncoderFor(tensor_scale), values, scales, zero_points, rows, columns,
+                 elements);
+}
+
+void QuantizePlan::DequantizeUnchecked(const void* elements, const void* scales,
+                                       const void* zero_points, std::size_t rows,
+                                       std::size_t columns, void* values,
+                                       float tensor_scale) const {
+  DecodeAnyShape(planned_->DecoderFor(tensor_scale), elements, scales, zero_points, rows, columns,
+                 values);
 }
 
 }  // namespace numcast

@@ -24,50 +24,51 @@ void CopyStrided(std::size_t size, std::size_t count, const std::byte* in, std::
   if (size == 8) CopyItems<8>(count, in, in_step, out, out_step);
 }
 
-absl::Status ValueReader::Open(const Quantizer& quantizer, const Matrix& matrix, Encoding lanes) {
+absl::Status ValueReader::Open(const Formats& formats, const Matrix& matrix, Encoding lanes) {
   matrix_ = &matrix;
-  if (matrix.value_step != 1) {
-    return reader_.Open(ViewOf(quantizer.values, gathered_, kStripColumns), lanes);
+  if (matrix.is_transposed()) {
+    return reader_.Open(ViewOf(formats.values, gathered_, kStripColumns), lanes);
   }
   const std::size_t count = matrix.ValueIndex(matrix.rows - 1, matrix.columns);
-  return reader_.Open(ViewOf(quantizer.values, matrix.values, count), lanes);
+  return reader_.Open(ViewOf(formats.values, matrix.values, count), lanes);
 }
 
 const std::byte* ValueReader::Read(std::size_t row, std::size_t column, std::size_t count,
                                    std::size_t padded) {
   const std::size_t first = matrix_->ValueIndex(row, column);
-  if (matrix_->value_step == 1) return reader_.Read(first, count, padded);
+  if (!matrix_->is_transposed()) return reader_.Read(first, count, padded);
   const std::size_t size = reader_.from_bits() / 8;
   CopyStrided(size, count, matrix_->values + first * size, matrix_->value_step, gathered_, 1);
   std::memset(gathered_ + count * size, 0, (padded - count) * size);
   return reader_.Read(0, count, padded);
 }
 
-absl::Status TileReader::Open(const Quantizer& quantizer, const Matrix& matrix, Encoding encoding,
+absl::Status TileReader::Open(const Formats& formats, const Matrix& matrix, Encoding encoding,
                               std::byte* data, std::size_t stride, Encoding lanes,
                               Overflow overflow) {
   matrix_ = &matrix;
   stride_ = stride;
-  count_ =
-      gathers_ ? kWindowTiles : matrix.ScaleRow(matrix.rows - 1) * stride + matrix.scale_columns;
+  // Another thread may be writing the tiles after the region.
+  count_ = gathers_
+               ? kWindowTiles
+               : matrix.ScaleRow(matrix.region.end_row - 1) * stride + matrix.end_scale_column();
   lane_bytes_ = static_cast<std::size_t>(BitWidth(lanes.type)) / 8;
-  const DecodeKernels& kernels = *quantizer.decode_kernels;
+  const DecodeKernels& kernels = *formats.decode_kernels;
   repeat_ = lane_bytes_ == 8 ? kernels.repeat_64_bits : kernels.repeat_32_bits;
   return reader_.Open(ViewOf(encoding, data, count_), lanes, Rounding::kDefault, overflow);
 }
 
-absl::Status TileReader::OpenScales(const Quantizer& quantizer, const Matrix& matrix,
-                                    Encoding lanes) {
+absl::Status TileReader::OpenScales(const Formats& formats, const Matrix& matrix, Encoding lanes) {
   gathers_ = matrix.scale_order != ScaleOrder::kRowMajor;
-  return Open(quantizer, matrix, quantizer.scales, gathers_ ? gathered_ : matrix.scales,
+  return Open(formats, matrix, formats.scales, gathers_ ? gathered_ : matrix.scales,
               matrix.scale_columns, lanes, Overflow::kDefault);
 }
 
-absl::Status TileReader::OpenZeroPoints(const Quantizer& quantizer, const Matrix& matrix,
+absl::Status TileReader::OpenZeroPoints(const Formats& formats, const Matrix& matrix,
                                         Encoding lanes) {
-  const bool clamps = IsInteger(lanes.type) && quantizer.zero_points.type != lanes.type;
-  return Open(quantizer, matrix, quantizer.zero_points, matrix.zero_points,
-              matrix.zero_point_stride, lanes, clamps ? Overflow::kSaturate : Overflow::kDefault);
+  const bool clamps = IsInteger(lanes.type) && formats.zero_points.type != lanes.type;
+  return Open(formats, matrix, formats.zero_points, matrix.zero_points, matrix.zero_point_stride,
+              lanes, clamps ? Overflow::kSaturate : Overflow::kDefault);
 }
 
 const std::byte* TileReader::Read(std::size_t scale_row, std::size_t scale_column,
@@ -90,7 +91,8 @@ const std::byte* TileReader::Read(std::size_t scale_row, std::size_t scale_colum
 
 const std::byte* TileReader::Spread(const Run& run, std::byte* out) {
   const std::size_t span = matrix_->tile_columns, padded = RoundUp(run.count, kBatchValues);
-  if (span == 1 && reader_.copies() && !gathers_ && run.column + padded <= matrix_->columns) {
+  if (span == 1 && reader_.copies() && !gathers_ &&
+      run.column + padded <= matrix_->region.end_column) {
     return reader_.Read(matrix_->ScaleRow(run.row) * stride_ + run.column, run.count, padded);
   }
   std::size_t row = run.row, column = run.column;

@@ -9,7 +9,6 @@
 #include "absl/status/status.h"
 #include "engine/chunks.h"
 #include "ops/quantize/paths.h"
-#include "ops/quantize/quantizer.h"
 
 namespace numcast::internal {
 
@@ -22,17 +21,17 @@ inline MutableArrayView ViewOf(Encoding encoding, std::byte* data, std::size_t c
   return {encoding, {data, ByteSize(encoding, count).value_or(0)}, count};
 }
 
-inline ArrayView ElementsOf(const Quantizer& quantizer, const Matrix& matrix) {
-  return ViewOf(quantizer.elements, matrix.elements,
+inline ArrayView ElementsOf(const Formats& formats, const Matrix& matrix) {
+  return ViewOf(formats.elements, matrix.elements,
                 matrix.ElementIndex(matrix.rows - 1, matrix.columns));
 }
 
 // Opens the writer of a run's values, which go to `out`.
-inline absl::Status OpenValues(const Quantizer& quantizer, const Matrix& matrix, const Run& run,
+inline absl::Status OpenValues(const Decoder& decoder, const Matrix& matrix, const Run& run,
                                std::byte* out, Encoding lanes, ChunkWriter& writer) {
-  const std::uint64_t first = quantizer.random.first_index + run.row * matrix.columns + run.column;
-  return writer.Open(lanes, ViewOf(quantizer.values, out, run.count), quantizer.value_rounding,
-                     quantizer.value_overflow, {quantizer.random.seed, first});
+  const std::uint64_t first = decoder.random.first_index + run.row * matrix.columns + run.column;
+  return writer.Open(lanes, ViewOf(decoder.values, out, run.count), decoder.value_rounding,
+                     decoder.value_overflow, {decoder.random.seed, first});
 }
 
 // Copies `count` items of `size` bytes, which lie so many items apart on each side.
@@ -41,11 +40,11 @@ void CopyStrided(std::size_t size, std::size_t count, const std::byte* in, std::
 
 class ValueReader {
  public:
-  absl::Status Open(const Quantizer& quantizer, const Matrix& matrix, Encoding lanes);
+  absl::Status Open(const Formats& formats, const Matrix& matrix, Encoding lanes);
 
   // The most values of one call, if it asks for no padding.
   std::size_t capacity() const {
-    if (matrix_->value_step != 1) return kStripColumns;
+    if (matrix_->is_transposed()) return kStripColumns;
     return reader_.copies() ? SIZE_MAX : reader_.capacity();
   }
 
@@ -61,8 +60,8 @@ class ValueReader {
 // For scales or for zero points.
 class TileReader {
  public:
-  absl::Status OpenScales(const Quantizer& quantizer, const Matrix& matrix, Encoding lanes);
-  absl::Status OpenZeroPoints(const Quantizer& quantizer, const Matrix& matrix, Encoding lanes);
+  absl::Status OpenScales(const Formats& formats, const Matrix& matrix, Encoding lanes);
+  absl::Status OpenZeroPoints(const Formats& formats, const Matrix& matrix, Encoding lanes);
 
   // Those of up to kWindowTiles tiles in one row of tiles. Whole batches can be read.
   const std::byte* Read(std::size_t scale_row, std::size_t scale_column, std::size_t tiles);
@@ -72,7 +71,7 @@ class TileReader {
   const std::byte* Spread(const Run& run, std::byte* out);
 
  private:
-  absl::Status Open(const Quantizer& quantizer, const Matrix& matrix, Encoding encoding,
+  absl::Status Open(const Formats& formats, const Matrix& matrix, Encoding encoding,
                     std::byte* data, std::size_t stride, Encoding lanes, Overflow overflow);
 
   BasicChunkReader<(kWindowTiles + kBatchValues) * sizeof(double)> reader_;

@@ -35,24 +35,19 @@ void StoreCodes(Encoding encoding, std::size_t bits, const std::uint32_t* codes,
   for (std::size_t i = 0; i < count; ++i) access.Write(base, first + i, codes[i] & mask);
 }
 
-Unpacked ValueOfKey(std::int32_t key) {
-  const auto bits = static_cast<std::uint32_t>(key);
-  return ValueOfCode(Type::kF32, key < 0 ? bits ^ 0x7fffffff : bits);
-}
-
 // The scales of one window of tiles after another.
 class ScaleFinder {
  public:
-  ScaleFinder(const Quantizer& quantizer, const Matrix& matrix)
-      : quantizer_(quantizer),
+  ScaleFinder(const Encoder& encoder, const Matrix& matrix)
+      : encoder_(encoder),
         matrix_(matrix),
-        searches_(quantizer.rules.scale_rule == ScaleRule::kSearch),
-        has_range_(quantizer.has_zero_points() && !quantizer.rules.is_float) {}
+        searches_(encoder.rules.scale_rule == ScaleRule::kSearch),
+        has_range_(encoder.has_zero_points() && !encoder.rules.is_float) {}
 
   bool Open() {
-    if (quantizer_.scan == nullptr || (searches_ && !FitsF32(quantizer_.rules.scale))) return false;
-    return reader_.Open(quantizer_, matrix_, quantizer_.value_lanes).ok() &&
-           (!searches_ || f32_reader_.Open(quantizer_, matrix_, Type::kF32).ok());
+    if (encoder_.scan == nullptr || (searches_ && !FitsF32(encoder_.rules.scale))) return false;
+    return reader_.Open(encoder_, matrix_, encoder_.value_lanes).ok() &&
+           (!searches_ || f32_reader_.Open(encoder_, matrix_, Type::kF32).ok());
   }
 
   // `area` holds the window's tiles.
@@ -60,22 +55,22 @@ class ScaleFinder {
     FindExtents(area, window);
     const std::size_t scale_row = matrix_.ScaleRow(area.row);
     const bool is_chosen =
-        quantizer_.choose != nullptr && quantizer_.choose(extents_, window.tiles, quantizer_.scale,
-                                                          quantizer_.element, codes_, factors_);
+        encoder_.choose != nullptr &&
+        encoder_.choose(extents_, window.tiles, encoder_.scale, encoder_.element, codes_, factors_);
     if (is_chosen && (!searches_ || SearchRow(area, window))) {
-      return StoreWindow(quantizer_, matrix_, scale_row, window.first_tile, window.tiles, codes_);
+      return StoreWindow(encoder_, matrix_, scale_row, window.first_tile, window.tiles, codes_);
     }
     for (std::size_t tile = 0; tile < window.tiles; ++tile) {
       const Unpacked greatest = ValueOfKey(extents_.high[tile]);
       TileCodes codes =
-          ChooseScale(quantizer_.rules,
+          ChooseScale(encoder_.rules,
                       Negated(has_range_ ? ValueOfKey(extents_.low[tile]) : greatest), greatest);
       if (searches_) {
         const std::size_t column = area.column + tile * matrix_.tile_columns;
         const std::size_t end = std::min(column + matrix_.tile_columns, area.end_column);
         codes.scale = SearchTile({area.row, area.end_row, column, end}, codes);
       }
-      StoreTile(quantizer_, matrix_, scale_row, window.first_tile + tile, codes);
+      StoreTile(encoder_, matrix_, scale_row, window.first_tile + tile, codes);
     }
   }
 
@@ -84,7 +79,7 @@ class ScaleFinder {
     const std::size_t span = matrix_.tile_columns;
     if (area.end_row == area.row + 1 && window.count <= reader_.capacity()) {
       const std::byte* values = reader_.Read(area.row, area.column, window.count, window.count);
-      return quantizer_.scan(values, window.count, span, extents_);
+      return encoder_.scan(values, window.count, span, extents_);
     }
     extents_ = {};
     std::fill_n(extents_.high, window.tiles, std::numeric_limits<std::int32_t>::min());
@@ -93,7 +88,7 @@ class ScaleFinder {
     for (std::size_t row = area.row; row < area.end_row; ++row) {
       for (std::size_t column = area.column; column < area.end_column;) {
         const Window part(span, column, area.end_column, reader_.capacity());
-        quantizer_.scan(reader_.Read(row, column, part.count, part.count), part.count, span, more);
+        encoder_.scan(reader_.Read(row, column, part.count, part.count), part.count, span, more);
         const auto merge = [&](const std::int32_t* from, std::int32_t* to) {
           to += part.first_tile - window.first_tile;
           for (std::size_t i = 0; i < part.tiles; ++i) to[i] = std::max(to[i], from[i]);
@@ -106,27 +101,27 @@ class ScaleFinder {
   }
 
   const SearchKernels& search() const {
-    return quantizer_.scale_kernels->search[quantizer_.element.kind];
+    return encoder_.scale_kernels->search[encoder_.element.kind];
   }
 
   // False unless each tile is one array.
   bool SearchRow(const Region& area, const Window& window) {
     const std::size_t span = matrix_.tile_columns;
     if (area.end_row != area.row + 1 || span > f32_reader_.capacity()) return false;
-    for (std::size_t i = 0; i < window.tiles; ++i) factors_.zero_point[i] += quantizer_.element.min;
+    for (std::size_t i = 0; i < window.tiles; ++i) factors_.zero_point[i] += encoder_.element.min;
     std::size_t done = 0;
     if (window.count <= reader_.capacity()) {
-      done = search().short_tiles(reader_.Read(area.row, area.column, window.count, window.count),
-                                  quantizer_.lanes, window.count, span, quantizer_.search,
-                                  quantizer_.scale, quantizer_.element, factors_.zero_point,
-                                  codes_.scales);
+      done =
+          search().short_tiles(reader_.Read(area.row, area.column, window.count, window.count),
+                               encoder_.lanes, window.count, span, encoder_.search, encoder_.scale,
+                               encoder_.element, factors_.zero_point, codes_.scales);
     }
     for (std::size_t column = area.column + done * span; column < area.end_column;) {
       const Window part(span, column, area.end_column, f32_reader_.capacity());
       const std::size_t tile = part.first_tile - window.first_tile;
       search().row(f32_reader_.Read(area.row, column, part.count, part.count), part.count, span,
-                   quantizer_.search, quantizer_.scale, quantizer_.element,
-                   factors_.zero_point + tile, codes_.scales + tile);
+                   encoder_.search, encoder_.scale, encoder_.element, factors_.zero_point + tile,
+                   codes_.scales + tile);
       column += part.count;
     }
     return true;
@@ -135,8 +130,8 @@ class ScaleFinder {
   std::uint64_t SearchTile(const Region& tile, const TileCodes& start) {
     tile_ = tile;
     const Unpacked zero_point =
-        has_range_ ? ZeroPointOf(quantizer_.rules, start.zero_point) : Unpacked{};
-    return search().tile({ReadPiece, this}, quantizer_.search, quantizer_.scale, quantizer_.element,
+        has_range_ ? ZeroPointOf(encoder_.rules, start.zero_point) : Unpacked{};
+    return search().tile({ReadPiece, this}, encoder_.search, encoder_.scale, encoder_.element,
                          static_cast<std::int32_t>(CodeOfValue(Type::kS32, zero_point)),
                          static_cast<std::uint32_t>(start.scale));
   }
@@ -164,7 +159,7 @@ class ScaleFinder {
   WindowCodes codes_;
   Factors factors_;
   std::byte piece_[kSearchPieceValues * kLaneBytes];
-  const Quantizer& quantizer_;
+  const Encoder& encoder_;
   const Matrix& matrix_;
   Region tile_ = {};
   bool searches_, has_range_;
@@ -172,31 +167,46 @@ class ScaleFinder {
 
 }  // namespace
 
-void ClearPadding(const Quantizer& quantizer, const Matrix& matrix) {
-  if (matrix.scale_order == ScaleOrder::k128x4) {
-    const std::size_t scale_rows = matrix.ScaleRow(matrix.rows - 1) + 1;
-    std::memset(matrix.scales, 0, RoundUp(scale_rows, 128) * RoundUp(matrix.scale_columns, 4));
+void ClearPadding(const Encoder& encoder, const Matrix& matrix) {
+  const Region& region = matrix.region;
+  if (matrix.scale_order == ScaleOrder::k128x4 && region.row == 0 && region.column == 0) {
+    // Only the padding, since other slices may have written their scales.
+    const std::size_t rows = RoundUp(matrix.scale_rows, 128),
+                      columns = RoundUp(matrix.scale_columns, 4);
+    for (std::size_t row = columns == matrix.scale_columns ? matrix.scale_rows : 0; row < rows;
+         ++row) {
+      for (std::size_t column = row < matrix.scale_rows ? matrix.scale_columns : 0;
+           column < columns; ++column) {
+        matrix.scales[matrix.ScaleIndex(row, column)] = std::byte{0};
+      }
+    }
   }
-  if (quantizer.has_zero_points() && quantizer.zero_point_bits < 8) {
-    const std::size_t count = (matrix.ScaleRow(matrix.rows - 1) + 1) * matrix.zero_point_stride;
-    std::memset(matrix.zero_points, 0, BytesBefore(count, quantizer.zero_point_bits));
+  if (encoder.has_zero_points() && encoder.zero_point_bits < 8) {
+    // The region has whole rows of tiles, or a part of the only one.
+    const std::size_t stride = matrix.zero_point_stride, bits = encoder.zero_point_bits;
+    const std::size_t first =
+        matrix.ScaleRow(region.row) * stride + region.column / matrix.tile_columns;
+    const std::size_t end =
+        matrix.ScaleRow(region.end_row - 1) * stride +
+        (region.end_column == matrix.columns ? stride : matrix.end_scale_column());
+    std::memset(matrix.zero_points + BytesBefore(first, bits), 0, BytesBefore(end - first, bits));
   }
 }
 
-void StoreTile(const Quantizer& quantizer, const Matrix& matrix, std::size_t scale_row,
+void StoreTile(const Encoder& encoder, const Matrix& matrix, std::size_t scale_row,
                std::size_t scale_column, const TileCodes& codes) {
-  ElementAccess(quantizer.scales)
+  ElementAccess(encoder.scales)
       .Write(matrix.scales, matrix.ScaleIndex(scale_row, scale_column), codes.scale);
-  if (!quantizer.has_zero_points()) return;
-  ElementAccess(quantizer.zero_points)
+  if (!encoder.has_zero_points()) return;
+  ElementAccess(encoder.zero_points)
       .Write(matrix.zero_points, scale_row * matrix.zero_point_stride + scale_column,
              codes.zero_point);
 }
 
-void StoreWindow(const Quantizer& quantizer, const Matrix& matrix, std::size_t scale_row,
+void StoreWindow(const Encoder& encoder, const Matrix& matrix, std::size_t scale_row,
                  std::size_t scale_column, std::size_t tiles, const WindowCodes& codes) {
   if (matrix.scale_order == ScaleOrder::kRowMajor) {
-    StoreCodes(quantizer.scales, quantizer.scale_bits, codes.scales, tiles, matrix.scales,
+    StoreCodes(encoder.scales, encoder.scale_bits, codes.scales, tiles, matrix.scales,
                matrix.ScaleIndex(scale_row, scale_column));
   } else {
     for (std::size_t i = 0; i < tiles; ++i) {
@@ -204,21 +214,21 @@ void StoreWindow(const Quantizer& quantizer, const Matrix& matrix, std::size_t s
           static_cast<std::byte>(codes.scales[i]);
     }
   }
-  if (!quantizer.has_zero_points()) return;
-  StoreCodes(quantizer.zero_points, quantizer.zero_point_bits, codes.zero_points, tiles,
+  if (!encoder.has_zero_points()) return;
+  StoreCodes(encoder.zero_points, encoder.zero_point_bits, codes.zero_points, tiles,
              matrix.zero_points, scale_row * matrix.zero_point_stride + scale_column);
 }
 
-void ComputeScalesIn(const Quantizer& quantizer, const Matrix& matrix, const Region& region) {
-  ScaleFinder finder(quantizer, matrix);
-  if (!finder.Open()) return ComputeScalesScalar(quantizer, matrix, region);
-  // The rows of transposed values share their lines, which a strip keeps in the cache.
+void ComputeScalesIn(const Encoder& encoder, const Matrix& matrix, const Region& region) {
+  ScaleFinder finder(encoder, matrix);
+  if (!finder.Open()) return ComputeScalesScalar(encoder, matrix, region);
+  // The rows of transposed values share their cache lines, which a strip keeps in the cache.
   const std::size_t span = matrix.tile_columns;
-  const std::size_t strip = matrix.value_step != 1 ? RoundUp(kStripColumns, span) : matrix.columns;
+  const std::size_t strip = matrix.is_transposed() ? RoundUp(kStripColumns, span) : matrix.columns;
   for (std::size_t start = region.column; start < region.end_column; start += strip) {
     const std::size_t end = std::min(start + strip, region.end_column);
-    for (std::size_t row = region.row; row < region.end_row; row += matrix.tile_rows) {
-      const std::size_t end_row = std::min(row + matrix.tile_rows, region.end_row);
+    for (std::size_t row = region.row, end_row = 0; row < region.end_row; row = end_row) {
+      end_row = matrix.EndOfTiles(row);
       for (std::size_t column = start; column < end;) {
         const Window window(span, column, end, SIZE_MAX);
         finder.Run({row, end_row, column, column + window.count}, window);
@@ -228,37 +238,9 @@ void ComputeScalesIn(const Quantizer& quantizer, const Matrix& matrix, const Reg
   }
 }
 
-void ComputeMatrixScales(const Quantizer& quantizer, const Matrix& matrix) {
-  ClearPadding(quantizer, matrix);
-  ComputeScalesIn(quantizer, matrix, matrix.all());
-}
-
-Unpacked LargestMagnitude(const ArrayView& values) {
-  const ScaleKernels* kernels = VectorKernels<ScaleKernels>(ActiveIsa());
-  const Encoding encoding = values.encoding;
-  if (kernels != nullptr && values.count != 0 &&
-      (encoding == Type::kBF16 || encoding == Type::kF32)) {
-    Extents extents;
-    kernels->scan[kMagnitude][encoding == Type::kBF16 ? kBF16Values : kF32Values](
-        values.bytes.data(), values.count, values.count, extents);
-    const Unpacked largest = ValueOfKey(extents.high[0]);
-    if (IsZeroOrFinite(largest)) return largest;
-  }
-  ChunkReader reader;
-  if (kernels != nullptr && FitsF32(encoding.type) && reader.Open(values, Type::kF32).ok()) {
-    std::uint32_t max = 0;
-    reader.ForEach([&](const std::byte* floats, std::size_t, std::size_t count) {
-      max = std::max(max, kernels->max_finite(floats, RoundUp(count, kBatchValues)));
-    });
-    return ValueOfCode(Type::kF32, max);
-  }
-  const ElementAccess access(encoding);
-  Unpacked largest;
-  for (std::size_t i = 0; i < values.count; ++i) {
-    const Unpacked size = Absolute(ValueOfCode(encoding.type, access.Read(values.bytes.data(), i)));
-    if (size.category == Category::kFinite && IsBelow(largest, size)) largest = size;
-  }
-  return RoundedTo(Type::kF64, largest);
+void ComputeMatrixScales(const Encoder& encoder, const Matrix& matrix) {
+  ClearPadding(encoder, matrix);
+  ComputeScalesIn(encoder, matrix, matrix.region);
 }
 
 }  // namespace numcast::internal

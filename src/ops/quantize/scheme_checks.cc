@@ -1,27 +1,16 @@
 #include "ops/quantize/scheme_checks.h"
 
-#include <algorithm>
-#include <cstdint>
+#include <cstdlib>
+#include <optional>
 
-#include "absl/strings/str_cat.h"
-#include "engine/chunks.h"
 #include "engine/errors.h"
+#include "numcast/internal/tile_rules.h"
 #include "numcast/scalar/traits.h"
 
 namespace numcast::internal {
 namespace {
 
 using Type = PrimitiveType;
-
-constexpr bool AgreesWithCodecs() {
-  std::size_t agreeing = 0;
-  for (const GgmlFormat& format : kGgmlFormats) {
-    const Scheme scheme = SchemeFromName(format.name).value_or(Scheme{});
-    if (scheme == GgmlScheme(format.code, format.block_values, format.block_bytes)) ++agreeing;
-  }
-  return agreeing == kGgmlFormatCount;
-}
-static_assert(AgreesWithCodecs(), "give each codec its row in kNamedSchemes");
 
 template <typename... Pieces>
 absl::Status Refuse(const Pieces&... pieces) {
@@ -120,38 +109,14 @@ absl::Status CheckZeroPoints(const Scheme& scheme) {
   return absl::OkStatus();
 }
 
-// a * b + c, or false if that is more than any array can have.
-bool Count(std::size_t a, std::size_t b, std::size_t c, std::size_t& count) {
-  constexpr std::size_t kMost = PTRDIFF_MAX, kSurelyFits = std::size_t{1} << (4 * sizeof a - 1);
-  count = a * b + c;
-  return (a | b | c) < kSurelyFits || (c <= kMost && (b == 0 || a <= (kMost - c) / b));
-}
-
-absl::Status CheckStride(const char* role, std::size_t stride, std::size_t length,
-                         std::size_t bits) {
-  if (stride != 0 && stride < length) {
-    return InvalidArgument(role, ": the stride ", stride, " is less than a row of ", length);
-  }
-  if (stride % 8 * bits % 8 == 0) return absl::OkStatus();
-  return InvalidArgument(role, ": with a stride of ", stride, " and ", bits,
-                         " bits each, rows would start inside a byte");
-}
-
-std::size_t TilesIn(std::size_t length, std::size_t tile) {
-  return tile >= length ? 1 : (length - 1) / tile + 1;
-}
-
 }  // namespace
 
 absl::Status CheckScheme(const Scheme& scheme) {
-  if (scheme.ggml_type != 0) {
-    const GgmlFormat* format = FindGgmlFormat(scheme.ggml_type);
-    if (format == nullptr)
-      return Refuse("ggml's type ", scheme.ggml_type, " is not one that numcast has");
-    if (scheme == GgmlScheme(format->code, format->block_values, format->block_bytes)) {
-      return absl::OkStatus();
-    }
-    return Refuse("ggml defines all of ", format->name,
+  if (!HasScales(scheme)) {
+    const std::optional<Scheme> row = SchemeFromGgmlType(scheme.ggml_type);
+    if (!row) return Refuse("ggml's type ", scheme.ggml_type, " is not one that numcast has");
+    if (scheme == *row) return absl::OkStatus();
+    return Refuse("ggml defines all of ", ToString(*row),
                   ", so its rule, quotient and layout cannot be changed");
   }
   NUMCAST_RETURN_IF_ERROR(CheckEnums(scheme));
@@ -166,7 +131,7 @@ absl::Status CheckScheme(const Scheme& scheme) {
 }
 
 absl::Status CheckComputable(const Scheme& scheme) {
-  if (scheme.ggml_type != 0) return absl::OkStatus();
+  if (!HasScales(scheme)) return absl::OkStatus();
   if (BitWidth(scheme.element) > 16 || MaxBits(scheme.element) == 0) {
     return Refuse("the scales of ", scheme.element, " elements cannot be computed; give them");
   }
@@ -197,64 +162,6 @@ absl::Status CheckComputable(const Scheme& scheme) {
                            (IsInteger(type) || MantissaBits(type) + 1 >= BitWidth(scheme.element));
   if (holds_all) return absl::OkStatus();
   return Refuse(type, " cannot hold every computed zero point of ", scheme.element, " elements");
-}
-
-// By the code, since a comparison of floats would follow the caller's flush-to-zero mode.
-absl::Status CheckTensorScale(float tensor_scale) {
-  if (ToBits(tensor_scale) != 0 && ToBits(tensor_scale) <= MaxBits(Type::kF32))
-    return absl::OkStatus();
-  return InvalidArgument("the tensor scale must be positive and finite, not ",
-                         absl::StrCat(tensor_scale));
-}
-
-absl::Status CountItems(const Scheme& scheme, const MatrixShape& shape, std::size_t value_bits,
-                        std::size_t element_bits, std::size_t zero_point_bits, Counts& counts) {
-  const SchemeLayout& layout = scheme.layout;
-  const std::size_t rows = layout.transposed ? shape.columns : shape.rows;
-  const std::size_t columns = layout.transposed ? shape.rows : shape.columns;
-  if (rows == 0 || columns == 0) return absl::OkStatus();
-  const auto too_large = [&] {
-    return InvalidArgument("a matrix of ", shape.rows, " x ", shape.columns, " is too large");
-  };
-  NUMCAST_RETURN_IF_ERROR(CheckStride("values", shape.value_stride, shape.columns, value_bits));
-  if (!Count(shape.rows - 1, std::max(shape.value_stride, shape.columns), shape.columns,
-             counts.values)) {
-    return too_large();
-  }
-
-  const std::size_t span = scheme.tile.columns;
-  const bool has_gaps = shape.value_stride > shape.columns || shape.element_stride > columns;
-  const bool needs_whole_tiles =
-      scheme.ggml_type != 0 || (scheme.tile.crosses_rows && (has_gaps || layout.transposed));
-  if (needs_whole_tiles && columns % span != 0) {
-    return InvalidArgument("rows of ", columns, " values are not whole blocks of ", span,
-                           ", which ", ToString(scheme), " needs",
-                           scheme.ggml_type != 0 ? "" : " in this layout");
-  }
-  std::size_t row_items = columns;
-  if (scheme.ggml_type != 0 && !Count(columns / span, scheme.block_bytes, 0, row_items)) {
-    return too_large();
-  }
-  NUMCAST_RETURN_IF_ERROR(CheckStride("elements", shape.element_stride, row_items, element_bits));
-  if (!Count(rows - 1, std::max(shape.element_stride, row_items), row_items, counts.elements)) {
-    return too_large();
-  }
-  if (scheme.ggml_type != 0) return absl::OkStatus();
-
-  counts.scale_rows = scheme.tile.crosses_rows ? 1 : TilesIn(rows, scheme.tile.rows);
-  counts.scale_columns = TilesIn(scheme.tile.crosses_rows ? rows * columns : columns, span);
-  const bool is_128x4 = layout.scale_order == ScaleOrder::k128x4;
-  const std::size_t zero_point_stride = layout.pads_zero_point_rows
-                                            ? PaddedRowLength(counts.scale_columns, zero_point_bits)
-                                            : counts.scale_columns;
-  if (!Count(is_128x4 ? RoundUp(counts.scale_rows, 128) : counts.scale_rows,
-             is_128x4 ? RoundUp(counts.scale_columns, 4) : counts.scale_columns, 0,
-             counts.scales) ||
-      !Count(counts.scale_rows, scheme.zero_point == ZeroPoint::kNone ? 0 : zero_point_stride, 0,
-             counts.zero_points)) {
-    return too_large();
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace numcast::internal

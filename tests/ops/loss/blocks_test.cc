@@ -15,15 +15,15 @@ using Type = PrimitiveType;
 // Blocks, and what each of their elements stands for.
 class Blocks {
  public:
-  Blocks(BlockFormat format, std::size_t count, const BlockOptions& options)
+  Blocks(const Scheme& format, std::size_t count, const FlatCase& options)
       : format_(format),
         options_(options),
         elements_(count),
         scales_(ScaleCount(format, count, options.row_length)) {}
 
   void Quantize(ArrayView values) {
-    ASSERT_TRUE(IsOk(QuantizeBlocks(format_, values, ViewOf(Element(), elements_),
-                                    ViewOf(ScaleType(format_), scales_), options_)));
+    ASSERT_TRUE(IsOk(QuantizeFlat(format_, values, ViewOf(Element(), elements_),
+                                  ViewOf(format_.scale, scales_), options_)));
   }
 
   // Any elements, under scales from `least` up to `most`.
@@ -39,7 +39,7 @@ class Blocks {
     Codes codes;
     for (const std::byte code : elements_) codes.push_back(std::to_integer<std::uint64_t>(code));
     packed_ = Encode(encoding, codes);
-    return MatrixOf(format_, {encoding, packed_, codes.size()}, ViewOf(ScaleType(format_), scales_),
+    return MatrixOf(format_, {encoding, packed_, codes.size()}, ViewOf(format_.scale, scales_),
                     options_.row_length, options_.tensor_scale);
   }
 
@@ -49,7 +49,7 @@ class Blocks {
 
   void AddLoss(double x, std::size_t i, ExpectedLoss& expected) const {
     const double max = ValueOf(Element(), MaxBits(Element()));
-    const double ceiling = std::ldexp(Unit(MaxBits(ScaleType(format_))), std::ilogb(max) + 1);
+    const double ceiling = std::ldexp(Unit(MaxBits(format_.scale)), std::ilogb(max) + 1);
     expected.Add({x}, {Value(i)}, std::abs(x) >= ceiling, std::abs(x) > max * Quantum(i));
   }
 
@@ -58,41 +58,40 @@ class Blocks {
     return {{type, ByteOrder::kNative, Packing::kOnePerByte}, absl::MakeSpan(bytes), bytes.size()};
   }
 
-  Type Element() const { return ElementType(format_); }
+  Type Element() const { return format_.element; }
 
   double Unit(std::uint64_t scale) const {
-    return ValueOf(ScaleType(format_), scale) * options_.tensor_scale /
-           (IsFloat(Element()) ? 1 : 64);
+    return ValueOf(format_.scale, scale) * options_.tensor_scale / (IsFloat(Element()) ? 1 : 64);
   }
 
   double Quantum(std::size_t i) const {
     const std::size_t row = options_.row_length != 0 ? options_.row_length : elements_.size();
-    const std::size_t size = BlockSize(format_);
+    const std::size_t size = format_.tile.columns;
     const std::size_t block = i / row * ((row + size - 1) / size) + i % row / size;
     return Unit(std::to_integer<std::uint64_t>(scales_[block]));
   }
 
-  BlockFormat format_;
-  BlockOptions options_;
+  Scheme format_;
+  FlatCase options_;
   std::vector<std::byte> elements_, scales_, packed_;
 };
 
 class BlockLoss : public testing::Test {
  protected:
-  BlockOptions AnyOptions(BlockFormat format) {
-    BlockOptions options;
+  FlatCase AnyOptions(const Scheme& format) {
+    FlatCase options;
     options.row_length = random_.OneOf(std::array<std::size_t, 5>{1, 7, 32, 45, 531});
-    if (format == BlockFormat::kNvFp4) {
+    if (format == kNvFp4) {
       options.tensor_scale = random_.OneOf(std::array{1.0f, 0.0123f, 3e-44f, 3e38f});
     } else {
-      options.scale_rule = random_.OneOf(kAllScaleRules);
+      options.scale_rule = random_.OneOf(kMxRules);
     }
     if (random_.Below(3) == 0) options.rounding = random_.OneOf(EveryMode(Type::kF32)).rounding;
     return options;
   }
 
   // Under half of them pass the end of a chunk.
-  std::size_t AnyCount(const BlockOptions& options) {
+  std::size_t AnyCount(const FlatCase& options) {
     return options.row_length * (1 + random_.Below(3) * 600 / options.row_length);
   }
 
@@ -100,9 +99,9 @@ class BlockLoss : public testing::Test {
     return random_.OneOf(std::array{Packing::kLowFirst, Packing::kHighFirst, Packing::kOnePerByte});
   }
 
-  Blocks AnyBlocks(BlockFormat format, std::size_t count, const BlockOptions& options) {
+  Blocks AnyBlocks(const Scheme& format, std::size_t count, const FlatCase& options) {
     Blocks blocks(format, count, options);
-    const std::size_t one = format == BlockFormat::kNvFp4 ? 0x38 : 127;
+    const std::size_t one = format == kNvFp4 ? 0x38 : 127;
     if (random_.Below(3) == 0) {
       blocks.Fill(random_, 0, 255);
     } else {
@@ -115,16 +114,16 @@ class BlockLoss : public testing::Test {
 };
 
 TEST_F(BlockLoss, DequantizeRoundsOnceToEveryType) {
-  for (const BlockFormat format : kAllBlockFormats) {
+  for (const Scheme& format : kMxAndNvSchemes) {
     for (const Type to : kAllPrimitiveTypes) {
-      for (int trial = 0; trial < (format == BlockFormat::kNvFp4 ? 4 : 1); ++trial) {
-        const BlockOptions layout = AnyOptions(format);
+      for (int trial = 0; trial < (format == kNvFp4 ? 4 : 1); ++trial) {
+        const FlatCase layout = AnyOptions(format);
         const std::size_t count = AnyCount(layout);
         Blocks blocks = AnyBlocks(format, count, layout);
         const QuantizedMatrix view = blocks.View(AnyPacking());
         const CastOptions options = random_.OneOf(EveryMode(to));
         if (ThinnedOut(10)) continue;
-        SCOPED_TRACE(testing::Message() << Name(format) << " to " << Name(to));
+        SCOPED_TRACE(testing::Message() << ToString(format) << " to " << Name(to));
         ExpectedLoss expected;
         Codes codes;
         const Type part = PartType(to);
@@ -158,7 +157,7 @@ TEST_F(BlockLoss, DequantizeRoundsOnceToEveryType) {
 TEST_F(BlockLoss, DequantizeSaturatesInfiniteElements) {
   const std::vector<Float8E5M2> elements(2048, FromBits<Float8E5M2>(0x7c));
   const std::vector<Float8E8M0FNU> scales(64, FromBits<Float8E8M0FNU>(127));
-  const QuantizedMatrix blocks = MatrixOf(BlockFormat::kMxFp8E5M2, elements, scales);
+  const QuantizedMatrix blocks = MatrixOf(kMxFp8E5M2, elements, scales);
   for (const Type to : {Type::kF32, Type::kBF16}) {
     const Array expected(to, Codes(2048, MaxBits(to)));
     ForEachBackend([&] {
@@ -169,32 +168,14 @@ TEST_F(BlockLoss, DequantizeSaturatesInfiniteElements) {
   }
 }
 
-TEST_F(BlockLoss, DequantizeBlocksIgnoresTheRoundingOfItsOptions) {
-  BlockOptions options;
-  options.tensor_scale = 0.0123f;
-  options.rounding = Rounding::kUp;
-  Blocks blocks(BlockFormat::kNvFp4, 64, options);
-  blocks.Fill(random_, 0x30, 0x40);
-  Codes nearest;
-  for (std::size_t i = 0; i < 64; ++i) nearest.push_back(CodeOf(Type::kBF16, blocks.Value(i)));
-  const Array expected(Type::kBF16, nearest);
-  const QuantizedMatrix view = blocks.View();
-  ForEachBackend([&] {
-    Array actual = expected.Blank();
-    ASSERT_TRUE(IsOk(DequantizeBlocks(BlockFormat::kNvFp4, view.parts.elements, *view.parts.scales,
-                                      actual.Out(), options)));
-    EXPECT_TRUE(SameBytes(actual, expected));
-  });
-}
-
 TEST_F(BlockLoss, OfQuantizingMatchesTheOracle) {
   std::mt19937 engine(1);
   std::normal_distribution<double> normal;
   Counts seen = {};
-  for (const BlockFormat format : kAllBlockFormats) {
+  for (const Scheme& format : kMxAndNvSchemes) {
     for (int trial = 0; trial < 40; ++trial) {
-      SCOPED_TRACE(testing::Message() << Name(format) << ", trial " << trial);
-      const BlockOptions options = AnyOptions(format);
+      SCOPED_TRACE(testing::Message() << ToString(format) << ", trial " << trial);
+      const FlatCase options = AnyOptions(format);
       const Type type = random_.OneOf(std::array{Type::kF32, Type::kBF16, Type::kF16, Type::kF64});
       const double size = random_.OneOf(std::array{0.02, 1.0, 1e3, 1e-40, 1e38, 1e42, 1e-300, 0.0});
       Codes codes(AnyCount(options));
@@ -212,7 +193,7 @@ TEST_F(BlockLoss, OfQuantizingMatchesTheOracle) {
       for (std::size_t i = 0; i < codes.size(); ++i)
         blocks.AddLoss(ValueOf(type, codes[i]), i, expected);
       expected.Check([&] { return MeasureLoss(values.In(), view); },
-                     [&] { return ScreenLoss(values.In(), view, RulesIn(options)); });
+                     [&] { return ScreenLoss(values.In(), view, options.options()); });
       ASSERT_FALSE(HasFailure());
     }
   }
@@ -221,15 +202,14 @@ TEST_F(BlockLoss, OfQuantizingMatchesTheOracle) {
 
 // The screen's worst block has one large value, and others that just vanish or just do not.
 TEST_F(BlockLoss, ScreenHoldsForTheWorstBlocks) {
-  for (const BlockFormat format :
-       {BlockFormat::kMxFp4, BlockFormat::kNvFp4, BlockFormat::kMxFp6E2M3}) {
+  for (const Scheme& format : {kMxFp4, kNvFp4, kMxFp6E2M3}) {
     for (int trial = 0; trial < 1500; ++trial) {
-      BlockOptions options = AnyOptions(format);
+      FlatCase options = AnyOptions(format);
       options.row_length = 0;
       options.tensor_scale = 1;
-      const float unit = std::ldexp(1.0f, format == BlockFormat::kNvFp4 ? trial % 20 - 11 : 0);
+      const float unit = std::ldexp(1.0f, format == kNvFp4 ? trial % 20 - 11 : 0);
       const float small = random_.OneOf(std::array{1e-6f, 0.0625f, 0.25f, 0.2501f, 0.4999f});
-      std::vector<float> values(BlockSize(format), unit * small);
+      std::vector<float> values(format.tile.columns, unit * small);
       values[0] = unit * random_.OneOf(std::array{2.001f, 3.001f, 3.5f, 4.0f, 5.0f, 7.5f, 7.999f});
       if (ThinnedOut()) continue;
       Blocks blocks(format, values.size(), options);
@@ -238,15 +218,14 @@ TEST_F(BlockLoss, ScreenHoldsForTheWorstBlocks) {
       ExpectedLoss expected;
       for (std::size_t i = 0; i < values.size(); ++i) blocks.AddLoss(values[i], i, expected);
       expected.Check([&] { return MeasureLoss(values, view); },
-                     [&] { return ScreenLoss(values, view, RulesIn(options)); });
-      ASSERT_FALSE(HasFailure()) << Name(format) << ": " << values[0] << ", " << values[1];
+                     [&] { return ScreenLoss(values, view, options.options()); });
+      ASSERT_FALSE(HasFailure()) << ToString(format) << ": " << values[0] << ", " << values[1];
     }
   }
 }
 
 TEST_F(BlockLoss, ScreenSeesBlocksThatVanishUnderTheLeastScale) {
-  for (const auto& [format, least_scale] :
-       {std::pair(BlockFormat::kMxFp4, 0x1p-127), {BlockFormat::kNvFp4, 0x1p-9}}) {
+  for (const auto& [format, least_scale] : {std::pair(kMxFp4, 0x1p-127), {kNvFp4, 0x1p-9}}) {
     std::vector<double> values(4096, least_scale / 4);
     values[0] = least_scale * 12;
     Blocks blocks(format, values.size(), {});
@@ -263,25 +242,25 @@ TEST_F(BlockLoss, UsualWeightsAreScreenedBothWays) {
   std::vector<float> weights(4096);
   for (float& weight : weights) weight = normal(engine);
   std::vector<BFloat16> back(weights.size());
-  for (const BlockFormat format : kAllBlockFormats) {
-    BlockOptions options;
-    if (format == BlockFormat::kNvFp4) options.tensor_scale = NvFp4TensorScale(weights).value_or(1);
+  for (const Scheme& format : kMxAndNvSchemes) {
+    FlatCase options;
+    if (format == kNvFp4) options.tensor_scale = NvFp4TensorScale(weights).value_or(1);
     Blocks blocks(format, weights.size(), options);
     blocks.Quantize(weights);
     const QuantizedMatrix view = blocks.View();
     ASSERT_TRUE(IsOk(Decode(view, back)));
-    EXPECT_TRUE(ScreenLoss(weights, view, RulesIn(options)).value_or(Loss{}).screened)
-        << Name(format);
-    EXPECT_TRUE(ScreenLoss(view, back).value_or(Loss{}).screened) << Name(format);
+    EXPECT_TRUE(ScreenLoss(weights, view, options.options()).value_or(Loss{}).screened)
+        << ToString(format);
+    EXPECT_TRUE(ScreenLoss(view, back).value_or(Loss{}).screened) << ToString(format);
   }
 }
 
 TEST_F(BlockLoss, BetweenFormatsIsThatOfTheExactValues) {
-  for (const BlockFormat from : kAllBlockFormats) {
-    for (const BlockFormat to : kAllBlockFormats) {
-      SCOPED_TRACE(testing::Message() << Name(from) << " to " << Name(to));
-      const BlockOptions layout = AnyOptions(from);
-      BlockOptions options = AnyOptions(to);
+  for (const Scheme& from : kMxAndNvSchemes) {
+    for (const Scheme& to : kMxAndNvSchemes) {
+      SCOPED_TRACE(testing::Message() << ToString(from) << " to " << ToString(to));
+      const FlatCase layout = AnyOptions(from);
+      FlatCase options = AnyOptions(to);
       options.row_length = layout.row_length;
       const std::size_t count = AnyCount(layout);
       Blocks source = AnyBlocks(from, count, layout), result(to, count, options);
@@ -300,7 +279,7 @@ TEST_F(BlockLoss, BetweenFormatsIsThatOfTheExactValues) {
       ExpectedLoss expected;
       for (std::size_t i = 0; i < count; ++i) result.AddLoss(source.Value(i), i, expected);
       expected.Check([&] { return MeasureLoss(exact.In(), result_view); },
-                     [&] { return ScreenLoss(exact.In(), result_view, RulesIn(options)); });
+                     [&] { return ScreenLoss(exact.In(), result_view, options.options()); });
     }
   }
 }
@@ -353,19 +332,19 @@ TEST_F(BlockLoss, CountsWhatAGgmlTypeCannotReach) {
 }
 
 TEST_F(BlockLoss, ExactValueTypeIsF32UpToItsRange) {
-  const auto type_under = [&](BlockFormat format, std::size_t scale) {
+  const auto type_under = [&](const Scheme& format, std::size_t scale) {
     Blocks blocks(format, 64, {});
     blocks.Fill(random_, scale, scale);
     return ExactValueType(blocks.View()).value_or(Type::kU8);
   };
-  EXPECT_EQ(type_under(BlockFormat::kMxFp4, 127 + 125), Type::kF32);
-  EXPECT_EQ(type_under(BlockFormat::kMxFp4, 127 + 126), Type::kF64);
-  EXPECT_EQ(type_under(BlockFormat::kMxInt8, 127 + 126), Type::kF32);
-  EXPECT_EQ(type_under(BlockFormat::kMxInt8, 127 + 127), Type::kF64);
+  EXPECT_EQ(type_under(kMxFp4, 127 + 125), Type::kF32);
+  EXPECT_EQ(type_under(kMxFp4, 127 + 126), Type::kF64);
+  EXPECT_EQ(type_under(kMxInt8, 127 + 126), Type::kF32);
+  EXPECT_EQ(type_under(kMxInt8, 127 + 127), Type::kF64);
 }
 
 TEST_F(BlockLoss, NoValuesLoseNothing) {
-  Blocks blocks(BlockFormat::kNvFp4, 0, {});
+  Blocks blocks(kNvFp4, 0, {});
   const QuantizedMatrix view = blocks.View();
   std::vector<double> none;
   EXPECT_TRUE(IsOk(Decode(view, none)));
@@ -376,7 +355,7 @@ TEST_F(BlockLoss, NoValuesLoseNothing) {
 }
 
 TEST_F(BlockLoss, RefusesBadArguments) {
-  Blocks blocks(BlockFormat::kMxFp4, 64, {});
+  Blocks blocks(kMxFp4, 64, {});
   const QuantizedMatrix good = blocks.View();
   QuantizedMatrix bad = good;
   bad.shape = {4, 16};

@@ -6,38 +6,40 @@
 #include <random>
 #include <vector>
 
-#include "numcast/block_scaled.h"
 #include "numcast/ggml_blocks.h"
 #include "numcast/scalar/value.h"
 #include "ops/quantize/arrays.h"
 #include "support/environment.h"
 #include "support/matchers.h"
+#include "support/matrices.h"
 
 namespace numcast::test {
 namespace {
 
-using Format = BlockFormat;
 using Type = PrimitiveType;
 
 // From the MX specification and NVIDIA's description of NVFP4.
 struct Facts {
-  Format format;
+  Scheme format;
   Type element, scale;
   std::size_t block;
   double max;
   int mantissa_bits;
   double unit = 1;
-  bool is_nv() const { return format == Format::kNvFp4; }
+  bool is_nv() const { return format == kNvFp4; }
 };
-const Facts kFacts[] = {{Format::kMxFp8E4M3, Type::kF8E4M3FN, Type::kF8E8M0FNU, 32, 448, 3},
-                        {Format::kMxFp8E5M2, Type::kF8E5M2, Type::kF8E8M0FNU, 32, 57344, 2},
-                        {Format::kMxFp6E2M3, Type::kF6E2M3FN, Type::kF8E8M0FNU, 32, 7.5, 3},
-                        {Format::kMxFp6E3M2, Type::kF6E3M2FN, Type::kF8E8M0FNU, 32, 28, 2},
-                        {Format::kMxFp4, Type::kF4E2M1FN, Type::kF8E8M0FNU, 32, 6, 1},
-                        {Format::kMxInt8, Type::kS8, Type::kF8E8M0FNU, 32, 127. / 64, 6, 1. / 64},
-                        {Format::kNvFp4, Type::kF4E2M1FN, Type::kF8E4M3FN, 16, 6, 1}};
+const Facts kFacts[] = {{kMxFp8E4M3, Type::kF8E4M3FN, Type::kF8E8M0FNU, 32, 448, 3},
+                        {kMxFp8E5M2, Type::kF8E5M2, Type::kF8E8M0FNU, 32, 57344, 2},
+                        {kMxFp6E2M3, Type::kF6E2M3FN, Type::kF8E8M0FNU, 32, 7.5, 3},
+                        {kMxFp6E3M2, Type::kF6E3M2FN, Type::kF8E8M0FNU, 32, 28, 2},
+                        {kMxFp4, Type::kF4E2M1FN, Type::kF8E8M0FNU, 32, 6, 1},
+                        {kMxInt8, Type::kS8, Type::kF8E8M0FNU, 32, 127. / 64, 6, 1. / 64},
+                        {kNvFp4, Type::kF4E2M1FN, Type::kF8E4M3FN, 16, 6, 1}};
 
-const Facts& FactsOf(Format format) { return kFacts[static_cast<int>(format)]; }
+const Facts& FactsOf(const Scheme& format) {
+  return *std::find_if(std::begin(kFacts), std::end(kFacts),
+                       [&](const Facts& facts) { return facts.format == format; });
+}
 
 // Calls visit(first, end) for each block.
 template <typename Visit>
@@ -50,11 +52,16 @@ void ForEachBlock(const Facts& facts, std::size_t count, std::size_t row, const 
   }
 }
 
-std::uint64_t ExpectedScale(const Facts& facts, double amax, const BlockOptions& options) {
+std::uint64_t ExpectedScale(const Facts& facts, double amax, Type values, const FlatCase& options) {
   if (!std::isfinite(amax)) return facts.is_nv() ? 0x7f : 0xff;
   if (facts.is_nv()) {
     const double scale = OddQuotient(amax, 6.0 * options.tensor_scale);
-    return CodeOf(facts.scale, std::clamp(scale, 0x1p-9, 448.0));
+    const std::uint64_t code = CodeOf(facts.scale, std::clamp(scale, 0x1p-9, 448.0));
+    const double top = 6.0 * ValueOf(facts.scale, code) * options.tensor_scale;
+    if (std::isfinite(ValueOf(values, CodeOf(values, top)))) return code;
+    // The largest scale under which 6 stays within the values' type.
+    const double most = OddQuotient(ValueOf(values, MaxBits(values)), 6.0 * options.tensor_scale);
+    return CodeOf(facts.scale, std::clamp(most, 0x1p-9, 448.0), Rounding::kDown);
   }
   if (amax == 0) return 0;
   if (options.scale_rule == ScaleRule::kEven) {
@@ -71,8 +78,8 @@ struct Quantized {
   Codes elements, scales;
 };
 
-Quantized ExpectedBlocks(const Facts& facts, const std::vector<double>& values,
-                         const BlockOptions& options) {
+Quantized ExpectedBlocks(const Facts& facts, const std::vector<double>& values, Type type,
+                         const FlatCase& options) {
   Quantized result;
   const Rounding rounding =
       options.rounding == Rounding::kDefault ? Rounding::kNearestEven : options.rounding;
@@ -81,7 +88,7 @@ Quantized ExpectedBlocks(const Facts& facts, const std::vector<double>& values,
     for (std::size_t i = first; i < end; ++i) {
       amax = std::isnan(values[i]) ? HUGE_VAL : std::max(amax, std::abs(values[i]));
     }
-    result.scales.push_back(ExpectedScale(facts, amax, options));
+    result.scales.push_back(ExpectedScale(facts, amax, type, options));
     const double scale = ValueOf(facts.scale, result.scales.back()) * options.tensor_scale;
     for (std::size_t i = first; i < end; ++i) {
       const double quotient =
@@ -94,15 +101,16 @@ Quantized ExpectedBlocks(const Facts& facts, const std::vector<double>& values,
   return result;
 }
 
-void CheckQuantize(const Facts& facts, Encoding from, const Codes& codes,
-                   const BlockOptions& options, Packing packing = Packing::kDefault) {
-  SCOPED_TRACE(testing::Message() << ToString(from) << " to " << Name(facts.format) << ", "
-                                  << Name(options.scale_rule) << ", " << Name(options.rounding)
-                                  << ", rows of " << options.row_length << ", count "
-                                  << codes.size() << ", tensor scale " << options.tensor_scale);
+void CheckQuantize(const Facts& facts, Encoding from, const Codes& codes, const FlatCase& options,
+                   Packing packing = Packing::kDefault) {
+  SCOPED_TRACE(testing::Message() << ToString(from) << " to " << ToString(facts.format) << ", "
+                                  << Name(options.scale_rule.value_or(facts.format.scale_rule))
+                                  << ", " << Name(options.rounding) << ", rows of "
+                                  << options.row_length << ", count " << codes.size()
+                                  << ", tensor scale " << options.tensor_scale);
   std::vector<double> values;
   for (const std::uint64_t code : codes) values.push_back(ValueOf(from.type, code));
-  const Quantized expected = ExpectedBlocks(facts, values, options);
+  const Quantized expected = ExpectedBlocks(facts, values, from.type, options);
   const Array input(from, codes);
   const Array want_elements({facts.element, ByteOrder::kNative, packing}, expected.elements);
   const Array want_scales(facts.scale, expected.scales);
@@ -112,7 +120,7 @@ void CheckQuantize(const Facts& facts, Encoding from, const Codes& codes,
     {
       const HostileFloatMode mode;
       ASSERT_TRUE(
-          IsOk(QuantizeBlocks(facts.format, input.In(), elements.Out(), scales.Out(), options)));
+          IsOk(QuantizeFlat(facts.format, input.In(), elements.Out(), scales.Out(), options)));
     }
     EXPECT_TRUE(SameBytes(scales, want_scales));
     EXPECT_TRUE(SameBytes(elements, want_elements));
@@ -120,10 +128,11 @@ void CheckQuantize(const Facts& facts, Encoding from, const Codes& codes,
 }
 
 void CheckDequantize(const Facts& facts, const Quantized& blocks, Encoding to,
-                     const BlockOptions& options, Packing packing = Packing::kDefault) {
-  SCOPED_TRACE(testing::Message() << Name(facts.format) << " to " << ToString(to) << ", rows of "
-                                  << options.row_length << ", count " << blocks.elements.size()
-                                  << ", tensor scale " << options.tensor_scale);
+                     const FlatCase& options, Packing packing = Packing::kDefault) {
+  SCOPED_TRACE(testing::Message() << ToString(facts.format) << " to " << ToString(to)
+                                  << ", rows of " << options.row_length << ", count "
+                                  << blocks.elements.size() << ", tensor scale "
+                                  << options.tensor_scale);
   Codes expected;
   std::size_t block = 0;
   ForEachBlock(
@@ -142,7 +151,7 @@ void CheckDequantize(const Facts& facts, const Quantized& blocks, Encoding to,
     {
       const HostileFloatMode mode;
       ASSERT_TRUE(
-          IsOk(DequantizeBlocks(facts.format, elements.In(), scales.In(), values.Out(), options)));
+          IsOk(DequantizeFlat(facts.format, elements.In(), scales.In(), values.Out(), options)));
     }
     EXPECT_TRUE(SameBytes(values, want));
   });
@@ -151,9 +160,9 @@ void CheckDequantize(const Facts& facts, const Quantized& blocks, Encoding to,
 // Blocks whose maximum lies on or beside an edge of a scale rule, and whose other values lie on or
 // beside the elements and their midpoints. With `extremes`, the blocks span the type's whole range
 // and some are not finite; without, they suit the fused kernels.
-Codes HardBlocks(const Facts& facts, Type type, std::size_t count, const BlockOptions& options,
+Codes HardBlocks(const Facts& facts, Type type, std::size_t count, const FlatCase& options,
                  bool extremes) {
-  std::mt19937_64 random(count + static_cast<unsigned>(facts.format));
+  std::mt19937_64 random(count + static_cast<unsigned>(facts.element));
   const auto pick = [&](int low, int high) {
     return low + static_cast<int>(random() % static_cast<unsigned>(high - low + 1));
   };
@@ -175,8 +184,9 @@ Codes HardBlocks(const Facts& facts, Type type, std::size_t count, const BlockOp
     }
     const std::uint64_t amax =
         pick(0, 19) == 0 ? 0 : beside(std::ldexp(edges[pick(0, 4)], exponent));
-    const double scale = ValueOf(facts.scale, ExpectedScale(facts, ValueOf(type, amax), options)) *
-                         options.tensor_scale * facts.unit;
+    const double scale =
+        ValueOf(facts.scale, ExpectedScale(facts, ValueOf(type, amax), type, options)) *
+        options.tensor_scale * facts.unit;
     for (std::size_t i = first; i < end; ++i) {
       const std::uint64_t below = random() % MaxBits(facts.element);
       const double element = ValueOf(facts.element, below);
@@ -208,33 +218,31 @@ Quantized RandomBlocks(const Facts& facts, std::size_t count, std::size_t row_le
 const float kTensorScales[] = {1, 0.1f, 3, 0x1.fffffep-20f, 0x1.234p-138f, 0x1.7ffffep120f};
 
 // Each scale rule of an MX format, or several tensor scales.
-std::vector<BlockOptions> VariantsOf(const Facts& facts) {
-  std::vector<BlockOptions> variants;
+std::vector<FlatCase> VariantsOf(const Facts& facts) {
+  std::vector<FlatCase> variants;
   if (facts.is_nv()) {
     for (const float scale : kTensorScales) variants.emplace_back().tensor_scale = scale;
   } else {
-    for (const ScaleRule rule : kAllScaleRules) variants.emplace_back().scale_rule = rule;
+    for (const ScaleRule rule : kMxRules) variants.emplace_back().scale_rule = rule;
   }
   return variants;
 }
 
-TEST(BlockFormat, DescribesItself) {
+TEST(BlockSchemes, HaveTheirSpecifiedTypes) {
   for (const Facts& facts : kFacts) {
-    EXPECT_EQ(ElementType(facts.format), facts.element);
-    EXPECT_EQ(ScaleType(facts.format), facts.scale);
-    EXPECT_EQ(BlockSize(facts.format), facts.block);
-    EXPECT_EQ(BlockFormatFromName(Name(facts.format)), facts.format);
+    EXPECT_EQ(facts.format.element, facts.element);
+    EXPECT_EQ(facts.format.scale, facts.scale);
+    EXPECT_EQ(facts.format.tile.columns, facts.block);
   }
-  EXPECT_EQ(BlockFormatFromName("invalid"), std::nullopt);
-  EXPECT_EQ(ScaleCount(Format::kMxFp4, 0), 0u);
-  EXPECT_EQ(ScaleCount(Format::kMxFp4, 99), 4u);
-  EXPECT_EQ(ScaleCount(Format::kMxFp4, 99, 33), 6u);
-  EXPECT_EQ(ScaleCount(Format::kNvFp4, SIZE_MAX), SIZE_MAX / 16 + 1);
+  EXPECT_EQ(ScaleCount(kMxFp4, 0), 0u);
+  EXPECT_EQ(ScaleCount(kMxFp4, 99), 4u);
+  EXPECT_EQ(ScaleCount(kMxFp4, 99, 33), 6u);
+  EXPECT_EQ(ScaleCount(kNvFp4, SIZE_MAX), SIZE_MAX / 16 + 1);
 }
 
-TEST(QuantizeBlocks, RoundsOnceUnderEveryScaleRule) {
+TEST(QuantizingBlocks, RoundsOnceUnderEveryScaleRule) {
   for (const Facts& facts : kFacts) {
-    for (const BlockOptions& options : VariantsOf(facts)) {
+    for (const FlatCase& options : VariantsOf(facts)) {
       for (const Type type : {Type::kF32, Type::kBF16, Type::kF16, Type::kF64}) {
         for (const bool extremes : {false, true}) {
           if (ThinnedOut(16)) continue;
@@ -246,11 +254,11 @@ TEST(QuantizeBlocks, RoundsOnceUnderEveryScaleRule) {
   }
 }
 
-TEST(QuantizeBlocks, RoundsOnceInEveryMode) {
+TEST(QuantizingBlocks, RoundsOnceInEveryMode) {
   for (const Facts& facts : kFacts) {
     for (int mode = 1; mode <= static_cast<int>(Rounding::kStochastic); ++mode) {
       if (ThinnedOut(4)) continue;
-      BlockOptions options;
+      FlatCase options;
       options.rounding = static_cast<Rounding>(mode);
       options.tensor_scale = facts.is_nv() ? (mode % 2 == 0 ? 0.1f : 0x1.8p100f) : 1;
       options.seed = 7;
@@ -261,7 +269,7 @@ TEST(QuantizeBlocks, RoundsOnceInEveryMode) {
 }
 
 // The fused kernels take a chunk only if all its blocks suit them, so each chunk has one exponent.
-TEST(QuantizeBlocks, IsExactWhereTheFusedKernelsGiveUp) {
+TEST(QuantizingBlocks, IsExactWhereTheFusedKernelsGiveUp) {
   for (const Facts& facts : kFacts) {
     std::mt19937_64 random(1);
     Codes codes;
@@ -272,12 +280,12 @@ TEST(QuantizeBlocks, IsExactWhereTheFusedKernelsGiveUp) {
       }
     }
     CheckQuantize(facts, Type::kF32, codes,
-                  {facts.is_nv() ? ScaleRule::kFloor : ScaleRule::kRceil});
+                  {facts.is_nv() ? ScaleRule::kNearest : ScaleRule::kRceil});
   }
 }
 
 // Every bf16 up to the block's maximum, as it is and with a bit set below it.
-TEST(QuantizeBlocks, RoundsEveryLeadingHalfOfAnF32) {
+TEST(QuantizingBlocks, RoundsEveryLeadingHalfOfAnF32) {
   for (const Facts& facts : kFacts) {
     Codes codes;
     for (std::uint64_t high = 0x3000; high < 0x4100; ++high) {
@@ -294,7 +302,7 @@ TEST(QuantizeBlocks, RoundsEveryLeadingHalfOfAnF32) {
 
 // One value beside a boundary sends its whole block to the exact division, so each has only one.
 TEST(NvFp4, EstimatesNoQuotientBesideABoundary) {
-  const Facts& facts = FactsOf(Format::kNvFp4);
+  const Facts& facts = FactsOf(kNvFp4);
   for (const float tensor_scale : {1.0f, 0.1f, 0x1.fdb976p-9f}) {
     Codes codes;
     for (std::uint64_t scale = 0x38; scale < 0x40; ++scale) {
@@ -308,7 +316,7 @@ TEST(NvFp4, EstimatesNoQuotientBesideABoundary) {
       }
     }
     for (const Rounding rounding : {Rounding::kNearestEven, Rounding::kUp}) {
-      CheckQuantize(facts, Type::kF32, codes, {ScaleRule::kFloor, rounding, 0, tensor_scale});
+      CheckQuantize(facts, Type::kF32, codes, {ScaleRule::kNearest, rounding, 0, tensor_scale});
     }
   }
 }
@@ -329,7 +337,7 @@ TEST(Blocks, TakeAnyRowLengthAndEncoding) {
       for (const Packing packing : packings) {
         if (ThinnedOut(16)) continue;
         const Encoding encoding = encodings[turn++ % std::size(encodings)];
-        BlockOptions options;
+        FlatCase options;
         options.row_length = rows == 1 ? 0 : length;
         options.rounding = turn % 7 == 0 ? Rounding::kStochastic : Rounding::kDefault;
         const std::size_t count = rows * length;
@@ -346,23 +354,23 @@ TEST(Blocks, StayWithinTheirBuffers) {
   const GuardedBuffer buffers[] = {GuardedBuffer(1 << 14), GuardedBuffer(1 << 14),
                                    GuardedBuffer(1 << 14)};
   ForEachBackend([&] {
-    for (const Format format : kAllBlockFormats) {
+    for (const Scheme& format : kMxAndNvSchemes) {
       for (const std::size_t count : {0u, 1u, 16u, 32u, 500u, 512u, 1024u, 1056u, 3072u}) {
         for (const Type type : {Type::kF32, Type::kBF16}) {
           const MutableArrayView values = ViewAtEnd(buffers[0], type, count);
-          const MutableArrayView elements = ViewAtEnd(buffers[1], ElementType(format), count);
+          const MutableArrayView elements = ViewAtEnd(buffers[1], format.element, count);
           const MutableArrayView scales =
-              ViewAtEnd(buffers[2], ScaleType(format), ScaleCount(format, count));
-          EXPECT_TRUE(IsOk(QuantizeBlocks(format, values, elements, scales)));
-          EXPECT_TRUE(IsOk(DequantizeBlocks(format, elements, scales, values)));
-          EXPECT_TRUE(IsOk(MaxFiniteMagnitude(values)));
+              ViewAtEnd(buffers[2], format.scale, ScaleCount(format, count));
+          EXPECT_TRUE(IsOk(QuantizeFlat(format, values, elements, scales)));
+          EXPECT_TRUE(IsOk(DequantizeFlat(format, elements, scales, values)));
+          EXPECT_TRUE(IsOk(NvFp4TensorScale(values)));
         }
       }
     }
   });
 }
 
-TEST(DequantizeBlocks, RoundsEveryElementTimesEveryScaleOnce) {
+TEST(DequantizingBlocks, RoundsEveryElementTimesEveryScaleOnce) {
   for (const Facts& facts : kFacts) {
     Quantized blocks;
     const std::uint64_t codes = std::uint64_t{1} << BitWidth(facts.element);
@@ -379,7 +387,7 @@ TEST(DequantizeBlocks, RoundsEveryElementTimesEveryScaleOnce) {
       // Times 1.5, the first two are ties of bf16 and f16 once rounded to f32, but not before.
       for (const float scale :
            {0x1.56aaacp0f, 0x1.558002p0f, 0.1f, 0x1.234p-138f, 0x1.7ffffep120f}) {
-        BlockOptions options;
+        FlatCase options;
         options.tensor_scale = scale;
         CheckDequantize(facts, blocks, type, options);
         CheckDequantize(facts, blocks, type, options, Packing::kOnePerByte);
@@ -389,7 +397,7 @@ TEST(DequantizeBlocks, RoundsEveryElementTimesEveryScaleOnce) {
 }
 
 // The fused kernel takes a chunk only if all its scales suit it, so each chunk has one scale.
-TEST(DequantizeBlocks, IsExactWhereTheFusedKernelGivesUp) {
+TEST(DequantizingBlocks, IsExactWhereTheFusedKernelGivesUp) {
   for (const Facts& facts : kFacts) {
     Quantized blocks;
     for (const std::uint64_t scale :
@@ -403,26 +411,26 @@ TEST(DequantizeBlocks, IsExactWhereTheFusedKernelGivesUp) {
 }
 
 // The scale code of blocks that are all `value`. There are enough to reach the fused kernels.
-int ScaleFor(Format format, float value, ScaleRule rule = ScaleRule::kFloor) {
+int ScaleFor(const Scheme& format, float value, ScaleRule rule = ScaleRule::kFloor) {
   const std::vector<float> values(1024, value);
-  Array elements(ElementType(format), Codes(values.size()));
-  Array scales(ScaleType(format), Codes(ScaleCount(format, values.size())));
-  EXPECT_TRUE(IsOk(QuantizeBlocks(format, values, elements.Out(), scales.Out(), {rule})));
+  Array elements(format.element, Codes(values.size()));
+  Array scales(format.scale, Codes(ScaleCount(format, values.size())));
+  EXPECT_TRUE(IsOk(QuantizeFlat(format, values, elements.Out(), scales.Out(), {rule})));
   return static_cast<int>(scales.bytes.back());
 }
 
-TEST(QuantizeBlocks, GivesTheWorkedScales) {
+TEST(QuantizingBlocks, GivesTheWorkedScales) {
   ForEachBackend([] {
     // Narrowing this maximum, or taking its logarithm in f32, would give 0x7a.
-    EXPECT_EQ(ScaleFor(Format::kMxFp8E4M3, FromBits<float>(0x40ffffff)), 0x79);
+    EXPECT_EQ(ScaleFor(kMxFp8E4M3, FromBits<float>(0x40ffffff)), 0x79);
     const float maxima[] = {5, 6.5, 7};
     const int codes[][3] = {{127, 127, 127}, {127, 127, 128}, {128, 128, 128}, {127, 128, 128}};
-    for (const ScaleRule rule : kAllScaleRules) {
+    for (const ScaleRule rule : kMxRules) {
       for (int i = 0; i < 3; ++i) {
-        EXPECT_EQ(ScaleFor(Format::kMxFp4, maxima[i], rule), codes[static_cast<int>(rule)][i]);
+        EXPECT_EQ(ScaleFor(kMxFp4, maxima[i], rule), codes[static_cast<int>(rule)][i]);
       }
-      EXPECT_EQ(ScaleFor(Format::kMxFp4, 0, rule), 0);
-      EXPECT_EQ(ScaleFor(Format::kMxFp4, -std::numeric_limits<float>::infinity(), rule), 0xff);
+      EXPECT_EQ(ScaleFor(kMxFp4, 0, rule), 0);
+      EXPECT_EQ(ScaleFor(kMxFp4, -std::numeric_limits<float>::infinity(), rule), 0xff);
     }
   });
 }
@@ -433,21 +441,21 @@ TEST(NvFp4, ZerosGetAFiniteScaleAndComeBack) {
     std::vector<Float4E2M1FN> elements(16);
     std::vector<Float8E4M3FN> scales(1);
     std::vector<float> back(16, 1);
-    BlockOptions options;
+    FlatCase options;
     options.tensor_scale = NvFp4TensorScale(zeros).value_or(0);
-    ASSERT_TRUE(IsOk(QuantizeBlocks(Format::kNvFp4, zeros, elements, scales, options)));
-    ASSERT_TRUE(IsOk(DequantizeBlocks(Format::kNvFp4, elements, scales, back, options)));
+    ASSERT_TRUE(IsOk(QuantizeFlat(kNvFp4, zeros, elements, scales, options)));
+    ASSERT_TRUE(IsOk(DequantizeFlat(kNvFp4, elements, scales, back, options)));
     EXPECT_EQ(ToBits(scales[0]), 1u);
     EXPECT_EQ(back, zeros);
   });
 }
 
-TEST(DequantizeBlocks, KnowsTheLeastAndTheNaNScale) {
+TEST(DequantizingBlocks, KnowsTheLeastAndTheNaNScale) {
   ForEachBackend([] {
     const Array ones(Type::kF8E4M3FN, Codes(64, 0x38));
     std::vector<float> values(64);
-    ASSERT_TRUE(IsOk(DequantizeBlocks(Format::kMxFp8E4M3, ones.In(),
-                                      Array(Type::kF8E8M0FNU, {0x00, 0xff}).In(), values)));
+    ASSERT_TRUE(IsOk(
+        DequantizeFlat(kMxFp8E4M3, ones.In(), Array(Type::kF8E8M0FNU, {0x00, 0xff}).In(), values)));
     EXPECT_EQ(ToBits(values[31]), 0x00400000u);
     EXPECT_EQ(ToBits(values[32]), 0x7fc00000u);
   });
@@ -462,23 +470,26 @@ TEST(NvFp4, TensorScaleFollowsTheLargestFiniteValue) {
       codes[place] = CodeOf(type, -21);
       const Array values(type, codes);
       ForEachBackend([&] {
-        EXPECT_EQ(MaxFiniteMagnitude(values.In()).value_or(0), 21);
+        EXPECT_EQ(GatherStatistics(kNvFp4, values.In(), {1, 2051})->greatest, 21);
         EXPECT_EQ(NvFp4TensorScale(values.In()).value_or(0), 0x1p-7f);
       });
     }
   }
+  const auto from_max = [](double max) {
+    return ComputeTensorScale(kNvFp4, Statistics{0, max}).value_or(0);
+  };
   const HostileFloatMode mode;
-  EXPECT_EQ(ToBits(NvFp4TensorScaleFromMax(1)), 0x39c30c31u);
-  EXPECT_EQ(ToBits(NvFp4TensorScaleFromMax(0x1p-149)), 1u);
-  EXPECT_EQ(ToBits(NvFp4TensorScaleFromMax(1e300)), 0x7f7fffffu);
+  EXPECT_EQ(ToBits(from_max(1)), 0x39c30c31u);
+  EXPECT_EQ(ToBits(from_max(0x1p-149)), 1u);
+  EXPECT_EQ(ToBits(from_max(1e300)), 0x7f7fffffu);
   for (const double max : {0.0, -1.0, HUGE_VAL, std::nan("")}) {
-    EXPECT_EQ(NvFp4TensorScaleFromMax(max), 1);
+    EXPECT_EQ(from_max(max), 1);
   }
 }
 
 // Values in each gap of the element type, from the subnormal ones on, with its maximum in each
 // block.
-TEST(QuantizeBlocks, StochasticRoundingIsUnbiasedAndKeepsExactValues) {
+TEST(QuantizingBlocks, StochasticRoundingIsUnbiasedAndKeepsExactValues) {
   constexpr std::size_t kCount = 1 << 15;
   for (const Facts& facts : kFacts) {
     for (const std::uint64_t below : {std::uint64_t{0}, MaxBits(facts.element) - 1}) {
@@ -489,38 +500,37 @@ TEST(QuantizeBlocks, StochasticRoundingIsUnbiasedAndKeepsExactValues) {
       Array elements(facts.element, Codes(kCount));
       Array scales(facts.scale, Codes(kCount / facts.block));
       std::vector<float> back(kCount);
-      BlockOptions options;
+      FlatCase options;
       options.rounding = Rounding::kStochastic;
-      ASSERT_TRUE(
-          IsOk(QuantizeBlocks(facts.format, values, elements.Out(), scales.Out(), options)));
-      ASSERT_TRUE(IsOk(DequantizeBlocks(facts.format, elements.In(), scales.In(), back)));
+      ASSERT_TRUE(IsOk(QuantizeFlat(facts.format, values, elements.Out(), scales.Out(), options)));
+      ASSERT_TRUE(IsOk(DequantizeFlat(facts.format, elements.In(), scales.In(), back)));
       double error = 0;
       for (std::size_t i = 0; i < kCount; ++i) error += (back[i] - values[i]) / gap;
       // Four standard deviations.
-      EXPECT_LT(std::abs(error), 4 * std::sqrt(0.3 * 0.7 * kCount)) << Name(facts.format);
+      EXPECT_LT(std::abs(error), 4 * std::sqrt(0.3 * 0.7 * kCount)) << ToString(facts.format);
 
       Array again = elements.Blank();
       options.seed = 1;
-      ASSERT_TRUE(IsOk(QuantizeBlocks(facts.format, back, again.Out(), scales.Out(), options)));
+      ASSERT_TRUE(IsOk(QuantizeFlat(facts.format, back, again.Out(), scales.Out(), options)));
       EXPECT_TRUE(SameBytes(again, elements));
     }
   }
 }
 
-TEST(QuantizeBlocks, SlicesGiveTheBitsOfTheWhole) {
-  const Facts& facts = FactsOf(Format::kMxFp6E2M3);
-  BlockOptions options;
+TEST(QuantizingBlocks, SlicesGiveTheBitsOfTheWhole) {
+  const Facts& facts = FactsOf(kMxFp6E2M3);
+  FlatCase options;
   options.rounding = Rounding::kStochastic;
   const Array values(Type::kF32, HardBlocks(facts, Type::kF32, 3000, options, false));
   const Quantized expected = RandomBlocks(facts, values.count, 0);
   Array whole(facts.element, expected.elements);
   Array scales(facts.scale, expected.scales);
-  ASSERT_TRUE(IsOk(QuantizeBlocks(facts.format, values.In(), whole.Out(), scales.Out(), options)));
+  ASSERT_TRUE(IsOk(QuantizeFlat(facts.format, values.In(), whole.Out(), scales.Out(), options)));
   Array pieces = whole.Blank();
   for (std::size_t first = 0; first < values.count; first += 96) {
     const std::size_t count = std::min<std::size_t>(96, values.count - first);
     options.first_index = first;
-    ASSERT_TRUE(IsOk(QuantizeBlocks(
+    ASSERT_TRUE(IsOk(QuantizeFlat(
         facts.format, *values.In().Slice(first, count), *pieces.Out().Slice(first, count),
         *scales.Out().Slice(first / 32, ScaleCount(facts.format, count)), options)));
   }
@@ -532,31 +542,27 @@ TEST(Blocks, NameWhatIsWrong) {
   const Array untouched(Type::kF4E2M1FN, Codes(64, 5));
   Array elements = untouched;
   Array scales(Type::kF8E8M0FNU, Codes(2));
-  const auto quantize = [&](Format format, const BlockOptions& options) {
-    return QuantizeBlocks(format, values.In(), elements.Out(), scales.Out(), options);
+  const auto quantize = [&](const Scheme& format, const FlatCase& options) {
+    return QuantizeFlat(format, values.In(), elements.Out(), scales.Out(), options);
   };
-  const auto floor = ScaleRule::kFloor;
+  const auto usual = std::nullopt;
   const auto nearest = Rounding::kDefault;
-  EXPECT_TRUE(IsInvalid(quantize(Format{99}, {}), "99 is not a valid BlockFormat"));
-  EXPECT_TRUE(IsInvalid(quantize(Format::kMxFp4, {ScaleRule{9}}), "9 is not a valid ScaleRule"));
-  EXPECT_TRUE(IsInvalid(quantize(Format::kMxFp4, {floor, Rounding{9}}), "not a valid Rounding"));
-  EXPECT_TRUE(IsInvalid(quantize(Format::kMxFp4, {floor, nearest, 48}), "rows of 48"));
-  EXPECT_TRUE(IsInvalid(quantize(Format::kMxFp4, {floor, nearest, 16}), "is 2, but mxfp4 needs 4"));
-  EXPECT_TRUE(IsInvalid(quantize(Format::kMxFp4, {floor, nearest, 0, 2}), "no tensor scale"));
-  EXPECT_TRUE(IsInvalid(quantize(Format::kMxInt8, {}), "f4e2m1fn, but mxint8 needs s8"));
-  EXPECT_TRUE(IsInvalid(quantize(Format::kNvFp4, {}), "nvfp4 needs f8e4m3fn"));
-  EXPECT_TRUE(IsInvalid(quantize(Format::kNvFp4, {ScaleRule::kCeil}), "is for the MX formats"));
+  EXPECT_TRUE(IsInvalid(quantize(kMxFp4, {ScaleRule{9}}), "9 is not a valid ScaleRule"));
+  EXPECT_TRUE(IsInvalid(quantize(kMxFp4, {usual, Rounding{9}}), "not a valid Rounding"));
+  EXPECT_TRUE(IsInvalid(quantize(kMxFp4, {usual, nearest, 16}), "is 2, but mxfp4 needs 4"));
+  EXPECT_TRUE(IsInvalid(quantize(kMxFp4, {usual, nearest, 0, 2}), "no tensor scale"));
+  EXPECT_TRUE(IsInvalid(quantize(kMxInt8, {}), "f4e2m1fn, but mxint8 needs s8"));
+  EXPECT_TRUE(IsInvalid(quantize(kNvFp4, {ScaleRule::kCeil}), "is not for scales of f8e4m3fn"));
   for (const float scale : {0.0f, -1.0f, HUGE_VALF, std::nanf("")}) {
-    EXPECT_TRUE(IsInvalid(quantize(Format::kNvFp4, {floor, nearest, 0, scale}), "positive"));
+    EXPECT_TRUE(IsInvalid(quantize(kNvFp4, {usual, nearest, 0, scale}), "positive"));
   }
   const MutableArrayView inside(Type::kF8E8M0FNU, absl::MakeSpan(values.bytes).subspan(255), 1);
-  EXPECT_TRUE(IsInvalid(QuantizeBlocks(Format::kMxFp4, *values.In().Slice(32, 32),
-                                       *elements.Out().Slice(0, 32), inside),
-                        "values and scales overlap"));
+  EXPECT_TRUE(IsInvalid(
+      QuantizeFlat(kMxFp4, *values.In().Slice(32, 32), *elements.Out().Slice(0, 32), inside),
+      "values and scales overlap"));
   values.bytes.pop_back();
-  EXPECT_TRUE(IsInvalid(DequantizeBlocks(Format::kMxFp4, elements.In(), scales.In(), values.Out()),
+  EXPECT_TRUE(IsInvalid(DequantizeFlat(kMxFp4, elements.In(), scales.In(), values.Out()),
                         "the buffer has 255"));
-  EXPECT_TRUE(IsInvalid(NvFp4TensorScale(std::vector<int>(1)), "s32 is not a real float type"));
   EXPECT_TRUE(SameBytes(elements, untouched));
 }
 
@@ -566,15 +572,15 @@ TEST(GptOss, TensorsAreViewsAsTheyStand) {
   blocks.resize(16);
   const std::vector<std::byte> scales = Hex("80");
   std::vector<float> values(32);
-  ASSERT_TRUE(IsOk(DequantizeBlocks(Format::kMxFp4, {Type::kF4E2M1FN, blocks, 32},
-                                    {Type::kF8E8M0FNU, scales, 1}, values)));
+  ASSERT_TRUE(IsOk(DequantizeFlat(kMxFp4, {Type::kF4E2M1FN, blocks, 32},
+                                  {Type::kF8E8M0FNU, scales, 1}, values)));
   values.resize(4);
   EXPECT_EQ(values, (std::vector<float>{1, 2, 0, -12}));
   EXPECT_TRUE(std::signbit(values[2]));
 }
 
 TEST(Ggml, BlocksMoveWithoutLoss) {
-  const Quantized blocks = RandomBlocks(FactsOf(Format::kMxFp4), 32 * 301, 0);
+  const Quantized blocks = RandomBlocks(FactsOf(kMxFp4), 32 * 301, 0);
   Codes bytes;
   for (std::size_t i = 0; i < blocks.elements.size(); i += 32) {
     bytes.push_back(blocks.scales[i / 32]);

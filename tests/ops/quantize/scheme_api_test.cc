@@ -193,7 +193,7 @@ TEST_F(Refusals, NameWhatMakesNoSenseInAScheme) {
 
 TEST_F(Refusals, ReachPlansAndDequantizing) {
   EXPECT_TRUE(
-      IsInvalid(QuantizePlan::Create(Named("nvfp4"), Type::kF32), "needs its tensor scale"));
+      IsInvalid(QuantizePlan::Create(Named("nvfp4"), Type::kF32, {{}, {}, {}, -1}), "positive"));
   const QuantizePlan plan = *QuantizePlan::Create(scheme_, Type::kBF16);
   EXPECT_TRUE(IsInvalid(plan.Quantize(values_, shape_, out_), "values: the encoding is f32"));
   EXPECT_TRUE(IsInvalid(Dequantize(scheme_, {elements_, scales_}, shape_, floats_), "zero points"));

@@ -38,7 +38,12 @@ Reference::Reference(const Scheme& scheme, Type value_type, const MatrixShape& s
       options_(options),
       rows_(scheme.layout.transposed ? shape.columns : shape.rows),
       columns_(scheme.layout.transposed ? shape.rows : shape.columns),
-      scale_rows_(scheme.tile.crosses_rows ? 1 : Ceiling(rows_, scheme.tile.rows)),
+      height_(shape.height == 0 || scheme.layout.transposed ||
+                      (scheme.tile.rows == Tile::kAll && scheme.tile.columns == Tile::kAll)
+                  ? rows_
+                  : shape.height),
+      scale_rows_(scheme.tile.crosses_rows ? 1
+                                           : rows_ / height_ * Ceiling(height_, scheme.tile.rows)),
       scale_columns_(Ceiling(scheme.tile.crosses_rows ? count() : columns_, scheme.tile.columns)),
       lowest_(ValueOf(scheme.element, LowestBits(scheme.element))),
       highest_(Largest(scheme.element)) {
@@ -67,7 +72,18 @@ Reference::Reference(const Scheme& scheme, Type value_type, const MatrixShape& s
 std::size_t Reference::TileOf(std::size_t index) const {
   const Tile& tile = scheme_.tile;
   if (tile.crosses_rows) return index / tile.columns;
-  return index / columns_ / tile.rows * scale_columns_ + index % columns_ / tile.columns;
+  const std::size_t row = index / columns_;
+  const std::size_t scale_row =
+      row / height_ * Ceiling(height_, tile.rows) + row % height_ / tile.rows;
+  return scale_row * scale_columns_ + index % columns_ / tile.columns;
+}
+
+std::size_t Reference::PlaceOf(std::size_t index) const {
+  // As an array of [row / step][column][row % step].
+  const std::size_t step =
+      scheme_.layout.transposed ? rows_ : std::max<std::size_t>(shape_.column_step, 1);
+  const std::size_t row = index / columns_;
+  return (row / step * columns_ + index % columns_) * step + row % step;
 }
 
 double Reference::Quantum(std::size_t tile) const {
@@ -268,9 +284,7 @@ Array WithGaps(Encoding encoding, const Codes& codes, std::size_t columns, std::
 
 Array Reference::LayOut(Type type, const Codes& codes) const {
   Codes original = codes;
-  for (std::size_t i = 0; scheme_.layout.transposed && i < count(); ++i) {
-    original[i % columns_ * rows_ + i / columns_] = codes[i];
-  }
+  for (std::size_t i = 0; i < count(); ++i) original[PlaceOf(i)] = codes[i];
   return WithGaps(type, original, shape_.columns, shape_.value_stride);
 }
 

@@ -25,6 +25,7 @@ class Reference {
   std::size_t count() const { return rows_ * columns_; }
   std::size_t tiles() const { return scale_rows_ * scale_columns_; }
   std::size_t TileOf(std::size_t index) const;
+  std::size_t PlaceOf(std::size_t index) const;  // Among values that have no gaps.
   double Quantum(std::size_t tile) const;
 
   // By the scheme's rule. Under a search, by the rule that it starts from.
@@ -61,7 +62,7 @@ class Reference {
   PrimitiveType value_type_, stored_element_, stored_zero_point_;
   MatrixShape shape_;
   QuantizeOptions options_;
-  std::size_t rows_, columns_, scale_rows_, scale_columns_;
+  std::size_t rows_, columns_, height_, scale_rows_, scale_columns_;
   double lowest_, highest_, bias_ = 0;
   bool adds_to_quotient_;
 };

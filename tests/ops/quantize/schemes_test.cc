@@ -37,7 +37,7 @@ Scheme WithOffsets(std::string_view name, Type scale) {
 std::vector<Scheme> Schemes() {
   std::vector<Scheme> all;
   for (const NamedScheme& named : kNamedSchemes) {
-    if (named.scheme.ggml_type == 0) all.push_back(named.scheme);
+    if (HasScales(named.scheme)) all.push_back(named.scheme);
   }
   for (const char* element : {"int8", "uint8", "int4", "uint4", "fp8"}) {
     for (const char* tile :
@@ -158,8 +158,9 @@ void CheckComputed(const Case& c, const Reference& reference) {
   const Parts expected(reference);
   const Array values = reference.ValueArray(),
               decoded = reference.DecodedArray(c.type, {Rounding::kNearestEven});
-  const auto [rows, columns, value_stride, element_stride] = c.shape;
-  ForEachBackend([&, rows = rows, columns = columns, dense = value_stride + element_stride == 0] {
+  const std::size_t rows = c.shape.rows, columns = c.shape.columns;
+  const bool dense = c.shape.value_stride + c.shape.element_stride == 0;
+  ForEachBackend([&] {
     Parts parts = expected.Blank();
     ASSERT_TRUE(IsOk(Quantize(c.scheme, values.In(), c.shape, parts.Out(), c.options)));
     ExpectSame(parts, expected);
@@ -257,7 +258,7 @@ TEST(Schemes, TakeEveryRounding) {
 
 TEST(Schemes, TakeEveryRuleForPowersOfTwo) {
   for (const char* name : {"mxfp4", "mxfp8e5m2", "mxint8", "fp8-128x128", "int4-g64"}) {
-    for (const ScaleRule rule : kAllScaleRules) {
+    for (const ScaleRule rule : kMxRules) {
       for (const Data data : {Data::kNormal, Data::kWild}) {
         Check({WithScales(name, Type::kF8E8M0FNU), Type::kF32, {2, 1100}, {rule}}, data);
       }
@@ -515,10 +516,10 @@ TEST(Search, ReachesItsErrorOnNormalValues) {
 TEST(Schemes, KeepFiniteValuesFinite) {
   std::vector<Scheme> schemes = Schemes();
   for (const NamedScheme& named : kNamedSchemes) {
-    if (named.scheme.ggml_type != 0) schemes.push_back(named.scheme);
+    if (!HasScales(named.scheme)) schemes.push_back(named.scheme);
   }
   for (const Scheme& scheme : schemes) {
-    const bool searches = scheme.ggml_type == 0 && scheme.zero_point != ZeroPoint::kOffset;
+    const bool searches = HasScales(scheme) && scheme.zero_point != ZeroPoint::kOffset;
     for (const float size : {0x1.fffffep127f, 0x1.fp127f, 7e4f, 0x1p-149f}) {
       if (ThinnedOut(16)) continue;
       std::vector<float> values(256, size);

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include "kernels/quantize/ggml/fields.h"
 #include "kernels/quantize/ggml/fp4_codecs.h"
@@ -76,29 +77,24 @@ void Decode(const std::byte* in, std::byte* out, std::size_t blocks) {
   }
 }
 
-template <typename Codec>
-constexpr GgmlCodec Row() {
-  constexpr bool kUsesFloatUnit = kIsa != Isa::kScalar;
-  return {Codec::kCode, Encode<Codec>, Decode<Codec>,
-          kUsesFloatUnit ? FloatUse::kMode : FloatUse::kNone,
-          kUsesFloatUnit ? Codec::kDecodeUse : FloatUse::kNone};
+template <std::size_t kRow>
+constexpr GgmlCodec CodecOfRow() {
+  if constexpr (kGgmlTypes[kRow].has_codec()) {
+    using Codec = CodecFor<kGgmlTypes[kRow].code>;
+    constexpr bool kUsesFloatUnit = kIsa != Isa::kScalar;
+    return {Encode<Codec>, Decode<Codec>, kUsesFloatUnit ? FloatUse::kMode : FloatUse::kNone,
+            kUsesFloatUnit ? Codec::kDecodeUse : FloatUse::kNone};
+  } else {
+    return {};
+  }
 }
 
-constexpr GgmlCodecs kCodecs = {{
-    Row<Centred<2, 4>>(),
-    Row<Shifted<3, 4>>(),
-    Row<Centred<6, 5>>(),
-    Row<Shifted<7, 5>>(),
-    Row<EightBits<8, false>>(),
-    Row<EightBits<9, true>>(),
-    Row<OffsetK<12, 4>>(),
-    Row<OffsetK<13, 5>>(),
-    Row<SixBitK<14>>(),
-    Row<EightBitsWithSums<15>>(),
-    Row<NonLinear<20>>(),
-    Row<MxFp4<39>>(),
-    Row<NvFp4<40>>(),
-}};
+template <std::size_t... kRow>
+constexpr GgmlCodecs ListCodecs(std::index_sequence<kRow...>) {
+  return {{CodecOfRow<kRow>()...}};
+}
+
+constexpr GgmlCodecs kCodecs = ListCodecs(std::make_index_sequence<std::size(kGgmlTypes)>());
 
 }  // namespace
 }  // namespace ggml

@@ -1,8 +1,7 @@
 // The parts that ggml's blocks are made of: scales and runs of 32 elements.
 //
-// A codec is a struct with
+// A codec is the specialization of CodecFor for its type's code. It derives from Layout, and has
 //
-//   kCode          its type code
 //   kBatchBlocks   the most blocks that Encode takes
 //   kLimit         the code of the largest magnitude that Encode takes
 //   kNaN           how a block says that it holds no numbers
@@ -42,11 +41,13 @@ struct NaNMark {
   std::uint8_t bytes[4];
 };
 
-template <int kTypeCode>
+template <int kCode>
+struct CodecFor;
+
+template <int kCode>
 struct Layout {
-  static constexpr int kCode = kTypeCode;
-  static constexpr std::size_t kValues = FindGgmlFormat(kCode)->block_values;
-  static constexpr std::size_t kBytes = FindGgmlFormat(kCode)->block_bytes;
+  static constexpr std::size_t kValues = FindGgmlType(kCode)->block_values;
+  static constexpr std::size_t kBytes = FindGgmlType(kCode)->block_bytes;
   static constexpr std::size_t kValueBytes = kValues * sizeof(float);
 
   // Most types have these.

@@ -2,13 +2,10 @@
 
 namespace numcast::internal {
 
-const GgmlCodec* FindGgmlCodec(int code, Isa isa) {
+const GgmlCodec& GgmlCodecOf(const GgmlType& type, Isa isa) {
   const GgmlCodecs* family = VectorKernels<GgmlCodecs>(isa);
   if (family == nullptr) family = &GgmlCodecs::For<Isa::kScalar>();
-  for (const GgmlCodec& codec : family->codecs) {
-    if (codec.code == code) return &codec;
-  }
-  return nullptr;
+  return family->codecs[&type - kGgmlTypes];
 }
 
 }  // namespace numcast::internal

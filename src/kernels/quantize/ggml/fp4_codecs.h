@@ -155,6 +155,11 @@ struct NvFp4 : Layout<kCode> {
   }
 };
 
+template <>
+struct CodecFor<39> : MxFp4<39> {};
+template <>
+struct CodecFor<40> : NvFp4<40> {};
+
 }  // namespace
 }  // namespace numcast::internal::ggml
 

@@ -222,6 +222,21 @@ struct EightBitsWithSums : Layout<kCode> {
   }
 };
 
+template <>
+struct CodecFor<2> : Centred<2, 4> {};
+template <>
+struct CodecFor<3> : Shifted<3, 4> {};
+template <>
+struct CodecFor<6> : Centred<6, 5> {};
+template <>
+struct CodecFor<7> : Shifted<7, 5> {};
+template <>
+struct CodecFor<8> : EightBits<8, false> {};
+template <>
+struct CodecFor<9> : EightBits<9, true> {};
+template <>
+struct CodecFor<15> : EightBitsWithSums<15> {};
+
 }  // namespace
 }  // namespace numcast::internal::ggml
 

@@ -195,6 +195,9 @@ struct NonLinear : Layout<kCode> {
   }
 };
 
+template <>
+struct CodecFor<20> : NonLinear<20> {};
+
 }  // namespace
 }  // namespace numcast::internal::ggml
 

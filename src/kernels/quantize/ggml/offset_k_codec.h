@@ -265,6 +265,11 @@ struct OffsetK : Layout<kCode> {
   }
 };
 
+template <>
+struct CodecFor<12> : OffsetK<12, 4> {};
+template <>
+struct CodecFor<13> : OffsetK<13, 5> {};
+
 }  // namespace
 }  // namespace numcast::internal::ggml
 

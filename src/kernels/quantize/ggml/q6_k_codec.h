@@ -196,6 +196,9 @@ struct SixBitK : Layout<kCode> {
   }
 };
 
+template <>
+struct CodecFor<14> : SixBitK<14> {};
+
 }  // namespace
 }  // namespace numcast::internal::ggml
 

@@ -1,5 +1,3 @@
-#include "kernels/quantize/ggml/codecs.h"
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -18,8 +16,6 @@
 namespace numcast::test {
 namespace {
 
-using internal::GgmlFormat;
-using internal::kGgmlFormats;
 using testing::Each;
 using Bytes = std::vector<std::uint8_t>;
 using Floats = std::vector<float>;
@@ -27,33 +23,33 @@ using Floats = std::vector<float>;
 constexpr float kMax = std::numeric_limits<float>::max();
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-const GgmlFormat& Named(std::string_view name) {
-  return *std::find_if(std::begin(kGgmlFormats), std::end(kGgmlFormats),
-                       [&](const GgmlFormat& format) { return format.name == name; });
+const GgmlType& Named(std::string_view name) {
+  return *std::find_if(std::begin(kGgmlTypes), std::end(kGgmlTypes),
+                       [&](const GgmlType& format) { return format.name == name; });
 }
 
-QuantizePlan PlanOf(const GgmlFormat& format) {
+QuantizePlan PlanOf(const GgmlType& format) {
   return *QuantizePlan::Create(*SchemeFromGgmlType(format.code), PrimitiveType::kF32);
 }
 
-void Encode(const GgmlFormat& format, const void* in, void* out, std::size_t blocks) {
+void Encode(const GgmlType& format, const void* in, void* out, std::size_t blocks) {
   const QuantizePlan plan = PlanOf(format);
   const HostileFloatMode hostile;
   plan.QuantizeUnchecked(in, blocks, format.block_values, out);
 }
-void Decode(const GgmlFormat& format, const void* in, void* out, std::size_t blocks) {
+void Decode(const GgmlType& format, const void* in, void* out, std::size_t blocks) {
   const QuantizePlan plan = PlanOf(format);
   const HostileFloatMode hostile;
   plan.DequantizeUnchecked(in, nullptr, nullptr, blocks, format.block_values, out);
 }
 
-Bytes Encoded(const GgmlFormat& format, const Floats& values) {
+Bytes Encoded(const GgmlType& format, const Floats& values) {
   const std::size_t blocks = values.size() / format.block_values;
   Bytes bytes(blocks * format.block_bytes, 0xa5);
   Encode(format, values.data(), bytes.data(), blocks);
   return bytes;
 }
-Floats Decoded(const GgmlFormat& format, const Bytes& bytes) {
+Floats Decoded(const GgmlType& format, const Bytes& bytes) {
   const std::size_t blocks = bytes.size() / format.block_bytes;
   Floats values(blocks * format.block_values, 77);
   Decode(format, bytes.data(), values.data(), blocks);
@@ -66,7 +62,7 @@ std::vector<T> Block(const std::vector<T>& all, std::size_t index, std::size_t s
 }
 
 template <typename In, typename Reference>
-auto ByReference(const GgmlFormat& format, const In& in, std::size_t size, Reference reference) {
+auto ByReference(const GgmlType& format, const In& in, std::size_t size, Reference reference) {
   decltype(reference(format.name, in)) out;
   for (std::size_t i = 0; i < in.size() / size; ++i) {
     const auto block = reference(format.name, Block(in, i, size));
@@ -87,7 +83,7 @@ void ExpectSameBlocks(const std::vector<T>& got, const std::vector<T>& expected,
 }
 
 // Returns the decoded values.
-Floats ExpectLikeReference(const GgmlFormat& format, const Floats& values) {
+Floats ExpectLikeReference(const GgmlType& format, const Floats& values) {
   const Bytes bytes = ByReference(format, values, format.block_values, EncodeGgmlBlock);
   const Floats decoded = ByReference(format, bytes, format.block_bytes, DecodeGgmlBlock);
   ForEachBackend([&] {
@@ -99,9 +95,9 @@ Floats ExpectLikeReference(const GgmlFormat& format, const Floats& values) {
 
 bool IsFinite(float value) { return std::isfinite(value); }
 
-class GgmlCodec : public testing::TestWithParam<GgmlFormat> {
+class GgmlCodec : public testing::TestWithParam<GgmlType> {
  protected:
-  const GgmlFormat& format = GetParam();
+  const GgmlType& format = GetParam();
   const std::size_t size = format.block_values;
 };
 
@@ -186,8 +182,16 @@ TEST_P(GgmlCodec, StaysInsideArraysOfAnyLengthAndAlignment) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(, GgmlCodec, testing::ValuesIn(kGgmlFormats), [](const auto& test) {
-  std::string name = test.param.name;
+std::vector<GgmlType> TypesWithCodecs() {
+  std::vector<GgmlType> types;
+  for (const GgmlType& type : kGgmlTypes) {
+    if (type.has_codec()) types.push_back(type);
+  }
+  return types;
+}
+
+INSTANTIATE_TEST_SUITE_P(, GgmlCodec, testing::ValuesIn(TypesWithCodecs()), [](const auto& test) {
+  std::string name(test.param.name);
   std::replace(name.begin(), name.end(), '-', '_');
   return name;
 });

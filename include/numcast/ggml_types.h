@@ -1,0 +1,65 @@
+// ggml's block types, one row each. A block holds its own scales. docs/ggml.md has the layouts.
+#ifndef NUMCAST_GGML_TYPES_H_
+#define NUMCAST_GGML_TYPES_H_
+
+#include <cstddef>
+#include <string_view>
+
+namespace numcast {
+
+struct GgmlType {
+  // Without a codec, numcast can only list and copy tensors of the type.
+  constexpr bool has_codec() const { return reach != 0; }
+
+  std::string_view name;        // Of its scheme.
+  std::string_view enumerator;  // In ggml's enum ggml_type.
+  int code;                     // The enumerator's value, which GGUF files hold too.
+  std::size_t block_values, block_bytes;
+  int reach = 0;       // No block holds a value of 2^reach or more.
+  int file_type = -1;  // What GGUF's general.file_type calls a model of this type.
+  // The type that llama.cpp takes for rows that are not whole blocks, before it turns to f16.
+  std::string_view fallback = {};
+};
+
+// From ggml.h and llama.h of llama.cpp, as of December 2026.
+inline constexpr GgmlType kGgmlTypes[] = {
+    {"q4_0", "GGML_TYPE_Q4_0", 2, 32, 18, 19, 2},
+    {"q4_1", "GGML_TYPE_Q4_1", 3, 32, 20, 20, 3},
+    {"q5_0", "GGML_TYPE_Q5_0", 6, 32, 22, 20, 8},
+    {"q5_1", "GGML_TYPE_Q5_1", 7, 32, 24, 21, 9},
+    {"q8_0", "GGML_TYPE_Q8_0", 8, 32, 34, 23, 7},
+    {"q8_1", "GGML_TYPE_Q8_1", 9, 32, 36, 23},
+    {"q2_k", "GGML_TYPE_Q2_K", 10, 256, 84},
+    {"q3_k", "GGML_TYPE_Q3_K", 11, 256, 110},
+    {"q4_k", "GGML_TYPE_Q4_K", 12, 256, 144, 26, 15, "q5_0"},
+    {"q5_k", "GGML_TYPE_Q5_K", 13, 256, 176, 27, 17, "q5_1"},
+    {"q6_k", "GGML_TYPE_Q6_K", 14, 256, 210, 28, 18, "q8_0"},
+    {"q8_k", "GGML_TYPE_Q8_K", 15, 256, 292, 128},
+    {"iq2_xxs", "GGML_TYPE_IQ2_XXS", 16, 256, 66},
+    {"iq2_xs", "GGML_TYPE_IQ2_XS", 17, 256, 74},
+    {"iq3_xxs", "GGML_TYPE_IQ3_XXS", 18, 256, 98},
+    {"iq1_s", "GGML_TYPE_IQ1_S", 19, 256, 50},
+    {"iq4_nl", "GGML_TYPE_IQ4_NL", 20, 32, 18, 23, 25},
+    {"iq3_s", "GGML_TYPE_IQ3_S", 21, 256, 110},
+    {"iq2_s", "GGML_TYPE_IQ2_S", 22, 256, 82},
+    {"iq4_xs", "GGML_TYPE_IQ4_XS", 23, 256, 136},
+    {"iq1_m", "GGML_TYPE_IQ1_M", 29, 256, 56},
+    {"tq1_0", "GGML_TYPE_TQ1_0", 34, 256, 54},
+    {"tq2_0", "GGML_TYPE_TQ2_0", 35, 256, 66},
+    {"ggml-mxfp4", "GGML_TYPE_MXFP4", 39, 32, 17, 128, 38},
+    {"ggml-nvfp4", "GGML_TYPE_NVFP4", 40, 64, 36, 12, 39},
+    {"q1_0", "GGML_TYPE_Q1_0", 41, 128, 18},
+    {"q2_0", "GGML_TYPE_Q2_0", 42, 64, 18},
+};
+
+// Null if no row has the code.
+constexpr const GgmlType* FindGgmlType(int code) {
+  for (const GgmlType& type : kGgmlTypes) {
+    if (type.code == code) return &type;
+  }
+  return nullptr;
+}
+
+}  // namespace numcast
+
+#endif  // NUMCAST_GGML_TYPES_H_

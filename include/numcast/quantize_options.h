@@ -1,0 +1,61 @@
+// How the bytes of a quantized matrix are chosen, and how the work is shared out. A reader of the
+// matrix needs none of this.
+#ifndef NUMCAST_QUANTIZE_OPTIONS_H_
+#define NUMCAST_QUANTIZE_OPTIONS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+
+#include "numcast/primitive_type.h"
+#include "numcast/rounding.h"
+#include "numcast/scheme.h"
+
+namespace numcast {
+
+struct QuantizeOptions {
+  // These two replace the scheme's own.
+  std::optional<ScaleRule> scale_rule = std::nullopt;
+  std::optional<QuotientRule> quotient = std::nullopt;
+  // Of the quotient to an element. The default is nearest-even, for integers too.
+  Rounding rounding = Rounding::kDefault;
+  // A positive and finite number to use in place of a computed tensor scale.
+  std::optional<float> tensor_scale = std::nullopt;
+  // For kStochastic, as in CastOptions. Elements are counted in their own order, without gaps.
+  std::uint64_t seed = 0;
+  std::uint64_t first_index = 0;
+};
+
+// What a scale for a whole tensor needs to know of the values. GatherStatistics gives those of a
+// part of the values, and Merged adds the parts up, in any order.
+struct Statistics {
+  // Of the finite values. For a scheme without zero points they are the largest magnitude, with
+  // either sign.
+  double least = std::numeric_limits<double>::infinity();
+  double greatest = -std::numeric_limits<double>::infinity();
+  bool all_finite = true;
+  PrimitiveType type = PrimitiveType{};  // Of the values, which the scale keeps finite in it.
+};
+
+// One of `count` calls that together do what one call does, with the same bytes. They all get the
+// whole arrays, and may run in any order or at once. A slice can be empty, since none cuts a tile.
+struct Slice {
+  std::size_t index = 0;
+  std::size_t count = 1;
+  // Of the whole tensor. Without them, each slice reads all the values to find a tensor scale, and
+  // one slice does all the work of a tile that covers the tensor.
+  std::optional<Statistics> statistics = std::nullopt;
+};
+
+// Whether slices, or the pieces of a tensor that comes in a stream, gain from Slice::statistics.
+// The search for a tile's scale needs the tile's values themselves.
+constexpr bool NeedsStatistics(const Scheme& scheme, const QuantizeOptions& options = {}) {
+  return (scheme.has_tensor_scale && !options.tensor_scale) ||
+         (HasOneTile(scheme) &&
+          options.scale_rule.value_or(scheme.scale_rule) != ScaleRule::kSearch);
+}
+
+}  // namespace numcast
+
+#endif  // NUMCAST_QUANTIZE_OPTIONS_H_

@@ -1,0 +1,138 @@
+#include "ops/quantize/formats.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/checks.h"
+#include "numcast/scalar/traits.h"
+
+namespace numcast::internal {
+namespace {
+
+using Type = PrimitiveType;
+
+float ToF32(const Unpacked& value) { return FromBits<float>(F32Code(value)); }
+
+std::int32_t ToS32(const Unpacked& whole) {
+  return FromBits<std::int32_t>(
+      PackInteger(FormatOf(Type::kS32), whole, RuleFor(Rounding::kNearestEven), /*wrap=*/false));
+}
+
+constexpr auto kFp4Values = [] {
+  std::array<std::uint32_t, 16> values = {};
+  for (std::size_t code = 0; code < values.size(); ++code) {
+    values[code] = F32Code(ValueOfCode(Type::kF4E2M1FN, code));
+  }
+  return values;
+}();
+
+void DescribeFactor(const TileRules& rules, ElementParameters& element) {
+  constexpr std::uint32_t kOne = F32Code(Whole(1));
+  constexpr std::uint64_t kTop14Bits = ~LowBits(64 - 14);
+  const std::uint32_t tensor_scale = F32Code(rules.tensor_scale);
+  element.has_tensor_scale = tensor_scale != kOne;
+  element.factor =
+      FromBits<float>(tensor_scale - (static_cast<std::uint32_t>(rules.unit_bits) << 23));
+  if (!element.has_tensor_scale) return;
+  Unpacked high = rules.tensor_scale;
+  high.significand &= kTop14Bits;
+  element.factor_high = ToF32(high);
+  element.factor_low = ToF32(Sum(rules.tensor_scale, Negated(high)));
+}
+
+void DescribeElements(const Formats& formats, ElementParameters& element) {
+  const TileRules& rules = formats.rules;
+  const Format format = FormatOf(rules.element);
+  DescribeFactor(rules, element);
+  element.kind = rules.has_codebook ? kCodebook : (rules.is_float ? kFloats : kIntegers);
+  if (formats.element_bits == 4) {
+    const bool high_first = formats.elements.packing == Packing::kHighFirst;
+    element.nibbles = high_first ? Nibbles::kHighFirst : Nibbles::kLowFirst;
+  } else if (format.bits < 8) {
+    element.nibbles = Nibbles::kOnePerByte;
+  }
+  element.code_mask = static_cast<std::uint8_t>(LowBits(format.bits));
+  element.has_offsets = rules.zero_point == ZeroPoint::kOffset;
+  element.lowest = ToF32(rules.lowest);
+  element.highest = ToF32(rules.highest);
+  element.zero_point_bias = rules.zero_point_bias;
+  if (rules.has_codebook) {
+    for (std::size_t i = 0; i < kCodebookSize; ++i) {
+      element.entries[i] = FromBits<float>(rules.codebook[i]);
+      if (i != 0) element.midpoints[i - 1] = ToF32(CodebookMidpoint(rules, i - 1));
+    }
+  } else if (rules.is_float) {
+    element.mantissa_bits = format.mantissa_bits;
+    element.least_normal = ToF32(Doubled(Whole(1), format.min_exponent()));
+    const int quarter_step = format.min_exponent() - format.mantissa_bits - 2;
+    element.origin = static_cast<std::uint16_t>(F32Code(Doubled(Whole(1), quarter_step)) >> 16);
+    if (rules.element == Type::kF4E2M1FN) {
+      std::transform(kFp4Values.begin(), kFp4Values.end(), element.entries,
+                     [](std::uint64_t code) { return FromBits<float>(code); });
+    }
+  } else {
+    element.min = ToS32(rules.lowest);
+    element.max = ToS32(rules.highest);
+    element.bias = rules.bias;
+    if (formats.element_bits == 4)
+      element.flipped_bit = static_cast<std::uint8_t>(format.sign_bit());
+  }
+}
+
+std::size_t BitsOf(Encoding encoding) { return static_cast<std::size_t>(StorageBits(encoding)); }
+
+Unpacked FromF32(float value) { return UnpackFloat(FormatOf(Type::kF32), ToBits(value)); }
+
+}  // namespace
+
+FormatChoices::FormatChoices(const Scheme& checked, Encoding value_encoding,
+                             const PartEncodings& part_encodings, float tensor_scale)
+    : scheme(checked),
+      rules(HasScales(checked) ? RulesOf(checked, value_encoding.type) : TileRules{}),
+      values(value_encoding),
+      parts(part_encodings),
+      isa(ActiveIsa()) {
+  rules.tensor_scale = FromF32(tensor_scale);
+}
+
+Formats::Formats(const FormatChoices& choices)
+    : scheme(choices.scheme),
+      rules(choices.rules),
+      values(choices.values),
+      elements(choices.parts.elements),
+      scales(choices.parts.scales),
+      zero_points(choices.parts.zero_points),
+      value_bits(BitsOf(values)),
+      element_bits(BitsOf(elements)),
+      scale_bits(BitsOf(scales)),
+      zero_point_bits(BitsOf(zero_points)),
+      has_f32_values(values.type == Type::kF32 && values.order == ByteOrder::kNative),
+      isa(choices.isa) {
+  if (!HasScales(scheme)) {
+    codec = &GgmlCodecOf(*FindGgmlType(scheme.ggml_type), isa);
+    block_shift = 63 - LeadingZeros64(scheme.tile.columns);
+    return;
+  }
+  decode_kernels = VectorKernels<DecodeKernels>(isa);
+  if (decode_kernels == nullptr) return;
+  DescribeElements(*this, element);
+  has_plain_tiles = IsSpelledAlike(scales, Type::kF32) && !scheme.layout.transposed &&
+                    (!has_zero_points() || rules.zero_point_type == Type::kU8 ||
+                     rules.zero_point_type == Type::kS8) &&
+                    !element.has_offsets;
+}
+
+FormatChoices Formats::WithTensorScale(float tensor_scale) const {
+  FormatChoices choices(scheme, values, {elements, scales, zero_points}, tensor_scale);
+  choices.isa = isa;
+  return choices;
+}
+
+Unpacked Formats::FirstOverflow() const {
+  if (codec != nullptr) return Doubled(Whole(1), FindGgmlType(scheme.ggml_type)->reach);
+  // A zero point can lie at either end.
+  const Unpacked steps = has_zero_points() ? LongestSteps(rules, rules.lowest) : rules.highest;
+  return Doubled(QuantumOf(rules, MaxBits(rules.scale)), steps.exponent + 1);
+}
+
+}  // namespace numcast::internal

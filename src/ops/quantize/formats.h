@@ -1,0 +1,76 @@
+// A scheme worked out into rules, for arrays of given encodings. Encoder and Decoder add the
+// kernels of each direction. All three are complete when they are made.
+#ifndef NUMCAST_OPS_QUANTIZE_FORMATS_H_
+#define NUMCAST_OPS_QUANTIZE_FORMATS_H_
+
+#include <cstddef>
+
+#include "engine/route.h"
+#include "kernels/quantize/decode_kernels.h"
+#include "kernels/quantize/ggml/codecs.h"
+#include "numcast/internal/tile_rules.h"
+#include "numcast/quantize.h"
+
+namespace numcast::internal {
+
+// Whether f32 holds every value of a real type.
+constexpr bool FitsF32(PrimitiveType type) {
+  return BitWidth(type) <= 16 || type == PrimitiveType::kF32;
+}
+
+constexpr std::uint32_t F32Code(const Unpacked& value) {
+  return static_cast<std::uint32_t>(PackFloat(FormatOf(PrimitiveType::kF32), value,
+                                              RuleFor(Rounding::kNearestEven), Overflow::kDefault));
+}
+
+// What Formats are made from. The scheme has been checked.
+struct FormatChoices {
+  // With the scheme's own rules, on the active back end.
+  FormatChoices(const Scheme& checked, Encoding value_encoding, const PartEncodings& part_encodings,
+                float tensor_scale = 1);
+
+  const Scheme& scheme;
+  TileRules rules;
+  Encoding values;
+  PartEncodings parts;
+  Isa isa;
+};
+
+struct Formats {
+  explicit Formats(const FormatChoices& choices);
+
+  FormatChoices WithTensorScale(float tensor_scale) const;
+
+  bool has_zero_points() const { return rules.zero_point != ZeroPoint::kNone; }
+  PartBits bits() const {
+    return {static_cast<std::uint8_t>(value_bits), static_cast<std::uint8_t>(element_bits),
+            static_cast<std::uint8_t>(zero_point_bits)};
+  }
+  bool IsOneTile(std::size_t rows, std::size_t columns) const {
+    return has_plain_tiles && rows <= scheme.tile.rows && columns <= scheme.tile.columns;
+  }
+  // The least magnitude that counts as an overflow: the power of two above the largest value.
+  Unpacked FirstOverflow() const;
+
+  Scheme scheme;
+  TileRules rules;
+  Encoding values, elements, scales, zero_points;
+  std::size_t value_bits, element_bits, scale_bits, zero_point_bits;  // As they are stored.
+  bool has_f32_values;                                                // In the host's byte order.
+  Isa isa;
+
+  // For blocks that hold their own scales. They have 2^block_shift values, and no rules.
+  const GgmlCodec* codec = nullptr;
+  int block_shift = 0;
+
+  // These are set only for a scheme with scales, on a vector back end.
+  const DecodeKernels* decode_kernels = nullptr;
+  ElementParameters element = {};
+  // Native f32 scales, and no zero points or ones of a byte: a single tile needs no reader for
+  // them.
+  bool has_plain_tiles = false;
+};
+
+}  // namespace numcast::internal
+
+#endif  // NUMCAST_OPS_QUANTIZE_FORMATS_H_
