@@ -40,7 +40,7 @@ NUMCAST_EXPORT const char* numcast_last_error(void);
 
 // The library
 
-// "0.1.0": the version of the library that was loaded.
+// "0.3.0": the version of the library that was loaded.
 NUMCAST_EXPORT const char* numcast_version(void);
 
 // "scalar", "portable", "avx2" or "avx512".

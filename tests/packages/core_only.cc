@@ -5,7 +5,7 @@
 #error "numcast::core includes Abseil"
 #endif
 
-static_assert(NUMCAST_VERSION >= 100);
+static_assert(NUMCAST_VERSION >= 300);
 
 int main() {
   const volatile float one = 1;
