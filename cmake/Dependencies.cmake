@@ -5,7 +5,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/ParentsAbseil.cmake)
 
 # Further arguments, NAME=VALUE, configure the copy and do not leave this function.
 function(numcast_fetch package repository tag)
-  message(STATUS "numcast: ${package} is not installed; fetching ${tag}")
+  message(STATUS "numcast: fetching ${package} ${tag}")
   set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
   set(BUILD_TESTING OFF)
@@ -32,6 +32,26 @@ function(numcast_require target package)
   endif()
 endfunction()
 
+# Whether to pass over an installed library. A wheel should run on other machines, so it fetches its
+# libraries and links them statically. Without a network, `pip install` still takes the installed ones.
+function(numcast_wheel_fetches result package repository)
+  string(TOUPPER ${package} name)
+  set(${result} OFF PARENT_SCOPE)
+  if(NOT SKBUILD OR NOT numcast_IS_TOP_LEVEL)
+    return()
+  endif()
+  set(failure 0)
+  if(NOT FETCHCONTENT_SOURCE_DIR_${name})
+    execute_process(COMMAND git ls-remote https://github.com/${repository}.git HEAD
+      TIMEOUT 30 RESULT_VARIABLE failure OUTPUT_QUIET ERROR_QUIET)
+  endif()
+  if(failure)
+    message(WARNING "numcast cannot fetch ${package}, so this wheel will need the installed one")
+  else()
+    set(${result} ON PARENT_SCOPE)
+  endif()
+endfunction()
+
 # An installed numcast needs its Abseil installed too.
 function(numcast_fetch_abseil)
   set(installs ${NUMCAST_INSTALL})
@@ -48,13 +68,16 @@ endfunction()
 
 # A distribution's Abseil is shared, and its archives cannot go into a shared library.
 macro(numcast_find_abseil_if_fit)
-  if(NOT NUMCAST_BUILD_C_LIBRARY)
+  numcast_wheel_fetches(numcast_must_fetch absl abseil/abseil-cpp)
+  if(NOT NUMCAST_BUILD_C_LIBRARY AND NOT numcast_must_fetch)
     find_package(absl CONFIG QUIET)
   endif()
 endmacro()
 
-# A deferred call may not add a folder, so the fetch waits for the one event after those calls:
-# CMake clears CMAKE_CURRENT_LIST_DIR as it leaves the top-level file.
+# Only after the parent's last line is it known that the parent adds no Abseil of its own. CMake
+# forbids add_subdirectory in a deferred call, and a separate build of Abseil would lack the parent's
+# toolchain and flags. So the fetch waits for the one event after the deferred calls: CMake clears
+# CMAKE_CURRENT_LIST_DIR as it leaves the top-level file.
 function(numcast_find_or_fetch_abseil folder)
   numcast_find_abseil_if_fit()
   if(NOT TARGET absl::statusor)

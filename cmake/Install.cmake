@@ -5,6 +5,7 @@ include(GNUInstallDirs)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/numcast)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
+install(DIRECTORY licenses TYPE DOC)
 write_basic_package_version_file(numcastConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/numcastConfig.cmake ${PROJECT_BINARY_DIR}/numcastConfigVersion.cmake
         DESTINATION ${package_dir})

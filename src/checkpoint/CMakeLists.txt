@@ -65,26 +65,23 @@ if(NUMCAST_GNU_FLAGS)
 endif()
 set(libraries absl::cleanup absl::str_format absl::strings Threads::Threads
   $<$<PLATFORM_ID:Windows>:advapi32>)
-# Some systems' CMake packages of libzip need its programs too, so this looks for the files.
-find_library(NUMCAST_LIBZIP zip)
-find_path(NUMCAST_LIBZIP_HEADERS zip.h)
-if(NOT CMAKE_CROSSCOMPILING AND NUMCAST_LIBZIP AND NUMCAST_LIBZIP_HEADERS)
+set(libzip_objects "")
+set(libzip_libraries "")
+if(NUMCAST_NPZ)
+  include(${PROJECT_SOURCE_DIR}/cmake/Libzip.cmake)
   target_sources(numcast_checkpoint_objects PRIVATE containers/zip.cc npz.cc)
-  target_include_directories(numcast_checkpoint_objects SYSTEM PUBLIC ${NUMCAST_LIBZIP_HEADERS})
-  set(NUMCAST_HAS_LIBZIP ON CACHE INTERNAL "")
-  list(APPEND libraries ${NUMCAST_LIBZIP})
+  target_link_libraries(numcast_checkpoint_objects PUBLIC numcast_libzip)
 else()
-  unset(NUMCAST_HAS_LIBZIP CACHE)
-  message(STATUS "numcast: without libzip, .npz files are refused")
-  target_sources(numcast_checkpoint_objects PRIVATE npz_without_libzip.cc)
+  target_compile_definitions(numcast_checkpoint_objects PUBLIC NUMCAST_WITHOUT_NPZ)
 endif()
 target_link_libraries(numcast_checkpoint_objects
   PUBLIC numcast::numcast ${libraries} nlohmann_json::nlohmann_json)
 
 # nlohmann/json is only headers, so an installed copy does not need it.
-add_library(numcast_checkpoint $<TARGET_OBJECTS:numcast_checkpoint_objects>)
+add_library(numcast_checkpoint $<TARGET_OBJECTS:numcast_checkpoint_objects> ${libzip_objects})
 add_library(numcast::checkpoint ALIAS numcast_checkpoint)
-target_link_libraries(numcast_checkpoint PUBLIC numcast::numcast PRIVATE ${libraries})
+target_link_libraries(numcast_checkpoint PUBLIC numcast::numcast
+  PRIVATE ${libraries} ${libzip_libraries})
 set_target_properties(numcast_checkpoint PROPERTIES EXPORT_NAME checkpoint
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 if(BUILD_SHARED_LIBS AND CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")

@@ -14,6 +14,7 @@
 #include "checkpoint/io/paths.h"
 #include "checkpoint/layouts/gguf_layout.h"
 #include "checkpoint/name_list.h"
+#include "checkpoint/npz.h"
 #include "checkpoint/own_files.h"
 #include "checkpoint/weight_copies.h"
 #include "numcast/npy.h"
@@ -67,6 +68,10 @@ absl::Status ReadArray(const Input& options, Contents& contents) {
 
 absl::StatusOr<Container> ContainerOf(InputFile& input, const Input& options) {
   NUMCAST_ASSIGN_OR_RETURN(const Kind kind, KindOf(input, options));
+  if (!kHasNpz && kind.container == Container::kNpz) {
+    return Refusal(input.name(), " is a .npz archive, and this numcast was built with ",
+                   "NUMCAST_NPZ off; unzip it, or build with that option on");
+  }
   return kind.container;
 }
 

@@ -41,7 +41,9 @@ absl::StatusOr<Report> ConvertOn(FileSystem& system, Progress& progress, const I
   NUMCAST_ASSIGN_OR_RETURN(const Container container, ContainerOf(file, call.input));
   if (options.from_tile && container != Container::kSafetensors)
     return BadRequest("--from-tile is for the scales of another tool's safetensors");
-  if (container == Container::kNpz) return ConvertNpz(call, file);
+  if constexpr (kHasNpz) {
+    if (container == Container::kNpz) return ConvertNpz(call, file);
+  }
   // An array's scales need a file of several tensors.
   return IsArray(container) && !options.to.scheme ? ConvertArray(call, file)
                                                   : ConvertCheckpoint(call, file);

@@ -64,7 +64,9 @@ absl::Status DescribePath(const FileSystem& system, Input input, const Visitor& 
   NUMCAST_ASSIGN_OR_RETURN(InputFile file, InputFile::Open(system, input.path));
   NUMCAST_ASSIGN_OR_RETURN(const Container container, ContainerOf(file, input));
   if (IsArray(container)) return DescribeArray(file, input, visit);
-  if (container == Container::kNpz) return DescribeNpz(file, input, visit);
+  if constexpr (kHasNpz) {
+    if (container == Container::kNpz) return DescribeNpz(file, input, visit);
+  }
   NUMCAST_ASSIGN_OR_RETURN(const Checkpoint checkpoint,
                            Checkpoint::Open(system, file, input, input.path != given));
   return DescribeCheckpoint(checkpoint, visit);

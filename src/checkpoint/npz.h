@@ -1,4 +1,4 @@
-// NumPy's zip archives of .npy files, through libzip. A build without it refuses them.
+// NumPy's zip archives of .npy files, through libzip.
 #ifndef NUMCAST_CHECKPOINT_NPZ_H_
 #define NUMCAST_CHECKPOINT_NPZ_H_
 
@@ -7,6 +7,13 @@
 #include "checkpoint/run.h"
 
 namespace numcast::checkpoint {
+
+// A build without NUMCAST_NPZ defines neither function, and ContainerOf refuses such a file.
+#ifdef NUMCAST_WITHOUT_NPZ
+inline constexpr bool kHasNpz = false;
+#else
+inline constexpr bool kHasNpz = true;
+#endif
 
 absl::Status DescribeNpz(InputFile& input, const Input& options,
                          const std::function<void(const FileInfo&)>& visit);

@@ -7,8 +7,10 @@ numcast_add_test(cli program.cc array_schemes_test.cc arrays_test.cc block_forma
   checkpoints_test.cc gguf_test.cc limits_test.cc loss_test.cc model_folders_test.cc
   models_test.cc modes_test.cc other_tools_test.cc
   outputs_test.cc selection_test.cc shards_test.cc types_test.cc unknown_scales_test.cc)
-if(NUMCAST_HAS_LIBZIP)
+if(NUMCAST_NPZ)
   target_sources(cli_test PRIVATE npz_test.cc)
+else()
+  target_sources(cli_test PRIVATE no_npz_test.cc)
 endif()
 target_link_libraries(cli_test PRIVATE numcast_test_files)
 add_dependencies(cli_test numcast_cli)
