@@ -1,11 +1,11 @@
 numcast_require_googletest()
 find_package(Threads REQUIRED)
 
-add_library(numcast_test_support STATIC support/environment.cc support/oracle.cc)
+add_library(numcast_test_support STATIC support/environment.cc support/main.cc support/oracle.cc)
 numcast_enable_warnings(numcast_test_support)
 target_include_directories(numcast_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(numcast_test_support PUBLIC
-  numcast::numcast absl::strings GTest::gmock GTest::gtest_main Threads::Threads)
+  numcast::numcast absl::strings GTest::gmock Threads::Threads)
 numcast_precompile_headers(numcast_test_support gmock/gmock.h random)
 
 set(NUMCAST_TEST_OPTIMIZATION -O1 CACHE STRING "For test code, which runs faster than it compiles")

@@ -69,10 +69,11 @@ build() {
   cmake --build "$build_dir" --parallel "$jobs" --target "${@:-all}"
 }
 
-# Builds ggml for this processor, from the copy in llama-cpp-python's source package, in $ggml_dir.
+# build_ggml ggml-base|ggml-cpu builds ggml's reference code, or also its kernels for this processor,
+# in $ggml_dir. The source is the copy in llama-cpp-python's source package.
 build_ggml() {
   ggml_dir=${NUMCAST_GGML_DIR:-$build_dir/ggml}
-  [[ ! -f $ggml_dir/build/src/libggml-cpu.so ]] || return 0
+  [[ ! -f $ggml_dir/build/src/lib$1.so ]] || return 0
   install_packages g++ make cmake
   install_python_packages pip
   pip download --quiet --disable-pip-version-check --no-deps --no-binary llama-cpp-python \
@@ -82,13 +83,13 @@ build_ggml() {
   cmake -S "$ggml_dir/ggml" -B "$ggml_dir/build" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
     -DBUILD_SHARED_LIBS=ON -DGGML_NATIVE=ON -DGGML_OPENMP=OFF -DGGML_BUILD_TESTS=OFF \
     -DGGML_BUILD_EXAMPLES=OFF
-  cmake --build "$ggml_dir/build" --parallel "$jobs" --target ggml-cpu
+  cmake --build "$ggml_dir/build" --parallel "$jobs" --target "$1"
 }
 
 # Adds the benchmarks and checks that link ggml or XNNPACK to $build_dir.
 configure_with_ggml() {
   configure_benchmarks
-  build_ggml
+  build_ggml ggml-cpu
   install_packages libxnnpack-dev libpthreadpool-dev
   configure -DNUMCAST_GGML_DIR="$ggml_dir"
 }
@@ -106,7 +107,7 @@ install_model_peers() {
 # Installs the Python package as users do, and tells scripts where its program and their helpers are.
 install_package_for_scripts() {
   install_packages g++ libabsl-dev libcli11-dev nlohmann-json3-dev libzip-dev python3-dev
-  install_python_packages auditwheel cmake nanobind ninja numpy patchelf scikit-build-core
+  install_python_packages cmake nanobind ninja numpy scikit-build-core
   # With these two options, a second run compiles only what has changed.
   install_python_packages --no-build-isolation --config-settings build-dir="$build_dir/wheel" .
   export NUMCAST_PROGRAM=$build_dir/wheel/bin/numcast

@@ -29,7 +29,7 @@ unpack_target_libraries() {
 }
 
 # unpack_source NAME puts a package's upstream release in $sources_dir/NAME, without Debian's
-# patches. The lock is for scripts that run side by side.
+# patches, so the security archive has nothing to add. The lock is for scripts that run side by side.
 unpack_source() (
   local state=$sources_dir/apt own_list=(-o "Dir::Etc::SourceParts=$sources_dir/apt/parts"
     -o "Dir::Etc::SourceList=$sources_dir/apt/sources.list")
@@ -38,11 +38,11 @@ unpack_source() (
   flock 9
   [[ ! -d $sources_dir/$1 ]] || return 0
   # shellcheck disable=SC2016 # These fields are apt's.
-  apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) main' 'Origin: Debian' |
+  apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) main' 'Label: Debian' |
     sort -u >"$state/sources.list"
   private_apt "$state" "${own_list[@]}" update
   private_apt "$state" "${own_list[@]}" source --download-only "$1"
   mkdir -p "$state/$1"
-  tar -xf "$state/$1"_*.orig.tar.?z -C "$state/$1" --strip-components 1
+  tar -xf "$state/$1"_*.orig.tar.*[z2] -C "$state/$1" --strip-components 1
   mv "$state/$1" "$sources_dir/$1"
 )

@@ -13,11 +13,11 @@ prepare_sources() {
   source_options=(-DFETCHCONTENT_SOURCE_DIR_ABSL="$sources_dir/abseil"
     -DFETCHCONTENT_SOURCE_DIR_GTEST=/usr/src/googletest -DNUMCAST_DLPACK_INCLUDE_DIR="$root/include"
     -DCLI11_DIR="$root/share/cmake/CLI11" -Dnlohmann_json_DIR="$root/share/cmake/nlohmann_json"
-    -DCMAKE_DISABLE_FIND_PACKAGE_{absl,GTest}"=ON" --no-warn-unused-cli)
+    -DCMAKE_DISABLE_FIND_PACKAGE_{absl,GTest}"=ON" -DNUMCAST_NPZ=OFF --no-warn-unused-cli)
 }
 
 # run_program_tests COMMAND [FILTER] runs the native tests of the program on another build of it,
-# which has no libzip.
+# which has NUMCAST_NPZ off.
 run_program_tests() {
   require_native_build
   NUMCAST_TEST_COMMAND=$1 "${build_dir:?}/tests/cli/cli_test" --gtest_brief=1 \

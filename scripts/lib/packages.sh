@@ -33,7 +33,7 @@ snapshot_in() {
   rm -rf "$1"
   git init --quiet --bare --initial-branch main "$1"
   "${git[@]}" add CMakeLists.txt LICENSE README.md pyproject.toml benchmarks cmake examples include \
-    python src tests
+    licenses python src tests
   "${git[@]}" commit --quiet --no-gpg-sign --message Snapshot
 }
 
@@ -54,7 +54,7 @@ check_vendoring() {
 check_fetching() {
   local dir=$packages_dir/fetched PATH=$PATH name options=()
   venv_dir=$packages_dir/cmake4 install_python_packages 'cmake>=4,<5'
-  install_packages googletest libdlpack-dev
+  install_packages googletest libdlpack-dev libzip-dev
   unpack_source abseil
   # Debian's header, under a CMakeLists.txt as old as DLPack's own.
   mkdir -p "$sources_dir/dlpack/include"
@@ -170,27 +170,5 @@ check_archive() {
   (cd "$outside" && tar -xf numcast-*.tar.gz --strip-components 1 &&
     bin/numcast explain 0.1 --to f8e4m3fn >explained && grep -qF 0.1015625 explained) ||
     fail "the program in $outside does not work"
-  rm -rf "$outside"
-}
-
-# check_python_package WAY installs it in a new environment outside the checkout, and tests it there.
-check_python_package() {
-  install_packages git libabsl-dev libcli11-dev nlohmann-json3-dev libzip-dev python3-dev
-  local outside package tests=$PWD/tests/python PATH=$PATH
-  outside=$(mktemp -d)
-  if [[ $1 == git ]]; then
-    snapshot_in "$outside/numcast.git"
-    package=git+file://$outside/numcast.git
-  else
-    install_python_packages auditwheel build
-    # This makes the source package, and the wheel from that.
-    python -m build --outdir "$outside" >/dev/null
-    package=$(echo "$outside"/*.whl)
-    auditwheel show "$package" | tr -s '\n' ' ' | grep -o 'following platform tag: "manylinux[^"]*"'
-  fi
-  venv_dir=$outside/venv install_python_packages "$package" hypothesis pytest
-  (cd "$outside" && env -u PYTHONPATH python -B -m pytest --quiet "$tests" && numcast --version)
-  if ldd "$outside"/venv/lib/*/site-packages/numcast/_core*.so | grep -E 'absl|zip' |
-    grep -vF "=> $outside/"; then fail "the package loads those from the system"; fi
   rm -rf "$outside"
 }

@@ -43,7 +43,7 @@ prepare_cross() {
 test_cross() {
   prepare_cross "$2" "${2/aarch64/arm64}"
   NUMCAST_TEST_BACKENDS=scalar,portable build_and_test "$platforms_dir/$1" \
-    "${cross_options[@]}" "${@:3}"
+    "${cross_options[@]}" -DNUMCAST_NPZ=OFF "${@:3}"
 }
 
 # run_digest_on QEMU_CPU BACKENDS [FAMILY...] runs the digest in $build_dir on an emulated x86-64.

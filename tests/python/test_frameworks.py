@@ -1,4 +1,4 @@
-"""These need PyTorch or JAX, which `scripts/check-peers package` installs."""
+"""These need PyTorch or JAX, which `scripts/test-platforms frameworks` installs."""
 
 import pickle
 
