@@ -110,6 +110,7 @@ class Numpy:
 class Torch(Numpy):
     def __init__(self, torch: Any) -> None:
         self.torch, self.export = torch, torch.utils.dlpack.to_dlpack
+        self.can_trace = hasattr(getattr(torch, "jit", None), "trace")  # Not from PyTorch 2.16 on.
         self.dtypes: dict[np.dtype[Any], Any] = {}
         for dtype in {value for value in vars(torch).values() if isinstance(value, torch.dtype)}:
             try:
@@ -157,7 +158,7 @@ class Torch(Numpy):
     def check_memory(self, x: Array) -> None:
         """PyTorch exports a tensor without a look at whether its storage has the values."""
         # A trace would record the allocation of the result, and not what fills it.
-        if self.torch.jit.is_tracing():
+        if self.can_trace and self.torch.jit.is_tracing():
             raise TypeError("numcast cannot be traced; call it outside torch.jit.trace")
         if (count := x.numel()) == 0:
             return

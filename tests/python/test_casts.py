@@ -146,7 +146,7 @@ X = normal(8)
 @pytest.mark.parametrize(
     ("arguments", "keywords", "kind", "message"),
     [
-        ((X, "f9"), {}, ValueError, "unknown type 'f9'"),
+        ((X, "f9"), {}, ValueError, "'f9' names no type"),
         ((X, "f4"), {}, ValueError, "ambiguous"),
         ((X,), {}, TypeError, "name a dtype"),
         ((X, object), {}, TypeError, "no type for"),

@@ -181,8 +181,9 @@ def test_torch_traces_and_transforms(torch, call):
     from torch.fx.experimental.proxy_tensor import make_fx
 
     x = torch.ones(2, 4)
-    with pytest.raises(TypeError, match="traced"):
-        torch.jit.trace(call, x)
+    if hasattr(torch.jit, "trace"):  # PyTorch 2.16 has removed it.
+        with pytest.raises(TypeError, match="traced"):
+            torch.jit.trace(call, x)
     with pytest.raises(TypeError, match="traced"):
         make_fx(call)(x)
     for transform in (torch.vmap, torch.func.grad, torch.func.functionalize):
