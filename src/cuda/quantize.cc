@@ -46,9 +46,10 @@ Status Lay(const Scheme& scheme, const MatrixShape& shape, Geometry& geometry,
   if (shape.value_stride != 0 || shape.element_stride != 0)
     return Refuse("the GPU takes no strides");
   const PartEncodings parts = EncodingsOf(scheme);
-  if (const auto error = internal::ShapeError(scheme, shape, PartBits::Of(parts), geometry)) {
+  if (const auto error = internal::ShapeError(scheme, shape, PartBits::Of(parts))) {
     return Refuse(*error);
   }
+  geometry = Geometry(scheme, shape);
   size = {ByteSize(parts.elements, geometry.element_count()).value_or(0),
           ByteSize(parts.scales, geometry.scale_count()).value_or(0)};
   return {};

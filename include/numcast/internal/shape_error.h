@@ -50,13 +50,12 @@ inline std::optional<std::string> StackError(const Scheme& scheme, const MatrixS
   return "a transposed scheme takes one matrix whose rows run along its last axis";
 }
 
-// For a valid scheme. Without an error, it sets `geometry`.
+// For a valid scheme.
 inline std::optional<std::string> ShapeError(const Scheme& scheme, const MatrixShape& shape,
-                                             PartBits bits, Geometry& geometry) {
+                                             PartBits bits) {
   const auto too_large = [&] {
     return Concat("a matrix of ", shape.rows, " x ", shape.columns, " is too large");
   };
-  geometry = {};
   if (shape.rows == 0 || shape.columns == 0) return std::nullopt;
   if (shape.value_stride != 0) {
     if (auto error = StrideError("values", shape.value_stride, shape.columns, bits.values)) {
@@ -89,7 +88,9 @@ inline std::optional<std::string> ShapeError(const Scheme& scheme, const MatrixS
   }
   if (!FitsAnArray(rows - 1, std::max(shape.element_stride, items), items)) return too_large();
 
-  geometry = Geometry(scheme, shape, bits);
+  // Padding adds less than 128 to each side of the scales and the zero points.
+  if (FitsAnArray(rows + 128, columns + 128)) return std::nullopt;
+  const Geometry geometry(scheme, shape, bits);
   const bool is_128x4 = geometry.scale_order == ScaleOrder::k128x4;
   if (!FitsAnArray(geometry.scale_rows + (is_128x4 ? 127 : 0),
                    geometry.zero_point_stride + (is_128x4 ? 3 : 0))) {

@@ -42,8 +42,7 @@ absl::Status ScaledSide::Open() {
 double ScaledSide::max_element() const { return ToF64(MaxElement(decoder_.rules)); }
 
 LossOperand ScaledSide::Read(std::size_t first, std::size_t count, std::size_t padded) {
-  const std::byte* scales =
-      scales_.Spread({first / matrix_.columns, first % matrix_.columns, count}, spread_);
+  const std::byte* scales = scales_.Spread(matrix_.RunFrom(first, count), spread_);
   std::byte* elements = elements_.ReadIntoBuffer(first, count, padded);
   if (decoder_.rules.has_codebook) {
     const float* entries = decoder_.element.entries;
@@ -71,8 +70,8 @@ Unpacked ScaledSide::LimitAt(std::size_t index) const {
 }
 
 LossOperand DecodedSide::Read(std::size_t first, std::size_t count, std::size_t padded) {
+  const Run run = matrix_.RunFrom(first, count);
   // The last resort writes the decoder's type as it is, which needs no route and so cannot fail.
-  const Run run = {first / matrix_.columns, first % matrix_.columns, count};
   DecodeGenerally(decoder_, matrix_, run, decoded_).IgnoreError();
   const std::size_t size = decoder_.value_bits / 8;
   std::memset(decoded_ + count * size, 0, (padded - count) * size);

@@ -169,17 +169,18 @@ absl::Status CheckValues(const Scheme& scheme, const MatrixShape& shape, const A
   // The elements play no part here.
   MatrixShape of_values = shape;
   of_values.element_stride = 0;
-  Geometry geometry;
-  if (const auto error = ShapeError(scheme, of_values, bits, geometry))
-    return InvalidArgument(*error);
+  NUMCAST_RETURN_IF_ERROR(CheckShape(scheme, of_values, bits));
   return CheckInFull(scheme, {"values", values, values.encoding, bits.values, ValueCount(shape),
                               shape.value_stride != 0});
 }
 
-absl::Status CheckParts(Work work, const Formats& f, const MatrixShape& shape, const Parts& parts,
-                        Geometry& geometry) {
-  if (const auto error = ShapeError(f.scheme, shape, f.bits(), geometry))
-    return InvalidArgument(*error);
+absl::Status CheckShape(const Scheme& scheme, const MatrixShape& shape, PartBits bits) {
+  const std::optional<std::string> error = ShapeError(scheme, shape, bits);
+  return error ? InvalidArgument(*error) : absl::OkStatus();
+}
+
+absl::Status CheckParts(Work work, const Formats& f, const MatrixShape& shape,
+                        const Geometry& geometry, const Parts& parts) {
   if (shape.column_step > 1) NUMCAST_RETURN_IF_ERROR(CheckTransposable(f.values));
   const Need needs[] = {
       {"values", parts.values, f.values, f.value_bits, work == Work::kCheck ? 0 : ValueCount(shape),
@@ -243,11 +244,14 @@ absl::StatusOr<ReadableMatrix> CheckToRead(const QuantizedMatrix& matrix) {
   const Type exact = HasScales(scheme) ? Type::kF64 : Type::kF32;
   Parts parts = {ArrayView(exact, {}, 0), in.elements, in.scales, in.zero_points};
   NUMCAST_RETURN_IF_ERROR(ResolveCall(Work::kDecode, parts, {{}, {}, {}, in.tensor_scale}, scheme));
-  ReadableMatrix readable = {{ChoicesFor(scheme, parts, in.tensor_scale), {Rounding::kNearestEven}},
-                             {}};
+  const FormatChoices choices = ChoicesFor(scheme, parts, in.tensor_scale);
+  const PartBits bits = PartBits::Of(choices.parts, exact);
+  NUMCAST_RETURN_IF_ERROR(CheckShape(scheme, matrix.shape, bits));
+  const ReadableMatrix readable = {{choices, {Rounding::kNearestEven}},
+                                   {scheme, matrix.shape, bits}};
   parts.values = {};
   NUMCAST_RETURN_IF_ERROR(
-      CheckParts(Work::kCheck, readable.decoder, matrix.shape, parts, readable.geometry));
+      CheckParts(Work::kCheck, readable.decoder, matrix.shape, readable.geometry, parts));
   return readable;
 }
 

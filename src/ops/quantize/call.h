@@ -62,9 +62,10 @@ absl::Status RequirePlaceForTensorScale(const Scheme& scheme, const MutableQuant
 
 absl::Status CheckSlice(const Slice& slice);
 absl::Status CheckValues(const Scheme& scheme, const MatrixShape& shape, const ArrayView& values);
-// Without an error, it sets `geometry`.
+absl::Status CheckShape(const Scheme& scheme, const MatrixShape& shape, PartBits bits);
+// For a shape that has passed that check.
 absl::Status CheckParts(Work work, const Formats& formats, const MatrixShape& shape,
-                        const Parts& parts, Geometry& geometry);
+                        const Geometry& geometry, const Parts& parts);
 
 // For checked arguments. They need the processor's default mode.
 absl::Status Encode(Work work, const Encoder& encoder, const Geometry& geometry,

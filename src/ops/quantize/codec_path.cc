@@ -49,18 +49,14 @@ ABSL_ATTRIBUTE_NOINLINE absl::Status EncodeTransposed(const Encoder& encoder,
   return absl::OkStatus();
 }
 
-absl::Status DecodeInRow(const Decoder& decoder, const Matrix& matrix, const Run& run,
-                         std::byte* out) {
-  const GgmlKernel decode = decoder.codec->decode;
+ABSL_ATTRIBUTE_NOINLINE absl::Status DecodeAndCast(const Decoder& decoder, const Matrix& matrix,
+                                                   const Run& run, std::byte* out) {
   const std::byte* blocks = BlocksAt(decoder, matrix, run.row, run.column);
-  if (decoder.has_f32_values && decoder.value_overflow == Overflow::kDefault) {
-    decode(blocks, out, run.count >> decoder.block_shift);
-    return absl::OkStatus();
-  }
   ChunkWriter writer;
   NUMCAST_RETURN_IF_ERROR(OpenValues(decoder, matrix, run, out, PrimitiveType::kF32, writer));
   writer.Fill([&](std::byte* floats, std::size_t first, std::size_t count) {
-    decode(blocks + BytesOfBlocks(decoder, first), floats, count >> decoder.block_shift);
+    decoder.codec->decode(blocks + BytesOfBlocks(decoder, first), floats,
+                          count >> decoder.block_shift);
   });
   return absl::OkStatus();
 }
@@ -79,13 +75,22 @@ absl::Status EncodeBlocks(const Encoder& encoder, const Matrix& matrix) {
   return absl::OkStatus();
 }
 
-absl::Status DecodeBlocks(const Decoder& decoder, const Matrix& matrix, Run run, std::byte* out) {
+absl::Status DecodeBlocks(const Decoder& decoder, const Matrix& matrix, const Run& run,
+                          std::byte* out) {
+  std::size_t row = run.row, column = run.column, left = run.count;
   do {
-    const std::size_t count = std::min(run.count, matrix.columns - run.column);
-    NUMCAST_RETURN_IF_ERROR(DecodeInRow(decoder, matrix, {run.row, run.column, count}, out));
+    const std::size_t count = std::min(left, matrix.columns - column);
+    if (decoder.has_f32_values && decoder.value_overflow == Overflow::kDefault) {
+      decoder.codec->decode(BlocksAt(decoder, matrix, row, column), out,
+                            count >> decoder.block_shift);
+    } else {
+      NUMCAST_RETURN_IF_ERROR(DecodeAndCast(decoder, matrix, {row, column, count}, out));
+    }
     out += BytesBefore(count, decoder.value_bits);
-    run = {run.row + 1, 0, run.count - count};
-  } while (run.count != 0);
+    left -= count;
+    column = 0;
+    ++row;
+  } while (left != 0);
   return absl::OkStatus();
 }
 

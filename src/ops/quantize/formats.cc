@@ -81,23 +81,11 @@ void DescribeElements(const Formats& formats, ElementParameters& element) {
 
 std::size_t BitsOf(Encoding encoding) { return static_cast<std::size_t>(StorageBits(encoding)); }
 
-Unpacked FromF32(float value) { return UnpackFloat(FormatOf(Type::kF32), ToBits(value)); }
-
 }  // namespace
-
-FormatChoices::FormatChoices(const Scheme& checked, Encoding value_encoding,
-                             const PartEncodings& part_encodings, float tensor_scale)
-    : scheme(checked),
-      rules(HasScales(checked) ? RulesOf(checked, value_encoding.type) : TileRules{}),
-      values(value_encoding),
-      parts(part_encodings),
-      isa(ActiveIsa()) {
-  rules.tensor_scale = FromF32(tensor_scale);
-}
 
 Formats::Formats(const FormatChoices& choices)
     : scheme(choices.scheme),
-      rules(choices.rules),
+      rules(HasScales(scheme) ? RulesOf(scheme, choices.values.type) : TileRules{}),
       values(choices.values),
       elements(choices.parts.elements),
       scales(choices.parts.scales),
@@ -113,6 +101,13 @@ Formats::Formats(const FormatChoices& choices)
     block_shift = 63 - LeadingZeros64(scheme.tile.columns);
     return;
   }
+  rules.tensor_scale = UnpackFloat(FormatOf(Type::kF32), ToBits(choices.tensor_scale));
+  if (const OnnxRules* onnx = choices.onnx) {
+    rules.precision = onnx->precision;
+    if (!onnx->saturates) rules.overflow = Overflow::kDefault;
+    rules.rounds_elements_to_f32 = onnx->rounds_elements_to_f32;
+    rules.clears_nan_tiles = false;
+  }
   decode_kernels = VectorKernels<DecodeKernels>(isa);
   if (decode_kernels == nullptr) return;
   DescribeElements(*this, element);
@@ -120,12 +115,6 @@ Formats::Formats(const FormatChoices& choices)
                     (!has_zero_points() || rules.zero_point_type == Type::kU8 ||
                      rules.zero_point_type == Type::kS8) &&
                     !element.has_offsets;
-}
-
-FormatChoices Formats::WithTensorScale(float tensor_scale) const {
-  FormatChoices choices(scheme, values, {elements, scales, zero_points}, tensor_scale);
-  choices.isa = isa;
-  return choices;
 }
 
 Unpacked Formats::FirstOverflow() const {

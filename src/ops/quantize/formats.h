@@ -23,23 +23,29 @@ constexpr std::uint32_t F32Code(const Unpacked& value) {
                                               RuleFor(Rounding::kNearestEven), Overflow::kDefault));
 }
 
+// Where ONNX's linear quantization departs from a scheme's rules. It also keeps the NaN quotients
+// of a NaN scale.
+struct OnnxRules {
+  PrimitiveType precision;
+  bool saturates, rounds_elements_to_f32;
+};
+
 // What Formats are made from. The scheme has been checked.
 struct FormatChoices {
-  // With the scheme's own rules, on the active back end.
-  FormatChoices(const Scheme& checked, Encoding value_encoding, const PartEncodings& part_encodings,
-                float tensor_scale = 1);
-
   const Scheme& scheme;
-  TileRules rules;
   Encoding values;
   PartEncodings parts;
-  Isa isa;
+  float tensor_scale = 1;
+  Isa isa = ActiveIsa();
+  const OnnxRules* onnx = nullptr;
 };
 
 struct Formats {
   explicit Formats(const FormatChoices& choices);
 
-  FormatChoices WithTensorScale(float tensor_scale) const;
+  FormatChoices WithTensorScale(float tensor_scale) const {
+    return {scheme, values, {elements, scales, zero_points}, tensor_scale, isa};
+  }
 
   bool has_zero_points() const { return rules.zero_point != ZeroPoint::kNone; }
   PartBits bits() const {

@@ -154,13 +154,10 @@ Scheme SchemeFor(const LinearCall& call) {
   return scheme;
 }
 
-FormatChoices ChoicesFor(const Scheme& scheme, const LinearCall& call) {
+FormatChoices ChoicesFor(const Scheme& scheme, const LinearCall& call, const OnnxRules& onnx) {
   const Encoding zero_points = call.zero_points.value_or(call.elements).encoding;
-  FormatChoices choices(scheme, call.values.encoding,
-                        {call.elements.encoding, call.scales.encoding, zero_points});
-  // ONNX keeps the NaN quotients of a NaN scale.
-  choices.rules.clears_nan_tiles = false;
-  return choices;
+  return {scheme, call.values.encoding, {call.elements.encoding, call.scales.encoding, zero_points},
+          1,      ActiveIsa(),          &onnx};
 }
 
 Addresses AddressesOf(const LinearCall& call) {
@@ -181,10 +178,9 @@ absl::Status QuantizeLinear(ArrayView values, ArrayView scales,
   if (values.count == 0) return absl::OkStatus();
 
   const Scheme scheme = SchemeFor(call);
-  FormatChoices choices = ChoicesFor(scheme, call);
-  choices.rules.precision = options.precision;
-  if (!options.saturate) choices.rules.overflow = Overflow::kDefault;
-  const Encoder encoder(choices, options.rounding, {options.seed, options.first_index});
+  const OnnxRules onnx = {options.precision, options.saturate, false};
+  const Encoder encoder(ChoicesFor(scheme, call, onnx), options.rounding,
+                        {options.seed, options.first_index});
   const FloatEnvironment environment;
   return Encode(Work::kEncode, encoder, {scheme, call.grid.shape, encoder.bits()},
                 AddressesOf(call), options.slice);
@@ -201,10 +197,9 @@ absl::Status DequantizeLinear(ArrayView elements, ArrayView scales,
   if (values.count == 0) return absl::OkStatus();
 
   const Scheme scheme = SchemeFor(call);
-  FormatChoices choices = ChoicesFor(scheme, call);
-  choices.rules.rounds_elements_to_f32 =
-      elements.encoding.type == Type::kS32 && values.encoding.type != Type::kF64;
-  const Decoder decoder(choices, {Rounding::kNearestEven});
+  const OnnxRules onnx = {
+      Type{}, true, elements.encoding.type == Type::kS32 && values.encoding.type != Type::kF64};
+  const Decoder decoder(ChoicesFor(scheme, call, onnx), {Rounding::kNearestEven});
   const FloatEnvironment environment;
   return Decode(decoder, {scheme, call.grid.shape, decoder.bits()}, AddressesOf(call),
                 options.slice);

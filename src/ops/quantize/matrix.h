@@ -33,6 +33,10 @@ struct Matrix : Geometry {
   Matrix(const Formats& formats, const MatrixShape& shape, const Addresses& addresses)
       : Matrix(Geometry(formats.scheme, shape, formats.bits()), addresses) {}
 
+  // `length` values from the one with this index on.
+  Run RunFrom(std::size_t index, std::size_t length) const {
+    return index < columns ? Run{0, index, length} : Run{index / columns, index % columns, length};
+  }
   // The end of the row of tiles that starts at `row`.
   std::size_t EndOfTiles(std::size_t row) const {
     return tile_rows == 1 ? row + 1 : FirstRow(ScaleRow(row) + 1);

@@ -45,7 +45,8 @@ std::size_t DecodeFused(const Decoder& decoder, const Matrix& matrix, std::size_
 
 // The codec's path.
 absl::Status EncodeBlocks(const Encoder& encoder, const Matrix& matrix);
-absl::Status DecodeBlocks(const Decoder& decoder, const Matrix& matrix, Run run, std::byte* out);
+absl::Status DecodeBlocks(const Decoder& decoder, const Matrix& matrix, const Run& run,
+                          std::byte* out);
 
 // Writes the zeros that pad the region's scales and zero points. Call it before storing those.
 void ClearPadding(const Encoder& encoder, const Matrix& matrix);

@@ -139,7 +139,7 @@ absl::StatusOr<QuantizePlan> QuantizePlan::Create(const Scheme& scheme, Encoding
   Scheme resolved = scheme;
   NUMCAST_RETURN_IF_ERROR(Resolve(Work::kQuantize, values, options, resolved));
   auto planned = std::make_shared<const PlannedScheme>(
-      FormatChoices(resolved, values, EncodingsOf(resolved), options.tensor_scale.value_or(1)),
+      FormatChoices{resolved, values, EncodingsOf(resolved), options.tensor_scale.value_or(1)},
       options);
   NUMCAST_RETURN_IF_ERROR(PlanRoutes(planned->encoder, planned->decoder));
   if (resolved.has_tensor_scale) {
@@ -156,8 +156,9 @@ absl::Status QuantizePlan::Quantize(const ArrayView& values, const MatrixShape& 
                                     std::optional<float> tensor_scale, const Slice& slice) const {
   const Encoder& encoder = planned_->encoder;
   const Parts parts = {values, out.elements, out.scales, out.zero_points};
-  Geometry geometry;
-  NUMCAST_RETURN_IF_ERROR(CheckParts(Work::kQuantize, encoder, shape, parts, geometry));
+  NUMCAST_RETURN_IF_ERROR(CheckShape(encoder.scheme, shape, encoder.bits()));
+  const Geometry geometry(encoder.scheme, shape, encoder.bits());
+  NUMCAST_RETURN_IF_ERROR(CheckParts(Work::kQuantize, encoder, shape, geometry, parts));
   if (slice.index >= slice.count) return CheckSlice(slice);
   if (tensor_scale) NUMCAST_RETURN_IF_ERROR(CheckTensorScale(encoder.scheme, tensor_scale));
   if (!tensor_scale) tensor_scale = planned_->tensor_scale;
@@ -191,8 +192,9 @@ absl::Status QuantizePlan::Dequantize(const QuantizedView& in, const MatrixShape
     NUMCAST_RETURN_IF_ERROR(RequireTensorScale(decoder.scheme, planned_->tensor_scale));
   }
   const Parts parts = {values, in.elements, in.scales, in.zero_points};
-  Geometry geometry;
-  NUMCAST_RETURN_IF_ERROR(CheckParts(Work::kDecode, decoder, shape, parts, geometry));
+  NUMCAST_RETURN_IF_ERROR(CheckShape(decoder.scheme, shape, decoder.bits()));
+  const Geometry geometry(decoder.scheme, shape, decoder.bits());
+  NUMCAST_RETURN_IF_ERROR(CheckParts(Work::kDecode, decoder, shape, geometry, parts));
   if (slice.index >= slice.count) return CheckSlice(slice);
   const FloatEnvironment environment;
   if (!planned_->IsMadeFor(in.tensor_scale)) {

@@ -3,7 +3,6 @@
 
 #include "engine/checks.h"
 #include "engine/errors.h"
-#include "numcast/internal/shape_error.h"
 #include "ops/quantize/call.h"
 #include "ops/quantize/scheme_checks.h"
 #include "ops/quantize/statistics.h"
@@ -20,8 +19,9 @@ absl::Status CheckAndEncode(Work work, Scheme scheme, const MatrixShape& shape, 
   NUMCAST_RETURN_IF_ERROR(CheckSlice(slice));
   const Encoder encoder(ChoicesFor(scheme, parts, options.tensor_scale), options.rounding,
                         {options.seed, options.first_index});
-  Geometry geometry;
-  NUMCAST_RETURN_IF_ERROR(CheckParts(work, encoder, shape, parts, geometry));
+  NUMCAST_RETURN_IF_ERROR(CheckShape(encoder.scheme, shape, encoder.bits()));
+  const Geometry geometry(encoder.scheme, shape, encoder.bits());
+  NUMCAST_RETURN_IF_ERROR(CheckParts(work, encoder, shape, geometry, parts));
   const FloatEnvironment environment;
   return Encode(work, encoder, geometry, parts.addresses(), slice);
 }
@@ -31,10 +31,8 @@ absl::Status CheckAndEncode(Work work, Scheme scheme, const MatrixShape& shape, 
 absl::StatusOr<QuantizedSize> QuantizedSizes(const Scheme& scheme, const MatrixShape& shape) {
   NUMCAST_RETURN_IF_ERROR(CheckScheme(scheme));
   const PartEncodings encodings = EncodingsOf(scheme);
-  Geometry geometry;
-  if (const auto error = ShapeError(scheme, shape, PartBits::Of(encodings), geometry)) {
-    return InvalidArgument(*error);
-  }
+  NUMCAST_RETURN_IF_ERROR(CheckShape(scheme, shape, PartBits::Of(encodings)));
+  const Geometry geometry(scheme, shape);
   QuantizedSize size = {{encodings.elements, geometry.element_count()},
                         {encodings.scales, geometry.scale_count()},
                         {encodings.zero_points, geometry.zero_point_count()}};
@@ -122,8 +120,9 @@ absl::Status Dequantize(const Scheme& scheme, const QuantizedView& in, const Mat
   NUMCAST_RETURN_IF_ERROR(CheckCastOptions(values.encoding.type, options));
   NUMCAST_RETURN_IF_ERROR(CheckSlice(slice));
   const Decoder decoder(ChoicesFor(resolved, parts, in.tensor_scale), options);
-  Geometry geometry;
-  NUMCAST_RETURN_IF_ERROR(CheckParts(Work::kDecode, decoder, shape, parts, geometry));
+  NUMCAST_RETURN_IF_ERROR(CheckShape(decoder.scheme, shape, decoder.bits()));
+  const Geometry geometry(decoder.scheme, shape, decoder.bits());
+  NUMCAST_RETURN_IF_ERROR(CheckParts(Work::kDecode, decoder, shape, geometry, parts));
   const FloatEnvironment environment;
   return Decode(decoder, geometry, parts.addresses(), slice);
 }
