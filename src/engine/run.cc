@@ -85,10 +85,17 @@ class Runner {
     }
   }
 
-  // For up to a chunk. The padding is whatever the stack held; its results are dropped.
+  // For up to a chunk. The padding's results are dropped. It is zeros, so that no kernel branches
+  // on uninitialized memory.
   void RunPadded(std::size_t count) {
     std::byte* const result = scratch_.Result(route_);
-    route_.kernels->copy_to_padded(in_, (count * route_.from_bits + 7) / 8, scratch_.buffers[1]);
+    const std::size_t size = (count * route_.from_bits + 7) / 8;
+    const std::size_t padded =
+        ((count + route_.batch - 1) & ~(route_.batch - 1)) * route_.from_bits / 8;
+    for (std::size_t line = size / kLineBytes; line * kLineBytes < padded; ++line) {
+      std::memset(scratch_.buffers[1] + line * kLineBytes, 0, kLineBytes);
+    }
+    route_.kernels->copy_to_padded(in_, size, scratch_.buffers[1]);
     RunSteps(scratch_.buffers[1], result, count, random_.first_index);
     route_.kernels->copy_from_padded(result, (count * route_.to_bits + 7) / 8, out_);
   }

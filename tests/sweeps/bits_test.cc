@@ -2,6 +2,7 @@
 // end, must give the bytes of the scalar back end, and those must be the independent reference's.
 //
 // NUMCAST_SWEEP_CASES sets the number of cases, and NUMCAST_SWEEP_FIRST the first one's seed.
+// NUMCAST_SWEEP_NEAREST_ONLY=1 is for valgrind, whose vector arithmetic has no other mode.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -144,15 +145,24 @@ std::vector<std::string> Check(const Case& c, const std::vector<Door>& doors) {
   return applied;
 }
 
+bool IsNearest(Rounding mode) {
+  return mode == Rounding::kDefault || mode == Rounding::kNearestEven ||
+         mode == Rounding::kStochastic;
+}
+
 TEST(Bits, AreTheDefinitionsThroughEveryDoor) {
   const std::uint64_t first = Setting("NUMCAST_SWEEP_FIRST", 0);
   const std::uint64_t count = Setting("NUMCAST_SWEEP_CASES", kUsualCases);
+  const bool is_nearest_only = Setting("NUMCAST_SWEEP_NEAREST_ONLY", 0) != 0;
   const std::vector<Door> doors = Doors();
   std::map<std::string, std::size_t> runs;
   std::size_t cases = 0;
   for (std::uint64_t seed = first; seed < first + count && !HasFailure(); ++seed) {
     if (ThinnedOut(16)) continue;
     const Case c = Draw(seed);
+    if (is_nearest_only &&
+        !(IsNearest(c.options.rounding) && c.cast.rounding == Rounding::kNearestEven))
+      continue;
     SCOPED_TRACE("NUMCAST_SWEEP_FIRST=" + std::to_string(seed) + ": " + c.Describe());
     for (const std::string& name : Check(c, doors)) ++runs[name];
     ++cases;
