@@ -35,7 +35,8 @@ NUMCAST_API absl::Status CountLeadingZeros(ArrayView x, MutableArrayView out);
 NUMCAST_API absl::Status CountTrailingZeros(ArrayView x, MutableArrayView out);
 
 // All three arrays have one type. A count that is negative, or at least the width, shifts every bit
-// out. The arithmetic shift fills with copies of the top bit, also in an unsigned type.
+// out, as in NumPy, PyTorch and XLA. TensorFlow clamps such a count, and OpenCL takes it modulo the
+// width. The arithmetic shift fills with copies of the top bit, also in an unsigned type.
 NUMCAST_API absl::Status ShiftLeft(ArrayView x, ArrayView counts, MutableArrayView out);
 NUMCAST_API absl::Status ShiftRightLogical(ArrayView x, ArrayView counts, MutableArrayView out);
 NUMCAST_API absl::Status ShiftRightArithmetic(ArrayView x, ArrayView counts, MutableArrayView out);

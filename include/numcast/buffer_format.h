@@ -17,11 +17,11 @@ namespace numcast {
 
 inline constexpr std::size_t kMaxBufferFormatLength = std::size_t{64} << 10;
 
-// Takes one number, as NumPy reads it, and Python 3.14's complex `F` and `D`. With no prefix, `@`
-// or
-// `^`, sizes are those of the host's C types; after `=`, `<`, `>` or `!` they are standard, so `<l`
-// is s32. Blanks and a count of 1 are ignored. Returns InvalidArgument for a structure, a subarray,
-// any other type, or more than kMaxBufferFormatLength bytes.
+// Takes one number, as NumPy reads it, and Python 3.14's complex `F` and `D`. With no prefix, or
+// after `@` or `^`, sizes are those of the host's C types. After `=`, `<`, `>` or `!` they are
+// standard, so `<l` is s32. Blanks and a count of 1 are ignored. Returns InvalidArgument for a
+// structure, a subarray, any other type, or more than kMaxBufferFormatLength bytes. It also refuses
+// `Ze` and `Zi`, which NumPy reads as one real number.
 NUMCAST_API absl::StatusOr<Encoding> ParseBufferFormat(std::string_view format);
 
 // Standard sizes, after `=` for the host's byte order and `<` or `>` for the other; "?" for pred.

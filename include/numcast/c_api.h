@@ -235,8 +235,8 @@ enum { NUMCAST_OVERFLOW_DEFAULT = 0, NUMCAST_OVERFLOW_SATURATE = 1, NUMCAST_OVER
 // An option struct starts with its own size, and 0 is the default of every other member. Later
 // versions add members at the end. Null options are the defaults.
 //
-//   numcast_cast_options options = {.struct_size = sizeof options, .rounding =
-//   NUMCAST_ROUNDING_UP};
+//   numcast_cast_options options = {.struct_size = sizeof options,
+//                                   .rounding = NUMCAST_ROUNDING_UP};
 #define NUMCAST_MAX_OPTIONS_SIZE 4096
 
 typedef struct numcast_cast_options {
@@ -739,7 +739,7 @@ NUMCAST_EXPORT numcast_status numcast_add_loss(numcast_loss* total, const numcas
 
 // Affine quantization: linear_quantization.h
 
-// An axis that leaves the choice to the number of scales, as C++ and Python do if it is left out.
+// Lets the number of scales decide the axis, as leaving it out does in C++ and Python.
 #define NUMCAST_NO_AXIS INT32_MIN
 
 typedef struct numcast_linear_options {

@@ -5,6 +5,21 @@
 //
 // A call checks its arguments, puts its work on the stream, and returns. It allocates nothing,
 // never waits, and can be captured in a graph. Arrays have any length and alignment.
+//
+// The fast kernels need the native byte order, the default packing, and arrays that are aligned to
+// 16 bytes. Casts and counts also take slices of such arrays that start at the same index. They
+// cover these cases, and a much slower general kernel takes the rest:
+//
+//   Cast        The default rounding: among f32, bf16 and f16; between those and f8e4m3fn, f8e5m2
+//               or fp4; f64 to f32 and bf16; f32 to f64 and s8; and s8, u8 and s64 to f32.
+//   Quantize    Nearest-even, in mxfp8e4m3, mxfp4 and nvfp4, and in fp8 and int8 by tensor, row,
+//               group of 16, 32, 64 or 128, or tile of 128 x 128. The length of a row of elements
+//               is a multiple of 16. If transposed, the number of those rows is a multiple of 8.
+//   Dequantize  The same, without kSaturate.
+//   Divide      Nearest-even, up, down and toward zero.
+//
+// Quantize reads the values twice for a tensor scale that is not given, for a tile that covers the
+// tensor, and for a transposed scheme with a scale for each row.
 #ifndef NUMCAST_CUDA_H_
 #define NUMCAST_CUDA_H_
 

@@ -54,8 +54,10 @@ inline DlpackFields FieldsOf(const DLManagedTensorVersioned& managed) {
 // The view's shape counts values. An element's lanes lengthen the last dimension, so PyTorch's fp4
 // tensor of shape [2, 3] is [2, 6]; if that dimension is not contiguous, they become a new one.
 //
-// Fails for memory that the CPU cannot read, a type that numcast lacks, a major version other than
-// 1, and whatever TensorView::FromPointer refuses.
+// The device must be kDLCPU, kDLCUDAHost, kDLROCMHost, kDLCUDAManaged or kDLTPUHost, and the caller
+// waits for a device's writes. Fails for any other device, a type that numcast lacks, the padded
+// flag with several lanes, a major version other than 1, and whatever TensorView::FromPointer
+// refuses.
 template <typename Tensor>
 absl::StatusOr<TensorView> ViewOfDlpack(const Tensor& tensor) {
   return internal::ViewOf(internal::FieldsOf(tensor));

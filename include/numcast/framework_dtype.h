@@ -5,7 +5,14 @@
 //
 //   DtypeFor(Framework::kSafetensors, PrimitiveType::kF8E4M3FN)->name  // "F8_E4M3"
 //
-// All errors are InvalidArgument. docs/frameworks.md gives each framework's storage.
+// All errors are InvalidArgument. docs/frameworks.md gives each framework's storage. Some details:
+//
+//   TensorFlow  The _REF types are refused.
+//   PyTorch     Code 47 is f8e5m3fnu. Up to version 2.14 it was Undefined.
+//   XLA, PJRT   A layout with element_size_in_bits packs values: low bits first in current XLA,
+//               and high bits first in the XLA of TensorFlow 2.19.
+//   Arrow       A dictionary array shows the type of its indices.
+//   MLIR        iN is signed, i1 is pred and si1 is s1.
 #ifndef NUMCAST_FRAMEWORK_DTYPE_H_
 #define NUMCAST_FRAMEWORK_DTYPE_H_
 
@@ -68,7 +75,9 @@ absl::StatusOr<FrameworkDtype> DtypeFromCode(Framework framework, Enum code) {
 NUMCAST_API absl::StatusOr<FrameworkDtype> DtypeFromName(Framework framework,
                                                          std::string_view name);
 
-// The framework's plain type, never an alias such as DT_QUINT8. Fails if it has none.
+// The framework's plain type, never an alias. Fails if it has none. The aliases are second
+// spellings such as NumPy's `half`, and quantized integers such as DT_QUINT8, which map to their
+// stored values without a scale.
 NUMCAST_API absl::StatusOr<FrameworkDtype> DtypeFor(Framework framework, PrimitiveType type);
 
 // Every spelling that maps to an encoding, aliases included.

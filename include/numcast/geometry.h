@@ -17,26 +17,26 @@
 
 namespace numcast {
 
-// Of the values, which are row-major. A stride is the distance from one row to the next, in items
-// of its view; 0 means no gap. With a stride each row starts on a byte, the view may have more
-// items than are needed, and the bytes between rows are not touched.
+// The shape of the values, which are row-major. A stride is the distance from one row to the next,
+// in items of its view; 0 means no gap. With a stride, each row starts on a byte, the view may have
+// more items than are needed, and the bytes between rows are not touched.
 struct MatrixShape {
   std::size_t rows = 0;
   std::size_t columns = 0;
   std::size_t value_stride = 0;
   std::size_t element_stride = 0;
-  // For a stack of matrices, the rows of each. Tiles start anew with each matrix, unless they cross
-  // rows or one covers the whole tensor. 0 means one matrix.
+  // For a stack of matrices, the number of rows in each; 0 means one matrix. Tiles start anew with
+  // each matrix, unless they cross rows or one tile covers the whole tensor.
   std::size_t height = 0;
-  // Above 1, the values of a row lie so far apart: memory is [rows / step][columns][step]. The
-  // elements of a row still follow each other.
+  // If above 1, the distance between the values of a row, so that memory has the shape [rows /
+  // step][columns][step]. The elements of a row still follow each other.
   std::size_t column_step = 0;
 };
 
-// The shape of a dense, row-major tensor whose rows run along `axis`; a negative one counts from
-// the end. The tensor's parts are those that it would have with that axis moved to the end, where
-// the last two axes make its matrices. Nothing for an axis that it lacks, a negative size, or more
-// than PTRDIFF_MAX values.
+// The shape of a dense, row-major tensor whose rows run along `axis`. A negative axis counts from
+// the end. The tensor is quantized as if that axis were moved to the end, and the last two axes
+// then make its matrices. Returns nothing for an axis that the tensor lacks, a negative size, or
+// more than PTRDIFF_MAX values.
 constexpr std::optional<MatrixShape> ShapeAlong(const std::int64_t* sizes, std::size_t rank,
                                                 int axis = -1) {
   const auto axes = static_cast<std::int64_t>(rank == 0 ? 1 : rank);
@@ -59,8 +59,8 @@ constexpr std::optional<MatrixShape> ShapeAlong(const std::int64_t* sizes, std::
   return shape;
 }
 
-// How a scheme stores its parts, in the host's byte order. A part that it lacks has an encoding all
-// the same.
+// How a scheme stores its parts, in the host's byte order. Even a part that the scheme lacks has a
+// valid encoding here.
 struct PartEncodings {
   Encoding elements, scales, zero_points;
 };
@@ -93,11 +93,12 @@ struct Region {
   std::size_t row, end_row, column, end_column;
 };
 
-// Whether the work of a slice computes scales, so that it needs whole tiles.
+// Where work may be cut into slices. Computing scales needs whole tiles, and other work does not.
 enum class Cut : std::uint8_t { kBetweenTiles, kAnywhere };
 
-// For a scheme and a shape that QuantizedSizes accepts. Rows and columns are those of the elements,
-// so they come after any transposition. Tiles that cross rows can make all values one row.
+// The tiles and parts of one tensor, for a scheme and a shape that QuantizedSizes accepts. Rows and
+// columns are those of the elements, so they come after any transposition. If tiles cross rows, all
+// the values may count as one row.
 struct Geometry {
   Geometry() = default;
   constexpr Geometry(const Scheme& scheme, const MatrixShape& shape)
@@ -183,7 +184,7 @@ struct Geometry {
                : scale_row * scale_columns + scale_column;
   }
 
-  // Makes all rows one, if every part then keeps its bytes. Kernels like long rows.
+  // Joins all rows into one if that moves no byte of any part. Kernels are faster on long rows.
   constexpr void MergeRows() {
     const bool has_whole_rows = tile_columns == columns && has_scales;
     if (rows <= 1 || !has_dense_values() || !has_dense_elements() || height != rows ||
@@ -198,7 +199,7 @@ struct Geometry {
     rows = height = tile_rows = scale_rows = 1;
   }
 
-  // Work may be split at the multiples of these two. No byte then has items of both sides.
+  // Work may be split at multiples of row_unit or column_unit. The two sides then share no byte.
   constexpr std::size_t row_unit(Cut cut) const {
     const bool is_free = cut == Cut::kAnywhere;
     const std::size_t unit = is_free ? 1 : (height == rows ? tile_rows : height);
@@ -213,7 +214,8 @@ struct Geometry {
     return cut == Cut::kAnywhere ? kLineValues : TimesEight(tile_columns, columns);
   }
 
-  // Region `index` of `slices` that cover all the values about evenly. Some may be empty.
+  // Splits the values about evenly into `slices` regions, and returns the one at `index`. It may be
+  // empty.
   constexpr Region SliceOf(std::size_t index, std::size_t slices, Cut cut) const {
     if (slices == 1 || count() == 0) return all();
     const std::size_t down = row_unit(cut), across = column_unit(cut);
@@ -230,7 +232,7 @@ struct Geometry {
   }
 
   std::size_t rows = 0, columns = 0;
-  // Tiles start anew after so many rows. It is `rows` wherever that gives the same tiles.
+  // Tiles start anew after this many rows. It equals `rows` wherever that gives the same tiles.
   std::size_t height = 0;
   std::size_t tile_rows = 1, tile_columns = 1;    // No more than a matrix has.
   std::size_t scale_rows = 0, scale_columns = 0;  // The number of tiles, without padding.

@@ -1,4 +1,46 @@
-// ggml's block types, one row each. A block holds its own scales. docs/ggml.md has the layouts.
+// ggml's block types, one row each. A block holds its own scales. Its fields have no padding
+// between them, and are little-endian on every host. Here q is an element.
+//
+//   Type        Fields                                                Value
+//   q4_0        f16 d, 16 nibble bytes                                d (q - 8)
+//   q4_1        f16 d, f16 m, 16 nibble bytes                         d q + m
+//   q5_0        f16 d, 4 high bytes, 16 nibble bytes                  d (q - 16)
+//   q5_1        f16 d, f16 m, 4 high bytes, 16 nibble bytes           d q + m
+//   q8_0        f16 d, s8 q[32]                                       d q
+//   q8_1        f16 d, f16 sum, s8 q[32]                              d q
+//   q4_k        f16 d, f16 dmin, 12 factor bytes, 128 nibble bytes    d a q - dmin b
+//   q5_k        as q4_k, with 32 high bytes before the nibble bytes   d a q - dmin b
+//   q6_k        128 nibble bytes, 64 high bytes, s8 a[16], f16 d      d a (q - 32)
+//   q8_k        f32 d, s8 q[256], s16 sums[16]                        d q
+//   iq4_nl      f16 d, 16 nibble bytes                                d level[q]
+//   ggml-mxfp4  u8 e, 16 nibble bytes                                 2^(e - 127) e2m1(q)
+//   ggml-nvfp4  e4m3 s[4], 32 nibble bytes                            s e2m1(q)
+//
+// Each a, b or s serves one group of values: 32 in q4_k and q5_k, and 16 in q6_k and ggml-nvfp4.
+// The levels of iq4_nl are -127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89 and
+// 113. As in ggml, the e2m1 code 8 decodes as +0, and the sign bit of s is ignored.
+//
+// Element i has its low four bits in one half of a nibble byte. Divisions round down.
+//
+//   Type          Nibble byte             In its high half if
+//   blocks of 32  i % 16                  i >= 16
+//   ggml-nvfp4    8 (i / 16) + i % 8      i / 8 is odd
+//   q4_k, q5_k    32 (i / 64) + i % 32    i / 32 is odd
+//   q6_k          64 (i / 128) + i % 64   i / 64 is odd
+//
+// Its fifth bit is bit i % 8 of high byte i / 8 in q5_0 and q5_1, and bit i / 32 of high byte i %
+// 32 in q5_k. In q6_k, its two top bits start at bit 2 (i / 32 % 4) of high byte 32 (i / 128) + i %
+// 32.
+//
+// The factors a and b of q4_k and q5_k have six bits. For j from 0 to 3:
+//
+//   Factor byte  Low bits                  High bits
+//   j            a[j]                      the top two of a[j + 4]
+//   j + 4        b[j]                      the top two of b[j + 4]
+//   j + 8        the low four of a[j + 4]  the low four of b[j + 4]
+//
+// A block's values are defined in f32, where finite values never decode as infinity or NaN. Any
+// other type gets the cast of that f32.
 #ifndef NUMCAST_GGML_TYPES_H_
 #define NUMCAST_GGML_TYPES_H_
 
@@ -17,7 +59,8 @@ struct GgmlType {
   std::size_t block_values, block_bytes;
   int reach = 0;       // No block holds a value of 2^reach or more.
   int file_type = -1;  // What GGUF's general.file_type calls a model of this type.
-  // The type that llama.cpp takes for rows that are not whole blocks, before it turns to f16.
+  // The type that llama.cpp uses for rows that are not whole blocks. If there is none, or if its
+  // blocks do not divide the row either, it uses f16.
   std::string_view fallback = {};
 };
 

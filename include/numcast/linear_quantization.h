@@ -9,8 +9,9 @@
 //   options.axis = 0;
 //   absl::Status status = QuantizeLinear(weights, scales, std::nullopt, elements, options);
 //
-// No value or scale is an error; docs/quantization.md says what each one gives. The results do not
-// depend on the CPU or on the caller's floating-point mode.
+// No value or scale is an error, and a scale of zero makes each quotient infinite or NaN. A NaN
+// quotient gives an integer its zero point, fp8 a NaN, and fp6 and fp4 +0. Float elements keep the
+// sign of a zero. The results do not depend on the CPU or on the caller's floating-point mode.
 #ifndef NUMCAST_LINEAR_QUANTIZATION_H_
 #define NUMCAST_LINEAR_QUANTIZATION_H_
 
@@ -43,9 +44,10 @@ struct LinearOptions {
   // The next five have an effect only on QuantizeLinear.
 
   // The value, the scale and their quotient are each rounded to nearest-even in this type: f16,
-  // bf16, f32 or f64.
+  // bf16, f32 or f64. f32 gives the bits of ONNX Runtime, and f64 the exact quotient of f32
+  // operands. For an ONNX node without this attribute, pass the type of its scales.
   PrimitiveType precision = PrimitiveType::kF32;
-  // Of the quotient to an element. The default is nearest-even.
+  // How a quotient is rounded to an element. The default is nearest-even.
   Rounding rounding = Rounding::kDefault;
   // If false, an 8-bit float overflows to infinity or NaN. All other elements always saturate.
   bool saturate = true;

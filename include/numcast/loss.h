@@ -91,6 +91,12 @@ inline constexpr double kScreenedRelativeError = 0.5;
 //   MeasureLoss of the whole tensor can tell. This happens only if some chunk truly is above it.
 //
 // So a caller that cannot read the tensor again uses MeasureLoss from the start.
+//
+// The sample is 256 values in every 32 Ki, and the last ones. Some cases are always measured: a
+// chunk with a NaN or an infinity, a complex source with a real target, a target of pred or
+// f8e8m0fnu, dequantizing to a type without a NaN, fp4 in a mode other than the two nearest ones,
+// MXFP4 under kCeil, searched scales, integers in tiles that are long for their width, and schemes
+// with zero points, a codebook or ggml's blocks.
 NUMCAST_API absl::StatusOr<Loss> ScreenLoss(ArrayView source, ArrayView result,
                                             const CastOptions& options = {});
 NUMCAST_API absl::StatusOr<Loss> ScreenLoss(const QuantizedMatrix& source, ArrayView result,

@@ -50,7 +50,8 @@ NUMCAST_API absl::StatusOr<NpyHeader> ParseNpyHeader(absl::Span<const std::byte>
                                                      std::optional<PrimitiveType> hint = {});
 
 // The bytes that np.save puts before the data. A type that NumPy lacks gets its name in ml_dtypes,
-// such as 'bfloat16', or `>V2`, `>c4` and `>V4` for big-endian bf16, c32 and bc32.
+// such as 'bfloat16', so that np.load keeps the type. A name has no byte order, so big-endian bf16,
+// c32 and bc32 get `>V2`, `>c4` and `>V4`, from which np.load cannot restore the type.
 //
 // Fails as ElementCount does, and for a packed encoding.
 NUMCAST_API absl::StatusOr<std::vector<std::byte>> FormatNpyHeader(const NpyHeader& header);

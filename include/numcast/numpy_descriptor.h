@@ -20,10 +20,13 @@ namespace numcast {
 // in NumPy or ml_dtypes (`float32`, `bfloat16`). `<V2` and `>V2` are bf16, `f1` is f8e5m2 and `c4`
 // is c32. Sub-byte types get a byte per value.
 //
-// Any other void descriptor (`|V2`, `<V1`) gives only a size, and `hint` supplies the type. A
-// descriptor that names a type ignores the hint.
+// Any other void descriptor (`|V2`, `<V1`) gives only a size, and `hint` supplies the type.
+// ml_dtypes writes `<V1` for all its one-byte types but f8e5m2, and `<V4` for bc32. A descriptor
+// that names a type ignores the hint. The letter `l` is the host's long, and `p` and `n` are as
+// wide as a pointer, whatever the prefix.
 //
-// Returns InvalidArgument for anything else, and for a hint that is missing or of another size.
+// Returns InvalidArgument for a hint that is missing or of another size, and for any other
+// descriptor. That includes spellings that NumPy takes by accident, such as `f04` and `f+4`.
 NUMCAST_API absl::StatusOr<Encoding> ParseNumpyDescriptor(std::string_view descriptor,
                                                           std::optional<PrimitiveType> hint = {});
 

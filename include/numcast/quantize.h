@@ -59,9 +59,9 @@ struct QuantizedSize {
 NUMCAST_API absl::StatusOr<QuantizedSize> QuantizedSizes(const Scheme& scheme,
                                                          const MatrixShape& shape);
 
-// The parts of a quantized matrix. A part that the scheme lacks is left out. Its array may also be
-// empty, and its tensor scale 1, which changes no value. Views may have any byte order, and any
-// packing unless the scheme names one.
+// The parts of a quantized matrix. Leave out a part that the scheme lacks; an empty array or a
+// tensor scale of 1 means the same. Views may have any byte order, and any packing unless the
+// scheme names one.
 struct QuantizedView {
   ArrayView elements;
   std::optional<ArrayView> scales = std::nullopt;
@@ -83,8 +83,9 @@ NUMCAST_API absl::Status Quantize(const Scheme& scheme, const ArrayView& values,
                                   const MatrixShape& shape, const MutableQuantizedView& out,
                                   const QuantizeOptions& options = {}, const Slice& slice = {});
 
-// The same in steps. The tensor scale is 1 if no value is finite and other than zero, and the other
-// two calls need it in their options.
+// The next three functions quantize in steps: the tensor scale, the scales, and then the elements.
+// The last two need the tensor scale in their options. It is 1 if no value is finite and other than
+// zero.
 NUMCAST_API absl::StatusOr<float> ComputeTensorScale(const Scheme& scheme, const ArrayView& values,
                                                      const MatrixShape& shape,
                                                      const QuantizeOptions& options = {});
@@ -93,7 +94,8 @@ NUMCAST_API absl::Status ComputeScales(const Scheme& scheme, const ArrayView& va
                                        const std::optional<MutableArrayView>& zero_points = {},
                                        const QuantizeOptions& options = {},
                                        const Slice& slice = {});
-// Given scales have any float type, and given zero points any real type, whatever the scheme says.
+// Computes only the elements, from the caller's scales. Those have any float type, and given zero
+// points any real type, whatever the scheme says.
 // Zero points that are given to a scheme without any are of the kind ZeroPoint::kElement.
 NUMCAST_API absl::Status Quantize(const Scheme& scheme, const ArrayView& values,
                                   const MatrixShape& shape, const ArrayView& scales,
@@ -106,7 +108,7 @@ NUMCAST_API absl::StatusOr<Statistics> GatherStatistics(const Scheme& scheme,
                                                         const ArrayView& values,
                                                         const MatrixShape& shape,
                                                         const Slice& slice = {});
-// The statistics of the values of both.
+// Combines the statistics of two sets of values.
 NUMCAST_API Statistics Merged(const Statistics& a, const Statistics& b);
 // The tensor scale of all the values that the statistics describe.
 NUMCAST_API absl::StatusOr<float> ComputeTensorScale(const Scheme& scheme,
@@ -126,7 +128,7 @@ struct QuantizedMatrix {
   MatrixShape shape;
 };
 
-// What Dequantize would say of the matrix. It reads none of the arrays.
+// Returns the error that Dequantize would return for the matrix. It reads none of the arrays.
 NUMCAST_API absl::Status CheckQuantized(const QuantizedMatrix& matrix);
 
 // f32 if that holds every value of the matrix, and otherwise f64. To go from one scheme to another
@@ -134,8 +136,8 @@ NUMCAST_API absl::Status CheckQuantized(const QuantizedMatrix& matrix);
 NUMCAST_API absl::StatusOr<PrimitiveType> ExactValueType(const QuantizedMatrix& matrix);
 
 // A scheme prepared once, for many calls. Threads can share it. A call that succeeds allocates
-// nothing and takes no lock. Each call can bring its own tensor scale, and one in the options
-// serves the calls that do not.
+// nothing and takes no lock. Each call can bring its own tensor scale. A call that brings none uses
+// the one in the plan's options, and a checked Quantize without either computes one.
 class NUMCAST_API QuantizePlan {
  public:
   static absl::StatusOr<QuantizePlan> Create(const Scheme& scheme, Encoding values,
@@ -160,7 +162,8 @@ class NUMCAST_API QuantizePlan {
   void DequantizeUnchecked(const void* elements, const void* scales, const void* zero_points,
                            std::size_t rows, std::size_t columns, void* values) const;
 
-  // The same for a scheme with a tensor scale, which a plan without one in its options needs.
+  // The unchecked calls for a scheme with a tensor scale. A plan that has no tensor scale in its
+  // options must use these.
   float ComputeTensorScaleUnchecked(const void* values, std::size_t count) const;
   void QuantizeUnchecked(const void* values, std::size_t rows, std::size_t columns, void* elements,
                          void* scales, void* zero_points, float tensor_scale) const;

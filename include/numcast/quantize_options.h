@@ -18,7 +18,7 @@ struct QuantizeOptions {
   // These two replace the scheme's own.
   std::optional<ScaleRule> scale_rule = std::nullopt;
   std::optional<QuotientRule> quotient = std::nullopt;
-  // Of the quotient to an element. The default is nearest-even, for integers too.
+  // How a quotient is rounded to an element. The default is nearest-even, for integers too.
   Rounding rounding = Rounding::kDefault;
   // A positive and finite number to use in place of a computed tensor scale.
   std::optional<float> tensor_scale = std::nullopt;
@@ -30,12 +30,12 @@ struct QuantizeOptions {
 // What a scale for a whole tensor needs to know of the values. GatherStatistics gives those of a
 // part of the values, and Merged adds the parts up, in any order.
 struct Statistics {
-  // Of the finite values. For a scheme without zero points they are the largest magnitude, with
-  // either sign.
+  // The extremes of the finite values. For a scheme without zero points, they are the largest
+  // magnitude with each sign.
   double least = std::numeric_limits<double>::infinity();
   double greatest = -std::numeric_limits<double>::infinity();
   bool all_finite = true;
-  PrimitiveType type = PrimitiveType{};  // Of the values, which the scale keeps finite in it.
+  PrimitiveType type = PrimitiveType{};  // The values' type, which must not overflow.
 };
 
 // One of `count` calls that together do what one call does, with the same bytes. They all get the
@@ -43,8 +43,8 @@ struct Statistics {
 struct Slice {
   std::size_t index = 0;
   std::size_t count = 1;
-  // Of the whole tensor. Without them, each slice reads all the values to find a tensor scale, and
-  // one slice does all the work of a tile that covers the tensor.
+  // The merged statistics of the whole tensor. Without them, each slice reads all the values to
+  // find a tensor scale, and one slice does all the work of a tile that covers the tensor.
   std::optional<Statistics> statistics = std::nullopt;
 };
 

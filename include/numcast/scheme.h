@@ -5,6 +5,31 @@
 //   scheme.layout.offset_binary = true;
 //
 // Nothing here checks a scheme. The operations of quantize.h do, and name what makes no sense.
+//
+// A tile is the values that share a scale. Below, amax is a tile's largest magnitude, and max is
+// the largest element. Scales of f8e8m0fnu follow a ScaleRule, and all others are rounded once to
+// nearest-even:
+//
+//   Scheme                   Scale                                Zero point
+//   no zero point            amax / (max * tensor scale)
+//   integers with kElement   (greatest - least) / element range   lowest element - least / scale
+//   floats with kElement     as without a zero point              0
+//   kOffset                  (greatest - zero point) / max        the least value, in its type
+//
+// For integers with kElement, the tile's range is first widened to include 0, and the zero point is
+// computed in f32, rounded to nearest-even and clamped. As in ONNX, a difference has f32's
+// precision. The tensor scale is the tensor's largest finite magnitude over max times the largest
+// scale.
+//
+// A tile of zeros, or one whose scale is too small for its type, gets the least positive scale.
+// That is never below 2^-126, except in f8e8m0fnu. A scale that is too large becomes the largest
+// one. If an element would overflow the values' type, the scale or offset is the nearest with which
+// none does. A tile with a NaN or an infinity gets a NaN scale, and elements that stand for zero.
+//
+// An element is the rounded quotient plus any integer zero point, clamped. An offset is subtracted
+// before the division, and any other zero point is added to the quotient; those steps are in f64
+// for QuotientRule::kExact, and otherwise in f32. A NaN quotient gives an integer its zero point,
+// fp8 a NaN, and fp6 and fp4 zero. A codebook gives its nearest entry, and the lower one on a tie.
 #ifndef NUMCAST_SCHEME_H_
 #define NUMCAST_SCHEME_H_
 
@@ -30,12 +55,14 @@ enum class ScaleRule : std::uint8_t {
   kEven,   // kFloor, after rounding amax to the element's precision with ties going up.
   kCeil,   // 2^(ceil(log2 amax) - emax).
   kRceil,  // 2^ceil(log2(amax / max)): the least scale that clips nothing.
-  // For all scales: the least squared error, among the scales around kFloor's or kNearest's.
+  // For all scales: the one with the least squared error, among those around kFloor's or
+  // kNearest's. internal/scale_search.h defines the candidates. It does not work with
+  // ZeroPoint::kOffset.
   kSearch,
   // For the other scales: amax / max, rounded to nearest-even.
   kNearest,
-  // kEven and kRceil can round a value in its type's top binade up to infinity. These two take
-  // kFloor's scale for such a tile.
+  // kEven and kRceil can round a value that has its type's largest exponent up to infinity. These
+  // two take kFloor's scale for a tile with such a value.
   kFiniteEven,
   kFiniteRceil,
 };
@@ -93,8 +120,9 @@ struct Tile {
   bool crosses_rows = false;
 };
 
-// Of the elements. Both 0 is the default: all of the type, but for the lowest signed integer of a
-// scheme that has no zero point. A search for scales that are not powers of two uses that one too.
+// The least and greatest element. The default of two zeros means the whole type, except that a
+// signed integer without a zero point leaves out its lowest value. A search among scales that are
+// not powers of two uses that value too.
 struct ElementRange {
   std::int32_t min = 0;
   std::int32_t max = 0;
@@ -117,12 +145,12 @@ inline constexpr std::size_t kCodebookSize = 16;
 struct Scheme {
   PrimitiveType element = PrimitiveType{};
   Tile tile = {};
-  PrimitiveType scale = PrimitiveType::kF32;
+  PrimitiveType scale = PrimitiveType::kF32;  // Any float that has a NaN.
   ScaleRule scale_rule = ScaleRule::kNearest;
   ZeroPoint zero_point = ZeroPoint::kNone;
   // The default is the elements' type for kElement, and the scales' for kOffset.
   PrimitiveType zero_point_type = PrimitiveType{};
-  // Every scale is multiplied by one f32.
+  // Every scale is multiplied by one f32. This is for scales of 8 bits.
   bool has_tensor_scale = false;
   QuotientRule quotient = QuotientRule::kExact;
   ElementRange range = {};
@@ -137,8 +165,8 @@ struct Scheme {
   std::size_t block_bytes = 0;
 };
 
-// Whether the scales are a part of their own. If not, the only part is the bytes of blocks, each of
-// which holds a whole tile with its scales.
+// Whether the scales are stored in an array of their own. If not, as in ggml's types, the only
+// array is the bytes of blocks, each of which holds a whole tile with its scales.
 constexpr bool HasScales(const Scheme& scheme) { return scheme.ggml_type == 0; }
 
 // Whether one scale covers a whole tensor.
@@ -156,7 +184,7 @@ constexpr Scheme SchemeOf(const GgmlType& type) {
 
 namespace internal {
 
-// By their entries, since each shared library has its own copy of a constant.
+// Compares codebooks by their entries, since each shared library has its own copy of a constant.
 constexpr bool AreAlike(const float* a, const float* b) {
   if (a == b || a == nullptr || b == nullptr) return a == b;
   for (std::size_t i = 0; i < kCodebookSize; ++i) {
@@ -379,8 +407,8 @@ String ToString(const Scheme& scheme) {
   return SchemeFromName(name) == scheme ? name : name + " variant";
 }
 
-// Where ScaleOrder::k128x4 puts a scale, in a matrix of scales with so many columns. The matrix is
-// padded with zeros to a multiple of 128 rows and of 4 columns.
+// The index at which ScaleOrder::k128x4 stores a scale. `columns` is the width of the matrix of
+// scales, which is padded with zeros to a multiple of 128 rows and of 4 columns.
 NUMCAST_SCALAR std::size_t ScaleIndex128x4(std::size_t row, std::size_t column,
                                            std::size_t columns) {
   const std::size_t patch = row / 128 * ((columns + 3) / 4) + column / 4;

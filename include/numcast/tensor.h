@@ -10,8 +10,8 @@
 // strides means dense and row-major.
 //
 // A view borrows its bytes and owns its shape and strides, without allocating for up to 8
-// dimensions. It is checked by the operation that
-// takes it, not when it is made.
+// dimensions. It is checked by the operation that takes it, not when it is made. The stride of a
+// dimension of size 1 is ignored, and so are the bytes and strides of an empty view.
 #ifndef NUMCAST_TENSOR_H_
 #define NUMCAST_TENSOR_H_
 
@@ -37,7 +37,7 @@ struct TensorRoute;
 
 inline constexpr std::size_t kInlineRank = 8;
 
-// An array's span may be longer than its elements.
+// Only the bytes that hold the array's elements, since its buffer may be longer.
 template <typename View>
 auto UsedBytes(const View& array) {
   return array.bytes.subspan(0, ByteSize(array.encoding, array.count).value_or(0));
@@ -112,7 +112,15 @@ struct NUMCAST_API MutableTensorView {
 // Returns InvalidArgument, with `to` untouched, for other unequal shapes, a shape that ElementCount
 // refuses, strides that leave a buffer, a target that overlaps itself or the source, a packed
 // target that shares a byte with elements outside it, and options that the flat Cast refuses.
-// docs/tensors.md has the exact rules.
+//
+// The target does not overlap itself if each of its strides, in order of magnitude, steps past all
+// that the smaller ones reach. That holds for every slice, reversal and permutation of a dense
+// tensor. It does not overlap the source if their address ranges are apart, or if unpacked views
+// take turns at one of the target's strides, as two column blocks of a matrix do.
+//
+// In a packed target, each contiguous run must be whole bytes, or the view must be one run that
+// starts on a byte. To change the packing in place, both views must be dense and row-major. A
+// packed source may have any strides and offset.
 NUMCAST_API absl::Status Cast(const TensorView& from, const MutableTensorView& to,
                               const CastOptions& options = {});
 

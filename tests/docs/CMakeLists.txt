@@ -1,8 +1,14 @@
-# Runs the C++ blocks of the README and the docs.
+# Runs the C++ blocks of the README and the docs, and checks their links.
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+find_program(NUMCAST_PYTHON3 python3)
+if(NUMCAST_PYTHON3)
+  add_test(NAME doc_links COMMAND ${NUMCAST_PYTHON3} ${CMAKE_CURRENT_SOURCE_DIR}/check_links.py)
+endif()
+
+file(GLOB_RECURSE pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
+list(APPEND pages ${PROJECT_SOURCE_DIR}/README.md)
 if(NOT TARGET numcast::checkpoint)
   list(FILTER pages EXCLUDE REGEX "/checkpoints.md$")
 endif()

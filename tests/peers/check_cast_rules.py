@@ -1,4 +1,4 @@
-"""Measures each claim of docs/framework-casts.md.
+"""Measures each claim that docs/frameworks.md makes of other frameworks' casts.
 
 Outside its listed differences a peer must give numcast's values, and each difference must occur.
 """

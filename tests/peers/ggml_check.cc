@@ -2,7 +2,7 @@
 //
 //   ggml_check [WEIGHTS.safetensors]    The file's tensors must all be bf16.
 //
-// Bytes may differ only for a departure that docs/ggml.md lists, and each departure must occur.
+// Bytes may differ only where docs/quantization.md says so, and each such difference must occur.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>

@@ -14,7 +14,7 @@
 
 namespace numcast::internal {
 
-// So many elements fill whole bytes in every encoding.
+// This many elements fill whole bytes in every encoding.
 inline constexpr std::size_t kGroupElements = 8;
 
 // The rule for the value with this index in the random stream.

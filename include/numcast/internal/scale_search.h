@@ -12,7 +12,8 @@
 namespace numcast::internal {
 
 inline constexpr int kMostCandidates = 16;
-// Errors are summed over pieces of a tile, in row-major order, and then those sums are.
+// A tile's errors are summed in pieces of this many values, in row-major order. The sums of the
+// pieces are then added up.
 inline constexpr std::size_t kSearchPieceValues = 256;
 
 // Candidate i has the code of the best so far plus (first + i) * step.
@@ -22,9 +23,10 @@ struct SearchRound {
   std::int64_t step = 0;
 };
 
-// Round 0 goes in eighths of a binade, and round 1, where scales are that fine, in 64ths. Evenly
-// spaced elements gain from clipping, the more in long tiles, and floats from moving amax to a
-// lower, denser binade.
+// A binade is the range from one power of two to the next. Round 0 steps through eighths of a
+// binade, and round 1 through 64ths if the scales are that fine. Evenly spaced elements try smaller
+// scales, since clipping helps them, most of all in long tiles. Float elements try larger scales,
+// which move amax down to where the elements lie closer together.
 NUMCAST_RULE SearchRound RoundOf(const TileRules& rules, int round) {
   const int mantissa_bits = MantissaBits(rules.scale);
   const bool looks_far = !rules.has_short_tiles || BitWidth(rules.element) < 4;
@@ -136,8 +138,8 @@ NUMCAST_RULE std::uint64_t SearchScale(const TileRules& rules, const TileCodes& 
   return best;
 }
 
-// The f32 code of the tensor scale for values whose largest finite magnitude is `amax`. A search
-// gets the top binade of the scales as room.
+// The f32 code of the tensor scale for values whose largest finite magnitude is `amax`. For a
+// search, it leaves the largest exponent of the scales unused, so that larger scales can be tried.
 NUMCAST_RULE std::uint32_t TensorScaleCode(const TileRules& rules, const Unpacked& amax) {
   constexpr PrimitiveType kF32 = PrimitiveType::kF32;
   if (amax.category != Category::kFinite) {

@@ -64,7 +64,8 @@ NUMCAST_RULE Unpacked Doubled(Unpacked value, int times) {
   return value;
 }
 
-// These three round as the exact result would, for operands of up to 53 bits.
+// For operands of up to 53 bits, the next three functions give results that round as the exact ones
+// would.
 inline constexpr int kOperandBits = 53;
 NUMCAST_RULE Unpacked Sum(const Unpacked& a, const Unpacked& b) {
   return UnpackedSum(a, b, Rounding::kNearestEven);
@@ -130,7 +131,8 @@ struct TileRules {
   bool rounds_elements_to_f32 = false;     // Before they are multiplied, as ONNX does with s32.
 };
 
-// Other types have no code that an overflow could give, or no negative values.
+// The type that no dequantized value may overflow. It is the values' own type if that is a signed
+// float with a NaN, where an overflow would give infinity or NaN. Otherwise it is f32.
 constexpr PrimitiveType TypeToKeepFinite(PrimitiveType values) {
   return IsFloat(values) && HasSign(values) && HasNaN(values) ? values : PrimitiveType::kF32;
 }
@@ -229,8 +231,9 @@ NUMCAST_RULE Unpacked LongestSteps(const TileRules& rules, const Unpacked& zero_
   return IsBelow(up, down) ? down : up;
 }
 
-// The code of the largest power of two that a rule may choose. Other tools define three rules with
-// no limit. The others keep the farthest element in the top binade of the values' type, or below.
+// The code of the largest power of two that a rule may choose. kEven, kCeil and kRceil have no
+// limit, because other tools define them so. The other rules keep the largest dequantized value
+// within the exponents of the values' type.
 NUMCAST_RULE int LargestPowerOfTwoCode(const TileRules& rules) {
   const auto max_code = static_cast<int>(MaxBits(rules.scale));
   const ScaleRule rule = rules.scale_rule;
@@ -257,7 +260,7 @@ NUMCAST_RULE std::uint64_t PowerOfTwoScale(const TileRules& rules, const Unpacke
   return static_cast<std::uint64_t>(code < 0 ? 0 : (code > max_code ? max_code : code));
 }
 
-// The scale with which `steps` elements span `length`.
+// The scale at which `steps` steps between elements cover `length`.
 NUMCAST_RULE std::uint64_t SpanningScale(const TileRules& rules, const Unpacked& length,
                                          const Unpacked& steps, Rounding mode) {
   const std::uint64_t code =

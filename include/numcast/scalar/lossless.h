@@ -57,9 +57,9 @@ constexpr bool KeepsEveryValue(PrimitiveType from, PrimitiveType to) {
   return true;
 }
 
-// The narrowest type that keeps every value of both, or nothing, as for s64 and u64. A type is its
-// own. Among equally wide ones an integer comes first, then the longer mantissa, then the larger
-// range.
+// The narrowest type that keeps every value of both, or nothing, as for s64 and u64. Two equal
+// types give that type. Among equally wide types it prefers an integer, then the longer mantissa,
+// then the larger range.
 constexpr std::optional<PrimitiveType> CommonType(PrimitiveType a, PrimitiveType b) {
   if (a == b && IsValid(a)) return a;
   PrimitiveType best = {};

@@ -17,7 +17,8 @@
 namespace numcast {
 namespace internal {
 
-// A reduction as numbers. All but the first two are codes of the format, without a sign.
+// The constants of one ReducePrecision. All but the first two are codes of the format, without a
+// sign.
 struct PrecisionRule {
   int dropped_bits;
   bool keeps_nan;
@@ -64,8 +65,8 @@ NUMCAST_SCALAR std::uint64_t ReduceCode(const PrecisionRule& rule, std::uint64_t
 // zero, each with the sign of x. A NaN keeps its bits, except that with no mantissa it becomes
 // +infinity.
 //
-// A width above the type's changes nothing. Fewer than 1 exponent bit or 0 mantissa bits count as
-// that many.
+// With no mantissa, a tie goes to the even exponent field. A width above the type's changes
+// nothing. Fewer than 1 exponent bit count as 1, and fewer than 0 mantissa bits as 0.
 template <typename T, std::enable_if_t<kIsReal<T> && HasInfinity(kPrimitiveTypeOf<T>), int> = 0>
 NUMCAST_SCALAR T ReducePrecision(T x, int exponent_bits, int mantissa_bits) {
   constexpr internal::Format kFormat = internal::FormatOf(kPrimitiveTypeOf<T>);

@@ -91,7 +91,8 @@ NUMCAST_HOST_DEVICE constexpr T ComputeToNearest(T a, T b) {
   return Compute<kOp>(a, b, T{}, Rounding::kNearestEven);
 }
 
-// Not all devices have the double that the fast division takes.
+// In device code, division takes the general path. The fast one needs double, which some devices
+// lack.
 template <FloatOp kOp, PrimitiveType kType>
 NUMCAST_SCALAR Value<kType> Operate(Value<kType> a, Value<kType> b) {
   if constexpr (BitWidth(kType) == 16 && !(NUMCAST_DEVICE_CODE && kOp == FloatOp::kDivide)) {
@@ -111,7 +112,8 @@ using RequireValueAndNumber =
     std::enable_if_t<(kIsValue<A> && kIsBuiltInNumber<B>) || (kIsBuiltInNumber<A> && kIsValue<B>),
                      int>;
 
-// Every Value is an even float, so a number that is rounded to odd stays on its side of it.
+// Compares through float. Every Value is a float whose last bit is 0, so rounding the other number
+// to odd cannot move it onto or past the Value.
 template <typename A, typename B>
 NUMCAST_SCALAR bool RelateAsFloats(Relation relation, A a, B b) {
   return Relate(relation, Convert<float>(a, Rounding::kToOdd), Convert<float>(b, Rounding::kToOdd));

@@ -1,5 +1,5 @@
-// What a scheme must give, worked out from docs/schemes.md in f64 and the oracle's roundings. It
-// shares only the struct Scheme with the library.
+// What a scheme must give, worked out from the comments of numcast/scheme.h in f64 and the oracle's
+// roundings. It shares only the struct Scheme with the library.
 #ifndef NUMCAST_TESTS_OPS_QUANTIZE_SCHEME_REFERENCE_H_
 #define NUMCAST_TESTS_OPS_QUANTIZE_SCHEME_REFERENCE_H_
 

@@ -1,4 +1,4 @@
-// The encoders and decoders of the rows of kGgmlTypes. docs/ggml.md has the rules.
+// The encoders and decoders of the rows of kGgmlTypes. numcast/ggml_types.h has the layouts.
 #ifndef NUMCAST_KERNELS_QUANTIZE_GGML_CODECS_H_
 #define NUMCAST_KERNELS_QUANTIZE_GGML_CODECS_H_
 
