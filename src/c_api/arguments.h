@@ -26,7 +26,7 @@ namespace numcast::c_api {
 
 inline bool IsValid(Framework framework) { return Name(framework) != "invalid"; }
 
-// A bad argument is noted, and gives a harmless value. `name` says which one it is in the message.
+// Records the first bad argument, under its `name`, and returns a harmless value in its place.
 class Arguments {
  public:
   bool Present(const char* name, const void* pointer) {
@@ -38,7 +38,7 @@ class Arguments {
     return Present(name, text) ? text : "";
   }
 
-  // The C++ enums have 8 bits, so 274 must not be taken for 18.
+  // Checks the range before narrowing, since the C++ enums have 8 bits and 274 would become 18.
   template <typename E>
   E Enum(const char* name, std::int32_t number, const char* member = "") {
     const auto value = static_cast<E>(static_cast<std::uint8_t>(number));
@@ -69,7 +69,7 @@ class Arguments {
 
   void Refuse(const absl::Status& error) { status_.Update(error); }
 
-  // The first error that was noted, or else function(values...).
+  // Returns the first recorded error if there is one, and otherwise calls function(values...).
   template <typename Function, typename... Values>
   absl::Status Then(Function function, Values&&... values) const {
     return status_.ok() ? function(std::forward<Values>(values)...) : status_;

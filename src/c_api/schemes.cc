@@ -13,7 +13,7 @@ struct numcast_quantize_plan {
 namespace numcast::c_api {
 namespace {
 
-// By its bits: a caller's flush-to-zero mode would make a subnormal scale equal 0.
+// Tests for zero by the bits, since under flush-to-zero a subnormal scale would compare equal to 0.
 std::optional<float> TensorScale(float given) {
   return ToBits(given) == 0 ? std::nullopt : std::optional(given);
 }

@@ -31,7 +31,7 @@ struct HotCast : Widths<BitWidth(kFrom), BitWidth(kTo)> {
   __device__ typename Base::Out operator()(const typename Base::In& in) const {
     typename Base::Out out = {};
     if constexpr (IsFloat(kTo) && kToBits < 32 && device::RegisterType(kFrom) == Type::kF32) {
-      // Most vectors need no patch, and are converted in pairs.
+      // Most vectors hold no value whose result needs correcting, and are converted in pairs.
       constexpr std::uint32_t kLimit =
           HasNaN(kTo) ? device::LargestThatFits(kTo) : device::kF32Infinity;
       std::uint32_t wide[kValues];

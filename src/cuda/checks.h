@@ -41,7 +41,7 @@ inline bool IsAligned(const void* data, std::size_t bytes) {
 Status CheckReachable(const Bytes& bytes);
 Status CheckView(const char* role, const ArrayView& view);
 Status CheckApart(const Bytes& a, const Bytes& b);
-// They are apart, or the same elements at the same width.
+// Fails unless the arrays do not overlap, or are the same elements at the same width.
 Status CheckInPlaceOrApart(const char* role, const ArrayView& in, const ArrayView& out);
 Status CheckOptions(PrimitiveType target, const CastOptions& options);
 

@@ -47,7 +47,7 @@ __global__ void __launch_bounds__(kThreads) GeneralDivide(const DivideJob job) {
                        job.format, job.a.At(i), job.b.At(i), 0, internal::RuleFor(job.mode)));
 }
 
-// f32 has over twice the digits of f16 and bf16, so to round its quotient again is exact.
+// f32 has over twice the digits of f16 and bf16, so rounding twice changes no result.
 template <Type kType, Rounding kMode>
 __device__ Code<kType> Quotient(Code<kType> a, Code<kType> b) {
   if constexpr (BitWidth(kType) == 16) {

@@ -18,7 +18,7 @@ __device__ Quantum QuantumAt(const Job& job, std::size_t index) {
   if (job.scale == Type::kF32) return {1, reinterpret_cast<const float*>(matrix.scales)[index]};
   const auto code = static_cast<std::uint32_t>(matrix.scales[index]);
   if (job.scale == Type::kF8E4M3FN) return {FloatOf<Type::kF8E4M3FN>(code), *matrix.tensor_scale};
-  // The mantissa's top bit makes 2^-127 of the least code, and a NaN of the largest.
+  // Setting the top mantissa bit turns code 0 into 2^-127, and code 0xff into a NaN.
   return {1, FromBits<float>(code << 23 | (code == 0 || code == 0xff ? 1u << 22 : 0))};
 }
 
@@ -29,7 +29,7 @@ __device__ Code<kValues> Product(float a, float b) {
     const std::uint32_t product = ToBits(Times(a, b));
     return device::Exceeds(product, device::kF32Infinity) ? kNan : product;
   } else {
-    // Rounded to odd, it stands for the exact product.
+    // The product is rounded to odd, so that the next rounding treats it as the exact one.
     const std::uint32_t is_inexact =
         (ToBits(Times(a, b, Rounding::kUp)) ^ ToBits(Times(a, b, Rounding::kDown))) & 1;
     const std::uint32_t product = ToBits(Times(a, b, Rounding::kTowardZero)) | is_inexact;

@@ -1,4 +1,4 @@
-// Reads each value once, but for a scale that spans the tensor or a transposed row.
+// Reads each value once, or twice if one scale covers the whole tensor or a transposed row.
 #include <algorithm>
 
 #include "cuda/tile_arithmetic.h"
@@ -6,7 +6,7 @@
 namespace numcast::cuda {
 namespace {
 
-// Who has the values of a tile.
+// Which threads hold the values of one tile.
 enum class Reach : std::uint8_t {
   kLanes,
   kBlock,
@@ -29,7 +29,7 @@ __device__ std::uint32_t LargestInRun(const ValueAt& value_at) {
   return largest >> 1;
 }
 
-// Left to itself, which 0 asks for, the assembler spills 16-bit values to fit one more block.
+// With the default of 0, the assembler spills 16-bit values to make room for one more block.
 template <Type kValues>
 constexpr int kLeastBlocks = kValues == Type::kF32 ? 0 : 3;
 

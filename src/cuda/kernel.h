@@ -47,7 +47,7 @@ __device__ inline std::size_t ThreadInGrid() {
   return std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
 }
 
-// So many bits of codes, the first in the lowest bits. It is loaded and stored at once.
+// kBits bits of codes, with the first in the lowest bits. They are loaded and stored at once.
 template <int kBits>
 struct alignas(kBits / 8) Codes {
   using Word = internal::UnsignedOfWidth<(kBits < 32 ? kBits : 32)>;
@@ -63,7 +63,7 @@ struct alignas(kBits / 8) Codes {
     }
   }
 
-  // Its place is still zero.
+  // The bits that the code goes into must still be zero.
   template <int kWidth>
   __device__ void Put(int index, std::uint64_t code) {
     if constexpr (kWidth == 64) {

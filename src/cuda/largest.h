@@ -10,7 +10,7 @@ namespace numcast::cuda {
 
 inline constexpr std::uint32_t kMagnitudeMask = 0x7fffffff;
 
-// Within each group of so many adjacent lanes, which is a power of two. The whole warp calls it.
+// The largest in each group of `lanes` adjacent lanes, a power of two. The whole warp calls it.
 __device__ inline std::uint32_t LargestAmongLanes(std::uint32_t own, unsigned lanes) {
   NUMCAST_UNROLL
   for (unsigned distance = 1; distance < kWarp; distance *= 2) {
@@ -19,7 +19,7 @@ __device__ inline std::uint32_t LargestAmongLanes(std::uint32_t own, unsigned la
   return own;
 }
 
-// The whole block calls it, and passes a barrier before it does so again.
+// Every thread of the block must call this, and pass a barrier before calling it again.
 __device__ inline std::uint32_t LargestInBlock(std::uint32_t own) {
   __shared__ std::uint32_t of_warps[kWarp];
   const unsigned lane = threadIdx.x % kWarp;

@@ -29,7 +29,7 @@ struct MapJob {
   Operation operation;
 };
 
-// A thread has so many loads or stores under way.
+// The number of loads or stores that one thread has under way.
 inline constexpr unsigned kVectorsOfAThread = 4;
 inline constexpr unsigned kVectorsOfABlock = kVectorsOfAThread * kThreads;
 

@@ -30,7 +30,7 @@ struct MatrixCall {
 Status QuantizeGenerally(const MatrixCall& call);
 Status DequantizeGenerally(const MatrixCall& call);
 
-// largest.cu. These gather the largest magnitude where the scale will be, and then make it one.
+// largest.cu. These gather the largest magnitude in the scale's place, and turn it into the scale.
 Status ComputeTensorScale(const MatrixCall& call);
 Status ComputeOnlyScale(const MatrixCall& call);
 Status TurnLargestIntoScales(const MatrixCall& call);

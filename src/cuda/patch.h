@@ -18,11 +18,11 @@ namespace numcast::cuda {
 inline constexpr int kRun = 16;
 inline constexpr std::size_t kPatchSide = 128;
 
-// A tile's side as a shift: that of a power of two, or one that leaves nothing of an index.
+// A tile's side is kept as a shift. This one, for a whole side, turns every index into 0.
 inline constexpr unsigned kWholeSide = 63;
 
 struct Patches {
-  // Nothing unless the vectors are aligned, and the tiles are whole runs.
+  // Returns nothing unless the vectors are aligned and the tiles consist of whole runs.
   static std::optional<Patches> Of(const MatrixCall& call) {
     const Matrix& matrix = call.matrix;
     const auto shift_of = [](std::size_t side, std::size_t all) -> std::optional<unsigned> {

@@ -25,8 +25,8 @@ __device__ float FloatOf(std::uint32_t code) {
 }
 
 // Divides by factor * scale, where the factor has at most 4 bits. The result is not the quotient,
-// but it rounds to the same element: the estimate goes to the nearest number of 12 bits, as which
-// every tie can be written, and the exact remainder then moves it one step to the proper side.
+// but it rounds to the same element. An estimate is rounded to 12 bits, which can hold every tie,
+// and is then moved one step in the direction that the sign of its exact remainder gives.
 class Divisor {
  public:
   __device__ Divisor(float scale, bool may_be_huge)

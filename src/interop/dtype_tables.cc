@@ -22,7 +22,7 @@ constexpr DtypeRow Reference(const char* name, int code) {
 }
 constexpr int CodeAndBits(int type_code, int bits) { return type_code | bits << 8; }
 
-// A framework without codes lists only the names that map: the error for any other quotes it.
+// A framework without codes lists only the names that numcast has a type for.
 
 // xla/xla_data.proto in jaxlib 0.12.2.
 constexpr DtypeRow kXla[] = {

@@ -22,7 +22,7 @@ enum class DtypeRole : std::uint8_t {
   kReference,
 };
 
-// Where rows share a code, the first one answers for it.
+// If several rows share a code, a look-up by that code finds the first.
 struct DtypeRow {
   const char* name;
   int code;

@@ -40,7 +40,7 @@ absl::Status Unsupported(const DtypeTable& table, DtypeRole role, std::string_vi
                              : " is not a number type that numcast has");
 }
 
-// DLPack's codes have two fields, and its names leave the second one open.
+// A DLPack code has a kind and a width, and a name such as kDLInt gives only the kind.
 std::string DlpackFields(const DtypeTable& table, int code) {
   if (table.framework != Framework::kDlpack || code < 0) return "";
   return Concat(" (type code ", code & 0xff, ", ", code >> 8, " bits)");

@@ -31,8 +31,8 @@ absl::Status Truncated(std::size_t size, std::size_t needed) {
                          needed);
 }
 
-// The wide types that NumPy lacks are written as names. A name has no byte order, so in a file they
-// are little-endian, and otherwise get the descriptor that ml_dtypes writes. Null for other types.
+// Wide types that NumPy lacks are written as names, which mean little-endian. For their big-endian
+// form, this returns the descriptor that ml_dtypes writes. It returns null for other types.
 const char* BigEndianDescrOfNamed(PrimitiveType type) {
   if (type == PrimitiveType::kBF16) return ">V2";
   if (type == PrimitiveType::kC32) return ">c4";

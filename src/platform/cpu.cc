@@ -53,7 +53,7 @@ Vendor ReadVendor() {
   std::memcpy(letters, words, sizeof words);
   const std::string_view name(letters, sizeof letters);
   if (name == "GenuineIntel") return Vendor::kIntel;
-  // Hygon's cores are Zen's.
+  // Hygon's processors have AMD's Zen cores.
   return name == "AuthenticAMD" || name == "HygonGenuine" ? Vendor::kAmd : Vendor::kOther;
 }
 

@@ -21,7 +21,7 @@ constexpr bool IsHardwareMode(Rounding mode) {
   return kHasRoundingModes ? IsCommonMode(mode) : mode == Rounding::kNearestEven;
 }
 
-// Whether the processor is known to be as a FloatEnvironment for nearest-even would set it.
+// Whether the processor is known to be in the mode that a nearest-even FloatEnvironment sets.
 inline bool IsInDefaultFloatMode() {
 #if defined(NUMCAST_TARGET_X86_64)
   return (_mm_getcsr() & ~unsigned{_MM_EXCEPT_MASK}) == _MM_MASK_MASK;

@@ -14,7 +14,7 @@ inline constexpr bool kHasRoundingModes = false;
 inline constexpr bool kHasRoundingModes = true;
 #endif
 
-// The modes in which every one of them can round a float to an integer.
+// Whether every one of those float units can round a float to an integer in this mode.
 constexpr bool IsCommonMode(Rounding mode) {
   return mode == Rounding::kNearestEven || mode == Rounding::kTowardZero || mode == Rounding::kUp ||
          mode == Rounding::kDown;

@@ -49,7 +49,7 @@ Isa BestIsa() {
   return best;
 }
 
-// Whoever sees the Isa also sees the tuning.
+// A thread that sees the chosen Isa also sees the tuning.
 Isa ActiveIsa() {
   const Isa isa = active_isa_if_known.load(std::memory_order_acquire);
   if (isa != kUnknown) return isa;

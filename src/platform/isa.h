@@ -24,7 +24,7 @@ enum class Isa : std::uint8_t { kScalar, kPortable, kAvx2, kAvx512, kAvx512Vbmi 
 Isa BestIsa();
 Isa ActiveIsa();
 
-// ActiveIsa without its call, for a look-up: before the first use this holds no Isa's value.
+// The result of ActiveIsa, for fast look-ups. Before the first use it holds no valid Isa.
 extern std::atomic<Isa> active_isa_if_known;
 
 // The best Isa that the environment allows. Nothing if the variable holds no back end's name.

@@ -14,7 +14,7 @@ struct Tuning {
   std::size_t streaming_threshold = SIZE_MAX;
   // Whether some quotients are better estimated and corrected while the divider does the others.
   bool has_slow_divider = false;
-  // A cast that mostly moves bytes does without prefetches if it touches fewer than this.
+  // A cast that mostly moves bytes does not prefetch if it touches fewer bytes than this.
   std::size_t least_bytes_to_prefetch = 0;
 };
 
@@ -23,7 +23,7 @@ enum class Vendor : std::uint8_t { kOther, kIntel, kAmd };
 // `family` is CPUID's, with its extension added.
 Tuning TuningFor(Vendor vendor, unsigned family, bool has_avx512);
 
-// This CPU's, from the first call of BestIsa or ActiveIsa on.
+// The tuning of this CPU. The first call of BestIsa or ActiveIsa sets it.
 extern Tuning tuning;
 
 }  // namespace numcast::internal

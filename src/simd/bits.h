@@ -241,7 +241,7 @@ NUMCAST_ALWAYS_INLINE auto PackSmall(const Make& make, std::size_t first) {
   }
 }
 
-// Narrow<u8>, but cheaper, for lanes that hold -128 to 127: masks and counts of bits.
+// A cheaper Narrow<u8> for lanes that hold -128 to 127, such as masks and counts of bits.
 template <typename Make>
 NUMCAST_ALWAYS_INLINE Vec<u8> NarrowSmall(const Make& make) {
   constexpr std::size_t kSources = sizeof(LaneOf<decltype(make(0))>);

@@ -110,7 +110,7 @@ NUMCAST_ALWAYS_INLINE Vec<u16> F32ToF16(V a, V b) {
 }
 
 #if defined(NUMCAST_WASM)
-// The codes of NaNs in the other width, which an engine need not keep.
+// Converts the codes of NaNs by hand, since a WebAssembly engine need not keep their payloads.
 NUMCAST_ALWAYS_INLINE Vec<u64> WidenedNaNs(Vec<u64> codes) {
   return codes >> 31 << 63 | codes << 29 | 0x7ff8000000000000;
 }
@@ -220,8 +220,8 @@ NUMCAST_ALWAYS_INLINE Vec<float> Int64ToF32(V a, V b) {
 #endif
 }
 
-// Rounds to whole numbers where no FloatEnvironment can set `mode`, which is a common one.
-// Elsewhere it does nothing, and leaves that to the conversion that follows.
+// Rounds to whole numbers on targets where no FloatEnvironment can set `mode`, which IsCommonMode
+// must accept. On other targets it does nothing, and the conversion that follows rounds.
 template <typename V>
 NUMCAST_ALWAYS_INLINE V WholeIn([[maybe_unused]] Rounding mode, V v) {
 #if defined(NUMCAST_WASM)
@@ -295,8 +295,8 @@ NUMCAST_ALWAYS_INLINE Vec<To> RoundToInteger(V v) {
   return As<To>((rounded ^ negative) - negative);
 }
 
-// The same under nearest-even. NaN and a lane that does not fit give the lowest s32, except with
-// kHasSaturatingConversions.
+// RoundToInteger under nearest-even. NaN and a lane that does not fit give the lowest s32, except
+// with kHasSaturatingConversions.
 NUMCAST_ALWAYS_INLINE Vec<s32> NearestS32(Vec<float> v) {
 #if defined(NUMCAST_NEON) || defined(NUMCAST_WASM)
   return RoundSaturated<Rounding::kNearestEven>(v);
@@ -347,7 +347,7 @@ NUMCAST_ALWAYS_INLINE Vec<s32> RoundClamped(Vec<float> v, Vec<float> min, Vec<fl
   return RoundToInteger<s32>(MinOfFloats(max, MaxOfFloats(min, v)));
 }
 
-// The same with s32's own lower bound, and with 0 for NaN. With AVX-512's masks it is faster.
+// RoundClamped with s32's own lower bound, and 0 for NaN. AVX-512's masks make it faster.
 NUMCAST_ALWAYS_INLINE Vec<s32> RoundCapped(Vec<float> v, Vec<float> max) {
 #if NUMCAST_VECTOR_BITS == 512
   const auto numbers = _mm512_cmp_ps_mask(v, v, _CMP_ORD_Q);

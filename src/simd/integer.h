@@ -137,7 +137,7 @@ NUMCAST_ALWAYS_INLINE V ByteSwap(V v) {
 #endif
 }
 
-// Between the host's lanes and lanes whose first byte is the least significant, either way.
+// Converts lanes between the host's byte order and little-endian, in either direction.
 template <typename V>
 NUMCAST_ALWAYS_INLINE V LittleEndian(V v) {
   return kBigEndian ? ByteSwap(v) : v;

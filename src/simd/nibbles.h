@@ -9,7 +9,7 @@
 namespace numcast::simd {
 namespace {
 
-// Each two bytes below 16 as one, the first in its low half. The result is in pack order.
+// Packs each two bytes below 16 into one, the first in its low half. The result is in pack order.
 NUMCAST_ALWAYS_INLINE Vec<u8> PackNibbles(Vec<u8> a, Vec<u8> b) {
 #if NUMCAST_VECTOR_BITS > 128
   const auto weights = Raw(Splat<u16>(0x1001));

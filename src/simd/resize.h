@@ -156,7 +156,7 @@ struct EverySecondOfAll {
   static constexpr int Source(std::size_t lane) { return static_cast<int>(2 * lane + kFirst); }
 };
 
-// The same in their own order, which AVX-512 reaches in fewer instructions.
+// As PackHalves, but in the lanes' own order, which AVX-512 reaches in fewer instructions.
 NUMCAST_ALWAYS_INLINE Halves<Vec<u16>> OrderedHalves(Vec<u32> a, Vec<u32> b) {
   if constexpr (kVectorBytes == 64) {
     return {Shuffle<EverySecondOfAll<0>>(As<u16>(a), As<u16>(b)),

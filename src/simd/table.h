@@ -7,7 +7,7 @@
 namespace numcast::simd {
 namespace {
 
-// Whether ByteTable exists, and whether WordTable does and is faster than two ByteTables.
+// Whether ByteTable exists, and whether WordTable exists and is faster than two ByteTables.
 inline constexpr bool kHasByteTables = NUMCAST_VECTOR_BITS > 128 || kNeon || kWasm;
 inline constexpr bool kHasWordTables = kIsa == Isa::kAvx512;
 

@@ -144,8 +144,8 @@ NUMCAST_ALWAYS_INLINE Vec<T> Splat(Value value) {
   return As<T>(Vec<Unsigned<T>>{} + BitCast<Unsigned<T>>(static_cast<T>(value)));
 }
 
-// A constant that stays in a register. With one that it knows, GCC picks NEON instructions that
-// overwrite an operand, or shifts in place of one multiply-subtract.
+// Hides a constant from the compiler, so that it stays in a register. For a known one, GCC picks
+// NEON instructions that overwrite an operand, or shifts in place of one multiply-subtract.
 template <typename V>
 NUMCAST_ALWAYS_INLINE V InRegister(V v) {
 #if defined(NUMCAST_NEON)

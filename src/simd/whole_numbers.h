@@ -23,7 +23,7 @@ NUMCAST_ALWAYS_INLINE Vec<float> NearestWhole(Vec<float> v) {
 #endif
 }
 
-// For results that fit.
+// Rounds down. The results must fit s32.
 NUMCAST_ALWAYS_INLINE Vec<s32> FloorToS32(Vec<float> v) {
 #if NUMCAST_VECTOR_BITS == 256
   return RoundToInteger<s32>(_mm256_floor_ps(v));

@@ -49,7 +49,7 @@ struct F16Codec {
       Store(FromPackOrder(Pack(encode(As<u32>(first)), encode(As<u32>(second)))), out, index);
     }
   }
-  // Setting the lowest bit moves a tie outward, and nothing else across one.
+  // Setting the lowest bit moves a tie away from zero, and moves no other value past a tie.
   NUMCAST_ALWAYS_INLINE static Vec<float> BreakTie(Vec<float> v) {
     if constexpr (kTiesGoAway) v = IsFinite(v) ? As<float>(As<u32>(v) | 1) : v;
     return v;

@@ -77,7 +77,7 @@ NUMCAST_ALWAYS_INLINE auto InnerNeighbour(Expansion<V> x) {
   return AsUnsigned(x.value) - signs_differ;
 }
 
-// These three give x.value if the error is NaN.
+// The next three functions return x.value if x.error is NaN.
 template <typename V>
 NUMCAST_ALWAYS_INLINE V RoundToOdd(Expansion<V> x) {
   return Magnitude(x.error) > 0 ? As<LaneOf<V>>(InnerNeighbour(x) | 1) : x.value;
@@ -129,8 +129,8 @@ NUMCAST_ALWAYS_INLINE auto QuotientMayTie(V a, V quotient) {
   return Magnitude(quotient) < (a == 0 ? V{} : LeastNormalTimes<V, 0>());
 }
 
-// a * b + c in `mode`, which is not kToOdd. With kShortOperands, whose products the lanes hold, it
-// is instead rounded to odd, ready for a second rounding in `mode`.
+// a * b + c in `mode`, which is not kToOdd. kShortOperands says that the lanes hold a * b exactly.
+// The result is then rounded to odd instead, ready for a second rounding in `mode`.
 template <bool kShortOperands, typename V>
 NUMCAST_ALWAYS_INLINE Attempt<V> MultiplyAddInSteps(V a, V b, V c, Rounding mode) {
   const V product = a * b;

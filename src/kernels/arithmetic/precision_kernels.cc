@@ -9,8 +9,8 @@
 namespace numcast::simd {
 namespace {
 
-// Magnitudes are compared with signs, which x86 does best. Only a NaN's can round into the sign
-// bit.
+// Magnitudes are compared as signed integers, which x86 does best. Only the magnitude of a NaN can
+// carry into the sign bit when it is rounded.
 template <typename Lane>
 void Reduce(const std::byte* in, const std::byte*, const std::byte*, std::byte* out,
             std::size_t count, const void* opaque) {
@@ -28,7 +28,7 @@ void Reduce(const std::byte* in, const std::byte*, const std::byte*, std::byte* 
       {in, out, count}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
         const Vec<Lane> codes = Load<Lane>(in, i);
         const Vec<Lane> magnitude = codes & magnitude_mask;
-        // An odd last place has a mask of -1, so its ties go up.
+        // The mask is -1 where the last kept bit is odd, which sends the ties of those lanes up.
         const auto is_odd = (codes & odd_bit) != 0;
         const Vec<Lane> rounded = (magnitude + under_half - As<Lane>(is_odd)) & kept_bits;
         const Vec<Lane> flushed = AsSigned(rounded) < least ? Vec<Lane>{} : rounded;

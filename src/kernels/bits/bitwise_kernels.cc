@@ -68,7 +68,7 @@ void ApplyUniformShift(const std::byte* in, const std::byte*, const std::byte*, 
   ForEachStep<1, 1, kVectorBytes>({in, out, size}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
     const Vec<u64> words = Load<u64>(in + i);
     const Vec<u64> signs = words & shift.signs;
-    // By 3, the sign of a byte fills in (1000'0000 - 0001'0000) * 2 = 1110'0000.
+    // Fills in the sign. For a byte shifted by 3, (1000'0000 - 0001'0000) * 2 = 1110'0000.
     const Vec<u64> high =
         kArithmetic ? (signs - (signs >> shift.right)) * 2 : words << shift.left & shift.from_left;
     Store(high | (words >> shift.right & shift.from_right), out + i);

@@ -39,10 +39,10 @@ inline constexpr std::size_t kIntegerWidths = 7;
 constexpr int Log2Width(int bits) { return bits == 1 ? 0 : 1 + Log2Width(bits / 2); }
 
 struct BitwiseKernels {
-  // These see only bytes. [logic][the bytes are preds].
+  // These work on plain bytes. The indices are the operation, and whether the bytes are preds.
   ElementwiseKernel logic[5][2];
   ElementwiseKernel shift[5][kIntegerWidths];
-  // [arithmetic]. These take one operand and a UniformShift.
+  // Indexed by whether the shift is arithmetic. These take one operand and a UniformShift.
   ElementwiseKernel uniform_shift[2];
 
   template <Isa kIsa>
@@ -52,7 +52,7 @@ struct BitwiseKernels {
 struct CountKernels {
   static constexpr bool kUsesVbmi = true;
 
-  // [count][width][into bytes, and not into the operand's lanes].
+  // Indexed by the kind of count, the width, and whether the counts are written as bytes.
   ElementwiseKernel count[3][kIntegerWidths][2];
   // The set bits that pass the mask in `size` bytes, a multiple of 64.
   std::uint64_t (*total)(const std::byte* in, std::size_t size, std::uint8_t mask);

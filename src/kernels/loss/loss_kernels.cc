@@ -111,7 +111,7 @@ struct SquareSums {
 
 enum class Outcome : u8 { kDone, kExtreme, kSpecial };
 
-// Without kSpecials it takes every value to be finite and in range, and says if one was not.
+// Without kSpecials, this assumes that all values are finite and in range, and reports if not.
 template <LossLanes kSource, LossLanes kResult, bool kSpecials>
 NUMCAST_ALWAYS_INLINE Outcome ComparePass(const LossOperand source, const LossOperand result,
                                           std::size_t count, const LossLimits limits,
@@ -193,7 +193,7 @@ void ScanMagnitudes(const std::byte* in, std::size_t count, u64 threshold, Magni
   const V limit = Splat<Signed<Code>>(threshold);
   V max{}, above{};
   Vec<Code> signs{};
-  // Two vectors a turn, so that no sum waits for the one before.
+  // Each turn takes two vectors, so that no sum waits for the one before.
   for (std::size_t i = 0; i < count; i += 2 * kLanes<Code>) {
     const Vec<Code> a = Load<Code>(in, i), b = Load<Code>(in, i + kLanes<Code>);
     const V first = AsSigned(a & kMagnitude), second = AsSigned(b & kMagnitude);

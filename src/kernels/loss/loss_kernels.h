@@ -44,7 +44,7 @@ struct ChunkLoss {
 using CompareKernel = bool (*)(const LossOperand& source, const LossOperand& result,
                                std::size_t count, const LossLimits& limits, ChunkLoss& loss);
 
-// Of float codes without their signs.
+// A summary of float codes without their signs.
 struct Magnitudes {
   std::uint64_t max = 0;
   std::uint64_t above_threshold = 0;

@@ -36,7 +36,7 @@ NUMCAST_ALWAYS_INLINE u64 Accumulate(const std::byte* in, std::size_t size, Resu
 template <typename Lane, bool kMirrored>
 u64 MaxKey(const std::byte* in, std::size_t size, const KeyRule& rule) {
   using V = Vec<Lane>;
-  // Before AVX-512, x86 compares 64-bit lanes only with signs, so those keys are moved by half.
+  // Before AVX-512, x86 compares only signed 64-bit lanes, so those keys are offset by 2^63.
   constexpr u64 kBias = sizeof(Lane) == 8 ? u64{1} << 63 : 0;
   const V mask = Splat<Lane>(rule.mask);
   const V flip = Splat<Lane>(kMirrored ? rule.flip : rule.flip ^ kBias);

@@ -30,8 +30,8 @@ struct ReductionKernels {
 
   OfKeys max_key[4][2];  // [width][mirrored].
   OfKeys sum_of_keys[4];
-  // [f64, not f32][the minimum]. The code of the extreme, or of some NaN if there is one. They need
-  // a FloatEnvironment.
+  // Indexed by whether the type is f64, and whether the minimum is wanted. They return the code of
+  // the extreme, or of some NaN if there is one. They need a FloatEnvironment.
   std::uint64_t (*float_extreme[2][2])(const std::byte* in, std::size_t size);
   // And, or and xor of 64-bit words.
   std::uint64_t (*logic[3])(const std::byte* in, std::size_t size);

@@ -36,7 +36,7 @@ NUMCAST_ALWAYS_INLINE void WriteTruths(const Test& test, internal::Truth truth, 
 template <typename Lane>
 class RangeTest {
  public:
-  // Both sides are moved by half the lane's range, as x86 compares best with signs.
+  // Both sides are offset by half the lane's range, since x86 compares signed lanes best.
   NUMCAST_ALWAYS_INLINE explicit RangeTest(const internal::CodeRange& range)
       : mask_(Splat<Lane>(range.mask)),
         offset_(Splat<Lane>(kHalf - range.first)),
@@ -63,7 +63,7 @@ NUMCAST_ALWAYS_INLINE auto Holds(V a, V b) {
 
 enum class Kind { kInteger, kNarrowInteger, kFloat };
 
-// Floats of 32 and 64 bits go to the processor. All other values become signed ranks.
+// The float unit compares f32 and f64. Other values become signed integers of the same order.
 template <typename Lane, Kind kKind, Relation kRelation>
 void Compare(const std::byte* first, const std::byte* second, const std::byte*, std::byte* out,
              std::size_t count, const void* opaque) {

@@ -17,7 +17,7 @@ struct Truth {
   std::uint8_t no;
 };
 
-// The codes for which (code & mask) - first <= span, in the unsigned arithmetic of their lanes.
+// The codes for which (code & mask) - first is at most `span`, in unsigned lanes.
 struct CodeRange {
   std::uint64_t mask;
   std::uint64_t first;
@@ -50,7 +50,7 @@ struct RelationalKernels {
   ElementwiseKernel narrow_integers[kEqual + 1];  // Under 8 bits, and pred.
   ElementwiseKernel floats[4][kOrdered + 1];
   ElementwiseKernel classify[4];
-  // [width][the condition is as wide as the values, and not a byte].
+  // Indexed by the width, and by whether the condition is as wide as the values or a byte.
   ElementwiseKernel select[4][2];
 
   template <Isa kIsa>

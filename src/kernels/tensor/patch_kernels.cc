@@ -121,7 +121,7 @@ void GatherEvery(const Patch patch, const std::byte* __restrict tensor,
   }
 }
 
-// Planes to pixels.
+// Interleaves kRows rows, as when the planes of an image become pixels.
 template <typename T, Index kRows>
 void Interleave(const Patch patch, const std::byte* __restrict scratch,
                 std::byte* __restrict tensor) {

@@ -26,8 +26,8 @@ struct Rows {
   std::ptrdiff_t count;
 };
 
-// Gather and scatter return false, having done nothing, for a patch that it has no vector code for.
-// `element_size` is in bytes.
+// Gather and scatter return false, having done nothing, for a patch that they have no vector code
+// for. `element_size` is in bytes.
 struct PatchKernels {
   template <Isa kIsa>
   static const PatchKernels& For();
@@ -35,7 +35,7 @@ struct PatchKernels {
   bool (*gather)(int element_size, const Patch& patch, const std::byte* tensor, std::byte* scratch);
   bool (*scatter)(int element_size, const Patch& patch, const std::byte* scratch,
                   std::byte* tensor);
-  // For rows of `size` bytes, at least 64, that are apart or in their own place.
+  // For rows of `size` bytes, at least 64. Source and target are the same or do not overlap.
   void (*copy_rows)(const Rows& rows, std::ptrdiff_t size);
 };
 

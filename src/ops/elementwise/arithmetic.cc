@@ -19,7 +19,7 @@ namespace numcast {
 namespace internal {
 namespace {
 
-// Working these out would be a quarter of a short call.
+// These parameters are kept, since working them out would take a quarter of a short call.
 const CastParameters& F16Rounding(Rounding mode) {
   static constexpr Rounding kModes[] = {Rounding::kNearestEven, Rounding::kNearestAway,
                                         Rounding::kTowardZero, Rounding::kUp, Rounding::kDown};
@@ -34,8 +34,8 @@ const CastParameters& F16Rounding(Rounding mode) {
   return by_mode[IndexOf(kModes, mode)];
 }
 
-// Zen 4's divider beats the estimate. Only Intel has AVX-512 without VBMI, so saying yes there lets
-// the tests take both paths on any CPU.
+// Whether to estimate some quotients. Zen 4's divider is faster alone. Only Intel has AVX-512
+// without VBMI, so estimating on that back end lets the tests take both paths on any CPU.
 bool SparesTheDivider() { return ActiveIsa() == Isa::kAvx512 || tuning.has_slow_divider; }
 
 // A vector kernel with all that it needs, for any deterministic mode but kToOdd.

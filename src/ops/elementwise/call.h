@@ -54,11 +54,11 @@ class ElementwiseCall {
     static_assert(kCount <= kMaxOperands);
   }
 
-  // The views are valid, each operand has the output's count or 1, and the output is apart from
-  // each operand or exactly in its place.
+  // Checks that the views are valid, that each operand has the output's count or 1, and that the
+  // output either does not overlap an operand or is exactly in its place.
   absl::Status Check() const;
 
-  // Check, and that the operands and the output all have one type.
+  // As Check, and also checks that the operands and the output all have one type.
   absl::Status CheckOneType() const;
 
   // InvalidArgument: "Divide(f32, f64) into f32: " and the reason.

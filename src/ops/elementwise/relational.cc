@@ -19,7 +19,7 @@ bool IsMaskWidth(PrimitiveType mask, PrimitiveType values) {
          (BitWidth(mask) == BitWidth(values) || BitWidth(mask) == StorageBits(PlainLanes(values)));
 }
 
-// "pred or s4 or s8".
+// The output types that a predicate allows, as text: "pred or s4 or s8".
 std::string TruthTypes(PrimitiveType values) {
   std::string text = "pred";
   for (const PrimitiveType mask : kAllPrimitiveTypes) {
@@ -151,7 +151,7 @@ struct ScalarSelection {
   ElementAccess condition;
 };
 
-// The scalar back end, and c128, which fits no lane.
+// Serves the scalar back end, and also c128, which is too wide for any lane.
 void SelectEach(const std::byte* if_false, const std::byte* if_true, const std::byte* condition,
                 std::byte* out, std::size_t count, const void* opaque) {
   const auto& [parameters, size, access] = *static_cast<const ScalarSelection*>(opaque);

@@ -12,7 +12,7 @@ namespace {
 
 // From this many bytes on, it pays to spend one padded batch on aligning the rest.
 constexpr std::size_t kAlignFromBytes = 16384;
-// The most that can come before a line: a line of packed truths, each from a 64-bit lane.
+// The elements before the first cache line of packed truths must fit a chunk, even at 64 bits.
 static_assert(kLineBytes * 8 * sizeof(std::uint64_t) <= kChunkBytes);
 // Short turns of loads and of streaming stores overlap in the processor; long ones do not.
 constexpr std::size_t kStreamedBytes = 1024;
@@ -107,8 +107,8 @@ class Runner {
     return streams ? VectorKernels<LayoutKernels>(ActiveIsa()) : nullptr;
   }
 
-  // Of the output, or else of the array with the widest elements. 0 unless every array is then at a
-  // byte boundary.
+  // The number of elements before the first cache line of the output, or else of the array with the
+  // widest elements. It is 0 unless every array is then at a byte boundary.
   std::size_t ElementsBeforeAlignment(bool of_output) const {
     const std::byte* start = out_.bytes.data();
     std::size_t widest = writer_.to_bits();

@@ -44,7 +44,7 @@ absl::StatusOr<Loss> Measure(const Quantized& source, const ArrayView& result, R
                              Coverage coverage);
 absl::StatusOr<Loss> Measure(const ArrayView& source, const Quantized& result, Coverage coverage);
 
-// These give nothing if the loss has to be measured.
+// The screening functions return nothing if the loss has to be measured.
 using Screened = absl::StatusOr<std::optional<Loss>>;
 Screened ScreenCast(const ArrayView& source, PrimitiveType target, Rounding rounding);
 Screened ScreenDequantized(const ArrayView& result, Rounding rounding);

@@ -13,7 +13,7 @@
 
 namespace numcast::internal {
 
-// Whether each value is an element that f32 holds times such a scale.
+// Whether each value is an element times a scale, both of which f32 holds exactly.
 bool IsScaled(const Decoder& decoder);
 // The size of the largest element.
 Unpacked MaxElement(const TileRules& rules);
@@ -50,7 +50,7 @@ class ScaledSide {
   double factor_ = 1;
 };
 
-// Few, since dequantizing needs most of the stack that a call may use.
+// This is small, since dequantizing needs most of the stack that a call may use.
 inline constexpr std::size_t kDecodedValues = 256;
 
 // For any other scheme. Values are dequantized to the decoder's type.

@@ -7,7 +7,7 @@ namespace numcast::internal {
 
 TargetRange::TargetRange(PrimitiveType type, Rounding rounding)
     : format_(PartFormat(type)), rule_(RuleFor(ResolveRounding(format_, rounding))) {
-  // Whatever could overflow counts, so that the count does not depend on the seed.
+  // Every value that could overflow is counted, so that the count does not depend on the seed.
   if (rounding == Rounding::kStochastic) rule_ = {rounding, 0, 0, 0};
 }
 

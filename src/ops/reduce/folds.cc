@@ -13,8 +13,8 @@
 namespace numcast::internal {
 namespace {
 
-// An array that needs no cast is read in stretches of this size, so that a second pass finds them
-// in the cache and an early answer ends the reading.
+// An array that needs no cast is read in pieces of this size, so that a second pass finds them in
+// the cache and an early answer ends the reading.
 constexpr std::size_t kStretchBytes = 128 << 10;
 
 // Calls visit(values, count) on the elements from `first` to `end`, until it returns false.
@@ -93,7 +93,7 @@ class Folder {
 
   void Take(std::uint64_t code) { result_ = FoldCode(fold_, format_, result_, code); }
 
-  // The word is itself a short array.
+  // Folds in the values that are packed in one word.
   void TakeWord(std::uint64_t word) {
     TakeEach(lanes_, reinterpret_cast<const std::byte*>(&word), 0,
              64 / static_cast<std::size_t>(StorageBits(lanes_)));

@@ -14,7 +14,7 @@ namespace numcast::internal {
 
 using Sizes = absl::Span<const std::int64_t>;
 
-// Positions count elements from the start of the array. It points into what it is made from.
+// Positions count elements from the start of the array. It borrows the shape and the strides.
 struct Layout {
   Layout(Encoding element_encoding, Sizes sizes, Sizes steps, std::size_t first)
       : encoding(element_encoding), shape(sizes), given_strides(steps), given_offset(first) {}
@@ -51,11 +51,11 @@ absl::Status CheckBuffer(std::string_view role, const Layout& layout,
 // Gives a dense side the other's shape, if the counts are equal.
 absl::Status MatchShapes(Layout& from, Layout& to);
 
-// For a target that has elements: each can be written without harm to another, or to what lies
-// between them.
+// For a target that has elements, checks that writing each one changes no other element, and
+// nothing that lies between them.
 absl::Status CheckWritable(const Layout& to);
 
-// For layouts of one shape, in buffers that hold them: no element is written before it is read.
+// For layouts of one shape, checks that no element would be overwritten before it is read.
 absl::Status CheckApart(const Layout& from, const std::byte* source, const Layout& to,
                         const std::byte* target);
 

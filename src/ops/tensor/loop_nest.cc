@@ -10,7 +10,7 @@ namespace {
 
 using Loops = decltype(LoopNest::outer);
 
-// Below this, a loop costs more to start than to run.
+// A loop of fewer turns than this costs more to start than to run.
 constexpr std::int64_t kShortLoop = 32;
 
 bool Continues(const Loop& inner, const Loop& outer) {

@@ -96,7 +96,7 @@ class Walk {
       const auto copy_rows = VectorKernels<PatchKernels>(route.isa)->copy_rows;
       return ForEachPlane([&](Position start) { copy_rows(rows_at(start), size); });
     }
-    // The next plane is one turn of the fastest outer loop on.
+    // One more turn of the fastest outer loop leads to the next plane.
     const Position next = nest_.outer.empty() ? Position{} : nest_.outer[0].step;
     ForEachPlane(
         [&](Position start) { CastRows(rows_at(start), nest_.columns.size, start.index, next); });
@@ -179,7 +179,7 @@ class Walk {
     const Side& to = cast_.to;
     const std::int64_t in_size = from.uses_scratch ? 0 : from.BytesBefore(columns);
     const std::int64_t out_size = to.uses_scratch ? 0 : to.BytesBefore(columns);
-    // The processor follows rows that are adjacent by itself.
+    // The processor prefetches adjacent rows by itself.
     const bool fetches_in = in_size != 0 && rows.in_step != in_size;
     const bool fetches_out = out_size != 0 && rows.out_step != out_size;
     const std::int64_t ahead =

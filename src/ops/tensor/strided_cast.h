@@ -42,7 +42,7 @@ struct StridedCast {
   // them, or memory ran out.
   StridedCast(const Layout& source, const Layout& target, Rounding rounding, Overflow overflow);
 
-  // The caller sees to what the route's float_use asks for.
+  // The caller sets up the floating-point environment that the route's float_use asks for.
   void Run(const std::byte* source, std::byte* target, RandomStream random) const;
 
   LoopNest nest;
