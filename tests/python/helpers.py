@@ -2,7 +2,10 @@
 
 import bisect
 import functools
+import json
+import struct
 from fractions import Fraction
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -48,6 +51,16 @@ def rounded(value, name, mode):
 
 def normal(*shape, dtype=np.float32):
     return np.random.default_rng(1).standard_normal(shape, np.float32).astype(dtype)
+
+
+def save(path, tensors):
+    header, data = {"__metadata__": {"by": "é"}}, b""
+    for name, x in tensors.items():
+        ends = [len(data), len(data) + x.nbytes]
+        header[name] = {"dtype": "F32", "shape": x.shape, "data_offsets": ends}
+        data += x.tobytes()
+    text = json.dumps(header).encode()
+    Path(path).write_bytes(struct.pack("<Q", len(text)) + text + data)
 
 
 def assert_same_bits(a, b):

@@ -8,17 +8,7 @@ import ml_dtypes
 import pytest
 
 import numcast
-from helpers import normal
-
-
-def save(path, tensors):
-    header, data = {"__metadata__": {"by": "é"}}, b""
-    for name, x in tensors.items():
-        ends = [len(data), len(data) + x.nbytes]
-        header[name] = {"dtype": "F32", "shape": x.shape, "data_offsets": ends}
-        data += x.tobytes()
-    text = json.dumps(header).encode()
-    Path(path).write_bytes(struct.pack("<Q", len(text)) + text + data)
+from helpers import normal, save
 
 
 @pytest.fixture(autouse=True)
