@@ -1,4 +1,5 @@
-# Fails if a source file includes a header from a folder that its own may not use.
+# Fails if a source file includes a header from a folder that its own may not use, or names a
+# model where it should not.
 #   cmake -DROOT=REPOSITORY -P CheckRooms.cmake
 cmake_minimum_required(VERSION 3.21)
 
@@ -16,6 +17,12 @@ set(cuda "")
 # The folders of src/ops/ may also include these of their siblings.
 set(ops_reduce ops/elementwise/)
 set(ops_loss ops/quantize/)
+# Each folder of src/checkpoint/ may include those before it.
+set(checkpoint_folders io containers layouts models convert)
+# In src/checkpoint/, only models/ may name a model. llama.cpp and its programs are not models.
+set(model_names "llama($|[^.-])|qwen|deepseek|gemma|bert|gpt.?(2|j|neo|bigcode)|mixtral|whisper"
+  "falcon|mamba|starcoder|exaone|olmo|granite|rwkv|llava|(^|[^a-z0-9])(t5|phi|vit|glm)([^a-z]|$)")
+list(JOIN model_names "|" model_names)
 # Kernels see numbers, so they use nothing of the public API that needs Abseil.
 set(without_abseil simd kernels cuda)
 
@@ -31,6 +38,22 @@ foreach(file IN LISTS files)
   set(allowed numcast/ ${${room}})
   if(file MATCHES "^ops/([^/]+)/")
     list(APPEND allowed ${CMAKE_MATCH_0} ${ops_${CMAKE_MATCH_1}})
+  elseif(room STREQUAL "checkpoint")
+    string(REGEX REPLACE "^checkpoint/([^/]+)/.*" "\\1" folder ${file})
+    if(NOT folder IN_LIST checkpoint_folders)
+      message(SEND_ERROR "src/${file} is in none of the folders ${checkpoint_folders}")
+    endif()
+    foreach(earlier IN LISTS checkpoint_folders)
+      list(APPEND allowed checkpoint/${earlier}/)
+      if(earlier STREQUAL folder)
+        break()
+      endif()
+    endforeach()
+    file(READ ${ROOT}/src/${file} text)
+    string(TOLOWER "${text}" text)
+    if(NOT folder STREQUAL "models" AND text MATCHES "${model_names}")
+      message(SEND_ERROR "src/${file} names a model, '${CMAKE_MATCH_0}', outside models/")
+    endif()
   else()
     list(APPEND allowed ${room}/)
   endif()

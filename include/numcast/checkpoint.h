@@ -6,8 +6,8 @@
 //   absl::StatusOr<checkpoint::Report> report = checkpoint::Convert("model", "small", options);
 //
 // docs/checkpoints.md and docs/program.md have the rules. A message is one line that is safe on a
-// terminal, and spells options as the program does. Nothing is printed, and no signal handler is
-// installed: to get a closed pipe as an error, ignore SIGPIPE.
+// terminal. Nothing is printed, and no signal handler is installed: to get a closed pipe as an
+// error, ignore SIGPIPE.
 #ifndef NUMCAST_CHECKPOINT_H_
 #define NUMCAST_CHECKPOINT_H_
 
@@ -67,6 +67,16 @@ NUMCAST_API absl::StatusOr<Format> ParseFormat(std::string_view text);
 NUMCAST_API absl::StatusOr<Container> ParseContainer(std::string_view text);
 NUMCAST_API absl::StatusOr<OutputLayout> ParseLayout(std::string_view text);
 NUMCAST_API absl::StatusOr<Tile> ParseTile(std::string_view text);
+
+// An option that an error or a note names.
+struct Option {
+  std::string_view identifier;  // Such as "allow_loss" or "source_type".
+  bool is_switch = false;       // It is on or off, and takes no value.
+};
+
+// Gives the words by which a front end's users know an option, with its value unless that is empty.
+// Without a spelling, a message has `allow_loss` or `overflow = saturate`.
+using OptionSpelling = std::string (*)(const Option& option, std::string_view value);
 
 // A file, an index, a folder, or "-" for standard input.
 struct Input {
@@ -171,6 +181,8 @@ struct ConvertOptions {
   // Gets the report when all values are converted and no file is replaced yet, also if their loss
   // is about to be refused. An error ends the conversion.
   std::function<absl::Status(const Report&)> review;
+
+  OptionSpelling spelling = nullptr;
 };
 
 // `output` is a file, an index, a folder, or "-" for standard output. A folder with a config.json
@@ -209,7 +221,8 @@ struct FileInfo {
 // Visits each file of the input, and writes nothing. It goes on past damage as far as it can, and
 // then returns the error of the first file that could not be read whole.
 NUMCAST_API absl::Status Describe(const Input& input,
-                                  const std::function<void(const FileInfo&)>& visit);
+                                  const std::function<void(const FileInfo&)>& visit,
+                                  OptionSpelling spelling = nullptr);
 
 }  // namespace numcast::checkpoint
 

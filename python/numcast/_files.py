@@ -1,53 +1,14 @@
 """What the numcast program does with files and models."""
 
-import contextlib
 import json
 import os
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from numcast import _core
 from numcast._types import DType, target_name, type_name
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
-
-# The library's messages spell options as the program does.
-_FLAGS = {"allow-loss", "dry-run", "activations"}
-_RENAMED = {
-    "for": "overrides",
-    "from": "source_type",
-    "from-byte-order": "source_byte_order",
-    "from-packing": "source_packing",
-    "from-tile": "source_tile",
-}
-_VALUES = "saturate|wrap|stochastic|numcast|fp8|bf16"
-
-
-def _as_keyword(match: re.Match[str]) -> str:
-    option, value = match.groups()
-    if option is None:
-        return match[0]
-    keyword = _RENAMED.get(option, option.replace("-", "_"))
-    return f"{keyword}=True" if option in _FLAGS else f"{keyword}={repr(value) if value else ''}"
-
-
-def _for_python(message: str) -> str:
-    # The first branch steps over quoted names, which are the user's text.
-    return re.sub(
-        rf"(?<!\w)'[^']*'|(?<!\S)--([a-z][a-z-]*)(?: ({_VALUES})\b)?", _as_keyword, message
-    )
-
-
-@contextlib.contextmanager
-def _messages_for_python() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        # One that `progress` raised has more frames.
-        if error.__traceback__ and (call := error.__traceback__.tb_next) and not call.tb_next:
-            error.args = (_for_python(str(error)),)
-        raise
 
 
 def _path(path: Path) -> bytes:
@@ -118,9 +79,8 @@ def convert(
         source_type=None if source_type is None else type_name(source_type),
     )
     paths = _path(source), b"" if target is None else _path(target)
-    with _messages_for_python():
-        report, notes = _core.convert(*paths, keywords, progress)
-    return {**json.loads(report), "notes": [_for_python(note) for note in notes]}
+    report, notes = _core.convert(*paths, keywords, progress)
+    return {**json.loads(report), "notes": notes}
 
 
 class TensorInfo(NamedTuple):
@@ -147,8 +107,7 @@ def info(path: Path, *, source_type: DType = None) -> list[FileInfo]:
     """
     keywords: dict[str, Any] = dict.fromkeys(("source_byte_order", "source_packing", "count"))
     keywords["source_type"] = None if source_type is None else type_name(source_type)
-    with _messages_for_python():
-        files = _core.describe(_path(path), keywords)
+    files = _core.describe(_path(path), keywords)
     return [
         FileInfo(name, container, metadata, [TensorInfo(*tensor) for tensor in tensors], notes)
         for name, container, metadata, tensors, notes in files

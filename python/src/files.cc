@@ -28,6 +28,12 @@ nb::list StringsOf(const std::vector<std::string>& texts) {
   return strings;
 }
 
+// The keywords of convert() are the library's identifiers.
+std::string SpellAsKeyword(const checkpoint::Option& option, std::string_view value) {
+  if (option.is_switch) return internal::Concat(option.identifier, "=True");
+  return internal::Concat(option.identifier, '=', value.empty() ? "" : internal::Quote(value));
+}
+
 checkpoint::Input InputOf(nb::handle path, nb::handle keywords) {
   checkpoint::Input input(TextOf(path));
   input.type = Parsed(keywords["source_type"], "source_type", ParseType);
@@ -65,6 +71,7 @@ checkpoint::ConvertOptions OptionsOf(nb::handle keywords) {
   options.container = parsed("format", checkpoint::ParseContainer);
   options.order = parsed("byte_order", ParseByteOrder);
   options.packing = parsed("packing", ParsePacking);
+  options.spelling = SpellAsKeyword;
   return options;
 }
 
@@ -109,8 +116,8 @@ nb::list Describe(nb::handle path, nb::handle keywords) {
   std::vector<checkpoint::FileInfo> files;
   Check([&] {
     const nb::gil_scoped_release release;
-    return checkpoint::Describe(input,
-                                [&](const checkpoint::FileInfo& file) { files.push_back(file); });
+    return checkpoint::Describe(
+        input, [&](const checkpoint::FileInfo& file) { files.push_back(file); }, SpellAsKeyword);
   }());
   constexpr const char* kContainers[] = {"raw", "npy", "safetensors", "gguf", "npz"};
   nb::list described;

@@ -3,59 +3,71 @@ find_package(Threads REQUIRED)
 
 # Tests link these objects, since a shared library hides all but the public API.
 add_library(numcast_checkpoint_objects OBJECT
-  checkpoint.cc
-  chunk_reader.cc
   containers/array_file.cc
   containers/config.cc
+  containers/folder.cc
   containers/gguf_read.cc
   containers/gguf_write.cc
   containers/index.cc
   containers/json.cc
   containers/read_header.cc
   containers/write_header.cc
-  convert.cc
-  convert_array.cc
-  convert_checkpoint.cc
-  describe.cc
-  destination.cc
-  folder.cc
-  foreign.cc
-  gguf_parts.cc
-  glob.cc
-  grid.cc
+  convert/chunk_reader.cc
+  convert/convert.cc
+  convert/convert_array.cc
+  convert/convert_checkpoint.cc
+  convert/describe.cc
+  convert/grid.cc
+  convert/job.cc
+  convert/model_folder.cc
+  convert/names.cc
+  convert/patterns.cc
+  convert/plan.cc
+  convert/report_json.cc
+  convert/run.cc
+  convert/selection.cc
+  convert/survey.cc
+  convert/tally.cc
+  convert/targets.cc
+  convert/worker.cc
+  io/glob.cc
   io/input_file.cc
+  io/options.cc
   io/output_file.cc
   io/paths.cc
   io/$<IF:$<PLATFORM_ID:Windows>,windows,posix>_file_system.cc
   io/replacement.cc
   io/undo_folder.cc
-  job.cc
-  layer_names.cc
+  layouts/bitsandbytes.cc
+  layouts/claims.cc
   layouts/comfy.cc
+  layouts/compressed_tensors.cc
+  layouts/compressed_tensors_read.cc
   layouts/declaration.cc
-  layouts/gguf_layout.cc
+  layouts/foreign.cc
+  layouts/fp8.cc
+  layouts/gguf.cc
   layouts/gguf_records.cc
-  layouts/loader_layouts.cc
-  layouts/numcast_layout.cc
-  layouts/other_tools.cc
+  layouts/gpt_oss.cc
+  layouts/loader_layout.cc
+  layouts/mistral.cc
+  layouts/modelopt.cc
+  layouts/numcast.cc
   layouts/storage.cc
   layouts/stray_tensors.cc
   layouts/tensor.cc
   layouts/tiles.cc
-  model_folder.cc
-  model_output.cc
-  own_files.cc
-  patterns.cc
-  names.cc
-  plan.cc
-  report_json.cc
-  run.cc
-  selection.cc
-  survey.cc
-  tally.cc
-  targets.cc
-  weight_copies.cc
-  worker.cc)
+  layouts/tools.cc
+  layouts/unread.cc
+  layouts/weight_finder.cc
+  models/checkpoint.cc
+  models/destination.cc
+  models/ggml_mixes.cc
+  models/gguf_parts.cc
+  models/layer_names.cc
+  models/model_output.cc
+  models/own_files.cc
+  models/weight_copies.cc)
 numcast_configure_library_part(numcast_checkpoint_objects)
 numcast_precompile_headers(numcast_checkpoint_objects map memory)
 target_compile_definitions(numcast_checkpoint_objects PRIVATE _FILE_OFFSET_BITS=64)
@@ -63,13 +75,13 @@ if(NUMCAST_GNU_FLAGS)
   # Threads and allocation report by exception. None leaves the library.
   target_compile_options(numcast_checkpoint_objects PRIVATE -fexceptions)
 endif()
-set(libraries absl::cleanup absl::str_format absl::strings Threads::Threads
+set(libraries absl::cleanup absl::inlined_vector absl::str_format absl::strings Threads::Threads
   $<$<PLATFORM_ID:Windows>:advapi32>)
 set(libzip_objects "")
 set(libzip_libraries "")
 if(NUMCAST_NPZ)
   include(${PROJECT_SOURCE_DIR}/cmake/Libzip.cmake)
-  target_sources(numcast_checkpoint_objects PRIVATE containers/zip.cc npz.cc)
+  target_sources(numcast_checkpoint_objects PRIVATE containers/zip.cc convert/npz.cc)
   target_link_libraries(numcast_checkpoint_objects PUBLIC numcast_libzip)
 else()
   target_compile_definitions(numcast_checkpoint_objects PUBLIC NUMCAST_WITHOUT_NPZ)

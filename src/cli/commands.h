@@ -9,6 +9,9 @@
 
 namespace numcast::cli {
 
+// An option of the checkpoint library, as it is typed on the command line.
+std::string SpellAsFlag(const checkpoint::Option& option, std::string_view value);
+
 struct ConvertCommand {
   checkpoint::Input input;
   std::string output;

@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "cli/commands.h"
 #include "cli/error.h"
 #include "cli/process.h"
@@ -46,8 +47,16 @@ class ProgressBar {
 
 }  // namespace
 
+std::string SpellAsFlag(const checkpoint::Option& option, std::string_view value) {
+  const std::string name = absl::StrReplaceAll(
+      Concat(option.identifier),
+      {{"source_type", "from"}, {"source_", "from-"}, {"overrides", "for"}, {"_", "-"}});
+  return Concat("--", name, value.empty() ? "" : " ", value);
+}
+
 void Convert(ConvertCommand command) {
   checkpoint::ConvertOptions& options = command.options;
+  options.spelling = SpellAsFlag;
   std::ostream& out = IsStandardOutput(command.output) && !options.dry_run ? std::cerr : std::cout;
   const ProgressBar bar;
   options.measure = command.report || command.json;

@@ -83,7 +83,7 @@ void ListTypes() {
 void DescribeFile(const checkpoint::Input& input) {
   std::uint64_t files = 0, tensors = 0, values = 0, bytes = 0;
   std::vector<std::string> notes;
-  const absl::Status status = Describe(input, [&](const FileInfo& file) {
+  const auto visit = [&](const FileInfo& file) {
     if (IsArray(file.container)) return PrintArray(file);
     PrintTensors(file);
     notes.insert(notes.end(), file.notes.begin(), file.notes.end());
@@ -93,7 +93,8 @@ void DescribeFile(const checkpoint::Input& input) {
       values += tensor.values;
       bytes += tensor.bytes;
     }
-  });
+  };
+  const absl::Status status = Describe(input, visit, SpellAsFlag);
   if (files != 0) {
     std::cout << Counted(tensors, "tensor") << ", " << Counted(values, "value") << ", "
               << FormatBytes(bytes) << " in " << Counted(files, "file") << '\n';

@@ -1,4 +1,4 @@
-#include "checkpoint/glob.h"
+#include "checkpoint/io/glob.h"
 
 #include <random>
 #include <string>

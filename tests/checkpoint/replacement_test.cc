@@ -12,8 +12,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "checkpoint/convert/run.h"
 #include "checkpoint/files.h"
-#include "checkpoint/run.h"
 #include "support/environment.h"
 #include "support/matchers.h"
 

@@ -45,6 +45,39 @@ TEST_F(Checkpoints, QuantizesAnArrayInEitherOrder) {
                 "cannot hold int8-column");
 }
 
+// A scale that is rounded up would take the largest value past its type's range.
+TEST_F(Checkpoints, KeepsTheLargestFiniteValueOfOneTileFinite) {
+  struct Source {
+    const char *dtype, *name;
+    std::uint16_t largest;  // One more is infinity.
+    std::uint16_t binade;   // So much less is half the value.
+  };
+  std::vector<std::string> schemes = {"fp8-tensor",   "fp8-row",     "fp8-128x128", "int8-tensor",
+                                      "int8-row",     "int4-tensor", "int4-g32",    "uint4-g32",
+                                      "uint8-tensor", "uint8-row"};
+  for (const auto& [name, scheme] : kNamedSchemes) {
+    if (HasScales(scheme)) schemes.emplace_back(name);
+  }
+  for (const Source& source :
+       {Source{"F16", "f16", 0x7bff, 0x400}, Source{"BF16", "bf16", 0x7f7f, 0x80}}) {
+    for (const std::string& scheme : schemes) {
+      SCOPED_TRACE(absl::StrCat(source.name, " in ", scheme));
+      const std::size_t columns = SchemeFromName(scheme)->tile.columns;
+      const std::size_t count = columns == Tile::kAll ? 32 : columns;
+      const std::string data = LittleEndian(source.largest, 2) + std::string(2 * count - 2, '\0');
+      Write("in", Safetensors({{"w", source.dtype, absl::StrCat("1,", count), data}}));
+      Output("numcast convert in small --to " + scheme);
+      const std::string back =
+          Find(Converted("small", absl::StrCat("--to ", source.name)), "w").data;
+      ASSERT_EQ(back.size(), data.size());
+      const int bits =
+          static_cast<unsigned char>(back[0]) + 256 * static_cast<unsigned char>(back[1]);
+      EXPECT_LE(bits, source.largest);
+      EXPECT_GT(bits, source.largest - source.binade);
+    }
+  }
+}
+
 TEST_F(Checkpoints, QuantizesRowsOfHalfATile) {
   std::vector<float> values(std::size_t{64} * 16);
   for (std::size_t i = 0; i < values.size(); ++i) {

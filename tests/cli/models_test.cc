@@ -192,7 +192,8 @@ TEST_F(Models, AsksOtherModelsToBeDequantizedAsTheyLoad) {
   EXPECT_THAT(Config(), HasSubstr(R"("dequantize":true)"));
   ExpectRefusal("numcast convert m out --to mxfp4 --for '*.q.*=fp8-row'", 1,
                 "only in a bf16 model");
-  ExpectRefusal("numcast convert m out --to int4-g32 --for '*.q.*=fp8-row'", 1, "does not load T5");
+  ExpectRefusal("numcast convert m out --to int4-g32 --for '*.q.*=fp8-row'", 1,
+                "does not load 't5'");
 }
 
 TEST_F(Models, GivesExpertsOnlyWhatTransformersLoads) {

@@ -2,7 +2,7 @@
 // be written and read again.
 #include <string>
 
-#include "checkpoint/layouts/gguf_layout.h"
+#include "checkpoint/layouts/gguf.h"
 #include "fuzz/properties.h"
 
 namespace numcast::checkpoint {
@@ -26,7 +26,7 @@ void CheckFile(const std::string& start) {
   std::deque<Tensor> tensors = TakeTensors(header);  // Describing lists a damaged file too.
   for (const Tensor& tensor : tensors) {
     const std::uint64_t size = InfoOf(tensor).bytes;
-    REQUIRE(!status.ok() || size == 0 || tensor.storage.offsets[kElements] + size <= file.size);
+    REQUIRE(!status.ok() || size == 0 || tensor.storage.At(kElements).offset + size <= file.size);
   }
   const auto message = status.message();
   REQUIRE(std::none_of(message.begin(), message.end(), [](unsigned char c) { return c < ' '; }));

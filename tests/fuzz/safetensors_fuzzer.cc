@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "checkpoint/containers/folder.h"
 #include "checkpoint/containers/index.h"
 #include "checkpoint/containers/safetensors.h"
-#include "checkpoint/folder.h"
 #include "checkpoint/layouts/tensor.h"
 #include "fuzz/properties.h"
 
@@ -45,7 +45,7 @@ std::optional<Parsed> Parse(const std::string& start, std::uint64_t data_size) {
   std::vector<std::pair<std::uint64_t, std::uint64_t>> ranges;
   for (const Tensor& tensor : *tensors) {
     for (const Part& part : PartsOf(tensor)) {
-      ranges.emplace_back(tensor.storage.offsets[part.role], part.size());
+      ranges.emplace_back(tensor.storage.At(part.role).offset, part.size());
     }
   }
   std::sort(ranges.begin(), ranges.end());
@@ -74,7 +74,8 @@ void RequireRoundTrip(Parsed file) {
     const Tensor &got = read->tensors[i], &want = file.tensors[i];
     REQUIRE(got.name == want.name && got.shape == want.shape && got.record == want.record);
     REQUIRE(got.storage.format().name() == want.storage.format().name());
-    REQUIRE(got.storage.offsets == want.storage.offsets);
+    for (const Part& part : PartsOf(want))
+      REQUIRE(got.storage.At(part.role).offset == want.storage.At(part.role).offset);
   }
 }
 

@@ -109,3 +109,6 @@ def test_errors():
     save("large.safetensors", {"a --to b": normal(4, 4) * 1e9})
     with pytest.raises(ValueError, match="'a --to b'.*overflow='saturate'.*allow_loss=True"):
         numcast.convert("large.safetensors", "out.safetensors", "f16")
+    Path("it's --exclude me").write_bytes(bytes(8))
+    with pytest.raises(ValueError, match="^it's --exclude me has no .* use source_type='TYPE'$"):
+        numcast.info("it's --exclude me")

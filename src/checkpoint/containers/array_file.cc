@@ -25,8 +25,9 @@ absl::Status RefuseOtherFormats(const std::string& name, const std::string& star
 absl::StatusOr<ArrayFile> OpenNpy(InputFile& input, const Input& options) {
   const std::string& name = input.name();
   if (options.order || options.packing || options.count) {
-    return BadRequest("--from-byte-order, --from-packing and --count describe raw input, but ",
-                      name, " has a .npy header");
+    return BadRequest(Spell(option::kSourceByteOrder), ", ", Spell(option::kSourcePacking), " and ",
+                      Spell(option::kCount), " describe raw input, but ", name,
+                      " has a .npy header");
   }
   NUMCAST_ASSIGN_OR_RETURN(const auto prefix, input.Peek(0, kNpyPrefixSize));
   NUMCAST_ASSIGN_OR_RETURN(const std::size_t size, InFile(name, NpyHeaderSize(prefix)));
@@ -35,13 +36,14 @@ absl::StatusOr<ArrayFile> OpenNpy(InputFile& input, const Input& options) {
   if (!parsed.ok() && !options.type) {
     for (const PrimitiveType hint : kAllPrimitiveTypes) {
       if (!ParseNpyHeader(bytes, hint).ok()) continue;
-      return BadRequest(name, ": ", parsed.status().message(), ", with --from");
+      return BadRequest(name, ": ", parsed.status().message(), ", with ",
+                        Spell(option::kSourceType));
     }
   }
   NUMCAST_ASSIGN_OR_RETURN(const NpyHeader header, InFile(name, parsed));
   if (options.type && *options.type != header.encoding.type) {
-    return BadRequest("--from says ", *options.type, ", but ", name, " holds ",
-                      header.encoding.type);
+    return BadRequest(Spell(option::kSourceType), " says ", *options.type, ", but ", name,
+                      " holds ", header.encoding.type);
   }
   NUMCAST_ASSIGN_OR_RETURN(const std::size_t count,
                            InFile(name, ElementCount(header.encoding, header.shape)));
@@ -50,8 +52,8 @@ absl::StatusOr<ArrayFile> OpenNpy(InputFile& input, const Input& options) {
 
 absl::StatusOr<ArrayFile> OpenRaw(const InputFile& input, const Input& options) {
   if (!options.type) {
-    return BadRequest(input.name(),
-                      " has no header that gives its type; for raw values, use --from TYPE");
+    return BadRequest(input.name(), " has no header that gives its type; for raw values, use ",
+                      Spell(option::kSourceType, "TYPE"));
   }
   const Encoding encoding(*options.type, options.order.value_or(ByteOrder::kNative),
                           options.packing.value_or(Packing::kDefault));

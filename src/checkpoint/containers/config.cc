@@ -5,8 +5,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
-#include "checkpoint/glob.h"
 #include "checkpoint/io/errors.h"
+#include "checkpoint/io/glob.h"
 #include "checkpoint/io/paths.h"
 
 namespace numcast::checkpoint {
@@ -122,9 +122,9 @@ absl::StatusOr<std::optional<Config>> Config::Read(const FileSystem& system,
 
   const auto read = ParseJson(config.path_, WithMarkedNumbers(config.text_));
   if (!read.ok()) {
-    return BadInput(read.status().message(),
-                    "; it would tell whether the weights are quantized, so mend it,",
-                    " or name the weights' file and choose its tensors with --include");
+    return BadInput(
+        read.status().message(), "; it would tell whether the weights are quantized, so mend it,",
+        " or name the weights' file and choose its tensors with ", Spell(option::kInclude));
   }
   config.json_ = *read;
   return config;

@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "checkpoint/io/options.h"
 #include "engine/errors.h"
 
 namespace numcast::checkpoint {

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "checkpoint/glob.h"
 #include "checkpoint/io/errors.h"
-#include "checkpoint/layer_names.h"
+#include "checkpoint/io/glob.h"
+#include "checkpoint/layouts/tools.h"
+#include "checkpoint/layouts/weight_finder.h"
 
 namespace numcast::checkpoint {
 namespace {
+
+constexpr const char* kMetadataList = "_quantization_metadata";
 
 constexpr const char* kFp8Formats[] = {"float8_e4m3fn", "float8_e5m2", "float8_e4m3fn_rowwise"};
 
@@ -18,6 +21,33 @@ constexpr const char* kKnownSettings[] = {"format", "full_precision_matrix_mult"
 
 // ComfyUI drops these from the tensors' names before it looks at the list.
 constexpr std::string_view kPrefixes[] = {"", "model.diffusion_model.", "model.", "net."};
+
+absl::StatusOr<std::optional<ComfyLayer>> FindLayer(const std::string& weight,
+                                                    WeightFinder& finder) {
+  if (const ComfyLayer* listed = finder.comfy().Find(weight)) return *listed;
+  const Stored* account = finder.Find(LayerPrefix(weight) + "comfy_quant");
+  if (account == nullptr) return std::nullopt;
+  NUMCAST_ASSIGN_OR_RETURN(const Json json, finder.ReadObject(*account));
+  return ComfyLayer::Parse(json);
+}
+
+// Leaves plain fp8 to the reader that all tools share.
+absl::StatusOr<bool> Read(const Stored& elements, WeightFinder& finder) {
+  std::optional<Weight> weight = finder.FindScaledBytes(elements);
+  if (!weight) return false;
+  NUMCAST_ASSIGN_OR_RETURN(const std::optional<ComfyLayer> layer, FindLayer(elements.name, finder));
+  if (!layer && !finder.comfy().exists()) return false;
+  if (layer && (layer->kind == ComfyLayer::kUnknown ||
+                layer->shape.value_or(elements.shape) != elements.shape))
+    return true;
+  // Nothing tells the order of other scales of one byte.
+  if (!layer || layer->kind != ComfyLayer::kMxfp8) return BitWidth(weight->scales().type) == 8;
+  Scheme& scheme = weight->coding.scheme;
+  scheme.scale = PrimitiveType::kF8E8M0FNU;
+  scheme.tile = {1, 32};
+  scheme.layout.scale_order = ScaleOrder::k128x4;
+  return finder.Add(*weight);
+}
 
 }  // namespace
 
@@ -42,7 +72,7 @@ ComfyLayer ComfyLayer::Parse(const Json& json) {
 
 absl::Status ComfyLayers::See(const Metadata& metadata, const std::string& path) {
   for (const auto& [key, text] : metadata) {
-    if (key != kComfyMetadataKey) continue;
+    if (key != kMetadataList) continue;
     exists_ = true;
     NUMCAST_ASSIGN_OR_RETURN(const auto json,
                              ParseJson(Concat(path, ": metadata ", Quote(key)), text));
@@ -63,6 +93,19 @@ const ComfyLayer* ComfyLayers::Find(const std::string& weight) const {
     if (found != layers_.end()) return &found->second;
   }
   return nullptr;
+}
+
+Tool ComfyTool() {
+  Tool tool;
+  tool.endings = {{".scale_weight", Ending::kCertain},
+                  {".comfy_quant", Ending::kCertain},
+                  {".scale_input", Ending::kCompanion}};
+  tool.read = Read;
+  tool.scale_names = {"scale_weight"};
+  tool.leftovers = {"scale_input", "comfy_quant"};
+  tool.marks = {"scaled_fp8", "*.scaled_fp8"};
+  tool.header_keys = {kMetadataList};
+  return tool;
 }
 
 }  // namespace numcast::checkpoint

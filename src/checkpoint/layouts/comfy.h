@@ -6,14 +6,11 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "checkpoint/containers/header.h"
 #include "checkpoint/containers/json.h"
 
 namespace numcast::checkpoint {
-
-inline constexpr std::string_view kComfyMetadataKey = "_quantization_metadata";
 
 struct ComfyLayer {
   enum Kind : std::uint8_t {

@@ -1,34 +1,17 @@
 #include "checkpoint/layouts/declaration.h"
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "checkpoint/glob.h"
 #include "checkpoint/io/errors.h"
+#include "checkpoint/layouts/tools.h"
 
 namespace numcast::checkpoint {
 namespace {
 
 using Found = absl::StatusOr<std::optional<Declaration>>;
-
-struct OtherFile {
-  const char* name;
-  bool is_whole;  // The file is the declaration. Otherwise it has one as config.json does.
-};
-constexpr OtherFile kOtherFiles[] = {{"hf_quant_config.json", true},      // ModelOpt
-                                     {kParamsName, false},                // Mistral
-                                     {"quantize_config.json", true},      // GPTQ
-                                     {"quant_config.json", true},         // AWQ
-                                     {"quantization_config.json", true},  // AutoRound and ExLlama
-                                     {"quantization_map.json", true},     // Quanto
-                                     {"quanto_qmap.json", true}};
-
-// The keys that name a method in the configs of transformers, ModelOpt and Mistral.
-constexpr const char* kMethodKeys[] = {"quant_method", "quant_algo", "qformat_weight"};
-constexpr const char* kReadableMethods[] = {
-    "compressed-tensors",        "fp8",     "mxfp8", "fbgemm_fp8", "mxfp4", "bitsandbytes", "FP8",
-    "FP8_PER_CHANNEL_PER_TOKEN", "fp8_e4m3"};
 
 // Also 128.0.
 bool IsSide(const Json& side) {
@@ -37,78 +20,54 @@ bool IsSide(const Json& side) {
          std::trunc(side.get<double>()) == side.get<double>();
 }
 
-class Tiles {
- public:
-  void Add(std::size_t rows, std::size_t columns) { sides_.emplace(rows, columns); }
-
-  void Add(std::string_view key, const Json& sides) {
-    if (sides.is_array() && sides.size() == 2 && IsSide(sides[0]) && IsSide(sides[1])) {
-      Add(sides[0].get<std::size_t>(), sides[1].get<std::size_t>());
-    } else if (!sides.is_null()) {
-      bad_key_ = key;
-    }
-  }
-
-  absl::StatusOr<std::vector<Tile>> Finish(const std::string& path) const {
-    if (!bad_key_.empty())
-      return BadInput(path, ": ", bad_key_, " does not give a tile in positive whole numbers");
-    if (sides_.size() > Declaration::kMaxTiles)
-      return BadInput(path, " is over the limit of ", Declaration::kMaxTiles, " different tiles");
-    std::vector<Tile> tiles;
-    tiles.reserve(sides_.size());
-    for (const auto& [rows, columns] : sides_) tiles.push_back({rows, columns});
-    return tiles;
-  }
-
- private:
-  std::set<std::pair<std::size_t, std::size_t>> sides_;
-  std::string bad_key_;
-};
-
-void AddWeights(const Json& weights, Tiles& tiles, std::set<std::int64_t>& bits) {
-  const Json strategy = weights.value("strategy", Json());
-  if (strategy == "tensor") tiles.Add(Tile::kAll, Tile::kAll);
-  if (strategy == "channel") tiles.Add(1, Tile::kAll);
-  if (strategy != "tensor" && strategy != "channel") {
-    // Old configs of compressed-tensors have a text here, and groups of -1 for whole rows.
-    const Json block = weights.value("block_structure", Json());
-    const Json group = weights.value("group_size", Json());
-    if (!block.is_string()) tiles.Add("block_structure", block);
-    if (!group.is_null() && group != -1) tiles.Add("group_size", Json::array({1, group}));
-  }
-  const Json width = weights.value("num_bits", Json());
-  if (width.is_number_unsigned()) bits.insert(width.get<std::int64_t>());
-}
-
 Found Parse(const std::string& path, const std::string& key, const Json& json) {
   if (json.empty()) return std::nullopt;
   Declaration found;
   found.path = path;
   found.key = key;
-  for (const char* method_key : kMethodKeys) {
+  const auto see_method = [&](const char* method_key) {
     const Json method = json.value(method_key, Json());
+    // ModelOpt gives its own name here, and the method under its own key.
     if (method.is_string() && (found.method.empty() || found.method == "modelopt"))
       found.method = method.get<std::string>();
+  };
+  see_method("quant_method");
+  for (const Tool& tool : Tools()) {
+    if (tool.method_key != nullptr) see_method(tool.method_key);
   }
-  found.is_readable = MatchesAny(kReadableMethods, found.method);
-  Tiles tiles;
+  found.is_readable =
+      AnyOfTools(&Tool::methods, [&](const char* method) { return found.method == method; });
   ForEachMember(json, [&](std::string_view name, const Json& value) {
-    // Rotated or sparse weights need more than their scales.
-    if (name == "transform_config" && !value.empty()) found.is_readable = false;
-    if (name == "sparsity_config" && value.is_object() &&
-        value.value("format", Json("dense")) != "dense") {
-      found.is_readable = false;
+    for (const Tool& tool : Tools()) {
+      if (tool.see_setting != nullptr) tool.see_setting(name, value, found);
     }
-    if (name == "kv_cache_scheme" && !value.empty()) found.quantizes_cache = true;
-    if (name == "weight_block_size") tiles.Add(name, value);
-    if (name == "weights" && value.is_object()) AddWeights(value, tiles, found.bits);
   });
   if (!found.is_readable) return found;
-  NUMCAST_ASSIGN_OR_RETURN(found.tiles, tiles.Finish(path));
+  if (!found.bad_tile.empty())
+    return BadInput(path, ": ", found.bad_tile, " does not give a tile in positive whole numbers");
+  if (found.tiles.size() > Declaration::kMaxTiles)
+    return BadInput(path, " is over the limit of ", Declaration::kMaxTiles, " different tiles");
   return found;
 }
 
 }  // namespace
+
+void Declaration::AddTile(const Tile& tile) {
+  const auto is_before = [](const Tile& a, const Tile& b) {
+    return std::pair(a.rows, a.columns) < std::pair(b.rows, b.columns);
+  };
+  const auto next = std::lower_bound(tiles.begin(), tiles.end(), tile, is_before);
+  if (tiles.size() <= kMaxTiles && (next == tiles.end() || is_before(tile, *next)))
+    tiles.insert(next, tile);
+}
+
+void Declaration::AddTile(std::string_view setting, const Json& sides) {
+  if (sides.is_array() && sides.size() == 2 && IsSide(sides[0]) && IsSide(sides[1])) {
+    AddTile({sides[0].get<std::size_t>(), sides[1].get<std::size_t>()});
+  } else if (!sides.is_null()) {
+    bad_tile = setting;
+  }
+}
 
 bool IsDeclarationKey(std::string_view key) { return key == "quantization_config"; }
 
@@ -129,14 +88,16 @@ Found Declaration::InHeader(const Metadata& metadata, const std::string& path) {
 }
 
 Found Declaration::InOtherFiles(const FileSystem& system, const std::string& folder) {
-  for (const OtherFile& other : kOtherFiles) {
-    NUMCAST_ASSIGN_OR_RETURN(const std::optional<Config> file,
-                             Config::Read(system, folder, other.name));
-    if (!file) continue;
-    Found found = other.is_whole && file->quantization() == nullptr
-                      ? Parse(file->path(), "quantization", file->json())
-                      : InConfig(*file);
-    if (!found.ok() || found->has_value()) return found;
+  for (const Tool& tool : Tools()) {
+    for (const DeclarationFile& other : tool.files) {
+      NUMCAST_ASSIGN_OR_RETURN(const std::optional<Config> file,
+                               Config::Read(system, folder, other.name));
+      if (!file) continue;
+      Found found = other.is_whole && file->quantization() == nullptr
+                        ? Parse(file->path(), "quantization", file->json())
+                        : InConfig(*file);
+      if (!found.ok() || found->has_value()) return found;
+    }
   }
   return std::nullopt;
 }

@@ -29,12 +29,17 @@ struct Declaration {
   static absl::StatusOr<std::optional<Declaration>> InOtherFiles(const FileSystem& system,
                                                                  const std::string& folder);
 
+  // For Tool::see_setting. `sides` are two sizes or null, and `setting` is their key.
+  void AddTile(const Tile& tile);
+  void AddTile(std::string_view setting, const Json& sides);
+
   std::string path, key;  // Where it stands.
   std::string method;     // Empty if it names none.
   bool is_readable = false;
   bool quantizes_cache = false;
   std::vector<Tile> tiles;      // Empty if any will do.
   std::set<std::int64_t> bits;  // The same.
+  std::string bad_tile;         // A setting that should give a tile, and does not.
 };
 
 // Whether InHeader looks at this key.

@@ -6,8 +6,7 @@
 #include "absl/strings/strip.h"
 #include "checkpoint/containers/name_table.h"
 #include "checkpoint/io/errors.h"
-#include "checkpoint/layer_names.h"
-#include "checkpoint/layouts/gguf_layout.h"
+#include "checkpoint/layouts/gguf.h"
 #include "numcast/shape.h"
 
 namespace numcast::checkpoint {
@@ -44,8 +43,8 @@ absl::StatusOr<bool> TakeScale(const Tensor& scale, Tensor& weight, const std::s
                    Quote(weight.name), "; write a .gguf, which keeps both");
   }
   storage.factors = scale.count == 1 ? Storage::kOneFactor : Storage::kFactorForEachMatrix;
-  storage.offsets[kExtra] = scale.storage.offsets[kElements];
-  storage.files[kExtra] = scale.storage.files[kElements];
+  const Place place = scale.storage.At(kElements);
+  storage.Set({kFactors, place.file, place.offset});
   return true;
 }
 

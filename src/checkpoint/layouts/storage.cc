@@ -1,8 +1,9 @@
 #include "checkpoint/layouts/storage.h"
 
+#include <algorithm>
 #include <utility>
 
-#include "checkpoint/layouts/gguf_layout.h"
+#include "checkpoint/layouts/gguf.h"
 #include "numcast/quantize.h"
 
 namespace numcast::checkpoint {
@@ -23,11 +24,6 @@ std::string Format::name() const {
   return ToString(internal::PlainScheme(scheme->element, scheme->tile));
 }
 
-Coding::Coding(const Scheme& stored) : scheme(stored) {
-  if (scheme.has_tensor_scale) extra = kTensorScale;
-  if (scheme.zero_point != ZeroPoint::kNone) extra = kZeroPoints;
-}
-
 Encoding Coding::elements() const {
   return {EncodingsOf(scheme).elements.type, ByteOrder::kLittle, scheme.layout.packing};
 }
@@ -39,13 +35,19 @@ Encoding Coding::zero_points() const {
           Packing::kOnePerByte};
 }
 
+Geometry Coding::GeometryOf(std::uint64_t rows, std::uint64_t columns) const {
+  Scheme by_rows = scheme;
+  by_rows.tile.crosses_rows = false;
+  return {by_rows, {static_cast<std::size_t>(rows), static_cast<std::size_t>(columns)}};
+}
+
 std::shared_ptr<const Coding> Codings::Share(const Coding& coding) {
   constexpr std::size_t kMostKept = 32;
   for (const std::shared_ptr<const Coding>& kept : recent_) {
-    if (kept->scheme == coding.scheme && kept->extra == coding.extra &&
+    if (kept->scheme == coding.scheme &&
+        kept->inverts_tensor_scale == coding.inverts_tensor_scale &&
         kept->row_unit == coding.row_unit && kept->scale_bias == coding.scale_bias &&
-        kept->scale_map == coding.scale_map &&
-        kept->has_scales_in_128x4 == coding.has_scales_in_128x4) {
+        kept->scale_map == coding.scale_map) {
       return kept;
     }
   }
@@ -54,12 +56,12 @@ std::shared_ptr<const Coding> Codings::Share(const Coding& coding) {
 }
 
 Storage Storage::Plain(Encoding encoding, std::uint64_t offset) {
-  return {encoding, false, {}, nullptr, {offset}};
+  return {encoding, false, kNoFactor, nullptr, {{kElements, 0, offset}}};
 }
 
 Storage Storage::Quantized(std::shared_ptr<const Coding> coding) {
   const Encoding elements = coding->elements();
-  return {elements, false, {}, std::move(coding), {}};
+  return {elements, false, kNoFactor, std::move(coding), {}};
 }
 
 Format Storage::format() const {
@@ -67,24 +69,42 @@ Format Storage::format() const {
                 : Format(encoding.type);
 }
 
+const Place* Storage::Find(Role role) const {
+  const auto found = std::find_if(places.begin(), places.end(),
+                                  [&](const Place& place) { return place.role == role; });
+  return found != places.end() ? &*found : nullptr;
+}
+
+Place Storage::At(Role role) const {
+  const Place* place = Find(role);
+  return place != nullptr ? *place : Place{role};
+}
+
+void Storage::Set(const Place& place) {
+  if (!Has(place.role)) places.push_back(place);
+  for (Place& old : places) {
+    if (old.role == place.role) old = place;
+  }
+}
+
 std::uint64_t RowBytes(const Storage& storage, std::uint64_t values, bool ends_row) {
   const Coding* coding = storage.coding.get();
-  if (coding != nullptr && !HasScales(coding->scheme)) {
-    return values / coding->scheme.tile.columns * coding->scheme.block_bytes;
-  }
-  if (coding == nullptr || !ends_row) return DataSize(storage.encoding, values);
-  const std::uint64_t bytes = DataSize(storage.encoding, PaddedCount(storage.encoding, values));
+  if (coding == nullptr) return DataSize(storage.encoding, values);
+  const std::uint64_t items = coding->GeometryOf(1, values).element_columns;
+  if (!ends_row) return DataSize(storage.encoding, items);
+  const std::uint64_t bytes = DataSize(storage.encoding, PaddedCount(storage.encoding, items));
   return DivideUp(bytes, coding->row_unit) * coding->row_unit;
 }
 
 Shape ScaleShape(const Coding& coding, const Shape& shape) {
   if (HasOneTile(coding.scheme)) return {};
-  const auto divide = [](std::int64_t& size, std::size_t tile) {
-    size = static_cast<std::int64_t>(DivideUp(static_cast<std::uint64_t>(size), tile));
-  };
+  const std::size_t rank = shape.size();
+  const Geometry matrix =
+      coding.GeometryOf(rank > 1 ? static_cast<std::uint64_t>(shape[rank - 2]) : 1,
+                        static_cast<std::uint64_t>(shape.back()));
   Shape scales = shape;
-  divide(scales.back(), coding.scheme.tile.columns);
-  if (scales.size() > 1) divide(scales[scales.size() - 2], coding.scheme.tile.rows);
+  scales.back() = static_cast<std::int64_t>(matrix.scale_columns);
+  if (rank > 1) scales[rank - 2] = static_cast<std::int64_t>(matrix.scale_rows);
   return scales;
 }
 

@@ -2,44 +2,55 @@
 #ifndef NUMCAST_CHECKPOINT_LAYOUTS_STORAGE_H_
 #define NUMCAST_CHECKPOINT_LAYOUTS_STORAGE_H_
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "checkpoint/containers/header.h"
 #include "numcast/checkpoint.h"
+#include "numcast/geometry.h"
 
 namespace numcast::checkpoint {
 
-// What a stored array is to its tensor. Coding::extra says what the third one holds.
-enum Role : std::size_t { kElements, kScales, kExtra, kRoleCount };
+// What a stored array is to its tensor.
+enum Role : std::uint8_t {
+  kElements,  // Or the values of a plain tensor.
+  kScales,
+  kZeroPoints,
+  kTensorScale,  // One f32.
+  kShape,        // Two s64, which are only written.
+  kOuterScales,  // The f32 of each run of nested scales.
+  kFactors,      // Numbers in f32 that multiply the values. They are only read.
+};
+
+// Where one of a tensor's parts starts.
+struct Place {
+  Role role = kElements;
+  std::uint16_t file = 0;  // 0 for the tensor's own file, else one more than another's number.
+  std::uint64_t offset = 0;
+};
 
 // How a quantized tensor's numbers are to be read. Tiles start anew with each matrix of the last
 // two dimensions, unless one covers the whole tensor.
 struct Coding {
-  enum Extra : std::uint8_t {
-    kNothing,
-    kZeroPoints,  // A byte or two each.
-    kTensorScale,
-    kInverseTensorScale,
-    kShape,         // Two s64, which are only written.
-    kNestedScales,  // A scale is scale_map[its byte] * the f32 of its run + scale_bias.
-  };
   static constexpr std::uint64_t kNestedRun = 256;
 
-  // With the extra that the scheme itself needs.
-  explicit Coding(const Scheme& stored);
+  explicit Coding(const Scheme& stored) : scheme(stored) {}
 
   Encoding elements() const;
   Encoding scales() const;
   Encoding zero_points() const;
+  bool has_nested_scales() const { return !scale_map.empty(); }
 
-  Scheme scheme;
-  Extra extra = kNothing;
-  std::uint64_t row_unit = 1;        // Rows of elements are padded to a multiple of so many bytes.
-  bool has_scales_in_128x4 = false;  // Only read, and only for one matrix.
+  // Of one matrix, in which no tile crosses rows.
+  Geometry GeometryOf(std::uint64_t rows, std::uint64_t columns) const;
+
+  Scheme scheme;  // Scales in the order 128x4 are only read, and only for one matrix.
+  bool inverts_tensor_scale = false;
+  std::uint64_t row_unit = 1;  // Rows of elements are padded to a multiple of so many bytes.
+  // A nested scale is scale_map[its byte] * the outer scale of its run + scale_bias.
   std::vector<float> scale_map;
   float scale_bias = 0;
 };
@@ -59,7 +70,6 @@ class Codings {
 };
 
 struct Storage {
-  // Numbers in f32 that multiply the values, and lie where the extra would. They are only read.
   enum Factors : std::uint8_t { kNoFactor, kOneFactor, kFactorForEachMatrix };
 
   static Storage Plain(Encoding encoding, std::uint64_t offset = 0);
@@ -67,13 +77,20 @@ struct Storage {
 
   Format format() const;
 
+  bool Has(Role role) const { return Find(role) != nullptr; }
+  // A part that has no place yet is at the start of the tensor's own file.
+  Place At(Role role) const;
+  void Set(const Place& place);
+  void Set(Role role, std::uint64_t offset) { Set({role, 0, offset}); }
+
   Encoding encoding = PrimitiveType{};  // Of the values or the elements.
   bool is_transposed = false;           // Each matrix of the last two dimensions is stored so.
-  // 0 for the tensor's own file, and else one more than the number of another.
-  std::array<std::uint16_t, kRoleCount> files = {};
-  std::shared_ptr<const Coding> coding;
-  std::array<std::uint64_t, kRoleCount> offsets = {};
   Factors factors = kNoFactor;
+  std::shared_ptr<const Coding> coding;
+  absl::InlinedVector<Place, 1> places;
+
+ private:
+  const Place* Find(Role role) const;
 };
 
 constexpr std::uint64_t DivideUp(std::uint64_t a, std::uint64_t b) {

@@ -5,7 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "checkpoint/glob.h"
+#include "checkpoint/io/glob.h"
 #include "checkpoint/io/paths.h"
 
 namespace numcast::checkpoint {
@@ -15,7 +15,7 @@ namespace {
 constexpr const char* kScales[] = {"*scal*",  "*amax*",     "*absmax*", "*zero*",
                                    "*quant*", "*codebook*", "*minmax*"};
 
-// They hold no weights, and say nothing of any. GPT-2 calls its mask "bias".
+// They hold no weights, and say nothing of any. Some models call their mask "bias".
 constexpr const char* kBiasesAndBuffers[] = {
     "bias",        "*_bias",       "bias_*",      "*mask",     "*_ids",     "*_index",
     "*_idxs",      "*2eid",        "*freq",       "running_*", "*_tracked", "norm",

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "checkpoint/containers/name_table.h"
 #include "checkpoint/containers/safetensors.h"
 #include "checkpoint/io/errors.h"
@@ -60,7 +61,7 @@ absl::StatusOr<std::vector<Owner>> FindParts(const Header& header, std::deque<Te
                         Quote(tensor.name), " needs ", Quote(name), ", of type ", part.type,
                         " and shape ", part.shape);
       }
-      tensor.storage.offsets[part.role] = entry->offset;
+      tensor.storage.Set(part.role, entry->offset);
       owners[*found] = {&tensor, part.role};
     }
   }
@@ -103,6 +104,12 @@ Part ElementsPart(const Tensor& tensor, const char* suffix, PrimitiveType type) 
       RowBytes(tensor.storage, static_cast<std::uint64_t>(tensor.shape.back()));
   part.shape.back() = static_cast<std::int64_t>(bytes / DataSize(type, 1));
   return part;
+}
+
+std::optional<std::string> LayerOf(const std::string& name) {
+  constexpr absl::string_view kEnding = ".weight";
+  if (!absl::EndsWith(name, kEnding)) return std::nullopt;
+  return name.substr(0, name.size() - kEnding.size());
 }
 
 std::uint64_t SizeOf(const Tensor& tensor) {
@@ -156,7 +163,7 @@ absl::Status SplitIntoParts(const std::deque<Tensor>& tensors, Header& header,
 void CopyOffsets(const Header& header, std::deque<Tensor>& tensors) {
   auto entry = header.entries.begin();
   for (Tensor& tensor : tensors) {
-    for (const Part& part : PartsOf(tensor)) tensor.storage.offsets[part.role] = (entry++)->offset;
+    for (const Part& part : PartsOf(tensor)) tensor.storage.Set(part.role, (entry++)->offset);
   }
 }
 

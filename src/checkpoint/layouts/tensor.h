@@ -69,6 +69,9 @@ inline std::vector<Part> PartsOf(const Tensor& tensor) { return tensor.layout->P
 // A quantized tensor's rows of elements, as items of `type`.
 Part ElementsPart(const Tensor& tensor, const char* suffix, PrimitiveType type);
 
+// The name without ".weight", if it ends so.
+std::optional<std::string> LayerOf(const std::string& name);
+
 TensorInfo InfoOf(const Tensor& tensor);
 std::uint64_t SizeOf(const Tensor& tensor);
 

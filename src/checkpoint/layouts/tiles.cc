@@ -41,8 +41,7 @@ bool IsWholePowerOfTwo(std::size_t side, std::size_t size) {
 }  // namespace
 
 bool ScaledShapes::Fit(const Tile& tile) const {
-  Scheme scheme;
-  scheme.tile = tile;
+  const Scheme scheme = {PrimitiveType::kS8, tile};
   return CanStore(scheme) && Trimmed(ScaleShape(Coding(scheme), weight)) == Trimmed(scales);
 }
 

@@ -1,0 +1,59 @@
+// The files of a model other than its weights: the config, the tokenizer and so on.
+#ifndef NUMCAST_CHECKPOINT_CONVERT_MODEL_FOLDER_H_
+#define NUMCAST_CHECKPOINT_CONVERT_MODEL_FOLDER_H_
+
+#include <cstddef>
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "checkpoint/convert/run.h"
+#include "checkpoint/convert/selection.h"
+#include "checkpoint/models/own_files.h"
+#include "checkpoint/models/weight_copies.h"
+
+namespace numcast::checkpoint {
+
+class ModelFolder {
+ public:
+  static constexpr std::size_t kMaxFiles = 10'000, kMaxDepth = 16;
+
+  ModelFolder(Call& call, const Checkpoint& checkpoint, const Selection& selection);
+
+  // Show it every tensor as it will be written. Check then fails if a loader would get the model
+  // wrong. Prepare works out the config and lists the files, and fails if the destination holds
+  // what must not be overwritten, or what must not stay beside the new model.
+  void See(const std::deque<Tensor>& tensors);
+  absl::Status Check() const;
+  absl::Status Prepare(Destination& destination);
+
+  // After the weights. It does nothing without Prepare.
+  absl::Status Write(Outputs& outputs, Progress& progress) const;
+
+ private:
+  std::string NewConfig() const;
+  // `above` has the folders on the way to the subfolder, and that itself.
+  absl::Status ListFiles(const std::string& subfolder, std::vector<FileStatus> above);
+  absl::Status CheckOutput(const std::set<std::string>& written);
+  absl::Status CheckKeptFiles(bool is_in_place) const;
+
+  Call& call_;
+  const Checkpoint& checkpoint_;
+  const Selection& selection_;
+  std::string from_, to_;  // The two folders.
+  const OwnFiles own_;
+  WeightCopies weight_copies_;
+  std::set<std::string> converted_;  // The names of the config and the weights, old and new.
+  Layers layers_;
+  std::map<PrimitiveType, double> plain_values_;
+  std::string config_;
+  std::vector<std::string> copies_;  // Paths from either folder.
+  std::size_t entries_seen_ = 0;
+  NameList left_out_;
+};
+
+}  // namespace numcast::checkpoint
+
+#endif  // NUMCAST_CHECKPOINT_CONVERT_MODEL_FOLDER_H_

@@ -1,0 +1,53 @@
+// Reads the names of formats, containers, layouts and tiles.
+#include "numcast/names.h"
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "checkpoint/io/errors.h"
+#include "checkpoint/layouts/tools.h"
+#include "engine/spelling.h"
+#include "numcast/checkpoint.h"
+
+namespace numcast::checkpoint {
+
+absl::StatusOr<Format> ParseFormat(std::string_view text) {
+  const absl::StatusOr<Scheme> scheme = ParseScheme(text);
+  if (scheme.ok()) return Format(*scheme);
+  if (!CandidateTypes(text).empty()) {
+    NUMCAST_ASSIGN_OR_RETURN(const PrimitiveType type, ParseType(text));
+    return Format(type);
+  }
+  if (CandidateSchemes(text).size() > 1) return scheme.status();
+  return BadRequest("unknown type or scheme ", Quote(text),
+                    "; the names are such as bf16, f8e4m3fn, int8-row, mxfp4 and q4_k");
+}
+
+absl::StatusOr<Container> ParseContainer(std::string_view text) {
+  const std::string name = internal::Squeezed(text);
+  if (name == "npy") return Container::kNpy;
+  if (name == "raw") return Container::kRaw;
+  return BadRequest("unknown format ", Quote(text), "; use npy or raw");
+}
+
+absl::StatusOr<OutputLayout> ParseLayout(std::string_view text) {
+  const std::string name = internal::Squeezed(text);
+  std::vector<std::string> names;
+  for (const Tool& tool : Tools()) {
+    if (!tool.output) continue;
+    if (name == internal::Squeezed(tool.output->name)) return tool.output->layout;
+    names.emplace_back(tool.output->name);
+  }
+  return BadRequest("unknown layout ", Quote(text), "; use ", Listed(names, "or"));
+}
+
+absl::StatusOr<Tile> ParseTile(std::string_view text) {
+  const std::vector<std::string> sides = absl::StrSplit(internal::Lower(text), 'x');
+  Tile tile;
+  if (sides.size() != 2 || !absl::SimpleAtoi(sides[0], &tile.rows) ||
+      !absl::SimpleAtoi(sides[1], &tile.columns)) {
+    return BadRequest("a tile is ROWSxCOLUMNS, such as 128x128 or 1x32, not ", Quote(text));
+  }
+  return tile;
+}
+
+}  // namespace numcast::checkpoint

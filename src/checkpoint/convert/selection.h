@@ -1,0 +1,65 @@
+// Chooses what each tensor becomes, as someone who wants a working model would.
+#ifndef NUMCAST_CHECKPOINT_CONVERT_SELECTION_H_
+#define NUMCAST_CHECKPOINT_CONVERT_SELECTION_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "checkpoint/convert/patterns.h"
+#include "checkpoint/convert/survey.h"
+#include "checkpoint/convert/targets.h"
+#include "checkpoint/io/name_list.h"
+
+namespace numcast::checkpoint {
+
+struct Decision {
+  Format to;
+  std::optional<Reason> left_alone = {};  // Why it is copied instead.
+};
+
+class Selection {
+ public:
+  Selection(const ConvertOptions& options, const Targets& targets, const Survey& survey);
+
+  const Targets& targets() const { return targets_; }
+  const Survey& survey() const { return survey_; }
+  // Whether the tensors of another tool are read as quantized. Otherwise their parts are copied.
+  bool undoes_quantization() const { return undoes_quantization_; }
+
+  // `is_apart` for a tensor beside the model, such as an adapter's.
+  absl::StatusOr<Decision> Judge(const Tensor& tensor, bool is_apart = false);
+
+  // Call these when Judge has seen every tensor once.
+  //
+  // Fails for a pattern that took no effect.
+  absl::Status CheckPatterns() const { return patterns_.Check(converted_ != 0); }
+  // Names the tensors that the output's layout kept from their target.
+  void NoteExceptions(std::vector<std::string>& notes) const;
+  // Fails if the input's quantization is unknown, or if nothing is left to convert.
+  absl::Status CheckResult(const std::string& path) const;
+
+ private:
+  bool IsClaimed(const Tensor& tensor) const;
+  Decision Choose(const Tensor& tensor, const Format& wanted, bool is_apart);
+  std::optional<Reason> FindReason(const Tensor& tensor, const Format& to, bool is_apart);
+  std::optional<Reason> ApplyDefaults(const Tensor& tensor, const Format& to) const;
+  bool WouldGrow(const Tensor& tensor, const Scheme& scheme) const;
+  std::optional<Reason> ApplyLoader(const Tensor& tensor, const Scheme& scheme) const;
+  absl::Status CheckOtherTools(const std::string& path) const;
+
+  const Targets& targets_;
+  const Survey& survey_;
+  NamePatterns patterns_;
+  const bool has_includes_, has_unscaled_;
+  bool undoes_quantization_ = false;
+  std::uint64_t converted_ = 0, quantized_ = 0;
+  std::map<Reason, NameList> left_alone_;
+  std::map<std::string, NameList> fallbacks_;  // By the type that they got.
+};
+
+}  // namespace numcast::checkpoint
+
+#endif  // NUMCAST_CHECKPOINT_CONVERT_SELECTION_H_

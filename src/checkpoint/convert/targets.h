@@ -1,0 +1,31 @@
+// What the options ask a tensor to become, and the layout that is to hold it.
+#ifndef NUMCAST_CHECKPOINT_CONVERT_TARGETS_H_
+#define NUMCAST_CHECKPOINT_CONVERT_TARGETS_H_
+
+#include <vector>
+
+#include "checkpoint/containers/config.h"
+#include "checkpoint/layouts/loader_layout.h"
+#include "numcast/checkpoint.h"
+
+namespace numcast::checkpoint {
+
+// Fails if the options contradict each other.
+absl::Status CheckTargets(const ConvertOptions& options);
+
+struct Targets {
+  // `model` is the config of a whole model that is converted, or null. Fails, with the ways out, if
+  // the output cannot hold a target.
+  static absl::StatusOr<Targets> Choose(const ConvertOptions& options, Container output,
+                                        const Config* model);
+
+  Container container;
+  // Those of the overrides and then the usual one, each with its scale rule.
+  std::vector<Format> formats;
+  const Layout* layout;        // For schemes.
+  const LoaderLayout* loader;  // The same, if a model gets schemes in a layout that loaders open.
+};
+
+}  // namespace numcast::checkpoint
+
+#endif  // NUMCAST_CHECKPOINT_CONVERT_TARGETS_H_

@@ -1,0 +1,16 @@
+// Reads compressed-tensors. The writer and the tool's row are in compressed_tensors.cc.
+#ifndef NUMCAST_CHECKPOINT_LAYOUTS_COMPRESSED_TENSORS_READ_H_
+#define NUMCAST_CHECKPOINT_LAYOUTS_COMPRESSED_TENSORS_READ_H_
+
+#include <string_view>
+
+#include "checkpoint/layouts/weight_finder.h"
+
+namespace numcast::checkpoint {
+
+void SeeCompressedTensorsSetting(std::string_view key, const Json& value, Declaration& declared);
+absl::StatusOr<bool> ReadCompressedTensors(const Stored& elements, WeightFinder& finder);
+
+}  // namespace numcast::checkpoint
+
+#endif  // NUMCAST_CHECKPOINT_LAYOUTS_COMPRESSED_TENSORS_READ_H_
