@@ -40,8 +40,8 @@ TEST_F(Program, TakesTypeNamesAsPeopleTypeThem) {
            {"F8_E4M3", "f8e4m3, f8e4m3fn,"},
            {"float", "f32 or f64"},
            {"f4", "f32 or f4e2m1fn"},
-           {"fp17", "unknown type"},
-           {"''", "unknown type"},
+           {"fp17", "names no type"},
+           {"''", "names no type"},
        }) {
     ExpectRefusal(std::string("numcast explain 1 --to ") + typed, 2, cause);
   }
