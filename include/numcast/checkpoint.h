@@ -186,7 +186,8 @@ struct ConvertOptions {
 };
 
 // `output` is a file, an index, a folder, or "-" for standard output. A folder with a config.json
-// is a model, and gives a folder with all of its files. That folder must be new, have no visible
+// is a model, and gives a folder with all of its files. So do an adapter's folder and a diffusers
+// pipeline, for a plain type. That folder must be new, have no visible
 // file, be the input, or be a model whose visible files all get replaced. After an error the
 // output's files are as they were; only a pipe, device or descriptor may have had a part of the
 // data.

@@ -16,11 +16,13 @@ add_library(numcast_checkpoint_objects OBJECT
   convert/convert.cc
   convert/convert_array.cc
   convert/convert_checkpoint.cc
+  convert/convert_pipeline.cc
   convert/describe.cc
   convert/grid.cc
   convert/job.cc
   convert/model_folder.cc
   convert/names.cc
+  convert/part_reader.cc
   convert/patterns.cc
   convert/plan.cc
   convert/report_json.cc
@@ -29,6 +31,7 @@ add_library(numcast_checkpoint_objects OBJECT
   convert/survey.cc
   convert/tally.cc
   convert/targets.cc
+  convert/ungroup.cc
   convert/worker.cc
   io/glob.cc
   io/input_file.cc
@@ -38,6 +41,7 @@ add_library(numcast_checkpoint_objects OBJECT
   io/$<IF:$<PLATFORM_ID:Windows>,windows,posix>_file_system.cc
   io/replacement.cc
   io/undo_folder.cc
+  layouts/awq.cc
   layouts/bitsandbytes.cc
   layouts/claims.cc
   layouts/comfy.cc
@@ -49,6 +53,7 @@ add_library(numcast_checkpoint_objects OBJECT
   layouts/gguf.cc
   layouts/gguf_records.cc
   layouts/gpt_oss.cc
+  layouts/gptq.cc
   layouts/loader_layout.cc
   layouts/mistral.cc
   layouts/modelopt.cc
@@ -66,6 +71,7 @@ add_library(numcast_checkpoint_objects OBJECT
   models/gguf_parts.cc
   models/layer_names.cc
   models/model_output.cc
+  models/other_files.cc
   models/own_files.cc
   models/weight_copies.cc)
 numcast_configure_library_part(numcast_checkpoint_objects)

@@ -101,11 +101,12 @@ std::string ConvertFooter() {
     f64 f32 bf16 f16 f8e4m3fn f8e5m2 f4e2m1fn s8 u8, and the rest of `numcast info`
   Schemes for a model's folder, which transformers loads:
     fp8-tensor fp8-row fp8-128x128 int8-row int8-gN int4-row int4-gN mxfp8 mxfp6e2m3 mxfp4 nvfp4
+    and with zero points: uint8-row uint8-gN uint4-row uint4-gN
   Schemes for GGUF:
    )",
                 ggml, R"( mxfp4 nvfp4
   numcast's own layout, for a bare file or an array, holds all of those, and:
-    mxfp8e5m2 mxfp6e3m2 mxint8 nvfp4-e5m3 nf4, and any ELEMENT-TILE such as uint4-g32
+    mxfp8e5m2 mxfp6e3m2 mxint8 nvfp4-e5m3 nf4, and any ELEMENT-TILE such as int2-g32
 
 Examples:
   numcast convert my-model small-model --to nvfp4

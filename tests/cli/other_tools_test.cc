@@ -81,6 +81,70 @@ TEST_F(Checkpoints, DividesByAGlobalScale) {
   EXPECT_EQ(Converted("in", "--to f32"), Safetensors({Floats("l.weight", "1,16", values)}));
 }
 
+TEST_F(Checkpoints, ReadsModelOptsNvfp4OnlyIfItIsDeclared) {
+  std::vector<float> values(16);
+  values[0] = 6;  // 1 * 2 * 3
+  values[1] = -36;
+  std::vector<Stored> tensors = {Floats("l.weight_scale_2", "", {3}),
+                                 Floats("l.input_scale", "", {5}),
+                                 {"l.weight", "U8", "1,8", Bytes("f2 00 00 00 00 00 00 00")},
+                                 {"l.weight_scale", "F8_E4M3", "1,1", Bytes("40")}};
+  Write("in", Safetensors(tensors));
+  ExpectRefusal("numcast convert in out --to f32", 1, "quantized by another tool");
+  for (const char* settings :
+       {R"("quant_algo": "NVFP4")",
+        R"("quant_algo": "MIXED_PRECISION", "quantized_layers": {"l": {"quant_algo": "NVFP4"}})"}) {
+    Write("hf_quant_config.json", absl::StrCat(R"({"quantization": {)", settings, "}}"));
+    EXPECT_EQ(Converted("in", "--to f32"), Safetensors({Floats("l.weight", "1,16", values)}));
+  }
+  Write("in",
+        Safetensors(tensors,
+                    R"({"_quantization_metadata":"{\"layers\":{\"l\":{\"format\":\"nvfp4\"}}}"})"));
+  ExpectRefusal("numcast convert in out --to f32", 1, "quantized by another tool");
+  tensors.erase(tensors.begin());
+  Write("in", Safetensors(tensors));
+  ExpectRefusal("numcast convert in out --to f32", 1, "lacks 'l.weight_scale_2'");
+}
+
+// They are [experts, inputs, outputs], and are quantized along their inputs.
+TEST_F(Checkpoints, ReadsModelOptsStackedExperts) {
+  Write("in", Safetensors({Floats("e.up_proj_weight_scale", "1,2", {3, 5}),
+                           {"e.up_proj", "F8_E4M3", "1,2,2", Fp8Codes()}}));
+  EXPECT_EQ(Converted("in", "--to f32"),
+            Safetensors({Floats("e.up_proj", "1,2,2", {3, 10, -4.5, 2.5})}));
+
+  // Each byte holds 1 and then -6. The scales are 1, 2, 4 and so on.
+  std::vector<float> values;
+  for (int i = 0; i < 2 * 32 * 2; ++i)
+    values.push_back(std::ldexp(i / 2 % 2 == 0 ? 3.0F : -18.0F, i / 32 * 2 + i % 2));
+  Write("hf_quant_config.json", R"({"quantization": {"quant_algo": "NVFP4"}})");
+  Write("in", Safetensors({Floats("e.up_proj_weight_scale_2", "", {3}),
+                           {"e.up_proj", "U8", "2,16,2", std::string(64, '\xf2')},
+                           {"e.up_proj_weight_scale", "F8_E4M3", "2,2,2",
+                            Bytes("38 40 48 50 58 60 68 70")}}));
+  EXPECT_EQ(Converted("in", "--to f32"), Safetensors({Floats("e.up_proj", "2,32,2", values)}));
+}
+
+TEST_F(Checkpoints, TakesAModelWithOnlyAQuantizedCacheForAPlainOne) {
+  const Stored weight = Halves("l.k_proj.weight", "1,2", {1, 2});
+  Write("m/model.safetensors", Safetensors({Floats("l.k_scale", "", {3}), weight}));
+  for (
+      const auto& [file, text] :
+      {std::pair(
+           "config.json",
+           R"({"quantization_config": {"quant_method": "compressed-tensors", "config_groups": null, "kv_cache_scheme": {"num_bits": 8}}})"),
+       {"config.json",
+        R"({"quantization_config": {"quant_method": "modelopt", "kv_cache_scheme": {"num_bits": 8}}})"},
+       {"hf_quant_config.json",
+        R"({"quantization": {"quant_algo": null, "kv_cache_quant_algo": "FP8"}})"}}) {
+    Write("m/config.json", "{}");
+    Write(absl::StrCat("m/", file), text);
+    Output("numcast convert m out --to bf16");
+    EXPECT_EQ(Read("out/model.safetensors"), Safetensors({weight})) << text;
+    EXPECT_EQ(Output("cat out/*.json"), "{\n \"torch_dtype\": \"bfloat16\"\n}\n");
+  }
+}
+
 TEST_F(Checkpoints, TransposesTheExpertsOfGptOss) {
   // Two experts of two rows, which each start with 1 and -6.
   std::string blocks(64, '\0');

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "checkpoint/convert/ungroup.h"
 #include "checkpoint/io/errors.h"
 #include "numcast/arithmetic.h"
 #include "numcast/tensor.h"
@@ -20,13 +21,17 @@ T Load(const ArrayView& view, std::size_t index) {
   return value;
 }
 
-}  // namespace
-
-MutableArrayView Buffer::View(Encoding encoding, std::size_t count) {
-  const auto size = static_cast<std::size_t>(DataSize(encoding, count));
-  if (bytes_.size() < size) bytes_ = std::vector<std::byte>(size);
-  return {encoding, {bytes_.data(), size}, count};
+// A tensor's scales or zero points.
+StoredMatrices TileMatrices(Inputs& inputs, const Storage& storage, Role role, const Stack& stack) {
+  const Geometry matrix = storage.coding->GeometryOf(stack.height, stack.row_length);
+  const Place place = storage.At(role);
+  return {inputs[place.file],
+          place.offset,
+          {matrix.scale_columns, matrix.scale_rows},
+          storage.coding->has_transposed_parts};
 }
+
+}  // namespace
 
 Scheme ChunkScheme(const Coding& coding) {
   Scheme scheme = coding.scheme;
@@ -54,19 +59,7 @@ absl::Status Repad(ArrayView from, MutableArrayView to, std::size_t rows, Buffer
 
 bool ChunkReader::IsDirect(const Storage& storage) {
   return storage.coding && !storage.is_transposed && storage.factors == Storage::kNoFactor &&
-         !storage.coding->inverts_tensor_scale;
-}
-
-absl::StatusOr<ArrayView> ChunkReader::Read(Buffer& buffer, Encoding encoding, std::uint16_t file,
-                                            const Runs& runs) {
-  const MutableArrayView view =
-      buffer.View(encoding, runs.size() * 8 / static_cast<std::size_t>(StorageBits(encoding)));
-  const std::size_t length = runs.is_contiguous() ? runs.size() : runs.length;
-  for (std::size_t i = 0; i * length < runs.size(); ++i) {
-    NUMCAST_RETURN_IF_ERROR(
-        inputs_[file].Read(runs.offset + i * runs.stride, view.bytes.subspan(i * length, length)));
-  }
-  return ArrayView(view);
+         !storage.coding->inverts_tensor_scale && !storage.Has(kGroupIndices);
 }
 
 // Reads the patches of 128 rows and 4 columns of scales that the chunk touches.
@@ -100,6 +93,10 @@ absl::StatusOr<ArrayView> ChunkReader::ReadScales(const Storage& storage, const 
   if (coding.scheme.layout.scale_order == ScaleOrder::k128x4)
     return ReadScalesIn128x4(storage, stack, chunk);
   const Encoding stored = coding.has_nested_scales() ? Type::kU8 : coding.scales();
+  if (coding.has_transposed_parts || storage.Has(kGroupIndices)) {
+    return scale_reader_.ReadItems(TileMatrices(inputs_, storage, kScales, stack), stored,
+                                   TilesOf(coding, stack, chunk));
+  }
   const Runs runs = TileRuns(storage, kScales, stored, stack, chunk);
   NUMCAST_ASSIGN_OR_RETURN(const ArrayView scales,
                            Read(scales_, stored, storage.At(kScales).file, runs));
@@ -130,6 +127,40 @@ absl::StatusOr<ArrayView> ChunkReader::ReadScales(const Storage& storage, const 
   return ArrayView(result);
 }
 
+absl::StatusOr<ArrayView> ChunkReader::ReadElements(const Storage& storage, const Stack& stack,
+                                                    const Chunk& chunk) {
+  const Coding& coding = *storage.coding;
+  const Place place = storage.At(kElements);
+  if (!coding.has_transposed_parts)
+    return Read(elements_, storage.encoding, place.file, ElementRuns(storage, stack, chunk));
+  const auto row = static_cast<std::size_t>(chunk.row),
+             column = static_cast<std::size_t>(chunk.column);
+  if (coding.element_words.bits != 0) {
+    return element_reader_.ReadCodes({inputs_[place.file], place.offset, stack, true},
+                                     coding.element_words,
+                                     {row, row + chunk.rows, column, column + chunk.columns});
+  }
+  const auto bytes = [&](std::uint64_t values) {
+    return static_cast<std::size_t>(RowBytes(storage, values));
+  };
+  NUMCAST_ASSIGN_OR_RETURN(
+      const ArrayView packed,
+      element_reader_.ReadItems(
+          {inputs_[place.file], place.offset, {bytes(stack.row_length), stack.height}, true},
+          Type::kU8, {row, row + chunk.rows, bytes(column), bytes(column + chunk.columns)}));
+  return ArrayView(storage.encoding, packed.bytes, chunk.count());
+}
+
+absl::StatusOr<ArrayView> ChunkReader::ReadZeroPoints(const Storage& storage, const Stack& stack,
+                                                      const Chunk& chunk) {
+  const Coding& coding = *storage.coding;
+  const StoredMatrices part = TileMatrices(inputs_, storage, kZeroPoints, stack);
+  const Region tiles = TilesOf(coding, stack, chunk);
+  return coding.zero_point_words.bits != 0
+             ? zero_point_reader_.ReadCodes(part, coding.zero_point_words, tiles)
+             : zero_point_reader_.ReadItems(part, coding.zero_points(), tiles);
+}
+
 absl::StatusOr<QuantizedMatrix> ChunkReader::ReadQuantized(const Storage& storage, Stack stack,
                                                            Chunk chunk, float tensor_scale) {
   const Coding& coding = *storage.coding;
@@ -138,9 +169,7 @@ absl::StatusOr<QuantizedMatrix> ChunkReader::ReadQuantized(const Storage& storag
     chunk = {0, chunk.row * stack.row_length + chunk.column, 1, chunk.count()};
     stack = {chunk.column + chunk.columns, 1};
   }
-  NUMCAST_ASSIGN_OR_RETURN(const ArrayView elements,
-                           Read(elements_, storage.encoding, storage.At(kElements).file,
-                                ElementRuns(storage, stack, chunk)));
+  NUMCAST_ASSIGN_OR_RETURN(const ArrayView elements, ReadElements(storage, stack, chunk));
   QuantizedMatrix matrix = {ChunkScheme(coding), {elements}, {chunk.rows, chunk.columns}};
   if (!HasScales(coding.scheme)) return matrix;
   QuantizedView& parts = matrix.parts;
@@ -149,11 +178,15 @@ absl::StatusOr<QuantizedMatrix> ChunkReader::ReadQuantized(const Storage& storag
     NUMCAST_RETURN_IF_ERROR(Repad(elements, repadded, chunk.rows, padded_, tight_));
     parts.elements = repadded;
   }
-  NUMCAST_ASSIGN_OR_RETURN(parts.scales, ReadScales(storage, stack, chunk));
+  if (coding.element_words.bits != 0) matrix.scheme.element = Type::kU8;  // They are unpacked.
+  // With group indices, any of a row's groups may be needed.
+  const Chunk scaled =
+      storage.Has(kGroupIndices)
+          ? Chunk{chunk.row, 0, chunk.rows, static_cast<std::size_t>(stack.row_length)}
+          : chunk;
+  NUMCAST_ASSIGN_OR_RETURN(parts.scales, ReadScales(storage, stack, scaled));
   if (storage.Has(kZeroPoints)) {
-    const Runs runs = TileRuns(storage, kZeroPoints, coding.zero_points(), stack, chunk);
-    NUMCAST_ASSIGN_OR_RETURN(
-        parts.zero_points, Read(extra_, coding.zero_points(), storage.At(kZeroPoints).file, runs));
+    NUMCAST_ASSIGN_OR_RETURN(parts.zero_points, ReadZeroPoints(storage, stack, scaled));
   }
   if (coding.scheme.has_tensor_scale)
     parts.tensor_scale = coding.inverts_tensor_scale ? 1 : tensor_scale;
@@ -172,6 +205,7 @@ absl::StatusOr<ArrayView> ChunkReader::ReadAsStored(const Job& job, const Stack&
   }
   NUMCAST_ASSIGN_OR_RETURN(const QuantizedMatrix matrix,
                            ReadQuantized(from, stack, chunk, tensor_scale));
+  if (from.Has(kGroupIndices)) return ApplyGroupIndices(job, chunk, matrix);
   NUMCAST_ASSIGN_OR_RETURN(Type type, ExactValueType(matrix));
   const bool divides = from.coding->inverts_tensor_scale;
   const Type target = PartType(job.to.encoding.type);
@@ -186,6 +220,21 @@ absl::StatusOr<ArrayView> ChunkReader::ReadAsStored(const Job& job, const Stack&
         Divide(values, divisor, values, is_final ? rounding : Rounding::kToOdd));
   }
   return ArrayView(values);
+}
+
+absl::StatusOr<ArrayView> ChunkReader::ApplyGroupIndices(const Job& job, const Chunk& chunk,
+                                                         const QuantizedMatrix& matrix) {
+  const Place place = job.from.At(kGroupIndices);
+  NUMCAST_ASSIGN_OR_RETURN(const ArrayView stored,
+                           Read(extra_, {Type::kU32, ByteOrder::kLittle}, place.file,
+                                {place.offset + 4 * chunk.column, 0, 1, 4 * chunk.columns}));
+  std::vector<std::uint32_t> groups(chunk.columns);
+  NUMCAST_RETURN_IF_ERROR(Cast(stored, groups));
+  // They were checked once, but the file may have changed since.
+  if (*std::max_element(groups.begin(), groups.end()) >= matrix.parts.scales->count / chunk.rows)
+    return BadInput(inputs_[place.file].name(), ": a group index of ", Quote(job.name),
+                    " is out of range");
+  return DequantizeByGroups(matrix, groups, values_);
 }
 
 // Both the values and the factor are of f32, so f64 holds each product.

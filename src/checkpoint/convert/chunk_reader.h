@@ -6,20 +6,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "checkpoint/convert/grid.h"
+#include "checkpoint/convert/part_reader.h"
 #include "numcast/quantize.h"
 
 namespace numcast::checkpoint {
-
-// Memory that is used for one chunk after another.
-class Buffer {
- public:
-  // It ends the last view.
-  MutableArrayView View(Encoding encoding, std::size_t count);
-
- private:
-  std::vector<std::byte> bytes_;
-};
 
 // A scheme for a chunk, whose views say how they are packed.
 Scheme ChunkScheme(const Coding& coding);
@@ -44,16 +34,25 @@ class ChunkReader {
 
  private:
   absl::StatusOr<ArrayView> Read(Buffer& buffer, Encoding encoding, std::uint16_t file,
-                                 const Runs& runs);
+                                 const Runs& runs) {
+    return ReadRuns(inputs_[file], runs, encoding, buffer);
+  }
+  absl::StatusOr<ArrayView> ReadElements(const Storage& storage, const Stack& stack,
+                                         const Chunk& chunk);
+  absl::StatusOr<ArrayView> ReadZeroPoints(const Storage& storage, const Stack& stack,
+                                           const Chunk& chunk);
   absl::StatusOr<ArrayView> ReadScales(const Storage& storage, const Stack& stack,
                                        const Chunk& chunk);
   absl::StatusOr<ArrayView> ReadScalesIn128x4(const Storage& storage, const Stack& stack,
                                               const Chunk& chunk);
+  absl::StatusOr<ArrayView> ApplyGroupIndices(const Job& job, const Chunk& chunk,
+                                              const QuantizedMatrix& matrix);
   absl::StatusOr<ArrayView> ApplyFactor(const Job& job, const Chunk& chunk, ArrayView values);
   absl::StatusOr<ArrayView> ReadAsStored(const Job& job, const Stack& stack, const Chunk& chunk,
                                          float tensor_scale, Rounding rounding);
 
   Inputs& inputs_;
+  PartReader element_reader_, scale_reader_, zero_point_reader_;
   Buffer elements_, scales_, extra_, unnested_, padded_, tight_, repadded_, values_, transposed_,
       products_;
 };

@@ -6,6 +6,7 @@
 #include "checkpoint/convert/run.h"
 #include "checkpoint/convert/targets.h"
 #include "checkpoint/io/undo_folder.h"
+#include "checkpoint/models/other_files.h"
 
 namespace numcast::checkpoint {
 namespace {
@@ -36,6 +37,12 @@ absl::StatusOr<Report> ConvertOn(FileSystem& system, Progress& progress, const I
   Call call = {system, progress, options, input, false, output};
   NUMCAST_RETURN_IF_ERROR(Recover(call, input.path));
   NUMCAST_RETURN_IF_ERROR(Recover(call, output));
+  // With a file as OUT, a checkpoint at the top of the pipeline's folder is meant.
+  const bool is_pipeline =
+      !input.path.empty() &&
+      system.Find(Join(input.path, kPipelineConfigName)).kind == FileStatus::kRegular &&
+      !system.Find(Join(input.path, kConfigName)).exists();
+  if (is_pipeline && GivesFolder(system, output)) return ConvertPipeline(call);
   NUMCAST_ASSIGN_OR_RETURN(call.input.path, FindInput(system, input.path));
   call.input_was_folder = call.input.path != input.path;
   NUMCAST_ASSIGN_OR_RETURN(InputFile file, InputFile::Open(system, call.input.path));

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "checkpoint/containers/folder.h"
 #include "checkpoint/convert/model_folder.h"
 #include "checkpoint/convert/plan.h"
 #include "checkpoint/convert/run.h"
@@ -11,6 +12,7 @@
 #include "checkpoint/io/paths.h"
 #include "checkpoint/models/gguf_parts.h"
 #include "checkpoint/models/model_output.h"
+#include "checkpoint/models/other_files.h"
 
 namespace numcast::checkpoint {
 namespace {
@@ -35,12 +37,14 @@ absl::StatusOr<Container> OutputContainer(const Call& call, const Checkpoint& ch
 absl::Status FindModel(const Call& call, const Checkpoint& checkpoint, Survey& survey) {
   if (checkpoint.container() != Container::kSafetensors || checkpoint.path() == "-")
     return absl::OkStatus();
-  const FileStatus output = call.system.Find(call.output);
-  const bool gives_folder = output.exists() ? output.kind == FileStatus::kFolder
-                                            : FormatExtension(call.output) == nullptr;
-  const bool takes_model = call.input_was_folder && gives_folder && call.output != "-";
-  absl::StatusOr<std::optional<Config>> config =
-      Config::Read(call.system, FolderOf(checkpoint.path()));
+  const bool takes_model =
+      call.input_was_folder && (call.is_in_pipeline || GivesFolder(call.system, call.output));
+  const std::string folder = FolderOf(checkpoint.path());
+  absl::StatusOr<std::optional<Config>> config = Config::Read(call.system, folder);
+  // No loader opens an adapter that is quantized.
+  if (config.ok() && !*config && takes_model && !HasScheme(call.options) &&
+      IndexName(NameOf(checkpoint.path())).stem == "adapter_model")
+    config = Config::Read(call.system, folder, kAdapterConfigName);
   if (!config.ok())
     return takes_model || call.options.include.empty() ? config.status() : absl::OkStatus();
   survey.config = *std::move(config);
@@ -106,13 +110,12 @@ class Converter {
     };
     NUMCAST_RETURN_IF_ERROR(VisitPlans([](std::string_view) {}, check));
     selection_.NoteExceptions(call_.notes);
-    return selection_.CheckPatterns();
+    return call_.is_in_pipeline ? absl::OkStatus() : selection_.CheckPatterns();
   }
 
   absl::Status Pass(Outputs& outputs, JobSettings settings, Tally& tally) {
     tally.report().from_container = checkpoint_.container();
     tally.report().to_container = selection_.targets().container;
-    settings.progress.Start(bytes_to_read_);
     GroupStatistics groups;
     settings.groups = &groups;
     NUMCAST_RETURN_IF_ERROR(SurveyLateMembers(settings));
@@ -122,6 +125,7 @@ class Converter {
   }
 
   bool has_numcast_layout() const { return has_numcast_layout_; }  // After Prepare.
+  std::uint64_t bytes_to_read() const { return bytes_to_read_; }
   void CloseInputs() { plan_.reset(); }
 
  private:
@@ -213,7 +217,15 @@ class Converter {
 
 }  // namespace
 
-absl::StatusOr<Report> ConvertCheckpoint(Call& call, InputFile& input) {
+bool GivesFolder(const FileSystem& system, const std::string& output) {
+  const FileStatus there = system.Find(output);
+  return output != "-" &&
+         (there.exists() ? there.kind == FileStatus::kFolder : FormatExtension(output) == nullptr);
+}
+
+absl::StatusOr<Report> WithPrepared(
+    Call& call, InputFile& input,
+    const std::function<absl::StatusOr<Report>(const Prepared&)>& use) {
   const bool takes_folder = call.input_was_folder && !HasExtension(call.output, ".json");
   NUMCAST_ASSIGN_OR_RETURN(const Checkpoint checkpoint,
                            Checkpoint::Open(call.system, input, call.input, takes_folder));
@@ -237,11 +249,13 @@ absl::StatusOr<Report> ConvertCheckpoint(Call& call, InputFile& input) {
   survey.is_model &= call.options.layout != OutputLayout::kNumcast;
   NUMCAST_RETURN_IF_ERROR(survey.Take(call.system, checkpoint, call.options));
   Selection selection(call.options, targets, survey);
+  if (call.earlier != nullptr) selection.Continue(*call.earlier);
   std::optional<ModelFolder> model;
   if (survey.is_model) model.emplace(call, checkpoint, selection);
   Converter converter(call, checkpoint, destination, selection, model ? &*model : nullptr);
   NUMCAST_RETURN_IF_ERROR(converter.Prepare(neighbours));
-  absl::Status refusal = selection.CheckResult(checkpoint.path());
+  absl::Status refusal = call.is_in_pipeline ? selection.CheckOtherTools(checkpoint.path())
+                                             : selection.CheckResult(checkpoint.path());
   if (refusal.ok() && model) refusal = model->Check();
   if (refusal.ok() && !call.output.empty()) {
     if (model) {
@@ -260,7 +274,18 @@ absl::StatusOr<Report> ConvertCheckpoint(Call& call, InputFile& input) {
   conversion.close_inputs = [&] { converter.CloseInputs(); };
   conversion.needs_file = "a checkpoint is written to a file, not to a pipe or standard output";
   conversion.refusal = std::move(refusal);
-  return Run(call, input, destination, conversion);
+  return use({destination, selection, converter.bytes_to_read(), std::move(conversion)});
+}
+
+absl::StatusOr<Report> ConvertCheckpoint(Call& call, InputFile& input) {
+  return WithPrepared(call, input, [&](const Prepared& prepared) {
+    Conversion conversion = prepared.conversion;
+    conversion.pass = [&](Outputs& outputs, const JobSettings& settings, Tally& tally) {
+      settings.progress.Start(prepared.bytes_to_read);
+      return prepared.conversion.pass(outputs, settings, tally);
+    };
+    return Run(call, input, prepared.destination, conversion);
+  });
 }
 
 }  // namespace numcast::checkpoint

@@ -13,6 +13,9 @@ constexpr std::uint64_t kPlainValues = 64 << 10;
 constexpr std::uint64_t kQuantizedValues = 32 << 10;
 constexpr std::uint64_t kTallValues = 1 << 20;
 
+// A chunk of transposed parts is read by columns and written by rows, so both need to be long.
+constexpr std::uint64_t kTransposedWidth = 2 << 10;
+
 constexpr std::uint64_t kValuesInWholeBytes = 8;
 
 // A chunk's sizes are multiples of these, but at the far edges.
@@ -41,6 +44,9 @@ Unit UnitOf(const Storage& storage, Stack stack, bool is_source) {
     };
     const Geometry matrix = storage.coding->GeometryOf(stack.height, stack.row_length);
     unit = {along(matrix.tile_rows, stack.height), along(matrix.tile_columns, stack.row_length)};
+    if (!is_source && storage.coding->zero_point_words.bits != 0) unit.rows = kValuesInWholeBytes;
+    // Each chunk reads the scales of all groups, which must not outnumber its values.
+    while (storage.Has(kGroupIndices) && unit.columns < matrix.scale_columns) unit.columns *= 2;
   }
   if (unit.columns != stack.row_length) unit.columns = Common(unit.columns, kValuesInWholeBytes);
   if (storage.is_transposed) std::swap(unit.rows, unit.columns);
@@ -64,10 +70,14 @@ Grid::Grid(const Job& job)
   const Unit from = UnitOf(job.from, stack_, true), to = UnitOf(job.to, stack_, false);
   const Unit unit = {std::min(Common(from.rows, to.rows), stack_.height),
                      std::min(Common(from.columns, to.columns), stack_.row_length)};
-  const std::uint64_t values = job.from.is_transposed             ? kTallValues
-                               : job.from.coding || job.to.coding ? kQuantizedValues
-                                                                  : kPlainValues;
-  width_ = Fill(unit.rows == 1 ? values : kTallValues / unit.rows, unit.columns, stack_.row_length);
+  const bool has_transposed_parts = job.from.coding && job.from.coding->has_transposed_parts;
+  const std::uint64_t values = job.from.is_transposed || has_transposed_parts ? kTallValues
+                               : job.from.coding || job.to.coding             ? kQuantizedValues
+                                                                              : kPlainValues;
+  std::uint64_t room = unit.rows == 1 ? values : kTallValues / unit.rows;
+  if (has_transposed_parts)
+    room = std::min(room, std::max(kTransposedWidth, kTallValues / stack_.height));
+  width_ = Fill(room, unit.columns, stack_.row_length);
   height_ = Fill(values / width_, unit.rows, stack_.height);
   across_ = DivideUp(stack_.row_length, width_);
   down_ = DivideUp(stack_.height, height_);

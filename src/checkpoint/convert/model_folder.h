@@ -2,7 +2,6 @@
 #ifndef NUMCAST_CHECKPOINT_CONVERT_MODEL_FOLDER_H_
 #define NUMCAST_CHECKPOINT_CONVERT_MODEL_FOLDER_H_
 
-#include <cstddef>
 #include <deque>
 #include <map>
 #include <set>
@@ -18,8 +17,6 @@ namespace numcast::checkpoint {
 
 class ModelFolder {
  public:
-  static constexpr std::size_t kMaxFiles = 10'000, kMaxDepth = 16;
-
   ModelFolder(Call& call, const Checkpoint& checkpoint, const Selection& selection);
 
   // Show it every tensor as it will be written. Check then fails if a loader would get the model
@@ -34,8 +31,7 @@ class ModelFolder {
 
  private:
   std::string NewConfig() const;
-  // `above` has the folders on the way to the subfolder, and that itself.
-  absl::Status ListFiles(const std::string& subfolder, std::vector<FileStatus> above);
+  absl::Status ListFiles();
   absl::Status CheckOutput(const std::set<std::string>& written);
   absl::Status CheckKeptFiles(bool is_in_place) const;
 
@@ -43,6 +39,7 @@ class ModelFolder {
   const Checkpoint& checkpoint_;
   const Selection& selection_;
   std::string from_, to_;  // The two folders.
+  const std::string config_name_;
   const OwnFiles own_;
   WeightCopies weight_copies_;
   std::set<std::string> converted_;  // The names of the config and the weights, old and new.
@@ -50,8 +47,6 @@ class ModelFolder {
   std::map<PrimitiveType, double> plain_values_;
   std::string config_;
   std::vector<std::string> copies_;  // Paths from either folder.
-  std::size_t entries_seen_ = 0;
-  NameList left_out_;
 };
 
 }  // namespace numcast::checkpoint

@@ -218,8 +218,7 @@ absl::StatusOr<Report> ConvertNpz(Call& call, InputFile& input) {
   const ConvertOptions& options = call.options;
   NUMCAST_ASSIGN_OR_RETURN(const Targets targets,
                            Targets::Choose(options, Container::kNpz, nullptr));
-  const auto has_scheme = [](const Format& format) { return format.scheme != nullptr; };
-  if (std::any_of(targets.formats.begin(), targets.formats.end(), has_scheme)) {
+  if (HasScheme(options)) {
     return BadRequest(
         "a .npz archive has no place for scales; use a plain type, or unzip it and quantize its "
         ".npy files");

@@ -56,6 +56,28 @@ absl::StatusOr<Report> PassAndJudge(Call& call, const InputFile& input,
 
 }  // namespace
 
+absl::Status CopyFileOver(const FileSystem& system, const std::string& from, const std::string& to,
+                          const std::string& name, Outputs& outputs, Progress& progress) {
+  NUMCAST_ASSIGN_OR_RETURN(InputFile input, InputFile::OpenRegular(system, Join(from, name)));
+  NUMCAST_ASSIGN_OR_RETURN(OutputFile* const copy,
+                           outputs.Open(Join(to, name), {input.status(), true}, name));
+  for (std::uint64_t offset = 0; !copy->is_muted();) {
+    NUMCAST_RETURN_IF_ERROR(progress.Advance(0));
+    NUMCAST_ASSIGN_OR_RETURN(const auto bytes, input.Peek(offset, 256 << 10));
+    if (bytes.empty()) break;
+    NUMCAST_RETURN_IF_ERROR(copy->Write(offset, bytes));
+    offset += bytes.size();
+  }
+  return outputs.Finish(*copy);
+}
+
+Outputs Outputs::Below(const std::string& subfolder, const FileStatus& input) const {
+  Outputs below = *this;
+  below.subfolder_ += subfolder + "/";
+  below.input_ = input;
+  return below;
+}
+
 absl::Status Outputs::Finish(OutputFile& file) {
   if (replacement_ != nullptr) return replacement_->Finish(file);
   return file.is_open() ? file.Finish(false).status() : absl::OkStatus();

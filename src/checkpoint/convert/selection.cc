@@ -62,6 +62,7 @@ Selection::Selection(const ConvertOptions& options, const Targets& targets, cons
       has_includes_(!options.include.empty()),
       has_unscaled_(!options.unscaled.empty()) {
   if (!survey.foreign.ok()) return;
+  undoes_quantization_ = survey.foreign->is_only_cache();
   for (const auto& [stored, tensor] : survey.foreign->tensors()) {
     undoes_quantization_ =
         undoes_quantization_ || patterns_.TargetOf(tensor.name) || patterns_.TargetOf(stored);
@@ -216,7 +217,8 @@ absl::Status Selection::CheckOtherTools(const std::string& path) const {
   const bool keeps_it = (has_includes_ || has_unscaled_ || is_known) && targets_.loader == nullptr;
   if (declared && (others != left_alone_.end() || (!undoes_quantization_ && !keeps_it))) {
     signs.push_back(Concat(declared->path, " has a ", declared->key,
-                           declared->method.empty() ? "" : " of " + Quote(declared->method)));
+                           declared->method.empty() ? "" : " of " + Quote(declared->method),
+                           declared->obstacle));
   }
   if (others != left_alone_.end())
     signs.push_back(Concat("its weights and scales include ", others->second.ToString()));

@@ -29,6 +29,12 @@ class Selection {
   // Whether the tensors of another tool are read as quantized. Otherwise their parts are copied.
   bool undoes_quantization() const { return undoes_quantization_; }
 
+  // Lets CheckPatterns and CheckResult count the tensors of an earlier model too.
+  void Continue(const Selection& earlier) {
+    patterns_ = earlier.patterns_;
+    converted_ = earlier.converted_;
+  }
+
   // `is_apart` for a tensor beside the model, such as an adapter's.
   absl::StatusOr<Decision> Judge(const Tensor& tensor, bool is_apart = false);
 
@@ -38,7 +44,9 @@ class Selection {
   absl::Status CheckPatterns() const { return patterns_.Check(converted_ != 0); }
   // Names the tensors that the output's layout kept from their target.
   void NoteExceptions(std::vector<std::string>& notes) const;
-  // Fails if the input's quantization is unknown, or if nothing is left to convert.
+  // Fails if the input's quantization is unknown.
+  absl::Status CheckOtherTools(const std::string& path) const;
+  // Also fails if nothing is left to convert.
   absl::Status CheckResult(const std::string& path) const;
 
  private:
@@ -48,7 +56,6 @@ class Selection {
   std::optional<Reason> ApplyDefaults(const Tensor& tensor, const Format& to) const;
   bool WouldGrow(const Tensor& tensor, const Scheme& scheme) const;
   std::optional<Reason> ApplyLoader(const Tensor& tensor, const Scheme& scheme) const;
-  absl::Status CheckOtherTools(const std::string& path) const;
 
   const Targets& targets_;
   const Survey& survey_;

@@ -92,9 +92,14 @@ absl::Status Survey::Take(const FileSystem& system, const Checkpoint& checkpoint
   // An account that cannot be read stops only a conversion that needs it.
   absl::Status unread;
   if (other_tools.has_codes()) unread = ExplainCodes(system, checkpoint, *this);
+  if (!declaration && !other_tools.has_codes() && checkpoint.path() != "-") {
+    declaration =
+        Declaration::InOtherFiles(system, FolderOf(checkpoint.path())).value_or(std::nullopt);
+    if (declaration && !declaration->quantizes_only_cache) declaration.reset();
+  }
   if (!unread.ok()) {
     foreign = unread;
-  } else if (other_tools.ClaimsAny()) {
+  } else if (other_tools.ClaimsAny() || (declaration && declaration->quantizes_only_cache)) {
     foreign =
         ForeignTensors::Find(ShardsOf(checkpoint), other_tools, declaration, options.from_tile);
   }

@@ -150,6 +150,12 @@ absl::StatusOr<const LoaderLayout*> ChooseLoader(const ConvertOptions& options,
 
 }  // namespace
 
+bool HasScheme(const ConvertOptions& options) {
+  const std::vector<Format> formats = FormatsOf(options);
+  return std::any_of(formats.begin(), formats.end(),
+                     [](const Format& format) { return format.scheme != nullptr; });
+}
+
 absl::Status CheckTargets(const ConvertOptions& options) {
   const std::vector<Format> formats = FormatsOf(options);
   for (const Format& format : formats) NUMCAST_RETURN_IF_ERROR(CheckFormat(format, options));
@@ -160,9 +166,7 @@ absl::Status CheckTargets(const ConvertOptions& options) {
     return BadRequest(Spell(option::kSourceTile),
                       " needs at least one row and one column, and cannot cross rows");
   }
-  const auto has_scheme = [](const Format& format) { return format.scheme != nullptr; };
-  if ((options.layout || options.quantizes_activations) &&
-      std::none_of(formats.begin(), formats.end(), has_scheme)) {
+  if ((options.layout || options.quantizes_activations) && !HasScheme(options)) {
     return BadRequest(Spell(option::kLayout), " and ", Spell(option::kActivations),
                       " are for schemes, not ", options.to.name());
   }

@@ -10,6 +10,9 @@
 
 namespace numcast::checkpoint {
 
+// Whether any target is a scheme.
+bool HasScheme(const ConvertOptions& options);
+
 // Fails if the options contradict each other.
 absl::Status CheckTargets(const ConvertOptions& options);
 

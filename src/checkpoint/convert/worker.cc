@@ -24,6 +24,11 @@ absl::StatusOr<Loss> LossOf(const Source& source, ArrayView result, const CastOp
 Runs RunsOf(const Storage& storage, Role role, const Stack& stack, const Chunk& chunk) {
   if (role == kElements) return ElementRuns(storage, stack, chunk);
   const Coding& coding = *storage.coding;
+  if (const int bits = coding.zero_point_words.bits; role == kZeroPoints && bits != 0) {
+    const Chunk words = {WordCount(chunk.row, bits), chunk.column,
+                         static_cast<std::size_t>(WordCount(chunk.rows, bits)), chunk.columns};
+    return TileRuns(storage, role, PrimitiveType::kU32, stack, words);
+  }
   return TileRuns(storage, role, role == kScales ? coding.scales() : coding.zero_points(), stack,
                   chunk);
 }
@@ -143,6 +148,8 @@ absl::StatusOr<Worker::Result> Worker::ToScheme(const Job& job, const Chunk& chu
     NUMCAST_ASSIGN_OR_RETURN(
         result.loss, screens ? ScreenLoss(values, matrix, options) : MeasureLoss(values, matrix));
   }
+  if (const int bits = coding.zero_point_words.bits; bits != 0)
+    result.parts[kZeroPoints] = PackDown(zero_points, sizes.scale_columns, bits, words_).bytes;
   const std::size_t stored = ElementRuns(job.to, StackOf(job), chunk).size() * 8 /
                              static_cast<std::size_t>(StorageBits(job.to.encoding));
   if (stored != elements.count) {

@@ -49,7 +49,7 @@ class Worker {
   ChunkReader reader_;
   OutputFile& output_;
   std::array<BufferedWriter, kChunkParts> writers_;
-  Buffer elements_, scales_, zero_points_, tight_, padded_, repadded_;
+  Buffer elements_, scales_, zero_points_, words_, tight_, padded_, repadded_;
 };
 
 }  // namespace numcast::checkpoint

@@ -34,8 +34,9 @@ absl::StatusOr<std::optional<ComfyLayer>> FindLayer(const std::string& weight,
 // Leaves plain fp8 to the reader that all tools share.
 absl::StatusOr<bool> Read(const Stored& elements, WeightFinder& finder) {
   std::optional<Weight> weight = finder.FindScaledBytes(elements);
-  if (!weight) return false;
+  if (!weight && elements.type != PrimitiveType::kU8) return false;
   NUMCAST_ASSIGN_OR_RETURN(const std::optional<ComfyLayer> layer, FindLayer(elements.name, finder));
+  if (!weight) return layer.has_value();  // Such as its NVFP4, which is not ModelOpt's.
   if (!layer && !finder.comfy().exists()) return false;
   if (layer && (layer->kind == ComfyLayer::kUnknown ||
                 layer->shape.value_or(elements.shape) != elements.shape))

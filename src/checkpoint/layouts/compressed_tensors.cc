@@ -15,6 +15,7 @@ namespace {
 
 using Type = PrimitiveType;
 
+bool HasZeroPoints(const Scheme& scheme) { return scheme.zero_point != ZeroPoint::kNone; }
 bool HasRowTiles(const Scheme& scheme) {
   return scheme.tile.rows == 1 && scheme.tile.columns == Tile::kAll;
 }
@@ -80,7 +81,8 @@ class CompressedTensors final : public LoaderLayout {
       if (FormatOf(scheme) == nullptr) {
         return Refusal("compressed-tensors cannot hold ", ToString(scheme),
                        "; it has fp8-tensor, fp8-row, fp8-128x128, ",
-                       "int8-row, int8-gN, int4-row, int4-gN, mxfp8, mxfp6e2m3, mxfp4 and nvfp4. ",
+                       "int8-row, int8-gN, int4-row, int4-gN, those four with uint, mxfp8, "
+                       "mxfp6e2m3, mxfp4 and nvfp4. ",
                        Spell(option::kLayout, "numcast"),
                        " holds any scheme, but no loader opens it");
       }
@@ -105,7 +107,10 @@ class CompressedTensors final : public LoaderLayout {
     if (scheme.scale == Type::kF32 && BitWidth(dense) == 16) coding.scheme.scale = dense;
     coding.inverts_tensor_scale = scheme.has_tensor_scale;
     if (PacksIntegers(scheme)) {
-      coding.scheme.layout.offset_binary = true;
+      // The loader takes unsigned elements and zero points for signed ones with an offset.
+      coding.scheme.layout.offset_binary = !HasZeroPoints(scheme);
+      if (HasZeroPoints(scheme))
+        coding.zero_point_words = {BitWidth(scheme.element), /*runs_down=*/true};
       coding.row_unit = 4;
     }
     return coding;
@@ -124,6 +129,12 @@ class CompressedTensors final : public LoaderLayout {
     }
     parts.push_back({kScales, "_scale", HasPowersOfTwo(scheme) ? Type::kU8 : scheme.scale,
                      HasOneTile(coding.scheme) ? Shape{1} : ScaleShape(coding, tensor.shape)});
+    if (HasZeroPoints(scheme)) {
+      Shape words = parts.back().shape;
+      words[0] = static_cast<std::int64_t>(
+          WordCount(static_cast<std::uint64_t>(words[0]), BitWidth(scheme.element)));
+      parts.push_back({kZeroPoints, "_zero_point", Type::kS32, std::move(words)});
+    }
     if (scheme.has_tensor_scale) parts.push_back({kTensorScale, "_global_scale", Type::kF32, {1}});
     return parts;
   }
@@ -141,7 +152,7 @@ class CompressedTensors final : public LoaderLayout {
       // scale, takes fp8 only by rows, and looks for packed ones even if they are dense.
       const bool joins_experts = experts.count("") != 0 ? IsFloat(scheme.element) && !is_packed
                                  : is_packed
-                                     ? !scheme.has_tensor_scale
+                                     ? !scheme.has_tensor_scale && !HasZeroPoints(scheme)
                                      : IsFloat(scheme.element) && scheme.tile.columns == Tile::kAll;
       if (!joins_experts && experts.count("") + experts.count(name) != 0) {
         return Refusal("transformers does not load ",
@@ -242,14 +253,16 @@ class CompressedTensors final : public LoaderLayout {
     const Tile& tile = scheme.tile;
     if (element == Type::kF8E4M3FN)
       return tile.rows != 1 || HasRowTiles(scheme) ? "float-quantized" : nullptr;
-    if ((element != Type::kS8 && element != Type::kS4) || tile.rows != 1) return nullptr;
+    if (!IsInteger(element) || (BitWidth(element) != 8 && BitWidth(element) != 4) ||
+        scheme.codebook != nullptr || tile.rows != 1)
+      return nullptr;
     return PacksIntegers(scheme) ? "pack-quantized" : "int-quantized";
   }
 
   static Json WeightsOf(const Scheme& scheme) {
     Json weights = {{"num_bits", BitWidth(scheme.element)},
                     {"type", IsFloat(scheme.element) ? "float" : "int"},
-                    {"symmetric", true},
+                    {"symmetric", !HasZeroPoints(scheme)},
                     {"dynamic", false}};
     const Tile& tile = scheme.tile;
     if (tile.columns == Tile::kAll) {
@@ -275,7 +288,7 @@ class CompressedTensors final : public LoaderLayout {
     const bool has_kernel = HasPowersOfTwo(scheme)
                                 ? bits != 6
                                 : bits == 8 && (HasRowTiles(scheme) || scheme.tile.rows == 128);
-    if (!has_kernel) return {};
+    if (!has_kernel || HasZeroPoints(scheme)) return {};
     Json activations = WeightsOf(dynamic);
     activations["dynamic"] = true;
     if (HasRowTiles(scheme)) activations["strategy"] = "token";
@@ -304,7 +317,7 @@ Tool CompressedTensorsTool() {
                   {".input_global_scale", Ending::kCompanion},
                   {"_scale", Ending::kCompanion}};
   tool.methods = {"compressed-tensors"};
-  tool.see_setting = SeeCompressedTensorsSetting;
+  tool.see_config = SeeCompressedTensorsConfig;
   tool.read = ReadCompressedTensors;
   tool.scale_suffixes = {"_scale"};
   tool.leftovers = {"input_global_scale", "input_zero_point"};

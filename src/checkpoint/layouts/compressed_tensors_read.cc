@@ -18,6 +18,10 @@ void SeeWeights(const Json& weights, Declaration& declared) {
     if (!block.is_string()) declared.AddTile("block_structure", block);
     if (!group.is_null() && group != -1) declared.AddTile("group_size", Json::array({1, group}));
   }
+  declared.zero_points.insert(weights.value("symmetric", Json()) == false);
+  // With "weight" or "static", the columns were quantized in another order but kept their groups.
+  const Json order = weights.value("actorder", Json());
+  declared.group_indices.insert(order == true || order == "group" || order == "dynamic");
   const Json width = weights.value("num_bits", Json());
   if (width.is_number_unsigned()) declared.bits.insert(width.get<std::int64_t>());
 }
@@ -43,6 +47,45 @@ absl::StatusOr<bool> ReadPackedFloats(const Stored& packed, const std::string& n
   return finder.Add(weight);
 }
 
+absl::Status AddZeroPoints(Weight& weight, const Stored& zero_points, const WeightFinder& finder) {
+  Scheme& scheme = weight.coding.scheme;
+  scheme.zero_point = ZeroPoint::kElement;
+  weight.parts[kZeroPoints] = &zero_points;
+  Shape shape = weight.scales().shape;
+  // They have a byte each beside elements that do, and in the files of early versions.
+  if (zero_points.type == Type::kS8 || !scheme.layout.offset_binary || shape.size() != 2) {
+    scheme.zero_point_type = Type::kS8;
+    return finder.Expect(zero_points, Type::kS8, shape);
+  }
+  if (finder.declared().zero_points == std::set{false})
+    return finder.Disagrees(zero_points, "is there, though ", finder.declared().path,
+                            " has symmetric weights");
+  // Elements and zero points have the same offset, so as unsigned numbers they have the same
+  // difference.
+  const int bits = BitWidth(scheme.element);
+  scheme.element = EncodingsOf(scheme).elements.type;
+  scheme.layout.offset_binary = false;
+  weight.coding.zero_point_words = {bits, /*runs_down=*/true};
+  shape[0] = static_cast<std::int64_t>(WordCount(static_cast<std::uint64_t>(shape[0]), bits));
+  return finder.Expect(zero_points, Type::kS32, shape);
+}
+
+absl::StatusOr<bool> AddIntegers(Weight& weight, WeightFinder& finder) {
+  const Declaration& declared = finder.declared();
+  NUMCAST_RETURN_IF_ERROR(finder.FindTile(weight));
+  if (const Stored* zero_points = finder.Find(weight.name + "_zero_point")) {
+    NUMCAST_RETURN_IF_ERROR(AddZeroPoints(weight, *zero_points, finder));
+  } else if (declared.zero_points == std::set{true}) {
+    return finder.Lacks(weight.elements, weight.name + "_zero_point");
+  }
+  if (const Stored* indices = finder.Find(weight.name + "_g_idx")) {
+    NUMCAST_RETURN_IF_ERROR(finder.AddGroupIndices(weight, *indices));
+  } else if (declared.group_indices == std::set{true}) {
+    return finder.Lacks(weight.elements, weight.name + "_g_idx");
+  }
+  return finder.Add(weight);
+}
+
 absl::StatusOr<bool> ReadPackedIntegers(const Stored& packed, const std::string& name,
                                         const Stored& scales, WeightFinder& finder) {
   const Stored* shape = finder.Find(name + "_shape");
@@ -59,8 +102,7 @@ absl::StatusOr<bool> ReadPackedIntegers(const Stored& packed, const std::string&
     weight.coding.scheme.layout.offset_binary = true;
     weight.coding.row_unit = 4;
     finder.Spend(*shape);
-    NUMCAST_RETURN_IF_ERROR(finder.FindTile(weight));
-    return finder.Add(weight);
+    return AddIntegers(weight, finder);
   }
   return finder.Disagrees(packed, "does not hold a matrix of ", sizes,
                           " in the config's 2, 4 or 8 bits");
@@ -68,19 +110,27 @@ absl::StatusOr<bool> ReadPackedIntegers(const Stored& packed, const std::string&
 
 }  // namespace
 
-void SeeCompressedTensorsSetting(std::string_view key, const Json& value, Declaration& declared) {
-  // Rotated or sparse weights need more than their scales.
-  if (key == "transform_config" && !value.empty()) declared.is_readable = false;
-  if (key == "sparsity_config" && value.is_object() &&
-      value.value("format", Json("dense")) != "dense")
-    declared.is_readable = false;
-  if (key == "kv_cache_scheme" && !value.empty()) declared.quantizes_cache = true;
-  if (key == "weights" && value.is_object()) SeeWeights(value, declared);
+void SeeCompressedTensorsConfig(const Json& config, Declaration& declared) {
+  ForEachMember(config, [&](std::string_view key, const Json& value) {
+    // Rotated or sparse weights need more than their scales.
+    if (key == "transform_config" && !value.empty()) declared.Reject(key, value);
+    if (key == "sparsity_config" && value.is_object() &&
+        value.value("format", Json("dense")) != "dense")
+      declared.Reject(key, value);
+    if (key == "kv_cache_scheme" && !value.empty()) declared.quantizes_cache = true;
+    if (key == "weights" && value.is_object()) SeeWeights(value, declared);
+  });
+  if (declared.method == "compressed-tensors")
+    declared.quantizes_only_cache = declared.quantizes_cache && declared.zero_points.empty();
 }
 
 absl::StatusOr<bool> ReadCompressedTensors(const Stored& elements, WeightFinder& finder) {
   const std::optional<std::string> name = Without(elements.name, "_packed");
-  if (!name) return false;
+  if (!name) {
+    if (elements.type != Type::kS8) return false;
+    std::optional<Weight> weight = finder.FindScaledBytes(elements);
+    return weight ? AddIntegers(*weight, finder) : false;
+  }
   const Stored* scales = finder.Find(*name + "_scale");
   if (scales == nullptr || elements.shape.size() != 2) return true;
   return elements.type == Type::kU8 ? ReadPackedFloats(elements, *name, *scales, finder)

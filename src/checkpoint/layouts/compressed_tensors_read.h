@@ -2,13 +2,11 @@
 #ifndef NUMCAST_CHECKPOINT_LAYOUTS_COMPRESSED_TENSORS_READ_H_
 #define NUMCAST_CHECKPOINT_LAYOUTS_COMPRESSED_TENSORS_READ_H_
 
-#include <string_view>
-
 #include "checkpoint/layouts/weight_finder.h"
 
 namespace numcast::checkpoint {
 
-void SeeCompressedTensorsSetting(std::string_view key, const Json& value, Declaration& declared);
+void SeeCompressedTensorsConfig(const Json& config, Declaration& declared);
 absl::StatusOr<bool> ReadCompressedTensors(const Stored& elements, WeightFinder& finder);
 
 }  // namespace numcast::checkpoint

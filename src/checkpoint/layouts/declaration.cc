@@ -20,7 +20,8 @@ bool IsSide(const Json& side) {
          std::trunc(side.get<double>()) == side.get<double>();
 }
 
-Found Parse(const std::string& path, const std::string& key, const Json& json) {
+Found Parse(const std::string& path, const std::string& key, const Json& json,
+            const char* usual_method = "") {
   if (json.empty()) return std::nullopt;
   Declaration found;
   found.path = path;
@@ -35,13 +36,12 @@ Found Parse(const std::string& path, const std::string& key, const Json& json) {
   for (const Tool& tool : Tools()) {
     if (tool.method_key != nullptr) see_method(tool.method_key);
   }
+  if (found.method.empty()) found.method = usual_method;
   found.is_readable =
       AnyOfTools(&Tool::methods, [&](const char* method) { return found.method == method; });
-  ForEachMember(json, [&](std::string_view name, const Json& value) {
-    for (const Tool& tool : Tools()) {
-      if (tool.see_setting != nullptr) tool.see_setting(name, value, found);
-    }
-  });
+  for (const Tool& tool : Tools()) {
+    if (tool.see_config != nullptr) tool.see_config(json, found);
+  }
   if (!found.is_readable) return found;
   if (!found.bad_tile.empty())
     return BadInput(path, ": ", found.bad_tile, " does not give a tile in positive whole numbers");
@@ -69,6 +69,19 @@ void Declaration::AddTile(std::string_view setting, const Json& sides) {
   }
 }
 
+void Declaration::AddGroup(std::string_view setting, const Json& size) {
+  if (size == -1) return AddTile({1, Tile::kAll});
+  AddTile(setting, Json::array({1, size}));
+}
+
+void Declaration::Reject(std::string_view setting, const Json& value) {
+  is_readable = false;
+  if (!obstacle.empty()) return;
+  obstacle =
+      Concat(" with ", setting, ' ',
+             value.is_string() ? Quote(value.get<std::string>()) : Printable(value.dump(), 40));
+}
+
 bool IsDeclarationKey(std::string_view key) { return key == "quantization_config"; }
 
 Found Declaration::InConfig(const Config& config) {
@@ -94,7 +107,7 @@ Found Declaration::InOtherFiles(const FileSystem& system, const std::string& fol
                                Config::Read(system, folder, other.name));
       if (!file) continue;
       Found found = other.is_whole && file->quantization() == nullptr
-                        ? Parse(file->path(), "quantization", file->json())
+                        ? Parse(file->path(), "quantization", file->json(), other.method)
                         : InConfig(*file);
       if (!found.ok() || found->has_value()) return found;
     }

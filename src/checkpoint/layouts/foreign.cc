@@ -22,6 +22,8 @@ absl::StatusOr<ForeignTensors> ForeignTensors::Find(const Shards& shards,
   ForeignTensors result;
   if (declaration && !declaration->is_readable) return result;
   const Declaration declared = declaration.value_or(Declaration());
+  result.is_only_cache_ = declared.quantizes_only_cache;
+  std::vector<std::string> owned;
   WeightFinder finder(shards, others.comfy(), declared, stated_tile, result.found_);
   for (std::size_t i = 0; i < shards.paths.size(); ++i) {
     NUMCAST_ASSIGN_OR_RETURN(std::deque<Tensor> tensors, shards.read_tensors(i));
@@ -33,6 +35,8 @@ absl::StatusOr<ForeignTensors> ForeignTensors::Find(const Shards& shards,
           MatchesAnyOf(&Tool::run_scales, tensor.name)) {
         result.found_.companions.insert(tensor.name);
       }
+      if (!declared.own_ending.empty() && Without(tensor.name, declared.own_ending))
+        owned.push_back(tensor.name);
       if (others.Claims(tensor.name)) {
         finder.Keep({std::move(tensor.name), storage.encoding.type, std::move(tensor.shape),
                      tensor.count, storage.At(kElements).offset, i});
@@ -43,11 +47,16 @@ absl::StatusOr<ForeignTensors> ForeignTensors::Find(const Shards& shards,
     }
   }
   NUMCAST_RETURN_IF_ERROR(finder.ReadAll());
+  for (const std::string& name : owned) {
+    if (result.found_.companions.count(name) != 0) continue;
+    return Refusal(declared.path, " has a quantization of ", Quote(declared.method), " in which ",
+                   Quote(name), " scales no weight, and a plain model has no place for it");
+  }
   return result;
 }
 
 void ForeignTensors::Join(std::deque<Tensor>& tensors, Metadata& metadata) const {
-  if (found_.tensors.empty()) return;
+  if (found_.tensors.empty() && !is_only_cache_) return;
   const auto is_companion = [this](const Tensor& tensor) {
     return found_.companions.count(tensor.name) != 0 || MatchesAnyOf(&Tool::marks, tensor.name);
   };

@@ -23,12 +23,15 @@ class ForeignTensors {
   // By the name of their elements.
   const std::unordered_map<std::string, Tensor>& tensors() const { return found_.tensors; }
   bool fit_stated_tile() const { return found_.fit_stated_tile; }
+  // Whether only the cache is quantized, so that there are no tensors but there are scales to drop.
+  bool is_only_cache() const { return is_only_cache_; }
 
   // Puts each in the place of its elements, and removes what only its quantization needed.
   void Join(std::deque<Tensor>& tensors, Metadata& metadata) const;
 
  private:
   FoundWeights found_;
+  bool is_only_cache_ = false;
 };
 
 // Whether a tensor came from ForeignTensors. No output has its layout, so it cannot be copied.

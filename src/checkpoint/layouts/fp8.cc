@@ -65,8 +65,10 @@ const LoaderLayout& Loader(bool /*quantizes_activations*/) {
   return layout;
 }
 
-void SeeSetting(std::string_view key, const Json& value, Declaration& declared) {
-  if (key == "weight_block_size") declared.AddTile(key, value);
+void SeeConfig(const Json& config, Declaration& declared) {
+  ForEachMember(config, [&](std::string_view key, const Json& value) {
+    if (key == "weight_block_size") declared.AddTile(key, value);
+  });
 }
 
 }  // namespace
@@ -78,7 +80,7 @@ Tool Fp8Tool() {
                   {".scale", Ending::kCompanion},
                   {".activation_scale", Ending::kCompanion}};
   tool.methods = {"fp8", "mxfp8", "fbgemm_fp8"};
-  tool.see_setting = SeeSetting;
+  tool.see_config = SeeConfig;
   tool.scale_suffixes = {"_scale_inv"};  // Despite the name, these multiply.
   tool.scale_names = {"scale"};
   tool.leftovers = {"activation_scale"};

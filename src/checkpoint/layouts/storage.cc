@@ -31,8 +31,7 @@ Encoding Coding::elements() const {
 Encoding Coding::scales() const { return {EncodingsOf(scheme).scales.type, ByteOrder::kLittle}; }
 
 Encoding Coding::zero_points() const {
-  return {HasScales(scheme) ? scheme.element : PrimitiveType::kU8, ByteOrder::kLittle,
-          Packing::kOnePerByte};
+  return {EncodingsOf(scheme).zero_points.type, ByteOrder::kLittle, Packing::kOnePerByte};
 }
 
 Geometry Coding::GeometryOf(std::uint64_t rows, std::uint64_t columns) const {
@@ -47,7 +46,9 @@ std::shared_ptr<const Coding> Codings::Share(const Coding& coding) {
     if (kept->scheme == coding.scheme &&
         kept->inverts_tensor_scale == coding.inverts_tensor_scale &&
         kept->row_unit == coding.row_unit && kept->scale_bias == coding.scale_bias &&
-        kept->scale_map == coding.scale_map) {
+        kept->scale_map == coding.scale_map && kept->element_words == coding.element_words &&
+        kept->zero_point_words == coding.zero_point_words &&
+        kept->has_transposed_parts == coding.has_transposed_parts) {
       return kept;
     }
   }

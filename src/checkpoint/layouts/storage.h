@@ -19,10 +19,11 @@ enum Role : std::uint8_t {
   kElements,  // Or the values of a plain tensor.
   kScales,
   kZeroPoints,
-  kTensorScale,  // One f32.
-  kShape,        // Two s64, which are only written.
-  kOuterScales,  // The f32 of each run of nested scales.
-  kFactors,      // Numbers in f32 that multiply the values. They are only read.
+  kTensorScale,   // One f32.
+  kShape,         // Two s64, which are only written.
+  kOuterScales,   // The f32 of each run of nested scales.
+  kFactors,       // Numbers in f32 that multiply the values. They are only read.
+  kGroupIndices,  // The column of scales, as an s32, for each column of one matrix. Only read.
 };
 
 // Where one of a tensor's parts starts.
@@ -31,6 +32,25 @@ struct Place {
   std::uint16_t file = 0;  // 0 for the tensor's own file, else one more than another's number.
   std::uint64_t offset = 0;
 };
+
+// A matrix of codes that are packed into words of 32 bits, from the lowest bit on.
+struct Words {
+  bool operator==(const Words& other) const {
+    return bits == other.bits && runs_down == other.runs_down &&
+           is_interleaved == other.is_interleaved && lacks_one == other.lacks_one;
+  }
+
+  int bits = 0;                 // Of a code: 2, 3, 4 or 8. 0 for a part that is not stored so.
+  bool runs_down = false;       // A word's codes are of one column, and not of one row.
+  bool is_interleaved = false;  // Of a word's 8 codes, the even ones come first.
+  bool lacks_one = false;       // One was subtracted from each code.
+};
+
+// The words that so many codes take.
+constexpr std::uint64_t WordCount(std::uint64_t codes, int bits) {
+  const auto width = static_cast<std::uint64_t>(bits);
+  return codes / 32 * width + (codes % 32 * width + 31) / 32;
+}
 
 // How a quantized tensor's numbers are to be read. Tiles start anew with each matrix of the last
 // two dimensions, unless one covers the whole tensor.
@@ -50,6 +70,9 @@ struct Coding {
   Scheme scheme;  // Scales in the order 128x4 are only read, and only for one matrix.
   bool inverts_tensor_scale = false;
   std::uint64_t row_unit = 1;  // Rows of elements are padded to a multiple of so many bytes.
+  Words element_words, zero_point_words;
+  // Each matrix of bytes or words of elements, of scales and of zero points is stored transposed.
+  bool has_transposed_parts = false;
   // A nested scale is scale_map[its byte] * the outer scale of its run + scale_bias.
   std::vector<float> scale_map;
   float scale_bias = 0;

@@ -35,6 +35,7 @@ struct Ending {
 struct DeclarationFile {
   const char* name;
   bool is_whole;  // The file is the declaration. Otherwise it has one as config.json does.
+  const char* method = "";  // For an old file that names none.
 };
 
 // A tool leaves out what it has no use for.
@@ -51,8 +52,8 @@ struct Tool {
   std::vector<DeclarationFile> files;
   const char* method_key = nullptr;  // Its own, beside transformers' "quant_method".
   std::vector<const char*> methods;  // Those that numcast reads.
-  // Gets each member of any declaration, at any depth.
-  void (*see_setting)(std::string_view key, const Json& value, Declaration& declared) = nullptr;
+  // Gets every declaration, also another tool's, with its method already set.
+  void (*see_config)(const Json& config, Declaration& declared) = nullptr;
 
   // How to read it. `read` returns whether the tensor holds the elements of one of this tool's
   // weights, and adds that weight unless its meaning is unknown.
@@ -84,11 +85,13 @@ bool AnyOfTools(std::vector<Item> Tool::*list, Test test) {
   return false;
 }
 
+Tool AwqTool();
 Tool BitsAndBytesTool();
 Tool ComfyTool();
 Tool CompressedTensorsTool();
 Tool Fp8Tool();
 Tool GptOssTool();
+Tool GptqTool();
 Tool MistralTool();
 Tool ModelOptTool();
 Tool NumcastTool();

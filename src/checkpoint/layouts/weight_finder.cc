@@ -22,7 +22,22 @@ class Foreign final : public Layout {
     if (tensor.storage.is_transposed) std::swap(shape.back(), shape[shape.size() - 2]);
     if (coding.scheme.tile.crosses_rows) shape = {static_cast<std::int64_t>(tensor.count)};
     const Type scale = coding.has_nested_scales() ? Type::kU8 : coding.scheme.scale;
-    return {ElementsPart(stored, "", Type::kU8), {kScales, "", scale, ScaleShape(coding, shape)}};
+    const Shape tiles = ScaleShape(coding, shape);
+    std::vector<Part> parts = {ElementsPart(stored, "", Type::kU8), {kScales, "", scale, tiles}};
+    const auto words = [](std::uint64_t codes, const Words& packing) {
+      return Shape{static_cast<std::int64_t>(WordCount(codes, packing.bits))};
+    };
+    if (coding.element_words.bits != 0)
+      parts[0] = {kElements, "", Type::kS32, words(tensor.count, coding.element_words)};
+    if (coding.zero_point_words.bits != 0) {
+      parts.push_back(
+          {kZeroPoints, "", Type::kS32, words(parts[1].count(), coding.zero_point_words)});
+    } else if (tensor.storage.Has(kZeroPoints)) {
+      parts.push_back({kZeroPoints, "", Type::kU8, tiles});
+    }
+    if (tensor.storage.Has(kGroupIndices))
+      parts.push_back({kGroupIndices, "", Type::kS32, {shape.back()}});
+    return parts;
   }
 };
 
@@ -32,7 +47,7 @@ bool HasScalesFor(const Weight& weight, std::uint64_t values) {
   if (coding.scheme.codebook != nullptr)
     return scales.count == coding.GeometryOf(1, values).scale_count();
   if (coding.scheme.layout.scale_order == ScaleOrder::kRowMajor)
-    return ScaledShapes{weight.shape, scales.shape}.Fit(coding.scheme.tile);
+    return ScaledShapes{weight.shape, weight.ScalesShape()}.Fit(coding.scheme.tile);
   const auto columns = static_cast<std::uint64_t>(weight.shape.back());
   return weight.shape.size() == 2 &&
          scales.count == coding.GeometryOf(values / columns, columns).scale_count();
@@ -43,6 +58,16 @@ bool HasScalesFor(const Weight& weight, std::uint64_t values) {
 const Layout& ForeignLayout() {
   static const Foreign layout;
   return layout;
+}
+
+Shape Weight::ScalesShape() const {
+  Shape sizes = scales().shape;
+  if (!coding.has_transposed_parts) return sizes;
+  if (sizes.size() + 1 == shape.size())
+    sizes.push_back(1);  // One for each row.
+  else if (sizes.size() > 1)
+    std::swap(sizes.back(), sizes[sizes.size() - 2]);
+  return sizes;
 }
 
 std::optional<std::string> Without(const std::string& name, std::string_view ending) {
@@ -113,7 +138,8 @@ absl::Status WeightFinder::FindTile(Weight& weight) {
   if (!has_exponents && (!IsFloat(scales.type) || BitWidth(scales.type) < 16)) {
     return Disagrees(scales, "does not have a type of scales");
   }
-  const ScaledShapes shapes = {weight.shape, scales.shape};
+  const Shape scales_shape = weight.ScalesShape();
+  const ScaledShapes shapes = {weight.shape, scales_shape};
   std::vector<Tile> tiles = shapes.Fitting(declared_.tiles);
   if (tiles.empty() && !declared_.tiles.empty()) {
     return Disagrees(scales, "does not have a scale for each of the config's tiles of ",
@@ -143,6 +169,40 @@ absl::Status WeightFinder::FindTile(Weight& weight) {
   return absl::OkStatus();
 }
 
+absl::Status WeightFinder::AddGroupIndices(Weight& weight, const Stored& indices) {
+  NUMCAST_RETURN_IF_ERROR(Expect(indices, Type::kS32, {weight.shape.back()}));
+  if (weight.shape.size() != 2 || weight.coding.scheme.tile.rows != 1)
+    return Disagrees(indices, "is for a weight that has no groups of columns");
+  // The product of an f64 would be rounded twice.
+  if (weight.scales().type == Type::kF64)
+    return Disagrees(weight.scales(), "is too wide for group indices");
+  const Geometry row = weight.coding.GeometryOf(1, indices.count);
+  bool is_in_order = true;
+  for (std::size_t column = 0; column < indices.count;) {
+    NUMCAST_ASSIGN_OR_RETURN(const auto groups, ReadAs<std::int32_t>(indices, column));
+    for (const std::int32_t group : groups) {
+      if (group < 0 || static_cast<std::size_t>(group) >= row.scale_columns)
+        return Disagrees(indices, "has the group index ", group, ", but there are ",
+                         Counted(row.scale_columns, "group"));
+      is_in_order &= static_cast<std::size_t>(group) == column++ / row.tile_columns;
+    }
+  }
+  Spend(indices);
+  if (!is_in_order) weight.parts[kGroupIndices] = &indices;
+  return absl::OkStatus();
+}
+
+absl::Status WeightFinder::Expect(const Stored& tensor, PrimitiveType type,
+                                  const Shape& shape) const {
+  if (tensor.type == type && tensor.shape == shape) return absl::OkStatus();
+  return Disagrees(tensor, "should have type ", type, " and shape ", shape);
+}
+
+absl::Status WeightFinder::Lacks(const Stored& elements, const std::string& name) const {
+  return Disagrees(elements, "lacks ", Quote(name), ", which ", declared_.path,
+                   " calls for; if the file is one shard, name its folder");
+}
+
 absl::StatusOr<bool> WeightFinder::Add(const Weight& weight) {
   const Coding& coding = weight.coding;
   const Scheme& scheme = coding.scheme;
@@ -156,7 +216,9 @@ absl::StatusOr<bool> WeightFinder::Add(const Weight& weight) {
     return Disagrees(scales, "does not hold the scales of ", Format(scheme).name(), " for ",
                      weight.shape);
   }
-  if (const int bits = BitWidth(scheme.element); !HasBits(bits)) {
+  const int bits =
+      coding.element_words.bits != 0 ? coding.element_words.bits : BitWidth(scheme.element);
+  if (!HasBits(bits)) {
     return Disagrees(elements, "has elements of ", bits, " bits, which ", declared_.path,
                      " does not name");
   }

@@ -42,6 +42,8 @@ struct Stored {
 // A weight, as far as a reader has worked it out.
 struct Weight {
   const Stored& scales() const { return *parts.at(kScales); }
+  // Of the scales, after undoing Coding::has_transposed_parts.
+  Shape ScalesShape() const;
 
   const Stored& elements;
   std::string name;
@@ -94,10 +96,19 @@ class WeightFinder {
   // Sets the tile and the scales' type, for a format that leaves them free.
   absl::Status FindTile(Weight& weight);
 
+  // After FindTile. Fails unless each column has a group. Indices in the usual order are only
+  // spent.
+  absl::Status AddGroupIndices(Weight& weight, const Stored& indices);
+
   // Gives true, for Tool::read to return, unless the scales do not fit the weight.
   absl::StatusOr<bool> Add(const Weight& weight);
   // For a tensor that told something of a weight, and is none of its parts.
   void Spend(const Stored& tensor) { found_.companions.insert(tensor.name); }
+
+  // Fails unless the tensor has that type and shape.
+  absl::Status Expect(const Stored& tensor, PrimitiveType type, const Shape& shape) const;
+  // The error for elements that lack the tensor of that name.
+  absl::Status Lacks(const Stored& elements, const std::string& name) const;
 
   template <typename... Pieces>
   absl::Status Disagrees(const Stored& tensor, const Pieces&... why) const {

@@ -10,6 +10,7 @@
 #include "checkpoint/io/glob.h"
 #include "checkpoint/io/paths.h"
 #include "checkpoint/layouts/declaration.h"
+#include "checkpoint/models/other_files.h"
 #include "checkpoint/models/own_files.h"
 
 namespace numcast::checkpoint {
@@ -34,13 +35,19 @@ struct Loader {
 };
 constexpr Loader kLoaders[] = {{kConfigName, "model"},
                                {kConfigName, "diffusion_pytorch_model"},
-                               {"adapter_config.json", "adapter_model"},
+                               {kAdapterConfigName, "adapter_model"},
                                {"open_clip_config.json", "open_clip_model"},
                                {kParamsName, "consolidated"}};
 
-// Of transformers, diffusers and timm.
-constexpr const char* kModelKeys[] = {"model_type",  "architectures", "torch_dtype",   "dtype",
-                                      "_class_name", "architecture",  "pretrained_cfg"};
+// Of transformers, diffusers, timm and peft.
+constexpr const char* kModelKeys[] = {"model_type",     "architectures", "torch_dtype",
+                                      "dtype",          "_class_name",   "architecture",
+                                      "pretrained_cfg", "peft_type"};
+
+bool IsConfigOfModel(const Config& config) {
+  return std::any_of(std::begin(kModelKeys), std::end(kModelKeys),
+                     [&](const char* key) { return config.json().contains(key); });
+}
 
 // The visible files of a folder, in its subfolders too, as far as the first that is not written.
 struct OldFiles {
@@ -105,6 +112,7 @@ std::string ConfigThatLoads(const FileSystem& system, const Checkpoint& input,
 }  // namespace
 
 absl::StatusOr<bool> CheckModelIsReplaced(const FileSystem& system, const std::string& folder,
+                                          const std::string& config_name,
                                           const std::set<std::string>& written) {
   if (system.Find(folder).kind != FileStatus::kFolder) return false;
   OldFiles old;
@@ -118,8 +126,9 @@ absl::StatusOr<bool> CheckModelIsReplaced(const FileSystem& system, const std::s
   };
   const std::vector<std::string>& files = old.replaced;
   if (std::all_of(files.begin(), files.end(), is_weights)) return !files.empty();
-  if (std::any_of(files.begin(), files.end(), is_weights) &&
-      std::count(files.begin(), files.end(), kConfigName) != 0) {
+  // A pipeline has its weights in subfolders.
+  if ((config_name == kPipelineConfigName || std::any_of(files.begin(), files.end(), is_weights)) &&
+      std::count(files.begin(), files.end(), config_name) != 0) {
     return true;
   }
   return Refusal(folder, " is not a model, and its ",
@@ -183,9 +192,11 @@ absl::Status CheckConfigBeside(const FileSystem& system, const Checkpoint& input
                  "whole folder, or choose another");
 }
 
-bool IsConfigOfModel(const Config& config) {
-  return std::any_of(std::begin(kModelKeys), std::end(kModelKeys),
-                     [&](const char* key) { return config.json().contains(key); });
+// Other programs keep passwords in files called config.json.
+absl::Status CheckConfigIsOwn(const OwnFiles& own, const Config& config) {
+  if (own.Holds(config.path()) || IsConfigOfModel(config)) return absl::OkStatus();
+  return Refusal(config.path(), " is a link that leaves the model, to a file with no model_type; ",
+                 "if that is the model's config, put a copy in the link's place");
 }
 
 }  // namespace numcast::checkpoint

@@ -9,6 +9,7 @@
 
 #include "checkpoint/containers/config.h"
 #include "checkpoint/models/destination.h"
+#include "checkpoint/models/own_files.h"
 
 namespace numcast::checkpoint {
 
@@ -16,6 +17,7 @@ namespace numcast::checkpoint {
 // visible file, or is a model whose visible files are all `written`, by their paths from it.
 // Returns whether it is such a model.
 absl::StatusOr<bool> CheckModelIsReplaced(const FileSystem& system, const std::string& folder,
+                                          const std::string& config_name,
                                           const std::set<std::string>& written);
 
 // For a whole model whose quantization changes. Fails if one of the folder's files that are `kept`
@@ -42,8 +44,9 @@ struct BareWeights {
 absl::Status CheckConfigBeside(const FileSystem& system, const Checkpoint& input,
                                const Destination& destination, const BareWeights& weights);
 
-// Whether the file has a member that only the config of a model has.
-bool IsConfigOfModel(const Config& config);
+// Fails for a link that leaves the model, unless its file has a member that only a model's config
+// has.
+absl::Status CheckConfigIsOwn(const OwnFiles& own, const Config& config);
 
 }  // namespace numcast::checkpoint
 

@@ -160,7 +160,8 @@ bool WeightCopies::IsCopy(const std::string& file) {
 }
 
 bool WeightCopies::HoldsSameModel(const std::string& folder, const Config& config) {
-  const std::optional<Config> other = Config::Read(system_, folder).value_or(std::nullopt);
+  const std::optional<Config> other =
+      Config::Read(system_, folder, NameOf(config.path()).c_str()).value_or(std::nullopt);
   if (!other || ArchitectureOf(other->json()) != ArchitectureOf(config.json())) return false;
   ReadOriginals();
   const auto is_in_model = [&](const Entry& entry) { return layers_.count(LayerPart(entry.name)); };
