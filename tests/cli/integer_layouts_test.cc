@@ -289,6 +289,8 @@ TEST_F(IntegerLayouts, NamesAPartThatDisagrees) {
     ExpectError(tensors, absl::StrReplaceAll(settings, {{"32", "16"}}), "tensor 'l.scales'");
   }
   ExpectError(weight.Gptq(true), absl::StrReplaceAll(kGptq, {{"4", "8"}}), "tensor 'l.qzeros'");
+  ExpectError(Integers(8, 64, 4, 4, true).Gptq(true), absl::StrReplaceAll(kGptq, {{"32", "4"}}),
+              "under the limit of 8 columns");
   ExpectError(weight.Awq(), kGptq, "tensor 'l.scales'");
   const std::vector<Stored> gptq = weight.Gptq(true), packed = weight.CompressedTensors();
   ExpectError({gptq[0], gptq[1], gptq[2]}, StrCat(kGptq, R"(, "desc_act": true)"),

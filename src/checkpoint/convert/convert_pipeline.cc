@@ -9,6 +9,7 @@
 #include "checkpoint/convert/run.h"
 #include "checkpoint/convert/selection.h"
 #include "checkpoint/io/glob.h"
+#include "checkpoint/io/undo_folder.h"
 #include "checkpoint/models/model_output.h"
 #include "checkpoint/models/other_files.h"
 
@@ -50,6 +51,7 @@ class Pipeline {
       if (listed.count(name) == 0 || system_.Find(path).kind != FileStatus::kFolder) continue;
       if (!own_.Holds(path))
         return Refusal(path, " is a link that leaves the pipeline; put a copy in its place");
+      NUMCAST_RETURN_IF_ERROR(UndoFolder(system_, path).CheckNone());
       NUMCAST_ASSIGN_OR_RETURN(const std::string weights, FindInput(system_, path));
       if (weights != path && system_.Find(Join(path, kConfigName)).kind == FileStatus::kRegular) {
         models_.push_back({name, weights});

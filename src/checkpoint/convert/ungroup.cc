@@ -32,17 +32,23 @@ absl::Status Scale(const QuantizedMatrix& matrix, const std::vector<std::uint32_
     const auto offset = static_cast<T>(1 << (BitWidth(matrix.scheme.element) - 1));
     NUMCAST_RETURN_IF_ERROR(Add(zeros, absl::MakeConstSpan(&offset, 1), zeros));
   }
-  std::vector<T> row_scales(columns), row_zeros(columns);
+  constexpr std::size_t kStep = 2048;  // So that the gathered numbers stay in the cache.
+  std::vector<T> own_scales, own_zeros;
   for (std::size_t row = 0; row < rows; ++row) {
-    for (std::size_t column = 0; column < columns; ++column) {
-      row_scales[column] = scales[row * width + groups[column]];
-      row_zeros[column] = zeros[row * width + groups[column]];
+    for (std::size_t first = 0; first < columns; first += kStep) {
+      const std::size_t count = std::min(kStep, columns - first);
+      own_scales.resize(count);
+      own_zeros.resize(count);
+      for (std::size_t i = 0; i < count; ++i) {
+        own_scales[i] = scales[row * width + groups[first + i]];
+        own_zeros[i] = zeros[row * width + groups[first + i]];
+      }
+      const MutableArrayView piece(
+          values.encoding,
+          values.bytes.subspan((row * columns + first) * sizeof(T), count * sizeof(T)), count);
+      NUMCAST_RETURN_IF_ERROR(Subtract(piece, own_zeros, piece));
+      NUMCAST_RETURN_IF_ERROR(Multiply(piece, own_scales, piece));
     }
-    const MutableArrayView line(
-        values.encoding, values.bytes.subspan(row * columns * sizeof(T), columns * sizeof(T)),
-        columns);
-    NUMCAST_RETURN_IF_ERROR(Subtract(line, row_zeros, line));
-    NUMCAST_RETURN_IF_ERROR(Multiply(line, row_scales, line));
   }
   return absl::OkStatus();
 }

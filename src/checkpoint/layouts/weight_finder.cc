@@ -188,7 +188,11 @@ absl::Status WeightFinder::AddGroupIndices(Weight& weight, const Stored& indices
     }
   }
   Spend(indices);
-  if (!is_in_order) weight.parts[kGroupIndices] = &indices;
+  if (is_in_order) return absl::OkStatus();
+  constexpr std::size_t kLeastGroup = 8;  // Bounds the memory for a chunk's scales.
+  if (row.tile_columns < kLeastGroup)
+    return Disagrees(indices, "is for groups under the limit of ", kLeastGroup, " columns");
+  weight.parts[kGroupIndices] = &indices;
   return absl::OkStatus();
 }
 
