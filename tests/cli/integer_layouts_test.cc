@@ -77,9 +77,9 @@ struct Integers {
   }
 
   Stored TransposedScales() const {
-    std::vector<float> transposed;
+    std::vector<float> transposed(scales.size());
     for (std::size_t i = 0; i < scales.size(); ++i)
-      transposed.push_back(scales[i % rows * groups + i / rows]);
+      transposed[i] = scales[i % rows * groups + i / rows];
     return Halves("l.scales", StrCat(groups, ",", rows), transposed);
   }
 

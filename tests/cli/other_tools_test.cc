@@ -115,7 +115,8 @@ TEST_F(Checkpoints, ReadsModelOptsStackedExperts) {
 
   // Each byte holds 1 and then -6. The scales are 1, 2, 4 and so on.
   std::vector<float> values;
-  for (int i = 0; i < 2 * 32 * 2; ++i)
+  values.reserve(128);
+  for (int i = 0; i < 128; ++i)
     values.push_back(std::ldexp(i / 2 % 2 == 0 ? 3.0F : -18.0F, i / 32 * 2 + i % 2));
   Write("hf_quant_config.json", R"({"quantization": {"quant_algo": "NVFP4"}})");
   Write("in", Safetensors({Floats("e.up_proj_weight_scale_2", "", {3}),

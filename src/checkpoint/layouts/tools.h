@@ -76,7 +76,7 @@ const std::vector<Tool>& Tools();
 
 // Whether `test` holds for an item of that list of any tool.
 template <typename Item, typename Test>
-bool AnyOfTools(std::vector<Item> Tool::*list, Test test) {
+bool AnyOfTools(std::vector<Item> Tool::*list, const Test& test) {
   for (const Tool& tool : Tools()) {
     for (const Item& item : tool.*list) {
       if (test(item)) return true;
