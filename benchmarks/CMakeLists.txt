@@ -24,6 +24,10 @@ add_executable(long_arrays long_arrays.cc)
 numcast_enable_warnings(long_arrays)
 target_link_libraries(long_arrays PRIVATE numcast_moves)
 
+add_executable(cliffs cliffs.cc)
+numcast_enable_warnings(cliffs)
+target_link_libraries(cliffs PRIVATE numcast::numcast absl::strings)
+
 # scripts/compare builds ggml in this folder.
 set(NUMCAST_GGML_DIR "" CACHE PATH "Holds ggml's source in ggml/, and a build of it in build/")
 if(NUMCAST_GGML_DIR)
