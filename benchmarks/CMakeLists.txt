@@ -35,13 +35,20 @@ if(NUMCAST_GGML_DIR)
   target_include_directories(numcast_ggml SYSTEM INTERFACE ${NUMCAST_GGML_DIR}/ggml/include
     ${NUMCAST_GGML_DIR}/ggml/src ${NUMCAST_GGML_DIR}/ggml/src/ggml-cpu)
   target_link_libraries(numcast_ggml INTERFACE ${NUMCAST_GGML_DIR}/build/src/libggml-base.so)
-  target_compile_options(numcast_ggml INTERFACE -O3 -march=native -falign-loops=64
+
+  add_executable(plain_c plain_c.cc)
+  numcast_enable_warnings(plain_c)
+  target_link_libraries(plain_c PRIVATE numcast::numcast numcast_ggml)
+
+  add_library(numcast_native_ggml INTERFACE)
+  target_link_libraries(numcast_native_ggml INTERFACE numcast_ggml)
+  target_compile_options(numcast_native_ggml INTERFACE -O3 -march=native -falign-loops=64
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>) # GCC 12 sees that in its own intrinsics.
 
   add_executable(ggml_check ${PROJECT_SOURCE_DIR}/tests/peers/ggml_check.cc)
   numcast_enable_warnings(ggml_check)
   target_include_directories(ggml_check PRIVATE . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(ggml_check PRIVATE numcast::numcast numcast_ggml)
+  target_link_libraries(ggml_check PRIVATE numcast::numcast numcast_native_ggml)
 endif()
 
 # The check needs only ggml's reference code. The benchmarks also need its kernels.
@@ -49,11 +56,11 @@ set(ggml_kernels ${NUMCAST_GGML_DIR}/build/src/libggml-cpu.so)
 if(NUMCAST_GGML_DIR AND EXISTS ${ggml_kernels})
   add_executable(short_rows short_rows.cc)
   numcast_enable_warnings(short_rows)
-  target_link_libraries(short_rows PRIVATE numcast::numcast ${ggml_kernels} numcast_ggml)
+  target_link_libraries(short_rows PRIVATE numcast::numcast ${ggml_kernels} numcast_native_ggml)
 
   add_executable(quantizers quantizers.cc)
   numcast_enable_warnings(quantizers)
-  target_link_libraries(quantizers PRIVATE numcast::numcast ${ggml_kernels} numcast_ggml XNNPACK)
+  target_link_libraries(quantizers PRIVATE numcast::numcast ${ggml_kernels} numcast_native_ggml XNNPACK)
 endif()
 
 numcast_add_benchmark(cast cast_benchmark.cc)

@@ -37,14 +37,15 @@ struct Call {
 const Array& Values(Encoding encoding) {
   static std::map<std::string, Array> arrays;
   const auto [entry, is_new] = arrays.try_emplace(ToString(encoding), encoding, 2 * kCount);
-  if (is_new) entry->second.Fill(BitWidth(encoding.type) == 32 && IsInteger(encoding.type) ? 1e8 : 10);
+  if (is_new)
+    entry->second.Fill(BitWidth(encoding.type) == 32 && IsInteger(encoding.type) ? 1e8 : 10);
   return entry->second;
 }
 
 // Every call writes here, so that none is timed on fresh pages.
 MutableArrayView Output(std::size_t which, Encoding encoding, std::size_t count) {
-  static const Array arrays[] = {{Type::kF64, kCount}, {Type::kF64, kCount}, {Type::kF64, kCount},
-                                 {Type::kF64, 2 * kCount}};
+  static const Array arrays[] = {
+      {Type::kF64, kCount}, {Type::kF64, kCount}, {Type::kF64, kCount}, {Type::kF64, 2 * kCount}};
   return {encoding, {arrays[which].data(), *ByteSize(encoding, count)}, count};
 }
 
@@ -105,19 +106,37 @@ struct Neighbourhood {
 };
 
 std::vector<Neighbourhood> Neighbourhoods() {
-  const Step transposed = {"transposed", [](Quantization& q) { q.scheme.layout.transposed = true; }};
+  const Step transposed = {"transposed",
+                           [](Quantization& q) { q.scheme.layout.transposed = true; }};
   const Step gaps = {"gaps between rows", [](Quantization& q) { q.gap = 24; }};
-  const Step search = {"search", [](Quantization& q) { q.options.scale_rule = ScaleRule::kSearch; }};
+  const Step search = {"search",
+                       [](Quantization& q) { q.options.scale_rule = ScaleRule::kSearch; }};
   const Step given = {"given scales", [](Quantization& q) { q.has_given_scales = true; }};
   const Step onnx = {"ONNX's quotient",
                      [](Quantization& q) { q.options.quotient = QuotientRule::kOnnx; }};
   const Step cublas = {"scales in 128x4",
                        [](Quantization& q) { q.scheme.layout.scale_order = ScaleOrder::k128x4; }};
   return {{{"quantize", [](Quantization&) {}},
-           {From(Type::kF32), From(Type::kF16), From(Type::kF64), From(Type::kS32), From(Type::kS8),
-            From(Type::kF8E4M3FN), From({Type::kF32, ByteOrder::kBig}), transposed, gaps, RowsOf(16),
-            RowsOf(48), RowsOf(100), RowsOf(576), RowsOf(5000), Rounded(Rounding::kStochastic),
-            Rounded(Rounding::kTowardZero), search, given, onnx, cublas}},
+           {From(Type::kF32),
+            From(Type::kF16),
+            From(Type::kF64),
+            From(Type::kS32),
+            From(Type::kS8),
+            From(Type::kF8E4M3FN),
+            From({Type::kF32, ByteOrder::kBig}),
+            transposed,
+            gaps,
+            RowsOf(16),
+            RowsOf(48),
+            RowsOf(100),
+            RowsOf(576),
+            RowsOf(5000),
+            Rounded(Rounding::kStochastic),
+            Rounded(Rounding::kTowardZero),
+            search,
+            given,
+            onnx,
+            cublas}},
           {search, {From(Type::kF32), From(Type::kF64), transposed, RowsOf(100), RowsOf(576)}},
           {{"dequantize", [](Quantization& q) { q.decodes = true; }},
            {From(Type::kF32), From(Type::kF16), From(Type::kF64), transposed, gaps, RowsOf(16),
@@ -155,25 +174,32 @@ class Sweep {
         for (const Step& step : neighbourhood.steps) {
           Quantization near = usual;
           step.take(near);
-          Time(neighbourhood.start.name + ", " + step.name, name, [&] { return CallOf(near); },
-               [&] { return CallOf(usual); });
+          Time(
+              neighbourhood.start.name + ", " + step.name, name, [&] { return CallOf(near); },
+              [&] { return CallOf(usual); });
         }
       }
     }
   }
 
   void TimeCasts() {
-    constexpr Type kTypes[] = {Type::kF64,      Type::kF32, Type::kBF16, Type::kF16, Type::kF8E4M3FN,
-                               Type::kF4E2M1FN, Type::kS32, Type::kS8,   Type::kS4};
+    constexpr Type kTypes[] = {Type::kF64, Type::kF32,      Type::kBF16,
+                               Type::kF16, Type::kF8E4M3FN, Type::kF4E2M1FN,
+                               Type::kS32, Type::kS8,       Type::kS4};
     for (const Type from : kTypes) {
       for (const Type to : kTypes) {
-        const std::string pair = absl::StrCat(std::string(Name(from)), " to ", std::string(Name(to)));
+        const std::string pair =
+            absl::StrCat(std::string(Name(from)), " to ", std::string(Name(to)));
         const auto usual = [&] { return std::optional(CallOf(from, to, Rounding::kNearestEven)); };
         Time("cast, another source", pair, usual,
              [&] { return std::optional(CallOf(Type::kF32, to, Rounding::kNearestEven)); });
         for (const Rounding mode : {Rounding::kUp, Rounding::kNearestAway, Rounding::kStochastic}) {
-          Time("cast, " + std::string(Name(mode)), pair,
-               [&] { return std::optional(CallOf(from, to, mode)); }, usual);
+          const auto from_f32 = [&] { return std::optional(CallOf(Type::kF32, to, mode)); };
+          Time(
+              "cast, " + std::string(Name(mode)), pair,
+              [&] { return std::optional(CallOf(from, to, mode)); },
+              from == Type::kF32 || to == Type::kF32 || to == Type::kF64 ? Maker(usual)
+                                                                         : Maker(from_f32));
         }
       }
     }
@@ -185,7 +211,8 @@ class Sweep {
                 [](const Cell& a, const Cell& b) { return a.excess() > b.excess(); });
       cells_.resize(most);
     }
-    PrintHeader({"Call", "Of", "Back end", "ns a value", "Its neighbour", "Its bytes", "Times both"});
+    PrintHeader(
+        {"Call", "Of", "Back end", "ns a value", "Its neighbour", "Its bytes", "Times both"});
     for (const Cell& cell : cells_) {
       PrintRow({cell.step, "`" + cell.subject + "`", "`" + cell.backend + "`"},
                {cell.time, cell.neighbour, cell.move, cell.excess()});

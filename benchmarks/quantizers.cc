@@ -1,5 +1,6 @@
 // Times quantization beside loops by hand, a native build of ggml, and XNNPACK.
-// `scripts/compare schemes [TABLE...]` runs the tables rows, given, ggml and schemes, or all.
+// `scripts/compare schemes [TABLE...]` runs the tables rows, heads, given, ggml and schemes, or
+// all.
 #include <ggml-cpu.h>
 #include <immintrin.h>
 #include <xnnpack.h>
@@ -168,6 +169,29 @@ void TimeRows() {
   }
 }
 
+// Each must have the bytes of ggml's own code for x86.
+void TimeHeads() {
+  PrintHeader(
+      {"`GgmlEncoder::kX86`", "Values", "ggml, ns a row", "Unchecked", "By the default encoder"});
+  QuantizeOptions like_x86;
+  like_x86.ggml_encoder = GgmlEncoder::kX86;
+  for (const char* name : {"q8_0", "q8_1", "iq4_nl"}) {
+    const ggml_from_float_t x86 =
+        ggml_get_type_traits_cpu(static_cast<ggml_type>(Named(name).ggml_type))->from_float;
+    for (const std::size_t count : {32u, 64u, 96u, 128u, 512u}) {
+      const Case c(Named(name), Type::kF32, {1, count}, like_x86),
+          usual(Named(name), Type::kF32, {1, count});
+      const Contender by_ggml =
+          Calling([x86, count, in = c.values.data(), out = c.elements.data()] {
+            x86(reinterpret_cast<float*>(in), out, static_cast<std::int64_t>(count));
+          });
+      PrintRow(
+          {"`" + std::string(name) + "`", std::to_string(count)},
+          BestTimes({Checked(by_ggml, c.elements), c.Quantizing(), usual.Quantizing()}, kTurns));
+    }
+  }
+}
+
 void TimeGivenScale() {
   PrintHeader({"One given scale, ns a value", "Values", "numcast", "XNNPACK", "Speed-up"});
   Require(xnn_initialize(nullptr) == xnn_status_success, "XNNPACK starts");
@@ -254,6 +278,7 @@ int main(int argc, char** argv) {
   };
   ggml_cpu_init();
   if (wanted("rows")) TimeRows();
+  if (wanted("heads")) TimeHeads();
   if (wanted("given")) TimeGivenScale();
   if (wanted("ggml")) TimeGgmlTypes();
   if (wanted("schemes")) TimeSchemes();

@@ -115,6 +115,7 @@ void TimeRows(Pair pair, Row by_hand, GgmlRow by_ggml) {
 }
 
 ggml_type GgmlTypeOf(Type type) {
+  if (type == Type::kS32) return GGML_TYPE_I32;
   return type == Type::kF32 ? GGML_TYPE_F32 : type == Type::kF16 ? GGML_TYPE_F16 : GGML_TYPE_BF16;
 }
 
@@ -171,7 +172,8 @@ void TimeAll() {
   TimeRows({Type::kBF16, Type::kF32}, FromBF16ByHand, ggml_cpu_bf16_to_fp32);
 
   PrintHeader({"Tensor", "Cast", "ggml", "Plan", "`Cast`", "Speed-up, plan", "Speed-up, `Cast`"});
-  for (const Pair pair : {Pair{Type::kF32, Type::kF16}, Pair{Type::kF32, Type::kBF16}}) {
+  for (const Pair pair : {Pair{Type::kF32, Type::kF16}, Pair{Type::kF32, Type::kBF16},
+                          Pair{Type::kF32, Type::kS32}, Pair{Type::kF32, Type::kF32}}) {
     TimeTensor("One token, 8 x 128", pair, {1, 8, 128}, {1024, 128, 1});
     TimeTensor("The same, out of a fused q, k and v", pair, {1, 8, 128}, {3072, 384, 1});
   }

@@ -2,6 +2,10 @@ add_library(numcast)
 add_library(numcast::numcast ALIAS numcast)
 numcast_configure_library_part(numcast)
 numcast_precompile_headers(numcast)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Otherwise GCC vectorizes no loop of the scalar back end that selects a float.
+  target_compile_options(numcast PRIVATE -fno-trapping-math)
+endif()
 target_link_libraries(numcast PUBLIC absl::inlined_vector absl::span absl::status absl::statusor PRIVATE absl::strings)
 set_target_properties(numcast PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} DEFINE_SYMBOL "")

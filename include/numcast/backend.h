@@ -12,13 +12,16 @@
 namespace numcast {
 
 enum class Backend : std::uint8_t {
-  kScalar,
+  kScalar,    // Standard C++, which the compiler may vectorize.
   kPortable,  // 128-bit vectors: SSE2, NEON or whatever the compiler targets.
   kAvx2,      // With FMA and F16C.
   kAvx512,    // F, BW, CD, DQ and VL; also VBMI, BITALG and VPOPCNTDQ where the CPU has them.
+  // The definitions of the results, one value at a time and in integers. It is slow, runs
+  // everywhere, and is never chosen unless it is asked for.
+  kReference,
 };
 
-// "scalar", "portable", "avx2" or "avx512".
+// "scalar", "portable", "avx2", "avx512" or "reference".
 NUMCAST_API std::string_view Name(Backend backend);
 
 // The best back end that this build and this CPU can run.

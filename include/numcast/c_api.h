@@ -43,7 +43,7 @@ NUMCAST_EXPORT const char* numcast_last_error(void);
 // "0.3.0": the version of the library that was loaded.
 NUMCAST_EXPORT const char* numcast_version(void);
 
-// "scalar", "portable", "avx2" or "avx512".
+// "scalar", "portable", "avx2", "avx512" or "reference".
 NUMCAST_EXPORT const char* numcast_active_backend(void);
 
 // Chooses one of those for all later calls. Call it while no other thread uses the library.
@@ -230,7 +230,12 @@ enum {
 };
 
 typedef int32_t numcast_overflow;
-enum { NUMCAST_OVERFLOW_DEFAULT = 0, NUMCAST_OVERFLOW_SATURATE = 1, NUMCAST_OVERFLOW_WRAP = 2 };
+enum {
+  NUMCAST_OVERFLOW_DEFAULT = 0,
+  NUMCAST_OVERFLOW_SATURATE = 1,
+  NUMCAST_OVERFLOW_WRAP = 2,
+  NUMCAST_OVERFLOW_SATURATE_UNSIGNED_NAN = 3
+};
 
 // An option struct starts with its own size, and 0 is the default of every other member. Later
 // versions add members at the end. Null options are the defaults.
@@ -537,6 +542,8 @@ typedef struct numcast_mutable_quantized {
   float tensor_scale;  // Gets the one that was used, which is 1 for a scheme without any.
 } numcast_mutable_quantized;
 
+enum { NUMCAST_GGML_ENCODER_FILE = 0, NUMCAST_GGML_ENCODER_X86 = 1 };
+
 // The scale rule and the quotient are the scheme's.
 typedef struct numcast_quantize_options {
   size_t struct_size;
@@ -544,6 +551,8 @@ typedef struct numcast_quantize_options {
   float tensor_scale;  // 0 leaves it out.
   uint64_t seed;
   uint64_t first_index;
+  int32_t ggml_encoder;  // As GgmlEncoder in quantize_options.h.
+  int32_t unused;        // 0. It leaves the struct no padding, where a later member would lie.
 } numcast_quantize_options;
 
 // Sets each array's encoding, size and count. The caller then gives each its data.

@@ -13,6 +13,7 @@
 #include "numcast/framework_dtype.h"
 #include "numcast/internal/api.h"
 #include "numcast/primitive_type.h"
+#include "numcast/quantize_options.h"
 #include "numcast/rounding.h"
 #include "numcast/scheme.h"
 
@@ -39,6 +40,7 @@ NUMCAST_API absl::StatusOr<ScaleRule> ParseScaleRule(std::string_view text);
 NUMCAST_API absl::StatusOr<ScaleOrder> ParseScaleOrder(std::string_view text);
 NUMCAST_API absl::StatusOr<ZeroPoint> ParseZeroPoint(std::string_view text);
 NUMCAST_API absl::StatusOr<QuotientRule> ParseQuotientRule(std::string_view text);
+NUMCAST_API absl::StatusOr<GgmlEncoder> ParseGgmlEncoder(std::string_view text);
 
 }  // namespace numcast
 

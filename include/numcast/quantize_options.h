@@ -7,12 +7,27 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <string_view>
 
 #include "numcast/primitive_type.h"
 #include "numcast/rounding.h"
 #include "numcast/scheme.h"
 
 namespace numcast {
+
+// ggml has two encoders for three of its types. All other schemes get the same bytes from both.
+enum class GgmlEncoder : std::uint8_t {
+  kFile,  // The one that llama-quantize writes files with.
+  // The one that ggml runs on x86 for activations and its cache. For q8_0 and q8_1 it multiplies
+  // by 127 / amax and sends ties to even. For iq4_nl it has no search, and is many times as fast.
+  kX86,
+};
+
+constexpr bool IsValid(GgmlEncoder encoder) { return encoder <= GgmlEncoder::kX86; }
+constexpr std::string_view Name(GgmlEncoder encoder) {
+  constexpr std::string_view kNames[] = {"file", "x86"};
+  return IsValid(encoder) ? kNames[static_cast<int>(encoder)] : "invalid";
+}
 
 struct QuantizeOptions {
   // These two replace the scheme's own.
@@ -25,6 +40,7 @@ struct QuantizeOptions {
   // For kStochastic, as in CastOptions. Elements are counted in their own order, without gaps.
   std::uint64_t seed = 0;
   std::uint64_t first_index = 0;
+  GgmlEncoder ggml_encoder = GgmlEncoder::kFile;
 };
 
 // What a scale for a whole tensor needs to know of the values. GatherStatistics gives those of a

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "numcast/macros.h"
+
 namespace numcast {
 
 enum class Rounding : std::uint8_t {
@@ -24,6 +26,8 @@ enum class Overflow : std::uint8_t {
   kDefault,
   kSaturate,  // The largest finite value of that sign, for an infinity too.
   kWrap,      // The low bits of the rounded value. For integer targets only.
+  // As kSaturate, but a NaN loses its sign. ggml converts to f8e4m3fn in this way.
+  kSaturateUnsignedNaN,
 };
 
 struct CastOptions {
@@ -36,7 +40,11 @@ struct CastOptions {
 };
 
 constexpr bool IsValid(Rounding rounding) { return rounding <= Rounding::kStochastic; }
-constexpr bool IsValid(Overflow overflow) { return overflow <= Overflow::kWrap; }
+constexpr bool IsValid(Overflow overflow) { return overflow <= Overflow::kSaturateUnsignedNaN; }
+
+NUMCAST_SCALAR bool Saturates(Overflow overflow) {
+  return overflow == Overflow::kSaturate || overflow == Overflow::kSaturateUnsignedNaN;
+}
 
 // "nearest-even", "saturate" and so on; "invalid" outside the enum.
 constexpr std::string_view Name(Rounding rounding) {
@@ -45,7 +53,7 @@ constexpr std::string_view Name(Rounding rounding) {
   return IsValid(rounding) ? kNames[static_cast<int>(rounding)] : "invalid";
 }
 constexpr std::string_view Name(Overflow overflow) {
-  constexpr std::string_view kNames[] = {"default", "saturate", "wrap"};
+  constexpr std::string_view kNames[] = {"default", "saturate", "wrap", "saturate-unsigned-nan"};
   return IsValid(overflow) ? kNames[static_cast<int>(overflow)] : "invalid";
 }
 

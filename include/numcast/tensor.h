@@ -106,10 +106,10 @@ struct NUMCAST_API MutableTensorView {
 
 // Gives each element the bits that the flat Cast would. For kStochastic, an element's index is its
 // row-major position in the shape, whatever the strides. Strides may be negative, and in `from`
-// zero. `to` may be the same elements as `from` if they take equally many bits. A dense side
-// may have any shape of the other's count: elements then pair up in row-major order.
+// zero. `to` may be the same elements as `from` if they take equally many bits. The shapes may
+// differ if their counts are equal: elements then pair up in row-major order.
 //
-// Returns InvalidArgument, with `to` untouched, for other unequal shapes, a shape that ElementCount
+// Returns InvalidArgument, with `to` untouched, for unequal counts, a shape that ElementCount
 // refuses, strides that leave a buffer, a target that overlaps itself or the source, a packed
 // target that shares a byte with elements outside it, and options that the flat Cast refuses.
 //
@@ -120,7 +120,8 @@ struct NUMCAST_API MutableTensorView {
 //
 // In a packed target, each contiguous run must be whole bytes, or the view must be one run that
 // starts on a byte. To change the packing in place, both views must be dense and row-major. A
-// packed source may have any strides and offset.
+// packed source may have any strides and offset. If neither side is dense and one is packed, no row
+// of one side may end inside a row of the other unless it divides that row.
 NUMCAST_API absl::Status Cast(const TensorView& from, const MutableTensorView& to,
                               const CastOptions& options = {});
 

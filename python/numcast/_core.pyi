@@ -57,6 +57,7 @@ def quantize_into(
     scale_rule: _Name,
     rounding: _Name,
     seed: int,
+    ggml_encoder: _Name,
     threads: _Threads,
     /,
 ) -> float | None: ...

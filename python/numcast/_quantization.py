@@ -224,6 +224,7 @@ def quantize(
     scales: Array = None,
     zero_points: Array = None,
     tensor_scale: float | None = None,
+    ggml_encoder: str | None = None,
     threads: int | None = None,
 ) -> Quantized:
     """Quantizes an array as a stack of matrices. Tiles start anew with each matrix.
@@ -236,6 +237,8 @@ def quantize(
     rounding: Of each quotient to an element, as in `cast`. The default is nearest-even.
     scales, zero_points, tensor_scale: Used in place of computed ones. The tensor scale is stored
         as an f32.
+    ggml_encoder: "x86" gives q8_0, q8_1 and iq4_nl the bytes of the code that ggml runs on x86 for
+        activations and its cache. The default, "file", gives those of llama-quantize.
 
     >>> q = numcast.quantize(np.array([[127, -50.5, 3], [0.5, 1, -63.5]]), "int8-row")
     >>> q.elements.tolist(), q.scales.tolist()
@@ -252,7 +255,7 @@ def quantize(
     arrays = [part and part.storage for part in results] + [*map(_bytes_or_values, given)]
     parts = [layout.scheme, layout.shape, layout.axis, *arrays, _tensor_scale(tensor_scale)]
     tensor_scale = _core.quantize_into(
-        values, parts, bool(given), scale_rule, rounding, seed, threads
+        values, parts, bool(given), scale_rule, rounding, seed, ggml_encoder, threads
     )
     elements, scales, zero_points = [part and part.finish() for part in results] + given
     return Quantized(scheme, values.shape, elements, scales, zero_points, tensor_scale, axis)

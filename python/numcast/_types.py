@@ -146,7 +146,7 @@ def onnx_cast_options(to: DType, saturate: bool = True, round_mode: str = "up") 
 def backend() -> str:
     """The instruction set in use, which the environment variable NUMCAST_ISA can cap.
 
-    >>> numcast.backend() in ("scalar", "portable", "avx2", "avx512")
+    >>> numcast.backend() in ("scalar", "portable", "avx2", "avx512", "reference")
     True
     """
     return _core.backend()

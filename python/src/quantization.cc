@@ -95,7 +95,7 @@ absl::Status QuantizeOnThreads(const ArrayView& values, Matrix& to, bool has_sca
 // Returns the tensor scale.
 std::optional<float> QuantizeInto(nb::handle x, nb::handle parts, nb::handle given,
                                   nb::handle scale_rule, nb::handle rounding, nb::handle seed,
-                                  nb::handle most_threads) {
+                                  nb::handle ggml_encoder, nb::handle most_threads) {
   const bool has_scales = nb::cast<bool>(given);
   Matrix matrix = MatrixOf(parts, /*writes_elements=*/true, /*writes_scales=*/!has_scales);
   const ArrayView values = Array::ToRead(x).Flat();
@@ -104,6 +104,8 @@ std::optional<float> QuantizeInto(nb::handle x, nb::handle parts, nb::handle giv
   options.scale_rule = Parsed(scale_rule, "scale_rule", ParseScaleRule);
   options.rounding = RoundingOf(rounding);
   options.seed = WholeNumberOf(seed, "seed", 0);
+  options.ggml_encoder =
+      Parsed(ggml_encoder, "ggml_encoder", ParseGgmlEncoder).value_or(GgmlEncoder::kFile);
   options.tensor_scale = matrix.tensor_scale;
   // What a value costs, as the bytes that could be moved in the time.
   const bool searches =

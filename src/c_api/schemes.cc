@@ -155,7 +155,8 @@ QuantizeOptions Options(Arguments& in, const numcast_quantize_options* given) {
           in.Enum<Rounding>("rounding", options.rounding),
           TensorScale(options.tensor_scale),
           options.seed,
-          options.first_index};
+          options.first_index,
+          in.Enum<GgmlEncoder>("ggml_encoder", options.ggml_encoder)};
 }
 
 QuantizedMatrix MatrixOf(Arguments& in, const char* name, const numcast_quantized_matrix* matrix) {

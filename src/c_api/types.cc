@@ -72,7 +72,7 @@ const char* numcast_active_backend() { return Name(ActiveBackend()).data(); }
 
 numcast_status numcast_set_backend(const char* name) {
   const auto set = [&] {
-    for (int number = 0; number <= static_cast<int>(Backend::kAvx512); ++number) {
+    for (int number = 0; number <= static_cast<int>(Backend::kReference); ++number) {
       const auto backend = static_cast<Backend>(number);
       if (Name(backend) == name) return SetBackend(backend);
     }

@@ -125,7 +125,7 @@ Status Cast(const ArrayView& from, const MutableArrayView& to, cudaStream_t stre
   const Call call = {from, to, stream, options};
   const Rounding usual = IsFloat(to.encoding.type) ? Rounding::kNearestEven : Rounding::kTowardZero;
   if ((options.rounding == Rounding::kDefault || options.rounding == usual) &&
-      options.overflow != Overflow::kWrap) {
+      options.overflow <= Overflow::kSaturate) {
     for (const HotPair& pair : kHotPairs) {
       if (from.encoding == pair.from && to.encoding == pair.to) return pair.run(call);
     }

@@ -16,11 +16,10 @@ struct Row {
   Isa isa;
   Backend backend;
 };
-constexpr Row kRows[] = {{Isa::kScalar, Backend::kScalar},
-                         {Isa::kPortable, Backend::kPortable},
-                         {Isa::kAvx2, Backend::kAvx2},
-                         {Isa::kAvx512, Backend::kAvx512},
-                         {Isa::kAvx512Vbmi, Backend::kAvx512}};
+constexpr Row kRows[] = {
+    {Isa::kReference, Backend::kReference}, {Isa::kScalar, Backend::kScalar},
+    {Isa::kPortable, Backend::kPortable},   {Isa::kAvx2, Backend::kAvx2},
+    {Isa::kAvx512, Backend::kAvx512},       {Isa::kAvx512Vbmi, Backend::kAvx512}};
 
 Backend BackendOf(Isa isa) {
   for (const Row& row : kRows) {
@@ -68,7 +67,7 @@ absl::Status CheckBackendCap() {
   if (internal::ReadCap()) return absl::OkStatus();
   return internal::InvalidArgument(internal::kCapVariable, " is ",
                                    internal::Quote(std::getenv(internal::kCapVariable)),
-                                   "; use scalar, portable, avx2 or avx512");
+                                   "; use scalar, portable, avx2, avx512 or reference");
 }
 
 }  // namespace numcast

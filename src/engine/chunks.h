@@ -40,8 +40,7 @@ class ChunkCast {
   absl::Status Plan(const Encoding& from, const Encoding& to, Rounding rounding,
                     Overflow overflow) {
     from_bits_ = to_bits_ = static_cast<std::size_t>(StorageBits(from));
-    if (overflow != Overflow::kSaturate && (IsSpelledAlike(from, to) || from == to))
-      return absl::OkStatus();
+    if (!Saturates(overflow) && (IsSpelledAlike(from, to) || from == to)) return absl::OkStatus();
     return PlanRoute(from, to, rounding, overflow);
   }
 

@@ -124,4 +124,8 @@ absl::StatusOr<QuotientRule> ParseQuotientRule(std::string_view text) {
   return ParseEnum<QuotientRule>("quotient", text);
 }
 
+absl::StatusOr<GgmlEncoder> ParseGgmlEncoder(std::string_view text) {
+  return ParseEnum<GgmlEncoder>("ggml encoder", text);
+}
+
 }  // namespace numcast

@@ -12,6 +12,7 @@
 #include "kernels/cast/general_kernels.h"
 #include "kernels/cast/lookup_kernels.h"
 #include "numcast/scalar/convert.h"
+#include "numcast/scalar/lossless.h"
 #include "platform/float_environment.h"
 
 namespace numcast::internal {
@@ -87,7 +88,7 @@ class Planner {
         parts_(IsComplex(route.from.type) ? 2 : 1),
         stochastic_(route.rounding == Rounding::kStochastic),
         hardware_mode_(IsHardwareMode(route.rounding)),
-        saturates_(route.overflow == Overflow::kSaturate) {}
+        saturates_(Saturates(route.overflow)) {}
 
   bool Plan() {
     const Encoding from = route_.from;
@@ -105,6 +106,7 @@ class Planner {
         Add("take real parts", layout_.take_real_parts[LaneIndex(type_)], BitWidth(type_));
       }
       ConvertValues();
+      ClearNaNSigns();
     }
     if (IsComplex(to.type) && !IsComplex(from.type)) {
       Add("add imaginary parts", layout_.add_imaginary_parts[LaneIndex(target_)],
@@ -119,11 +121,6 @@ class Planner {
   }
 
  private:
-  static CastKernel PackingKernel(const PackingKernels& kernels, Encoding encoding) {
-    return kernels[IndexOf(kPackedBits, BitWidth(encoding.type))]
-                  [encoding.packing == Packing::kHighFirst];
-  }
-
   void NoteWidth(std::size_t element_bits) {
     while (std::size_t{8} << route_.widest_log2 < element_bits) ++route_.widest_log2;
   }
@@ -193,18 +190,9 @@ class Planner {
 
   // Converts each byte to `result`, in a lane of `lane_bits`. An intermediate result is exact.
   void LookUp(Type result, int lane_bits) {
-    route_.table.reset(new (std::nothrow) LookupTable);
-    out_of_memory_ = route_.table == nullptr;
+    out_of_memory_ = !AddLookupTable(route_, type_, result);
     if (out_of_memory_) return;
     LookupTable& table = *route_.table;
-    const Overflow overflow = result == target_ ? route_.overflow : Overflow::kDefault;
-    for (std::size_t code = 0; code < 256; ++code) {
-      const std::uint64_t entry = ConvertBits(type_, result, code, route_.rounding, overflow);
-      table.words[code] = static_cast<std::uint16_t>(entry);
-      table.bytes[0][code] = static_cast<std::uint8_t>(entry);
-      table.bytes[1][code] = static_cast<std::uint8_t>(entry >> 8);
-    }
-    route_.parameters.table = &table;
     const TableShape shape = ShapeOf(table, lane_bits == 8 ? 0x80 : 0x8000);
     const CastKernel from_nibbles = lookups_.lookup_nibbles[WidthIndex(lane_bits)];
     if (from_nibbles != nullptr && route_.step_count == 1 && route_.from_bits == 4 &&
@@ -231,7 +219,8 @@ class Planner {
       return LookUp(target_, 8);
     }
     if (BitWidth(type_) <= 8) {
-      const bool has_no_fraction = type_ == target_ || (IsInteger(type_) && to_integer);
+      const bool has_no_fraction =
+          KeepsEveryValue(type_, target_) || (IsInteger(type_) && to_integer);
       const bool fits_table = BitWidth(target_) <= 16 && (!stochastic_ || has_no_fraction);
       // Arithmetic on whole-byte integers beats a table of 256 entries.
       const bool arithmetic_wins =
@@ -268,6 +257,14 @@ class Planner {
   void SaturateInfinity() {
     if (!SaturatesInfinity()) return;
     Add("saturate", layout_.saturate_infinity[LaneIndex(target_)], BitWidth(target_));
+  }
+
+  // What rounds to a float of 8 bits or fewer takes its NaNs from the parameters or a table.
+  void ClearNaNSigns() {
+    if (!route_.clears_nan_signs() ||
+        (BitWidth(target_) <= 8 && PartType(route_.from.type) != target_))
+      return;
+    Add("clear the signs of NaNs", layout_.clear_nan_signs[LaneIndex(target_)], BitWidth(target_));
   }
 
   bool FitsF32() const { return Precision(type_) <= Precision(Type::kF32); }
@@ -332,6 +329,10 @@ class Planner {
       SinkResult result = sign ? SinkResult::kS32 : SinkResult::kU32;
       if (bits == 16) result = SinkResult::kInt16;
       if (bits <= 8) result = SinkResult::kByte;
+      if (target_ == Type::kS32 && route_.rounding == Rounding::kTowardZero && !in_f64 &&
+          HasKernel(SourceOf(false), {SinkResult::kTruncatedS32})) {
+        result = SinkResult::kTruncatedS32;
+      }
       if (!in_f64) return ThroughF32(SourceOf(false), {result}, LaneBits(target_));
       WidenToF64();
       if (bits < 32 || target_ == Type::kS32) {
@@ -340,6 +341,10 @@ class Planner {
       }
       AddUsingFloatUnit("round f64 lanes", general_.f64_to_int64[sign], 64);
       return NarrowCodes(64);
+    }
+    if (bits <= 8 && !in_f64 && route_.overflow != Overflow::kWrap) {
+      ThroughF32(SourceOf(false), {SinkResult::kF32}, 32);
+      return AddUsingFloatUnit("round f32 lanes by rule", general_.f32_to_bytes[Rule()], 8);
     }
     RoundByRule(general_.to_integer, in_f64);
   }
@@ -429,9 +434,10 @@ bool PlanRoute(Route& route) {
   route.to_bits = static_cast<std::size_t>(StorageBits(route.to));
   const Type type = route.from.type;
   const bool has_spare_bits = static_cast<int>(route.from_bits) != BitWidth(type);
-  route.copies = route.from == route.to && !has_spare_bits &&
-                 !(route.overflow == Overflow::kSaturate && HasInfinity(type));
+  route.copies = route.from == route.to && !has_spare_bits && !route.clears_nan_signs() &&
+                 !(Saturates(route.overflow) && HasInfinity(type));
   route.kernels = VectorKernels<LayoutKernels>(route.isa);
+  if (route.isa == Isa::kScalar && !route.copies) PlanPlainRoute(route);
   return route.copies || route.kernels == nullptr || Planner(route).Plan();
 }
 

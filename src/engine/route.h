@@ -11,6 +11,7 @@
 #include "kernels/cast/layout_kernels.h"
 #include "numcast/encoding.h"
 #include "numcast/rounding.h"
+#include "numcast/scalar/unpacked.h"
 #include "platform/float_environment.h"
 #include "platform/isa.h"
 #include "platform/tuning.h"
@@ -46,8 +47,9 @@ struct Step {
 };
 
 struct Route {
-  // Swap, take real parts, widen, round, narrow, saturate, add imaginary parts, swap.
-  static constexpr std::size_t kMaxSteps = 8;
+  // Swap, take real parts, widen, round, narrow, saturate, clear NaNs' signs, add imaginary parts,
+  // swap.
+  static constexpr std::size_t kMaxSteps = 9;
 
   // Whether the first step's kernel does the whole of such a cast.
   bool is_one_call(std::size_t count) const {
@@ -55,6 +57,11 @@ struct Route {
   }
   // How many elements fit a buffer of this size at every point on the way.
   std::size_t chunk_of(std::size_t bytes) const { return bytes >> widest_log2; }
+  bool clears_nan_signs() const {
+    const Format format = PartFormat(to.type);
+    return overflow == Overflow::kSaturateUnsignedNaN && format.has_nan() &&
+           format.has_negative_zero();
+  }
   // What the steps need unless float_use is kNone.
   Rounding processor_mode() const {
     return IsHardwareMode(rounding) ? rounding : Rounding::kTowardZero;
@@ -75,7 +82,7 @@ struct Route {
   std::size_t longest_call = 0;
   Step steps[kMaxSteps] = {};
   std::size_t step_count = 0;
-  const LayoutKernels* kernels = nullptr;     // Null on the scalar back end, which has no steps.
+  const LayoutKernels* kernels = nullptr;     // Null without vector kernels.
   std::size_t random_values_per_element = 0;  // 0 unless a step rounds stochastically.
   CastParameters parameters = {};
   std::unique_ptr<LookupTable> table = nullptr;
@@ -84,6 +91,8 @@ struct Route {
 
 // Fills in what follows from the first five members, which are valid. False if memory ran out.
 bool PlanRoute(Route& route);
+// Its part for Isa::kScalar. It leaves some routes without steps.
+void PlanPlainRoute(Route& route);
 
 // The route is planned at first use and kept, and a later call neither locks nor allocates. Null if
 // an enum is out of range, for kWrap with a float target, and if memory ran out.
@@ -143,6 +152,18 @@ NUMCAST_ALWAYS_INLINE void RunRoute(const Route& route, const std::byte* in, std
 // The same as RunRoute, one element at a time through the scalar layer.
 void RunScalar(const Route& route, const std::byte* in, std::byte* out, std::size_t count,
                RandomStream random);
+
+// The same for a route of PlanPlainRoute that has steps.
+void RunPlainSteps(const Route& route, const std::byte* in, std::byte* out, std::size_t count);
+
+// The random bits of `count` values, somewhere in `room`, which has 2 * kBatchValues more than
+// that. `isa` has kernels.
+const std::uint16_t* FillRandom(Isa isa, RandomStream random, std::size_t count,
+                                std::uint16_t* room);
+
+// Gives the route the table from each byte of `from` to `result`. False if memory ran out.
+bool AddLookupTable(Route& route, PrimitiveType from, PrimitiveType result);
+CastKernel PackingKernel(const PackingKernels& kernels, Encoding encoding);
 
 // What kernels need to know to convert between two real types.
 CastParameters ParametersFor(PrimitiveType from, PrimitiveType to, Rounding rounding,

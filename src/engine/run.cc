@@ -7,6 +7,7 @@
 
 #include "absl/base/attributes.h"
 #include "engine/route.h"
+#include "kernels/cast/plain_kernels.h"
 #include "numcast/internal/element_access.h"
 #include "platform/float_environment.h"
 #include "platform/tuning.h"
@@ -103,8 +104,9 @@ class Runner {
   // Aligns the wider side to a cache line, and streams a result that the cache could not keep.
   ABSL_ATTRIBUTE_NOINLINE void RunLongStart() {
     const bool mostly_moves = route_.from_bits >= 64 || route_.to_bits >= route_.from_bits;
-    if (mostly_moves &&
-        count_ / 8 < tuning.least_bytes_to_prefetch / (route_.from_bits + route_.to_bits)) {
+    const std::size_t least_bytes =
+        mostly_moves ? tuning.least_bytes_to_prefetch : tuning.least_bytes_to_prefetch_for_any;
+    if (count_ / 8 < least_bytes / (route_.from_bits + route_.to_bits)) {
       lookahead_ = 0;
     }
     const bool streams =
@@ -162,10 +164,19 @@ void Copy(const Route& route, const std::byte* in, std::byte* out, std::size_t s
 
 }  // namespace
 
+const std::uint16_t* FillRandom(Isa isa, RandomStream random, std::size_t count,
+                                std::uint16_t* room) {
+  const LayoutKernels* vector = VectorKernels<LayoutKernels>(isa);
+  const auto fill = vector != nullptr ? vector->fill_random : PlainKernels::Find()->fill_random;
+  return fill(random.seed, random.first_index, count, room);
+}
+
 void RunRouteInMode(const Route& route, const std::byte* in, std::byte* out, std::size_t count,
                     RandomStream random) {
   if (count == 0) return;
-  if (route.step_count != 0) {
+  if (route.step_count != 0 && route.kernels == nullptr) {
+    RunPlainSteps(route, in, out, count);
+  } else if (route.step_count != 0) {
     Runner(route, in, out, count, random).Run();
   } else if (!route.copies) {
     RunScalar(route, in, out, count, random);

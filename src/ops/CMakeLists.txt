@@ -28,7 +28,9 @@ if(NUMCAST_HAS_quantize)
     quantize/decoder.cc
     quantize/encode.cc
     quantize/encoder.cc
+    quantize/find_scales.cc
     quantize/formats.cc
+    quantize/fused_path.cc
     quantize/general_path.cc
     quantize/ggml_blocks.cc
     quantize/linear_quantization.cc
@@ -36,15 +38,17 @@ if(NUMCAST_HAS_quantize)
     quantize/quantize.cc
     quantize/readers.cc
     quantize/scalar_path.cc
-    quantize/scales.cc
     quantize/scheme_checks.cc
-    quantize/statistics.cc)
+    quantize/staging.cc
+    quantize/statistics.cc
+    quantize/store_scales.cc)
 endif()
 if(NUMCAST_HAS_tensor)
   target_sources(numcast PRIVATE
     tensor/gather.cc
     tensor/layout.cc
     tensor/loop_nest.cc
+    tensor/special_casts.cc
     tensor/strided_cast.cc
     tensor/tensor_cast.cc)
 endif()

@@ -19,7 +19,8 @@ struct BackendRow {
   const char* name;
   Isa plainest, best;
 };
-constexpr BackendRow kBackends[] = {{"scalar", Isa::kScalar, Isa::kScalar},
+constexpr BackendRow kBackends[] = {{"reference", Isa::kReference, Isa::kReference},
+                                    {"scalar", Isa::kScalar, Isa::kScalar},
                                     {"portable", Isa::kPortable, Isa::kPortable},
                                     {"avx2", Isa::kAvx2, Isa::kAvx2},
                                     {"avx512", Isa::kAvx512, Isa::kAvx512Vbmi}};

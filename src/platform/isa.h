@@ -19,7 +19,7 @@ namespace numcast::internal {
 
 // The back ends, with avx512 split by whether the CPU has VBMI, BITALG and VPOPCNTDQ. A CPU that
 // runs one also runs those before it.
-enum class Isa : std::uint8_t { kScalar, kPortable, kAvx2, kAvx512, kAvx512Vbmi };
+enum class Isa : std::uint8_t { kReference, kScalar, kPortable, kAvx2, kAvx512, kAvx512Vbmi };
 
 Isa BestIsa();
 Isa ActiveIsa();
@@ -37,7 +37,7 @@ inline constexpr Isa kBestBuildOf = Isa::kAvx512;
 template <typename Family>
 inline constexpr Isa kBestBuildOf<Family, std::enable_if_t<Family::kUsesVbmi>> = Isa::kAvx512Vbmi;
 
-// Null for Isa::kScalar.
+// Null below Isa::kPortable.
 template <typename Family>
 const Family* VectorKernels([[maybe_unused]] Isa isa) {
 #if defined(NUMCAST_BUILT_AVX512)
@@ -51,6 +51,16 @@ const Family* VectorKernels([[maybe_unused]] Isa isa) {
   if (isa == Isa::kPortable) return &Family::template For<Isa::kPortable>();
 #endif
   return nullptr;
+}
+
+// For a family that is also built with one lane, in standard C++, for Isa::kScalar. Null where only
+// the integer definitions apply.
+template <typename Family>
+const Family* LaneKernels(Isa isa) {
+#if defined(NUMCAST_TARGET_HAS_IEEE_FLOATS)
+  if (isa == Isa::kScalar) return &Family::template For<Isa::kScalar>();
+#endif
+  return VectorKernels<Family>(isa);
 }
 
 // The name of the back end that `isa` belongs to.

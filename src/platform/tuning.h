@@ -16,6 +16,7 @@ struct Tuning {
   bool has_slow_divider = false;
   // A cast that mostly moves bytes does not prefetch if it touches fewer bytes than this.
   std::size_t least_bytes_to_prefetch = 0;
+  std::size_t least_bytes_to_prefetch_for_any = 0;  // The same for all other casts.
 };
 
 enum class Vendor : std::uint8_t { kOther, kIntel, kAmd };

@@ -35,6 +35,16 @@ NUMCAST_ALWAYS_INLINE V Fma(V a, V b, V c) {
 #endif
 }
 
+// A 1 that the compiler cannot see through. With it, Fma does a sum on the multipliers, while some
+// processors' adders are busy.
+NUMCAST_ALWAYS_INLINE Vec<float> HiddenOne() {
+  Vec<float> one = Splat<float>(1);
+#if NUMCAST_VECTOR_BITS > 128
+  asm("" : "+x"(one));
+#endif
+  return one;
+}
+
 template <typename V>
 NUMCAST_ALWAYS_INLINE V SquareRoot(V v) {
   constexpr bool kSingle = sizeof(LaneOf<V>) == 4;

@@ -44,6 +44,15 @@ NUMCAST_ALWAYS_INLINE Vec<u16> AddSaturated(Vec<u16> a, Vec<u16> b) {
 #endif
 }
 
+// The low half of each lane times `weight`, plus its high half. All three are below 2^15.
+NUMCAST_ALWAYS_INLINE Vec<s32> WeighHalves(Vec<s32> v, s32 weight) {
+#if defined(NUMCAST_X86)
+  return As<s32>(NUMCAST_X86(madd_epi16)(Raw(v), Raw(Splat<s32>(weight | 1 << 16))));
+#else
+  return (v & 0xffff) * weight + (v >> 16);
+#endif
+}
+
 // v + 1 in the lanes where a > b, for unsigned lanes. Before AVX-512, x86 compares only signed
 // ones, and a blend costs more than subtracting the mask.
 template <typename V>

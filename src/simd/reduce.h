@@ -74,15 +74,30 @@ NUMCAST_ALWAYS_INLINE V MaxOfRunPairs(V a, V b) {
   }
 }
 
-// Lane i of the result is the largest lane of make(i). Lanes have 16 or 32 bits. Reducing the
+// Lane i of the result is the largest lane of make(i). Lanes have 16 bits or more. Reducing the
 // vectors together takes three instructions for each, whatever their length.
-template <std::size_t kRun = 1, typename Make>
+//
+// With kParts = 2, each vector is two halves. Lane i then has the largest of the first half of
+// make(i), and the lane half a vector further on that of its second half.
+template <std::size_t kParts = 1, std::size_t kRun = 1, typename Make>
 NUMCAST_ALWAYS_INLINE auto MaxOfEach(const Make& make, std::size_t first = 0) {
-  if constexpr (kRun == kLanes<LaneOf<decltype(make(0))>>) {
+  if constexpr (kRun * kParts == kLanes<LaneOf<decltype(make(0))>>) {
     return make(first);
   } else {
-    const auto a = MaxOfEach<2 * kRun>(make, first);
-    return MaxOfRunPairs<kRun>(a, MaxOfEach<2 * kRun>(make, first + kRun));
+    const auto a = MaxOfEach<kParts, 2 * kRun>(make, first);
+    return MaxOfRunPairs<kRun>(a, MaxOfEach<kParts, 2 * kRun>(make, first + kRun));
+  }
+}
+
+// Lane i of the result is the sum of the lanes of rows[i], in some order.
+template <std::size_t kRun = 1>
+NUMCAST_ALWAYS_INLINE Vec<float> SumOfEach(const Vec<float>* rows) {
+  if constexpr (kRun == kLanes<float>) {
+    return *rows;
+  } else {
+    const Vec<float> a = SumOfEach<2 * kRun>(rows), b = SumOfEach<2 * kRun>(rows + kRun);
+    return Shuffle<AlternatingRuns<s32, kRun, 0>>(a, b) +
+           Shuffle<AlternatingRuns<s32, kRun, 1>>(a, b);
   }
 }
 

@@ -292,6 +292,23 @@ NUMCAST_ALWAYS_INLINE Vec<To> LoadWidened(const void* base, std::size_t index = 
   }
 }
 
+// Vector j of the four that the vector of bytes at `index` makes. With 128 bits on x86 the four
+// share their steps.
+template <typename From>
+NUMCAST_ALWAYS_INLINE Vec<s32> LoadQuarter(const void* base, std::size_t index, std::size_t j) {
+#if defined(NUMCAST_X86) && NUMCAST_VECTOR_BITS == 128
+  // Copies of a signed byte fill its lane, and the shift keeps one.
+  const auto twice = [](auto v, bool is_first) NUMCAST_INLINE_LAMBDA {
+    const auto high = std::is_signed_v<From> ? v : decltype(v){};
+    return is_first ? Join<0>(v, high) : Join<1>(v, high);
+  };
+  const Vec<s32> lanes = As<s32>(twice(twice(Load<u8>(base, index), j < 2), j % 2 == 0));
+  return std::is_signed_v<From> ? lanes >> 24 : lanes;
+#else
+  return LoadWidened<s32, From>(base, index + j * kLanes<s32>);
+#endif
+}
+
 // A full vector of 16-bit values, each shifted to the top of a 32-bit lane.
 NUMCAST_ALWAYS_INLINE Vec<u32> LoadIntoHighHalves(const void* base, std::size_t index) {
 #if NUMCAST_VECTOR_BITS == 256

@@ -187,6 +187,23 @@ class WordTable {
 };
 #endif
 
+// Each group of 16 bytes of `tables` is the table of the same group of indices, which are below 16.
+// Only with kHasByteTables.
+template <typename V>
+NUMCAST_ALWAYS_INLINE Vec<u8> LookUpInGroups([[maybe_unused]] V tables,
+                                             [[maybe_unused]] V indices) {
+  static_assert(kHasByteTables && sizeof(V) == kVectorBytes);
+#if NUMCAST_VECTOR_BITS > 128
+  return As<u8>(NUMCAST_X86(shuffle_epi8)(Raw(tables), Raw(indices)));
+#elif defined(NUMCAST_NEON)
+  return vqtbl1q_u8(tables, indices);
+#elif defined(NUMCAST_WASM)
+  return As<u8>(wasm_i8x16_swizzle(Raw(tables), Raw(indices)));
+#else
+  return Vec<u8>{};
+#endif
+}
+
 }  // namespace
 }  // namespace numcast::simd
 

@@ -18,6 +18,7 @@
 #include "platform/float_unit.h"
 #include "platform/isa.h"
 #include "platform/vector_targets.h"
+#include "simd/lane_types.h"
 
 // The build names the instruction set, so that a parent's -march flag does not change the choice.
 #if defined(NUMCAST_SIMD_AVX512) || defined(NUMCAST_SIMD_AVX512VBMI)
@@ -60,17 +61,6 @@
 namespace numcast::simd {
 namespace {
 
-using internal::BitCast;
-using internal::Isa;
-using u8 = std::uint8_t;
-using u16 = std::uint16_t;
-using u32 = std::uint32_t;
-using u64 = std::uint64_t;
-using s8 = std::int8_t;
-using s16 = std::int16_t;
-using s32 = std::int32_t;
-using s64 = std::int64_t;
-
 #if defined(NUMCAST_SIMD_AVX512VBMI)
 inline constexpr Isa kIsa = Isa::kAvx512Vbmi;
 #elif defined(NUMCAST_SIMD_AVX512)
@@ -96,8 +86,6 @@ inline constexpr bool kWasm = false;
 
 template <typename T>
 inline constexpr std::size_t kLanes = kVectorBytes / sizeof(T);
-template <typename T>
-inline constexpr int kWidth = 8 * sizeof(T);
 
 template <typename T, std::size_t kCount>
 struct VectorOf {
@@ -108,15 +96,6 @@ using Vec = typename VectorOf<T, kCount>::Type;
 
 template <typename V>
 using LaneOf = std::decay_t<decltype(std::declval<V>()[0])>;
-
-template <std::size_t kBytes>
-using UnsignedOfSize = std::conditional_t<
-    kBytes == 1, u8,
-    std::conditional_t<kBytes == 2, u16, std::conditional_t<kBytes == 4, u32, u64>>>;
-template <typename T>
-using Unsigned = UnsignedOfSize<sizeof(T)>;
-template <typename T>
-using Signed = std::make_signed_t<Unsigned<T>>;
 
 // The unsigned lanes of half and of twice the width of V's.
 template <typename V>
@@ -166,14 +145,9 @@ NUMCAST_ALWAYS_INLINE void Store(V v, void* base, std::size_t index = 0) {
   __builtin_memcpy(static_cast<char*>(base) + index * sizeof(LaneOf<V>), &v, sizeof(v));
 }
 
-// For floats, b if either is NaN.
 template <typename V>
-NUMCAST_ALWAYS_INLINE V Min(V a, V b) {
-  return a < b ? a : b;
-}
-template <typename V>
-NUMCAST_ALWAYS_INLINE V Max(V a, V b) {
-  return a > b ? a : b;
+NUMCAST_ALWAYS_INLINE LaneOf<V> FirstLane(V v) {
+  return v[0];
 }
 
 // The named lanes of a followed by b. Before GCC 12 there must be as many as V has.

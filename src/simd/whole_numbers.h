@@ -23,7 +23,48 @@ NUMCAST_ALWAYS_INLINE Vec<float> NearestWhole(Vec<float> v) {
 #endif
 }
 
-// Rounds down. The results must fit s32.
+// To the nearest s32, and to even on a tie, whatever the mode and without a flag. Only with
+// kHasModelessRounding.
+inline constexpr bool kHasModelessRounding = NUMCAST_VECTOR_BITS > 128;
+NUMCAST_ALWAYS_INLINE Vec<s32> NearestS32InAnyMode(Vec<float> v) {
+#if NUMCAST_VECTOR_BITS == 512
+  return As<s32>(_mm512_cvt_roundps_epi32(v, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC));
+#else
+  return __builtin_convertvector(NearestWhole(v), Vec<s32>);
+#endif
+}
+
+// Toward zero and saturated, with 0 for NaN. Only with kHasModelessRounding. Without AVX-512 it can
+// raise flags.
+NUMCAST_ALWAYS_INLINE Vec<s32> TruncateInAnyMode([[maybe_unused]] Vec<float> v) {
+#if NUMCAST_VECTOR_BITS == 512
+  const auto numbers = _mm512_cmp_round_ps_mask(v, v, _CMP_ORD_Q, _MM_FROUND_NO_EXC);
+  const auto large =
+      _mm512_cmp_round_ps_mask(v, Splat<float>(0x1p31f), _CMP_GE_OQ, _MM_FROUND_NO_EXC);
+  return As<s32>(
+      _mm512_mask_mov_epi32(_mm512_maskz_cvtt_roundps_epi32(numbers, v, _MM_FROUND_NO_EXC), large,
+                            Raw(Splat<s32>(INT32_MAX))));
+#elif NUMCAST_VECTOR_BITS == 256
+  // What does not fit converts to the lowest s32, whose complement is the highest.
+  return (As<s32>(_mm256_cvttps_epi32(v)) ^ (v >= 0x1p31f)) & IsNumber(v);
+#else
+  return Vec<s32>{};
+#endif
+}
+
+// v - NearestWhole(v), which is exact.
+NUMCAST_ALWAYS_INLINE Vec<float> OffNearestWhole(Vec<float> v) {
+#if NUMCAST_VECTOR_BITS == 512
+  return _mm512_reduce_ps(v, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+#else
+  return v - NearestWhole(v);
+#endif
+}
+
+// The results of these two must fit s32.
+NUMCAST_ALWAYS_INLINE Vec<s32> TruncateToS32(Vec<float> v) {
+  return __builtin_convertvector(v, Vec<s32>);
+}
 NUMCAST_ALWAYS_INLINE Vec<s32> FloorToS32(Vec<float> v) {
 #if NUMCAST_VECTOR_BITS == 256
   return RoundToInteger<s32>(_mm256_floor_ps(v));

@@ -28,6 +28,9 @@ struct Build {
   bool uses_vbmi;
 };
 
+// It differs from the scalar one only in casts and quantization.
+inline constexpr Build kReferenceBuild = {Backend::kReference, false};
+
 inline std::vector<Build> BuildsUpTo(Build last) {
   std::vector<Build> builds;
   for (int i = 0; i <= static_cast<int>(last.backend); ++i) {

@@ -1,5 +1,5 @@
 // The sweep of bits. It draws cases from the whole space of quantization. Every door, on every back
-// end, must give the bytes of the scalar back end, and those must be the independent reference's.
+// end, must give the bytes of the reference back end, and those must be an independent oracle's.
 //
 // NUMCAST_SWEEP_CASES sets the number of cases, and NUMCAST_SWEEP_FIRST the first one's seed.
 // NUMCAST_SWEEP_NEAREST_ONLY=1 is for valgrind, whose vector arithmetic has no other mode.
@@ -110,7 +110,8 @@ bool AreFinite(const Buffer& values, const MatrixShape& shape) {
 // Returns the names of the checks that applied.
 std::vector<std::string> Check(const Case& c, const std::vector<Door>& doors) {
   std::vector<std::string> applied;
-  const std::vector<Build> builds = BuildsUpTo(Build::Best());
+  std::vector<Build> builds = BuildsUpTo(Build::Best());
+  builds.insert(builds.begin(), kReferenceBuild);
   EXPECT_TRUE(builds.front().Activate());
   Arrays expected = c.Poisoned(std::byte{0x00});
   doors.front().run(c, expected);
@@ -126,11 +127,11 @@ std::vector<std::string> Check(const Case& c, const std::vector<Door>& doors) {
   std::size_t turn = c.options.seed % 60;
   for (const Build build : builds) {
     EXPECT_TRUE(build.Activate());
-    const bool is_scalar = build.backend == Backend::kScalar;
+    const bool is_reference = build.backend == Backend::kReference;
     for (const Door& door : doors) {
-      // The scalar back end is slow, so it takes the doors in turn.
+      // The reference back end is slow, so it takes the doors in turn.
       const bool has_turn = &door == &doors[c.options.seed % doors.size()];
-      if (door.uses_backend ? is_scalar && !has_turn : !is_scalar) continue;
+      if (door.uses_backend ? is_reference && !has_turn : !is_reference) continue;
       constexpr std::byte kPoisons[] = {std::byte{0xff}, std::byte{0x7f}, std::byte{0xa5}};
       const std::byte poison = kPoisons[++turn % std::size(kPoisons)];
       Arrays actual = c.Poisoned(poison);

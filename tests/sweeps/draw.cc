@@ -69,7 +69,7 @@ Tile DrawTile(Dice& dice) {
 
 void ChangeOneMember(Dice& dice, Scheme& scheme) {
   SchemeLayout& layout = scheme.layout;
-  switch (dice.Below(12)) {
+  switch (dice.Below(13)) {
     case 0:
       scheme.tile = DrawTile(dice);
       break;
@@ -101,6 +101,7 @@ void ChangeOneMember(Dice& dice, Scheme& scheme) {
       layout.pads_zero_point_rows = true;
       break;
     case 10:
+    case 11:
       layout.transposed = true;
       break;
     default:
@@ -131,9 +132,9 @@ Scheme DrawScheme(Dice& dice) {
 // at once.
 std::size_t DrawSide(Dice& dice, std::size_t tile, std::size_t most) {
   if (tile > most) tile = 1;
-  std::size_t side =
-      dice.Among<std::size_t>({1, 4, 8, 16, 16, 32, 32, 64, 128, 256, 512, 1024, 2048, 4096, 16384,
-                               tile, tile, 16 * tile, 128 * tile});
+  std::size_t side = dice.Among<std::size_t>({1,    4,     8,    16,   16,        32,        32,
+                                              64,   100,   128,  256,  512,       1024,      2048,
+                                              4096, 16384, tile, tile, 16 * tile, 128 * tile});
   side *= dice.Among<std::size_t>({1, 1, 1, 2, 3, 5});
   if (dice.OneIn(3)) side = side + dice.Among<std::size_t>({0, 2, 3, 17}) - 1;
   return side >= 1 && side <= most ? side : 1 + dice.Below(std::min<std::size_t>(most, 200));
@@ -172,7 +173,8 @@ Encoding DrawEncoding(Dice& dice, Encoding own) {
 
 Type DrawValueType(Dice& dice) {
   if (dice.OneIn(5)) return dice.TypeThat(IsReal);
-  return dice.Among({Type::kF32, Type::kF32, Type::kBF16, Type::kBF16, Type::kF16, Type::kF64});
+  return dice.Among({Type::kF32, Type::kF32, Type::kBF16, Type::kBF16, Type::kF16, Type::kF64,
+                     Type::kF64, Type::kS32});
 }
 
 std::uint64_t CodeFor(Type type, double value, Overflow overflow = Overflow::kSaturate) {
@@ -235,6 +237,7 @@ QuantizeOptions DrawOptions(Dice& dice, const Scheme& scheme) {
   if (scheme.has_tensor_scale && dice.OneIn(2)) {
     options.tensor_scale = dice.Among({1.0f, 0.0123f, 0x1.01p-9f / 3, 0x1p-140f, 3e30f});
   }
+  if (!HasScales(scheme) && dice.OneIn(2)) options.ggml_encoder = GgmlEncoder::kX86;
   options.seed = dice.Bits();
   options.first_index = dice.OneIn(2) ? 0 : (std::uint64_t{1} << 33) - dice.Below(3000);
   return options;

@@ -36,7 +36,7 @@ NUMCAST_SCALAR bool HasConversion(Type from, Type to) {
 NUMCAST_SCALAR bool HasOptions(Type to, Rounding mode, Overflow overflow) {
   if (IsOcpFloat(to)) return mode == Rounding::kNearestEven;
   return mode != Rounding::kNearestAway && mode != Rounding::kToOdd &&
-         (IsFloat(to) || overflow != Overflow::kWrap);
+         overflow != Overflow::kSaturateUnsignedNaN && (IsFloat(to) || overflow != Overflow::kWrap);
 }
 
 template <typename T>

@@ -1,5 +1,5 @@
 // Internal, and both C99 and C++. Branch-free conversions between the codes of f32 and those of
-// bf16, f16, f8e4m3fn and f8e5m2, to nearest-even. scalar/round.h defines the results, and
+// bf16, f16 and four types of 8 bits, to nearest-even. scalar/round.h defines the results, and
 // scripts/sweep-values compares these with it on every input.
 //
 // The portable code's only floating-point operation turns a small integer into a float. That is
@@ -185,6 +185,39 @@ NUMCAST_C_INLINE uint8_t numcast_internal_f32_to_f8e5m2(uint32_t code, bool satu
 // An f8e5m2 is the top byte of an f16.
 NUMCAST_C_INLINE uint32_t numcast_internal_f8e5m2_to_f32(uint8_t code) {
   return numcast_internal_widen_f16(NUMCAST_AS(uint32_t, code) << 8);
+}
+
+// Whether a format without a sign takes this f32 as NaN: it is one, or lies below -0.
+NUMCAST_C_INLINE bool numcast_internal_lacks_unsigned_value(uint32_t code) {
+  return code > 0x7f800000 && code != 0x80000000;
+}
+
+// A tie goes up, since every significand of e8m0 is odd. Its least value is a subnormal f32.
+NUMCAST_C_INLINE uint8_t numcast_internal_f32_to_f8e8m0fnu(uint32_t code, bool saturate) {
+  const uint32_t magnitude = code & 0x7fffffff;
+  const int32_t nearest = NUMCAST_AS(int32_t, (magnitude + 0x00400000) >> 23);
+  const uint32_t held = NUMCAST_AS(uint32_t, numcast_internal_min(nearest, saturate ? 0xfe : 0xff));
+  const bool is_nan = numcast_internal_lacks_unsigned_value(code) || (magnitude == 0 && !saturate);
+  return NUMCAST_AS(
+      uint8_t, numcast_internal_choose(is_nan, 0xff,
+                                       numcast_internal_choose(magnitude < 0x00600000, 0, held)));
+}
+
+NUMCAST_C_INLINE uint32_t numcast_internal_f8e8m0fnu_to_f32(uint8_t code) {
+  return NUMCAST_AS(uint32_t, code) << 23 |
+         numcast_internal_choose(code == 0 || code == 0xff, 0x00400000, 0);
+}
+
+NUMCAST_C_INLINE uint8_t numcast_internal_f32_to_f8e5m3fnu(uint32_t code, bool saturate) {
+  const int32_t number = numcast_internal_min(numcast_internal_round(code & 0x7fffffff, 0, 3, 15),
+                                              saturate ? 0xfe : 0xff);
+  return NUMCAST_AS(uint8_t, numcast_internal_choose(numcast_internal_lacks_unsigned_value(code),
+                                                     0xff, NUMCAST_AS(uint32_t, number)));
+}
+
+NUMCAST_C_INLINE uint32_t numcast_internal_f8e5m3fnu_to_f32(uint8_t code) {
+  return numcast_internal_choose(code == 0xff, 0x7fc00000,
+                                 numcast_internal_widen_finite(code, 3, 15));
 }
 
 #endif  // NUMCAST_INTERNAL_FAST_CONVERSIONS_H_

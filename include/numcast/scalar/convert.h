@@ -41,7 +41,7 @@ NUMCAST_SCALAR Rounding ResolveRounding(const Format& to, Rounding rounding) {
 
 // Whether an integer target keeps the low bits of a value that it cannot hold.
 NUMCAST_SCALAR bool Wraps(const Format& from, Overflow overflow) {
-  return overflow == Overflow::kWrap || (overflow != Overflow::kSaturate && !from.is_float());
+  return overflow == Overflow::kWrap || (!Saturates(overflow) && !from.is_float());
 }
 
 NUMCAST_SCALAR std::uint64_t ConvertCode(const Format& from, const Format& to, bool same_type,
@@ -49,7 +49,11 @@ NUMCAST_SCALAR std::uint64_t ConvertCode(const Format& from, const Format& to, b
                                          Overflow overflow) {
   const Unpacked value = Unpack(from, code);
   if (to.kind == Kind::kPred) return value.category != Category::kZero ? 1 : 0;
-  if (same_type && value.category != Category::kInfinity) return code & LowBits(to.bits);
+  if (same_type && value.category != Category::kInfinity) {
+    const bool drops_sign = value.category == Category::kNaN && to.has_negative_zero() &&
+                            overflow == Overflow::kSaturateUnsignedNaN;
+    return code & LowBits(to.bits - (drops_sign ? 1 : 0));
+  }
   if (to.is_float()) return PackFloat(to, value, rule, overflow);
   return PackInteger(to, value, rule, Wraps(from, overflow));
 }
@@ -106,7 +110,7 @@ NUMCAST_SCALAR To Convert(From from, Rounding rounding = Rounding::kDefault,
 #endif
   if constexpr (kFrom != kTo && internal::HasFastConversions(kFrom) &&
                 internal::HasFastConversions(kTo)) {
-    if (!__builtin_is_constant_evaluated() &&
+    if (!__builtin_is_constant_evaluated() && overflow != Overflow::kSaturateUnsignedNaN &&
         (mode == Rounding::kNearestEven || kTo == PrimitiveType::kF32)) {
       return FromBits<To>(
           internal::ConvertThroughF32<kFrom, kTo>(ToBits(from), overflow == Overflow::kSaturate));

@@ -67,7 +67,7 @@ NUMCAST_SCALAR std::uint64_t ShiftAndRound(std::uint64_t significand, int shift,
 
 // The code, without its sign, that an infinity becomes.
 NUMCAST_SCALAR std::uint64_t InfinityMagnitude(const Format& format, Overflow overflow) {
-  return format.max_code() + (format.has_nan() && overflow != Overflow::kSaturate ? 1 : 0);
+  return format.max_code() + (format.has_nan() && !Saturates(overflow) ? 1 : 0);
 }
 
 // The code, without its sign, that a finite value past the largest becomes.
@@ -82,17 +82,18 @@ NUMCAST_SCALAR std::uint64_t OverflowMagnitude(const Format& format, bool negati
 // a byte or less get no payload.
 NUMCAST_SCALAR std::uint64_t PackNaN(const Format& format, const Unpacked& value,
                                      Overflow overflow) {
-  if (!format.has_nan()) return overflow == Overflow::kSaturate ? format.max_code() : 0;
+  if (!format.has_nan()) return Saturates(overflow) ? format.max_code() : 0;
   const std::uint64_t payload =
       format.bits > 8 ? value.significand >> 1 >> (63 - format.mantissa_bits) : 0;
-  return (value.negative ? format.sign_bit() : 0) | format.nan_code() | payload;
+  const bool negative = value.negative && overflow != Overflow::kSaturateUnsignedNaN;
+  return (negative ? format.sign_bit() : 0) | format.nan_code() | payload;
 }
 
 NUMCAST_SCALAR std::uint64_t PackFloat(const Format& format, const Unpacked& value,
                                        const RoundingRule& rule, Overflow overflow) {
   if (value.category == Category::kNaN) return PackNaN(format, value, overflow);
   if (value.category == Category::kZero && !format.has_zero()) {
-    return overflow == Overflow::kSaturate ? 0 : format.nan_code();
+    return Saturates(overflow) ? 0 : format.nan_code();
   }
   if (value.negative && !format.has_sign() && value.category != Category::kZero) {
     return format.nan_code();

@@ -31,7 +31,8 @@ static_assert(kWorstRelativeError == kScreenedRelativeError);
 // Only a policy that keeps infinities from becoming NaN accepts their loss.
 bool InfinitiesBecomeNan(const ConvertOptions& options) {
   return options.to.scheme || !options.overrides.empty() ||
-         (HasNaN(PartType(options.to.type)) && options.overflow != Overflow::kSaturate);
+         (HasNaN(PartType(options.to.type)) &&
+          !Saturates(options.overflow.value_or(Overflow::kDefault)));
 }
 
 bool IsRefused(const Kind& kind, const ConvertOptions& options) {
@@ -120,7 +121,7 @@ absl::Status Tally::Judge() const {
     ways.emplace_back(to.type == PrimitiveType::kF16 ? "a wider range, as in bf16"
                                                      : "a wider type");
   }
-  if (is_out_of_range && !to.scheme && options_.overflow != Overflow::kSaturate) {
+  if (is_out_of_range && !to.scheme && !Saturates(options_.overflow.value_or(Overflow::kDefault))) {
     ways.emplace_back(Spell(option::kOverflow, "saturate"));
   }
   if (is_checkpoint) ways.emplace_back(Spell(option::kExclude));

@@ -25,6 +25,7 @@ struct FloatTarget {
   std::uint64_t infinity_magnitude;
   std::uint64_t nan_code[2];
   std::uint64_t payload_mask;
+  std::uint32_t f32_ceiling;  // What infinity_magnitude would stand for if it were finite.
 };
 
 struct IntegerTarget {

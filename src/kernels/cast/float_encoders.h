@@ -23,7 +23,9 @@ class FloatFinisher {
         positive_overflow_(Splat<Lane>(target.overflow_magnitude[0])),
         negative_overflow_(Splat<Lane>(target.overflow_magnitude[1])),
         positive_nan_(Splat<Lane>(target.nan_code[0])),
-        negative_nan_(Splat<Lane>(target.nan_code[1])) {}
+        negative_nan_(Splat<Lane>(target.nan_code[1])),
+        has_top_sign_(target.sign_bit == u64{1} << (kWidth<Lane> - 1) &&
+                      target.least_signed_magnitude == 0) {}
 
   // `special`, as a signed number, is 1 for an infinity, more for a NaN and less for a finite
   // value.
@@ -39,9 +41,21 @@ class FloatFinisher {
     return AsSigned(special) > 1 ? (negative ? negative_nan_ : positive_nan_) | payload : code;
   }
 
+  // Its two halves, for a rule that treats both signs alike.
+  NUMCAST_ALWAYS_INLINE V Number(V magnitude, V sign) const {
+    magnitude = Min(magnitude, infinity_);
+    if (has_top_sign_) return magnitude | (sign & sign_bit_);
+    const V unsigned_zero = AsUnsigned(magnitude == least_signed_ - 1);
+    return magnitude | (AsUnsigned(AsSigned(sign) < 0) & ~unsigned_zero & sign_bit_);
+  }
+  NUMCAST_ALWAYS_INLINE V WithNaNs(V codes, V sign, V special) const {
+    return AsSigned(special) > 1 ? (AsSigned(sign) < 0 ? negative_nan_ : positive_nan_) : codes;
+  }
+
  private:
   V sign_bit_, least_signed_, infinity_;
   V positive_overflow_, negative_overflow_, positive_nan_, negative_nan_;
+  bool has_top_sign_;  // And a -0.
 };
 
 // Rounds f32 or f64 codes to any narrower float that has a zero. The codes stay in their lanes.
@@ -189,6 +203,39 @@ NUMCAST_ALWAYS_INLINE Vec<u32> NearestF16(Vec<u32> codes) {
   return (AsSigned(magnitude) > s32{Source::kInfinity} ? nan : number) | (codes ^ magnitude) >> 16;
 }
 
+// Rounds f32 magnitudes below 2^64 to a float with up to 4 bits of mantissa, to nearest-even and as
+// if it had no largest value. It needs the processor's default mode.
+//
+// Adding 2^(23 - mantissa_bits) times the magnitude's binade leaves the rounded significand in the
+// low half of the sum's code, and the exponent in the high half. With 3 bits of mantissa, 1.3 +
+// 2^20 has the code 0x4980000a. That is 10 eighths, and 16 * 0xa + 0x4980 is 16 times the result's
+// code plus a constant.
+class AddingEncoder {
+ public:
+  NUMCAST_ALWAYS_INLINE AddingEncoder(int mantissa_bits, float least_normal)
+      : shift_(BF16::kMantissaBits - mantissa_bits),
+        least_normal_(As<s32>(Splat<float>(least_normal))),
+        to_magic_(Splat<float>(1 << (F32::kMantissaBits - mantissa_bits))),
+        origin_(Splat<s16>(As<s32>(As<float>(least_normal_) * to_magic_)[0] >> 16)) {}
+
+  // The codes of two vectors, in pack order.
+  NUMCAST_ALWAYS_INLINE Vec<s16> operator()(Vec<float> a, Vec<float> b) const {
+    return (PackSaturated(Scaled(a), Scaled(b)) - origin_) >> shift_;
+  }
+
+ private:
+  NUMCAST_ALWAYS_INLINE Vec<s32> Scaled(Vec<float> sizes) const {
+    const Vec<float> binade = As<float>(Max(As<s32>(sizes), least_normal_) & s32{F32::kInfinity});
+    const Vec<float> sum = kHasFma ? Fma(binade, to_magic_, sizes) : binade * to_magic_ + sizes;
+    return WeighHalves(As<s32>(sum), 1 << shift_);
+  }
+
+  int shift_;
+  Vec<s32> least_normal_;
+  Vec<float> to_magic_;
+  Vec<s16> origin_;
+};
+
 // The magnitudes of bf16 codes, and numbers that have their signs.
 struct SignedSizes {
   Vec<u16> sizes;
@@ -227,18 +274,52 @@ class SmallFloatEncoder {
   // to its exponent, which must stay that of a normal bf16.
   NUMCAST_ALWAYS_INLINE Vec<u8> Scaled(const SignedSizes& a, Vec<u16> a_origin,
                                        const SignedSizes& b, Vec<u16> b_origin) const {
-    return Round(ToFixedPoint(a.sizes, a_origin), ToFixedPoint(b.sizes, b_origin),
-                 As<u8>(PackSaturated(a.signs, b.signs)), Vec<u8>{});
+    const Vec<u8> sign = As<u8>(PackSaturated(a.signs, b.signs));
+    if constexpr (kUsesFloats) return Finite<true>(a.sizes, a_origin, b.sizes, b_origin, sign);
+    return Round(ToFixedPoint(a.sizes, a_origin), ToFixedPoint(b.sizes, b_origin), sign, Vec<u8>{});
   }
   NUMCAST_ALWAYS_INLINE Vec<u16> origin() const { return origin_; }
 
  private:
+  static constexpr bool kUsesFloats = kHasModelessRounding && kRule == kNearestEvenRule;
+
+  // Moves a magnitude to where its last place is 1, and lets the float unit round it there.
+  template <bool kScaled>
+  NUMCAST_ALWAYS_INLINE static Vec<s16> NearestCodes(Vec<u16> magnitude, Vec<u16> origin) {
+    constexpr int kDropped = Source::kMantissaBits - kMantissaBits;
+    constexpr u16 kLeastWhole = (Source::kBias + kMantissaBits) << Source::kMantissaBits;
+    const Vec<u16> least_normal = origin + u16{(kMantissaBits + 2) << Source::kMantissaBits};
+    const Vec<u16> binades = SubtractSaturated(magnitude & Source::kInfinity, least_normal);
+    const Vec<u16> moved = kScaled
+                               ? SubtractSaturated(magnitude - binades + kLeastWhole, least_normal)
+                               : magnitude + (kLeastWhole - least_normal) - binades;
+    return PackSaturated(NearestS32InAnyMode(As<float>(Join<0>(Vec<u16>{}, moved))),
+                         NearestS32InAnyMode(As<float>(Join<1>(Vec<u16>{}, moved)))) +
+           AsSigned(binades >> kDropped);
+  }
+
+  // For magnitudes that are not NaN.
+  template <bool kScaled>
+  NUMCAST_ALWAYS_INLINE Vec<u8> Finite(Vec<u16> a, Vec<u16> a_origin, Vec<u16> b, Vec<u16> b_origin,
+                                       Vec<u8> sign) const {
+    return finish_.Number(PackSaturatedUnsigned(NearestCodes<kScaled>(a, a_origin),
+                                                NearestCodes<kScaled>(b, b_origin)),
+                          sign);
+  }
+
   NUMCAST_ALWAYS_INLINE Vec<u8> Encode(Vec<u16> a, Vec<u16> b, Vec<s8> signs) const {
     const Vec<u8> sign = As<u8>(signs);
     const Vec<u16> mask = InRegister(Splat<u16>(Source::kMagnitudeMask));
     a &= mask;
     b &= mask;
     const Vec<u16> max = Splat<u16>(Source::kInfinity - 1);
+    if constexpr (kUsesFloats) {
+      const Vec<u8> codes = Finite<false>(a, origin_, b, origin_, sign);
+      if (__builtin_expect(!wary_ && !AnyAbove(Max(a, b), Source::kInfinity), 1)) return codes;
+      wary_ = true;
+      return finish_.WithNaNs(codes, sign,
+                              As<u8>(PackSaturated(AsSigned(a - max), AsSigned(b - max))));
+    }
     // To nearest an infinity needs no mark, so NEON takes the high byte, which is 2 just for NaN.
     constexpr auto kLift = static_cast<u16>(0x200 - (Source::kInfinity + 1));
     const Vec<u8> special = As<u8>(kNeon && kRule == kNearestEvenRule
@@ -275,6 +356,7 @@ class SmallFloatEncoder {
   Rounder<u8, kRule> round_;
   FloatFinisher<u8, kRule> finish_;
   Vec<u16> origin_;
+  mutable bool wary_ = false;  // As in BF16Encoder.
 };
 
 }  // namespace

@@ -49,22 +49,25 @@ NUMCAST_ALWAYS_INLINE Vec<float> Saturated(Vec<u32> codes, u32 max_code) {
   return MaxOfFloats(-max, MinOfFloats(max, As<float>(codes)));
 }
 
-// A shift does it, but for NaNs. So a stretch is only shifted, and done again if it held one. From
+// A shift does it, but for NaNs. So a piece is only shifted, and done again if it held one. From
 // then on the careful way is taken at once.
 template <Stores kStores>
 NUMCAST_ALWAYS_INLINE void WidenBF16(const Arrays arrays) {
   using Format = LaneFormat<u16>;
-  constexpr std::size_t kStretch = 1024;
+  constexpr std::size_t kPiece = 1024;
   const auto part = [&](std::size_t first, std::size_t count) NUMCAST_INLINE_LAMBDA {
     return Arrays{arrays.in + 2 * first, arrays.out + 4 * first, count, arrays.lookahead};
   };
-  for (std::size_t first = 0; first < arrays.count; first += kStretch) {
-    const Arrays stretch = part(first, Min(kStretch, arrays.count - first));
+  for (std::size_t first = 0; first < arrays.count; first += kPiece) {
+    const Arrays piece = part(first, Min(kPiece, arrays.count - first));
     Vec<s16> largest{};
-    ForEachStep<2, 4, kLanes<u16>, kStores>(stretch, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
-      largest = Max(largest, AsSigned(Load<u16>(stretch.in, i) & Format::kMagnitudeMask));
-      Put<kStores>(LoadBF16(stretch.in, i), stretch.out, i);
-      Put<kStores>(LoadBF16(stretch.in, i + kLanes<u32>), stretch.out, i + kLanes<u32>);
+    ForEachStep<2, 4, kLanes<u16>, kStores>(piece, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+      largest = Max(largest, AsSigned(Load<u16>(piece.in, i) & Format::kMagnitudeMask));
+      const Vec<u16> codes = Load<u16>(piece.in, i);
+      constexpr bool kJoins = kVectorBytes == 16 && !kNeon;
+      Put<kStores>(kJoins ? Join<0>(Vec<u16>{}, codes) : LoadBF16(piece.in, i), piece.out, i);
+      Put<kStores>(kJoins ? Join<1>(Vec<u16>{}, codes) : LoadBF16(piece.in, i + kLanes<u32>),
+                   piece.out, i + kLanes<u32>);
     });
     if (__builtin_expect(!AnyAbove(AsUnsigned(largest), Format::kInfinity), 1)) continue;
     const Arrays rest = part(first, arrays.count - first);
@@ -92,6 +95,23 @@ void Fused(const std::byte* in, std::byte* out, std::size_t count,
 
   if constexpr (kSource == F32Source::kBF16 && kResult == SinkResult::kF32 && !kSaturates) {
     WidenBF16<kStores>({in, out, count, lookahead});
+  } else if constexpr (kIn == 1 && kResult == SinkResult::kF32 && kVectorBytes == 16) {
+    using Byte = std::conditional_t<kSource == F32Source::kS8, s8, u8>;
+    ForEachStep<1, 4, kLanes<u8>>(
+        {in, out, count, lookahead}, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
+          const Vec<s32> lanes[] = {LoadQuarter<Byte>(in, i, 0), LoadQuarter<Byte>(in, i, 1),
+                                    LoadQuarter<Byte>(in, i, 2), LoadQuarter<Byte>(in, i, 3)};
+#pragma GCC unroll 4
+          for (std::size_t j = 0; j < 4; ++j)
+            Store(IntegerToFloat(lanes[j]), out, i + j * kLanes<s32>);
+        });
+  } else if constexpr (kResult == SinkResult::kTruncatedS32) {
+    ForEachStep<kIn, 4, internal::kHalfBatchValues>({in, out, count, lookahead}, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
+#pragma GCC unroll 4
+      for (std::size_t j = 0; j * kLanes<s32> < internal::kHalfBatchValues; ++j) {
+        Store(TruncateInAnyMode(As<float>(load(i, j))), out, i + j * kLanes<s32>);
+      }
+    });
   } else if constexpr (kResult == SinkResult::kF32) {
     MapSteps<kIn, u32, kStores>(
         {in, out, count, lookahead}, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
@@ -173,6 +193,7 @@ constexpr Fusions FusionOf(const F32Sink& sink) {
     case SinkResult::kS32:
       return kWithIntegers;
     case SinkResult::kU32:
+    case SinkResult::kTruncatedS32:
       break;
   }
   return kWithTheRest;
@@ -180,6 +201,7 @@ constexpr Fusions FusionOf(const F32Sink& sink) {
 
 constexpr bool IsBuilt(const F32SourceRow& row, const F32Sink& sink) {
   if (sink == F32Sink{SinkResult::kF32}) return row.source != F32Source::kF32;
+  if (sink.result == SinkResult::kTruncatedS32 && !kHasModelessRounding) return false;
   if (sink.result == SinkResult::kF16) {
     // Where the processor's conversion follows its mode, that serves nearest-even too.
     const bool has_nearest = kHasModelessHalfConversions || !kHasHalfConversions;
@@ -200,7 +222,9 @@ constexpr FloatUse UseOf(const F32SourceRow& row) {
 }
 
 constexpr FloatUse UseOf(const F32Sink& sink) {
-  if (sink == F32Sink{SinkResult::kF16, false, kNearestEvenRule}) return kHalfUse;
+  if (sink == F32Sink{SinkResult::kF16, false, kNearestEvenRule} ||
+      sink.result == SinkResult::kTruncatedS32)
+    return kHalfUse;
   const bool integer_only = sink == F32Sink{SinkResult::kF32} || sink.result == SinkResult::kBF16 ||
                             sink.result == SinkResult::kSmallFloat;
   return integer_only ? FloatUse::kNone : FloatUse::kMode;

@@ -47,6 +47,7 @@ enum class SinkResult : std::uint8_t {
   kInt16,
   kS32,
   kU32,
+  kTruncatedS32,  // Toward zero in any mode, where the processor has that.
 };
 
 struct F32Sink {
@@ -87,6 +88,7 @@ inline constexpr F32Sink kF32Sinks[] = {
     {SinkResult::kInt16},
     {SinkResult::kS32},
     {SinkResult::kU32},
+    {SinkResult::kTruncatedS32},
 };
 
 // The sinks that a source has a kernel with, beside plain f32. Only hot pairs are worth their size.

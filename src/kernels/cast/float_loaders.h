@@ -38,18 +38,7 @@ NUMCAST_ALWAYS_INLINE Vec<u32> LoadF16(const std::byte* in, std::size_t index) {
   if constexpr (kHasHalfConversions) {
     return As<u32>(F16ToF32(Load<Code, kLanes<float>>(in, index)));
   } else {
-    constexpr internal::Format kHalf = internal::FormatOf(PrimitiveType::kF16);
-    constexpr auto kSignBit = static_cast<s32>(kHalf.sign_bit());
-    constexpr auto kInfinity = static_cast<s32>(kHalf.infinity_code());
-    constexpr int kShift = LaneFormat<u32>::kMantissaBits - kHalf.mantissa_bits;
-    constexpr u32 kRebias = (LaneFormat<u32>::kBias - kHalf.bias) << LaneFormat<u32>::kMantissaBits;
-    const Vec<s32> codes = LoadWidened<s32, Code>(in, index);
-    const Vec<s32> magnitude = codes & ~kSignBit;
-    const Vec<u32> normal = (AsUnsigned(magnitude) << kShift) + kRebias;
-    const Vec<u32> subnormal = As<u32>(IntegerToFloat(magnitude) * 0x1p-24f);
-    const Vec<u32> finite = magnitude < 1 << kHalf.mantissa_bits ? subnormal : normal;
-    return (magnitude < kInfinity ? finite : MakeQuiet(normal + kRebias)) |
-           AsUnsigned(codes & kSignBit) << 16;
+    return WidenF16(LoadWidened<s32, Code>(in, index));
   }
 }
 

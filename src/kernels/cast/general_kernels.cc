@@ -74,6 +74,22 @@ void F64ThroughS32(const std::byte* in, std::byte* out, std::size_t count,
       });
 }
 
+template <RuleKind kRule>
+void F32ToBytes(const std::byte* in, std::byte* out, std::size_t count,
+                const CastParameters& parameters, const u16* random, std::size_t lookahead) {
+  const ByteEncoder<kRule> encode(parameters);
+  const Vec<u8> mask = Splat<u8>(parameters.integer_target.mask);
+  ForEachStep<4, 1, kLanes<u8>>(
+      {in, out, count, lookahead}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+        const auto half = [&](std::size_t which) NUMCAST_INLINE_LAMBDA {
+          const std::size_t at = i + which * kLanes<u16>;
+          return encode(Load<float>(in, at), Load<float>(in, at + kLanes<float>),
+                        RandomAt<kRule>(random, at));
+        };
+        Store(Narrow<u8>(half) & mask, out, i);
+      });
+}
+
 template <std::size_t kSide, RuleKind kRule>
 constexpr void AddRule(GeneralKernels& kernels) {
   using Lane = std::conditional_t<kSide == 0, u32, u64>;
@@ -101,6 +117,8 @@ constexpr GeneralKernels MakeKernels() {
   GeneralKernels kernels{};
   AddSide<0>(kernels);
   AddSide<1>(kernels);
+  kernels.f32_to_bytes[kAnyRule] = F32ToBytes<kAnyRule>;
+  kernels.f32_to_bytes[kStochasticRule] = F32ToBytes<kStochasticRule>;
   kernels.f64_through_s32[0] = F64ThroughS32<u8>;
   kernels.f64_through_s32[1] = F64ThroughS32<u16>;
   kernels.f64_through_s32[2] = F64ThroughS32<u32>;

@@ -24,6 +24,9 @@ struct GeneralKernels {
   CastKernel int64_to_odd_f64[2];
   CastKernel int64_to_f64_by_rule[2][kRuleKinds];
 
+  CastKernel f32_to_bytes[kRuleKinds];  // To integers of up to 8 bits. It saturates, and uses the
+                                        // float unit.
+
   template <Isa kIsa>
   static const GeneralKernels& For();
 };

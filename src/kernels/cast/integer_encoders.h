@@ -49,6 +49,38 @@ class IntegerEncoder {
   bool wraps_;
 };
 
+// Every mode, from f32 to a saturated target of 8 bits or fewer. It takes half the steps of
+// IntegerEncoder, but needs a processor that keeps subnormals.
+template <RuleKind kRule>
+class ByteEncoder {
+ public:
+  NUMCAST_ALWAYS_INLINE explicit ByteEncoder(const CastParameters& parameters)
+      : round_(parameters.rule),
+        min_(Splat<s16>(parameters.integer_target.min)),
+        max_(Splat<s16>(parameters.integer_target.max)) {}
+
+  // For two vectors. The results are in their order.
+  NUMCAST_ALWAYS_INLINE Vec<u16> operator()(Vec<float> a, Vec<float> b, const u16* random) const {
+    const Halves<Vec<u16>> fixed = OrderedHalves(ToFixedPoint(a), ToFixedPoint(b));
+    const Vec<s16> signs = FromPackOrder(PackSaturated(As<s32>(a), As<s32>(b)));
+    const Vec<s16> sizes = AsSigned(round_({fixed.high, fixed.low}, AsUnsigned(signs), random));
+    return AsUnsigned(Min(Max((sizes ^ signs >> 15) - (signs >> 15), min_), max_));
+  }
+
+ private:
+  // With 16 bits of fraction. Those below them count only for the rules that are not random.
+  NUMCAST_ALWAYS_INLINE static Vec<u32> ToFixedPoint(Vec<float> values) {
+    const Vec<float> scaled =
+        IsNumber(values) ? MinOfFloats(Abs(values), Splat<float>(0x1p9f)) * 0x1p16f : Vec<float>{};
+    const Vec<s32> fixed = TruncateToS32(scaled);
+    return AsUnsigned(kRule == kStochasticRule ? fixed
+                                               : fixed | ((IntegerToFloat(fixed) < scaled) & 1));
+  }
+
+  Rounder<u16, kRule> round_;
+  Vec<s16> min_, max_;
+};
+
 // Clamps, and rounds in a common mode, which is also the processor's if it has modes.
 template <typename Integer>
 class HardwareIntegerEncoder {

@@ -92,6 +92,18 @@ void SaturateInfinity(const std::byte* in, std::byte* out, std::size_t count,
 }
 
 template <typename Lane>
+void ClearNaNSigns(const std::byte* in, std::byte* out, std::size_t count,
+                   const CastParameters& parameters, const u16*, std::size_t lookahead) {
+  const Vec<Lane> mask = Splat<Lane>(parameters.float_target.sign_bit - 1);
+  const Vec<Lane> max = Splat<Lane>(parameters.float_target.infinity_magnitude);
+  ForEachStep<sizeof(Lane), sizeof(Lane), kLanes<Lane>>(
+      {in, out, count, lookahead}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+        const Vec<Lane> codes = Load<Lane>(in, i), magnitude = codes & mask;
+        Store(magnitude > max ? magnitude : codes, out, i);
+      });
+}
+
+template <typename Lane>
 void TakeRealParts(const std::byte* in, std::byte* out, std::size_t count, const CastParameters&,
                    const u16*, std::size_t lookahead) {
   ForEachStep<2 * sizeof(Lane), sizeof(Lane), kLanes<Lane>>(
@@ -171,6 +183,7 @@ constexpr void AddWidth(LayoutKernels& kernels) {
   (AddResize<Lane, To>(kernels), ...);
   (AddResize<Signed<Lane>, To>(kernels), ...);
   kernels.to_pred[kIndex] = ToPred<Lane>;
+  kernels.clear_nan_signs[kIndex] = ClearNaNSigns<Lane>;
   if constexpr (sizeof(Lane) > 1) {
     kernels.swap_bytes[kIndex] = SwapBytes<Lane>;
     kernels.saturate_infinity[kIndex] = SaturateInfinity<Lane>;

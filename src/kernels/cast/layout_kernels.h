@@ -29,6 +29,7 @@ struct LayoutKernels {
   CastKernel resize_integer[2][4][4][2];
   CastKernel to_pred[4];
   CastKernel saturate_infinity[4];  // For a float target with an infinity.
+  CastKernel clear_nan_signs[4];    // After saturating.
   CastKernel take_real_parts[4];    // `count` is of results.
   CastKernel add_imaginary_parts[4];
 

@@ -3,6 +3,7 @@
 #define NUMCAST_KERNELS_CAST_ROUNDING_H_
 
 #include "kernels/cast/cast_kernel.h"
+#include "kernels/cast/lane_format.h"
 #include "simd/simd.h"
 
 namespace numcast::simd {
@@ -14,21 +15,6 @@ using internal::kNearestEvenRule;
 using internal::kStochasticRule;
 using internal::RoundingRule;
 using internal::RuleKind;
-
-// The layout of the IEEE format that fills a lane: bf16, f32 or f64.
-template <typename Lane>
-struct LaneFormat {
-  static constexpr internal::Format kFormat =
-      internal::FormatOf(sizeof(Lane) == 2   ? PrimitiveType::kBF16
-                         : sizeof(Lane) == 4 ? PrimitiveType::kF32
-                                             : PrimitiveType::kF64);
-  static constexpr int kMantissaBits = kFormat.mantissa_bits;
-  static constexpr int kBias = kFormat.bias;
-  static constexpr auto kMagnitudeMask = static_cast<Lane>(kFormat.magnitude_mask());
-  static constexpr auto kMantissaMask = static_cast<Lane>(kFormat.mantissa_mask());
-  static constexpr auto kInfinity = static_cast<Lane>(kFormat.infinity_code());
-  static constexpr auto kQuietBit = static_cast<Lane>(kFormat.nan_code() ^ kInfinity);
-};
 
 // A magnitude's integer part, and its fraction aligned to the top of the lane.
 template <typename Lane>

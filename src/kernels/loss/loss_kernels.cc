@@ -23,7 +23,7 @@ using internal::LossLimits;
 using internal::LossOperand;
 using internal::Magnitudes;
 
-using Doubles = Vec<double>;
+using Numbers = Vec<double>;
 using Mask = Vec<u64>;  // All ones or zero, so subtracting one counts it.
 
 constexpr double kInfinity = __builtin_inf();
@@ -33,7 +33,7 @@ NUMCAST_ALWAYS_INLINE Mask Where(Comparison comparison) {
   return As<u64>(comparison);
 }
 
-NUMCAST_ALWAYS_INLINE Doubles OrZero(Mask mask, Doubles v) { return As<double>(mask & As<u64>(v)); }
+NUMCAST_ALWAYS_INLINE Numbers OrZero(Mask mask, Numbers v) { return As<double>(mask & As<u64>(v)); }
 
 template <typename V>
 NUMCAST_ALWAYS_INLINE u64 SumOfLanes(V v) {
@@ -46,9 +46,9 @@ struct PartOfPairs {
 };
 
 struct Values {
-  Doubles real;
-  Doubles imaginary;  // Only from kC128Lanes.
-  Doubles quantum;    // Only from kScaledLanes: what an element of 1 stands for.
+  Numbers real;
+  Numbers imaginary;  // Only from kC128Lanes.
+  Numbers quantum;    // Only from kScaledLanes: what an element of 1 stands for.
 };
 
 // Every step is exact.
@@ -65,8 +65,8 @@ NUMCAST_ALWAYS_INLINE Values LoadValues(const LossOperand& operand, std::size_t 
     values.real = widen(operand.values) * values.quantum;
   }
   if constexpr (kKind == kC128Lanes) {
-    const Doubles first = Load<double>(operand.values, 2 * i);
-    const Doubles second = Load<double>(operand.values, 2 * i + kLanes<double>);
+    const Numbers first = Load<double>(operand.values, 2 * i);
+    const Numbers second = Load<double>(operand.values, 2 * i + kLanes<double>);
     values.real = Shuffle<PartOfPairs<0>>(first, second);
     values.imaginary = Shuffle<PartOfPairs<1>>(first, second);
   }
@@ -75,8 +75,8 @@ NUMCAST_ALWAYS_INLINE Values LoadValues(const LossOperand& operand, std::size_t 
 
 template <LossLanes kKind>
 NUMCAST_ALWAYS_INLINE Mask Extremes(const Values& values, double most) {
-  const auto extremes = [most](Doubles v) NUMCAST_INLINE_LAMBDA {
-    const Doubles size = Abs(v);
+  const auto extremes = [most](Numbers v) NUMCAST_INLINE_LAMBDA {
+    const Numbers size = Abs(v);
     return (Where(size >= most) & Where(size < kInfinity)) |
            (Where(size < internal::kLeastSquared) & Where(size > 0));
   };
@@ -89,10 +89,10 @@ NUMCAST_ALWAYS_INLINE Mask Extremes(const Values& values, double most) {
 struct SquareSums {
   static constexpr std::size_t kVectors = kSquareSums / kLanes<double>;
 
-  NUMCAST_ALWAYS_INLINE void Add(std::size_t vector, Doubles v) { sums[vector] += v * v; }
+  NUMCAST_ALWAYS_INLINE void Add(std::size_t vector, Numbers v) { sums[vector] += v * v; }
 
   // The square of an f32 is exact, so a fused multiply-add gives the same bits.
-  NUMCAST_ALWAYS_INLINE void AddF32(std::size_t vector, Doubles v) {
+  NUMCAST_ALWAYS_INLINE void AddF32(std::size_t vector, Numbers v) {
     if constexpr (kHasFma) sums[vector] = Fma(v, v, sums[vector]);
     if constexpr (!kHasFma) Add(vector, v);
   }
@@ -106,7 +106,7 @@ struct SquareSums {
     return total;
   }
 
-  Doubles sums[kVectors] = {};
+  Numbers sums[kVectors] = {};
 };
 
 enum class Outcome : u8 { kDone, kExtreme, kSpecial };
@@ -119,14 +119,14 @@ NUMCAST_ALWAYS_INLINE Outcome ComparePass(const LossOperand source, const LossOp
   SquareSums error_squares, source_squares;
   Mask overflowed{}, lost_infinities{}, lost_nans{}, became_nan{}, clipped{};
   Mask lost_imaginary{}, became_zero{}, extremes{};
-  Doubles lowest{}, highest{};
+  Numbers lowest{}, highest{};
   for (std::size_t first = 0; first < count; first += kSquareSums) {
 #pragma GCC unroll 4
     for (std::size_t k = 0; k < SquareSums::kVectors; ++k) {
       const Values from = LoadValues<kSource>(source, first + k * kLanes<double>);
       const Values to = LoadValues<kResult>(result, first + k * kLanes<double>);
       extremes |= Extremes<kSource>(from, limits.most) | Extremes<kResult>(to, limits.most);
-      const Doubles x = from.real, y = to.real;
+      const Numbers x = from.real, y = to.real;
       const Mask is_past_scale =
           kResult == kScaledLanes ? Where(Abs(x) > Abs(to.quantum) * limits.max_element) : Mask{};
       Mask is_nonzero = Where(x != 0);
@@ -156,7 +156,7 @@ NUMCAST_ALWAYS_INLINE Outcome ComparePass(const LossOperand source, const LossOp
       if constexpr (kSource != kF32Lanes) source_squares.Add(k, OrZero(is_measured, x));
       if constexpr (kSource == kC128Lanes) {
         lost_imaginary -= Where(from.imaginary != 0);
-        const Doubles dropped = OrZero(Where(Abs(from.imaginary) < kInfinity), from.imaginary);
+        const Numbers dropped = OrZero(Where(Abs(from.imaginary) < kInfinity), from.imaginary);
         error_squares.Add(k, dropped);
         source_squares.Add(k, dropped);
       }

@@ -24,7 +24,8 @@ enum ElementLanes : std::uint8_t {
 };
 
 // What a kernel writes. kOddF32 is for a later rounding to nearest-even in 16 bits or fewer.
-enum ProductLanes : std::uint8_t { kNearestF32, kOddF32, kNearestBF16, kProductLanes };
+// kExactF64 is for schemes without offsets.
+enum ProductLanes : std::uint8_t { kNearestF32, kOddF32, kNearestBF16, kExactF64, kProductLanes };
 
 // A value is steps * last + offset. The steps are exact: an integer less its zero point, or a float
 // times `first`, plus `shift`. Adding -0 changes nothing, not even the sign of a zero.

@@ -1,5 +1,7 @@
-// Kernels that turn values into elements. The fused ones do all of it, to nearest-even and for
-// moderate scales. The others take a scale for each value, and leave the rounding to a cast.
+// Kernels that turn values into elements, in three ways. The fused ones do all of it, for the usual
+// elements and to nearest-even. The stepwise ones serve every small element, mode and source with
+// one kernel for the quotients and one that rounds them. Both need moderate scales. The general
+// ones take any scale, one for each value, and leave the rounding to a cast.
 #ifndef NUMCAST_KERNELS_QUANTIZE_ENCODE_KERNELS_H_
 #define NUMCAST_KERNELS_QUANTIZE_ENCODE_KERNELS_H_
 
@@ -23,6 +25,8 @@ using EncodeKernel = bool (*)(const Stretch& stretch, const Factors& factors,
 using TileKernel = bool (*)(const std::byte* values, std::size_t count,
                             const ScaleParameters& scale, const ElementParameters& element,
                             std::byte* elements, std::byte* scale_out);
+
+inline constexpr std::size_t kLeastShortSpan = 2 * kLeastSpan;
 
 // The float elements that have fused kernels.
 struct SmallFloat {
@@ -86,12 +90,28 @@ struct QuotientParameters {
 using QuotientKernel = bool (*)(const Operands& operands, const QuotientParameters& parameters,
                                 std::byte* out);
 
+// Writes each value's quotient as f32. An exact one is rounded to odd, or toward zero for kRandom.
+enum RoundKind : std::uint8_t { kToNearest, kByRule, kRandom, kRoundKinds };
+using DivideKernel = void (*)(const Stretch& stretch, const Factors& factors,
+                              const ElementParameters& element, RoundKind kind, std::size_t ahead);
+// From those quotients, which it overwrites, to codes of a byte each. `random` has 16 bits for each
+// if the kernel needs them. False if one is not finite.
+using RoundKernel = bool (*)(std::byte* quotients, const Stretch& stretch, const Factors& factors,
+                             const ElementParameters& element, const std::uint16_t* random);
+
+// The kernels that need vectors are null on the scalar back end.
 struct EncodeKernels {
   std::size_t batch;
-  EncodeKernel integers[kValueLanes][2][2];  // By the reciprocal or not; with offsets or not.
-  EncodeKernel floats[kValueLanes][std::size(kFusedFloats)][2];  // Exactly or not.
-  EncodeKernel codebook[kValueLanes];
-  TileKernel integer_tile[kValueLanes][2];  // By the reciprocal or not.
+  EncodeKernel integers[kNarrowLanes][2][2];  // By the reciprocal or not; with offsets or not.
+  EncodeKernel floats[kNarrowLanes][std::size(kFusedFloats)][2];  // Exactly or not.
+  EncodeKernel codebook[kNarrowLanes];
+  TileKernel integer_tile[kNarrowLanes][2];  // By the reciprocal or not.
+  // For Factors::has_short_quotients, 16-bit values and spans from kLeastShortSpan on.
+  EncodeKernel short_quotients[kNarrowLanes][kElementKinds];
+  EncodeKernel fp4_from_bf16;  // Exactly.
+
+  DivideKernel divide[kValueLanes];
+  RoundKernel round[kElementKinds][kRoundKinds];
 
   ScanMxChunk scan_mx[kValueLanes];
   MxEncoders encode_mx[std::size(kMxFloats)];

@@ -15,7 +15,6 @@ namespace numcast::simd {
 namespace {
 
 using internal::Nibbles;
-using internal::Stretch;
 
 // The values of one vector of byte codes.
 inline constexpr std::size_t kEncodedBatch = kLanes<u8>;
@@ -26,12 +25,22 @@ struct TileVectors {
     return {Splat<float>(f.reciprocal[tile]), Splat<float>(f.high[tile]),
             Splat<float>(f.low[tile]),        Splat<float>(f.offset[tile]),
             Splat<float>(f.slope[tile]),      Splat<float>(f.addend[tile]),
+            Splat<float>(f.leading[tile]),    Splat<float>(f.trailing[tile]),
             Splat<s32>(f.zero_point[tile])};
   }
 
-  Vec<float> reciprocal, high, low, offset, slope, addend;
+  Vec<float> reciprocal, high, low, offset, slope, addend, leading, trailing;
   Vec<s32> zero_point;
 };
+
+NUMCAST_ALWAYS_INLINE void StoreCodes(Vec<u8> codes, Nibbles nibbles, u8 code_mask, std::byte* out,
+                                      std::size_t i) {
+  if (nibbles == Nibbles::kNone) return Store(codes, out, i);
+  codes &= code_mask;
+  if (nibbles == Nibbles::kOnePerByte) return Store(codes, out, i);
+  if (nibbles == Nibbles::kHighFirst) codes = As<u8>(ByteSwap(As<u16>(codes)));
+  Store(HalfOf<0>(As<u64>(FromPackOrder(PackNibbles(codes, codes)))), out + i / 2);
+}
 
 // Stores make(i, tile_of) for each batch, whose codes are in order. tile_of(j) has the factors for
 // its vector j of f32.
@@ -47,12 +56,7 @@ NUMCAST_ALWAYS_INLINE void EncodeBatches(const Stretch stretch, const Factors& f
       [&](std::size_t tile) NUMCAST_INLINE_LAMBDA { return TileVectors::Of(factors, tile); },
       [&](std::size_t i, const auto& tile_of) NUMCAST_INLINE_LAMBDA {
         PrefetchAhead<kEncodedBatch * kBytes>(stretch.in + i * kBytes, ahead);
-        Vec<u8> codes = make(i, tile_of);
-        if (nibbles == Nibbles::kNone) return Store(codes, stretch.out, i);
-        codes &= code_mask;
-        if (nibbles == Nibbles::kOnePerByte) return Store(codes, stretch.out, i);
-        if (nibbles == Nibbles::kHighFirst) codes = As<u8>(ByteSwap(As<u16>(codes)));
-        Store(HalfOf<0>(As<u64>(FromPackOrder(PackNibbles(codes, codes)))), stretch.out + i / 2);
+        StoreCodes(make(i, tile_of), nibbles, code_mask, stretch.out, i);
       });
 }
 
@@ -63,15 +67,18 @@ class IntegerPacker {
       : range_(Splat<u8>(element.max - element.min)),
         least_(Splat<u8>(element.min + element.bias)) {}
 
-  NUMCAST_ALWAYS_INLINE Vec<u8> operator()(Vec<s16> first, Vec<s16> second) const {
-    return FromPackOrder<4>(Min(PackSaturatedUnsigned(first, second), range_) + least_);
+  // The lanes have come from kSources vectors of their own width or wider.
+  template <std::size_t kSources = 4>
+  NUMCAST_ALWAYS_INLINE Vec<u8> Codes(Vec<s16> first, Vec<s16> second) const {
+    return FromPackOrder<kSources>(Min(PackSaturatedUnsigned(first, second), range_) + least_);
   }
 
  private:
   Vec<u8> range_, least_;
 };
 
-// A batch by true division. The f64 quotient of these operands is no tie unless the exact one is.
+// A batch by its exact quotients. The f64 quotient of these operands is no tie unless the exact one
+// is.
 template <ValueLanes kValues>
 __attribute__((noinline)) Vec<u8> DivideBatch(const Stretch& stretch, std::size_t first,
                                               const Factors& factors,
@@ -84,17 +91,23 @@ __attribute__((noinline)) Vec<u8> DivideBatch(const Stretch& stretch, std::size_
     Vec<float> quotients;
     if (element.division == internal::kInF32) {
       quotients = (values - offset) / (factors.high[tile] + factors.low[tile]);
+    } else if (kHasFma && !element.has_offsets && !element.has_tensor_scale) {
+      const Vec<float> reciprocal = Splat<float>(factors.reciprocal[tile]);
+      quotients =
+          QuotientToOdd(values, Splat<float>(factors.high[tile] + factors.low[tile]), reciprocal);
+      quotients = IsNumber(quotients) ? quotients : values * reciprocal;
     } else {
       const double scale = double{factors.high[tile]} + factors.low[tile];
-      quotients = As<float>(ToOddF32<false>(As<u64>((Widen<0>(values) - double{offset}) / scale),
-                                            As<u64>((Widen<1>(values) - double{offset}) / scale)));
+      const auto divide = [=](Vec<double> v)
+                              NUMCAST_INLINE_LAMBDA { return (v - double{offset}) / scale; };
+      quotients = NarrowedToOdd<16>(Each(divide, Widened(values)));
     }
     return RoundToS32AtMost(MaxOfFloats(Splat<float>(-kFarInteger), quotients),
                             Splat<float>(kFarInteger)) +
            factors.zero_point[tile];
   };
-  return IntegerPacker(element)(PackSaturated(integers(0), integers(1)),
-                                PackSaturated(integers(2), integers(3)));
+  return IntegerPacker(element).Codes(PackSaturated(integers(0), integers(1)),
+                                      PackSaturated(integers(2), integers(3)));
 }
 
 // Estimates each quotient plus one half with 16 bits of fraction, to within 7 last places. If the
@@ -121,7 +134,7 @@ NUMCAST_ALWAYS_INLINE bool EncodeIntegers(const Stretch& stretch, const Factors&
                 0)) {
           return DivideBatch<kValues>(stretch, i, factors, element);
         }
-        return pack(PackHighHalves(a, b), PackHighHalves(c, d));
+        return pack.Codes(PackHighHalves(a, b), PackHighHalves(c, d));
       });
   return true;
 }
@@ -150,38 +163,49 @@ NUMCAST_ALWAYS_INLINE bool EncodeIntegersByReciprocal(const Stretch& stretch,
                              : AddSaturated(both, PackSaturated(tile_of(j).zero_point,
                                                                 tile_of(j + 1).zero_point));
         };
-        return pack(with_zero_points(0), with_zero_points(2));
+        return pack.Codes(with_zero_points(0), with_zero_points(2));
       });
   return !AnyBitSet(least == s16{-0x8000});
 }
 
-// EncodeIntegers for finite values that need no clamp and get a byte each, so that NEON can narrow
-// them in fewer steps. It tests two batches at a time.
+// Byte 2 of each lane of four vectors, in order. The lanes are small enough to fit that.
+NUMCAST_ALWAYS_INLINE Vec<u8> ThirdBytes(Vec<s32> a, Vec<s32> b, Vec<s32> c, Vec<s32> d) {
+  const Vec<s16> first = PackHighHalves(a, b), second = PackHighHalves(c, d);
+  return FromPackOrder<4>(kNeon ? Pack(AsUnsigned(first), AsUnsigned(second))
+                                : As<u8>(PackSaturated(first, second)));
+}
+
+// EncodeIntegers for finite values whose elements are s8 and need no clamp. It tests two batches at
+// a time.
 template <ValueLanes kValues>
 NUMCAST_ALWAYS_INLINE void EncodeBytesInRange(const Stretch& stretch, const Factors& factors,
                                               const ElementParameters& element) {
-  const Vec<float> slope = Splat<float>(factors.slope[0]);
-  const Vec<float> addend = Splat<float>(AddendOf(static_cast<u32>(element.bias)));
+  const Vec<float> slope = Splat<float>(factors.slope[0]), addend = Splat<float>(AddendOf(0u));
   const std::byte* const in = stretch.in;
   std::byte* const out = stretch.out;
   for (std::size_t i = 0, count = stretch.count; i < count; i += 2 * kEncodedBatch) {
-    const auto halves = [&](std::size_t j) NUMCAST_INLINE_LAMBDA {
-      const auto estimate = [&](std::size_t at) NUMCAST_INLINE_LAMBDA {
-        return AsUnsigned(NearestS32(MultiplyAdd(LoadValues<kValues>(in, at), slope, addend)));
+    const auto batch = [&](std::size_t first) NUMCAST_INLINE_LAMBDA {
+      const auto estimate = [&](std::size_t j) NUMCAST_INLINE_LAMBDA {
+        return NearestS32(
+            MultiplyAdd(LoadValues<kValues>(in, first + j * kFloatLanes), slope, addend));
       };
-      return PackHalves(estimate(i + j * kLanes<u16>), estimate(i + j * kLanes<u16> + kLanes<u32>));
+      const Vec<s32> a = estimate(0), b = estimate(1), c = estimate(2), d = estimate(3);
+      Store(ThirdBytes(a, b, c, d), out, first);
+      if constexpr (kNeon) {
+        return Min(PackHalves(AsUnsigned(a), AsUnsigned(b)).low,
+                   PackHalves(AsUnsigned(c), AsUnsigned(d)).low);
+      }
+      return Min(Min(As<u16>(a), As<u16>(b)), Min(As<u16>(c), As<u16>(d)));
     };
-    const Halves<Vec<u16>> a = halves(0), b = halves(1), c = halves(2), d = halves(3);
-    Vec<u8> first = FromPackOrder<4>(Pack(a.high, b.high));
-    Vec<u8> second = FromPackOrder<4>(Pack(c.high, d.high));
-    const Vec<u16> fractions = Min(Min(a.low, b.low), Min(c.low, d.low));
-    if (__builtin_expect(AnyBitSet(SubtractSaturated(Splat<u16>(2 * kEstimateMargin), fractions)),
-                         0)) {
-      first = DivideBatch<kValues>(stretch, i, factors, element);
-      second = DivideBatch<kValues>(stretch, i + kEncodedBatch, factors, element);
+    // On x86 the high halves of the lanes are no fractions.
+    const Vec<u16> margins =
+        kNeon ? Splat<u16>(2 * kEstimateMargin) : As<u16>(Splat<u32>(2 * kEstimateMargin));
+    if (__builtin_expect(
+            AnyBitSet(SubtractSaturated(margins, Min(batch(i), batch(i + kEncodedBatch)))), 0)) {
+      Store(DivideBatch<kValues>(stretch, i, factors, element), out, i);
+      Store(DivideBatch<kValues>(stretch, i + kEncodedBatch, factors, element), out,
+            i + kEncodedBatch);
     }
-    Store(first, out, i);
-    Store(second, out, i + kEncodedBatch);
   }
 }
 
@@ -206,10 +230,10 @@ bool QuantizeIntegerTile(const std::byte* in, std::size_t count,
   factors.slope[0] = SlopeOf(factors.reciprocal[0]);
   factors.addend[0] =
       static_cast<float>(static_cast<s32>(AddendOf(static_cast<u32>(-element.min))));
-  const Stretch stretch = {in, out, count, 0, internal::kOneTile};
-  if constexpr (kNeon && !kByReciprocal) {
+  const Stretch stretch = {in, out, count, 0, internal::kOneTile, 0};
+  if constexpr (!kByReciprocal) {
     if (count % (2 * kEncodedBatch) == 0 && element.nibbles == Nibbles::kNone &&
-        -element.lowest >= element.highest) {
+        -element.lowest >= element.highest && element.bias == 0) {
       EncodeBytesInRange<kValues>(stretch, factors, element);
       return true;
     }

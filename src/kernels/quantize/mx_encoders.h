@@ -33,9 +33,9 @@ bool ScanMx(const std::byte* in, const internal::ScaleParameters& scale,
           if constexpr (kValues == kBF16Values) {
             return Load<u16>(values, i);
           } else {
-            constexpr auto kLoad = kValues == kF32Values ? LoadF32 : LoadF16<>;
             const Vec<u16> codes =
-                ToOddBF16(PackHalves(kLoad(values, i), kLoad(values, i + kLanes<u32>)));
+                ToOddBF16(PackHalves(As<u32>(LoadToOdd<kValues>(values, i)),
+                                     As<u32>(LoadToOdd<kValues>(values, i + kFloatLanes))));
             Store(codes, narrowed, i);
             return codes;
           }

@@ -14,18 +14,31 @@ namespace numcast::internal {
 // What a scheme's scales depend on, as integers that order as the values do. kMagnitude gives
 // `high` the f32 code of the largest magnitude. kRange gives it the key of the greatest value, and
 // `low` that of minus the least: an f32's code, with all but the sign flipped if it is negative.
-// With a NaN, `high` is above the code of infinity.
+// With a NaN, one of the two is above the code of infinity.
 enum ExtentKind : std::uint8_t { kMagnitude, kRange, kExtentKinds };
 
-struct Extents {
-  alignas(64) std::int32_t high[kWindowTiles];
-  alignas(64) std::int32_t low[kWindowTiles];
+// Wide values have the numbers themselves in place of those integers, and infinity for a NaN.
+template <typename T>
+struct ExtentsOf {
+  alignas(64) T high[kWindowTiles];
+  alignas(64) T low[kWindowTiles];
+};
+union Extents {
+  ExtentsOf<std::int32_t> keys;
+  ExtentsOf<double> wide;
 };
 
 // For the tiles of `span` values that `count` values make, of which the last can be short. It fills
 // up the last vector with zeros.
 using ScanKernel = void (*)(const std::byte* values, std::size_t count, std::size_t span,
                             Extents& extents);
+
+// Tiles that are each one column of memory. There are at least kLeastSpan and at most kWindowTiles.
+struct Columns {
+  const std::byte* values;
+  std::size_t count, rows, row_bytes;
+};
+using ScanColumnsKernel = void (*)(const Columns& columns, Extents& extents);
 
 // The tiles' codes as they are stored, each in the low bits of a word.
 struct WindowCodes {
@@ -51,6 +64,9 @@ struct ScaleParameters {
   int max_exponent;          // The elements' emax.
   int largest_power_of_two;  // As LargestPowerOfTwoCode.
   std::uint32_t safe_limit;  // As SafeLimitCode.
+  // Quotients are short if the f32 code of the length that a scale spans has none of these bits;
+  // short_quotient_encoders.h says why. 0 if no kernel would gain from that.
+  std::uint32_t long_length_bits;
 };
 
 // Writes the codes and the factors of `tiles` tiles. False if one is left to the scalar rule, since
@@ -60,37 +76,45 @@ using ChooseKernel = bool (*)(const Extents& extents, std::size_t tiles,
                               WindowCodes& codes, Factors& factors);
 enum Choice : std::uint8_t { kPowerOfTwo, kSymmetric, kWithZeroPoint, kWithOffset, kChoices };
 
-struct SearchParameters {
+struct SearchRounds {
   struct Round {
     std::int32_t first, count, step;
   } rounds[2];  // As SearchRound.
 };
 
-// A tile that does not lie in one array of f32. read(context, i, &count) gives piece i, or null.
-struct TilePieces {
-  const std::byte* (*read)(void* context, std::size_t piece, std::size_t* count);
-  void* context;
+struct Search {
+  const SearchRounds& rounds;
+  const ScaleParameters& scale;
+  const ElementParameters& element;
 };
 
-// They improve the codes of finite tiles. The first two are for tiles as ScanKernel's: one takes as
-// many as suit it and returns their number, and the other takes any, of f32 values.
+// A tile of `count` values. read(context, i) gives piece i as f32.
+struct TilePieces {
+  const std::byte* (*read)(void* context, std::size_t piece);
+  void* context;
+  std::size_t count;
+  float largest;  // Magnitude.
+};
+
+// They improve the codes of finite tiles. The first two take the zero points from `factors`, update
+// those from `first_tile` on, and return whether the encoders still take them all.
 struct SearchKernels {
-  std::size_t (*short_tiles)(const std::byte* values, ValueLanes lanes, std::size_t count,
-                             std::size_t span, const SearchParameters& search,
-                             const ScaleParameters& scale, const ElementParameters& element,
-                             const std::int32_t* zero_points, std::uint32_t* codes);
-  void (*row)(const std::byte* values, std::size_t count, std::size_t span,
-              const SearchParameters& search, const ScaleParameters& scale,
-              const ElementParameters& element, const std::int32_t* zero_points,
-              std::uint32_t* codes);
-  std::uint32_t (*tile)(const TilePieces& pieces, const SearchParameters& search,
-                        const ScaleParameters& scale, const ElementParameters& element,
-                        std::int32_t zero_point, std::uint32_t code);
+  // For tiles as ScanKernel's, whose span is a multiple of kLeastSpan up to kShortTileValues. Zeros
+  // fill up a short last tile, which changes nothing unless a codebook lacks them.
+  bool (*short_tiles)(const std::byte* values, ValueLanes lanes, std::size_t count,
+                      std::size_t span, const Search& search, std::size_t first_tile,
+                      WindowCodes& codes, Factors& factors);
+  // For a multiple of kLeastSpan.
+  bool (*columns)(const Columns& columns, ValueLanes lanes, const Search& search,
+                  WindowCodes& codes, Factors& factors);
+  std::uint32_t (*tile)(const TilePieces& pieces, const Search& search, std::int32_t zero_point,
+                        std::uint32_t code);
 };
 
 struct ScaleKernels {
   ScanKernel scan[kExtentKinds][kValueLanes];
-  ChooseKernel choose[kChoices];
+  ScanColumnsKernel scan_columns[kExtentKinds][kValueLanes];
+  ChooseKernel choose[2][kChoices];  // For narrow and for wide values. The last is null.
   SearchKernels search[kElementKinds];
   // Fills the factors from f32 scales, and from zero points that are s32, or f32 for offsets. False
   // unless the encoders take them all. It reads whole batches.

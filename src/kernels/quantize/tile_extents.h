@@ -1,62 +1,30 @@
-// Finds the extents of one tile's values.
+// Finds the extents of the tiles of a row, for values that f32 holds.
 #ifndef NUMCAST_KERNELS_QUANTIZE_TILE_EXTENTS_H_
 #define NUMCAST_KERNELS_QUANTIZE_TILE_EXTENTS_H_
 
+#include "kernels/quantize/lane_extents.h"
 #include "kernels/quantize/scale_kernels.h"
 #include "kernels/quantize/value_lanes.h"
-#include "simd/reduce.h"
 
 namespace numcast::simd {
 namespace {
 
-using internal::ExtentKind;
-using internal::kMagnitude;
-using internal::kRange;
-
-inline constexpr std::size_t kFloatLanes = kLanes<float>;
-
-// From the codes of floats to their keys, and back.
-NUMCAST_ALWAYS_INLINE Vec<s32> Keys(Vec<s32> codes) {
-  return codes ^ AsSigned(AsUnsigned(codes >> 31) >> 1);
+// The largest lane of each of the first `count` vectors, and zeros after them.
+template <typename V>
+NUMCAST_ALWAYS_INLINE V MaxOfFirst(V* vectors, std::size_t count) {
+  if (count == 1) {
+    const V max = MaxOfEach([vectors](std::size_t) NUMCAST_INLINE_LAMBDA { return vectors[0]; });
+    return max & V{-1};
+  }
+  for (std::size_t i = count; i < kLanes<LaneOf<V>>; ++i) vectors[i] = V{};
+  return MaxOfEach([vectors](std::size_t i) NUMCAST_INLINE_LAMBDA { return vectors[i]; });
 }
 
-// The extents of each lane's values.
-template <ExtentKind kExtent>
-class LaneExtents {
- public:
-  NUMCAST_ALWAYS_INLINE explicit LaneExtents(Vec<float> values)
-      : high_(kExtent == kRange ? values : Abs(values)), low_(values), numbers_(IsNumber(values)) {}
+#if defined(NUMCAST_SIMD)
 
-  NUMCAST_ALWAYS_INLINE void Add(Vec<float> a, Vec<float> b) {
-    if constexpr (kExtent == kRange) {
-      high_ = MaxOfFloats(high_, MaxOfFloats(a, b));
-      low_ = MinOfFloats(low_, MinOfFloats(a, b));
-      numbers_ &= AreNumbers(a, b);
-    } else {
-      high_ = As<float>(Max(As<s32>(high_), Max(As<s32>(Abs(a)), As<s32>(Abs(b)))));
-    }
-  }
-
-  NUMCAST_ALWAYS_INLINE Vec<s32> high() const {
-    if constexpr (kExtent == kMagnitude) return As<s32>(high_);
-    return numbers_ ? Keys(As<s32>(high_)) : Splat<s32>(F32::kMagnitudeMask);
-  }
-  NUMCAST_ALWAYS_INLINE Vec<s32> low() const { return ~Keys(As<s32>(low_)); }
-
- private:
-  Vec<float> high_, low_;
-  Vec<s32> numbers_;
-};
-
-// A tile of fewer values than a vector has, with its first value in the spare lanes.
 template <ValueLanes kValues>
 __attribute__((noinline)) Vec<float> LoadShortTile(const std::byte* in, std::size_t count) {
-  constexpr std::size_t kBytes = kValueBytes<kValues>;
-  std::byte filled[kFloatLanes * kBytes];
-  for (std::size_t i = 0; i < kFloatLanes; ++i) {
-    __builtin_memcpy(filled + i * kBytes, in + (i < count ? i : 0) * kBytes, kBytes);
-  }
-  return LoadValues<kValues>(filled, 0);
+  return LoadValues<kValues>(FilledVector<kValues>(in, count).bytes, 0);
 }
 
 // Magnitudes of 16 bits are compared in their own width.
@@ -99,16 +67,82 @@ NUMCAST_ALWAYS_INLINE LaneExtents<kExtent> ScanTile(const std::byte* in, std::si
   return extents;
 }
 
-// The largest lane of each of the first `count` vectors, and zeros after them.
-template <typename V>
-NUMCAST_ALWAYS_INLINE V MaxOfFirst(V* vectors, std::size_t count) {
-  if (count == 1) {
-    const V max = MaxOfEach([vectors](std::size_t) NUMCAST_INLINE_LAMBDA { return vectors[0]; });
-    return max & V{-1};
+// Takes whole vectors of tiles of a few vectors each, in the values' own width. Returns how many.
+template <ExtentKind kExtent, ValueLanes kValues, std::size_t kSpan>
+NUMCAST_ALWAYS_INLINE std::size_t ScanShortTiles(const std::byte* in, std::size_t count,
+                                                 Extents& extents) {
+  using Lane = UnsignedOfSize<kValueBytes<kValues>>;
+  using V = Vec<Signed<Lane>>;
+  std::size_t tile = 0;
+  const auto load = [&](std::size_t i)
+                        NUMCAST_INLINE_LAMBDA { return Load<Lane>(in, tile * kSpan + i); };
+  const auto store = [&](V codes, s32* out) NUMCAST_INLINE_LAMBDA {
+    for (std::size_t i = 0; i < kLanes<Lane>; i += kFloatLanes) {
+      const Vec<s32> wide =
+          As<s32>(LoadValues<kValues>(reinterpret_cast<const std::byte*>(&codes), i));
+      Store(kExtent == kRange ? Keys(wide) : wide, out, tile + i);
+    }
+  };
+  for (; (tile + kLanes<Lane>)*kSpan <= count; tile += kLanes<Lane>) {
+    if constexpr (kExtent == kMagnitude) {
+      store(BlockMaxima<Lane, kSpan>(load), extents.keys.high);
+    } else {
+      const auto keys = [&](std::size_t i)
+                            NUMCAST_INLINE_LAMBDA { return Keys(AsSigned(load(i))); };
+      store(Keys(MaxOfBlocks<Lane, kSpan>(keys)), extents.keys.high);
+      store(Keys(MaxOfBlocks<Lane, kSpan>([&](std::size_t i)
+                                              NUMCAST_INLINE_LAMBDA { return ~keys(i); })),
+            extents.keys.low);
+    }
   }
-  for (std::size_t i = count; i < kLanes<LaneOf<V>>; ++i) vectors[i] = V{};
-  return MaxOfEach([vectors](std::size_t i) NUMCAST_INLINE_LAMBDA { return vectors[i]; });
+  return tile;
 }
+
+template <ExtentKind kExtent, ValueLanes kValues>
+void Scan(const std::byte* in, std::size_t count, std::size_t span, Extents& extents) {
+  constexpr std::size_t kBytes = kValueBytes<kValues>;
+  std::size_t tile = 0;
+  if (span == 1) {
+    for (; tile + kFloatLanes <= count; tile += kFloatLanes) {
+      AddToColumns<kExtent, kValues, true>(in, tile, extents);
+    }
+  }
+  if (span == 16 && kExtent == kMagnitude)
+    tile = ScanShortTiles<kMagnitude, kValues, 16>(in, count, extents);
+  if (span == 32) tile = ScanShortTiles<kExtent, kValues, 32>(in, count, extents);
+  if (span == 64) tile = ScanShortTiles<kExtent, kValues, 64>(in, count, extents);
+  for (std::size_t first = tile * span; first < count; tile += kFloatLanes) {
+    Vec<s32> high[kFloatLanes], low[kFloatLanes];
+    std::size_t tiles = 0;
+    for (; tiles < kFloatLanes && first < count; ++tiles, first += span) {
+      const auto lanes = ScanTile<kExtent, kValues>(in + first * kBytes, Min(span, count - first));
+      high[tiles] = lanes.high();
+      if (kExtent == kRange) low[tiles] = lanes.low();
+    }
+    Store(MaxOfFirst(high, tiles), extents.keys.high, tile);
+    if (kExtent == kRange) Store(MaxOfFirst(low, tiles), extents.keys.low, tile);
+  }
+}
+
+#else
+
+// A compiler vectorizes the maximum of integers, and not that of floats.
+template <ExtentKind kExtent, ValueLanes kValues>
+void Scan(const std::byte* in, std::size_t count, std::size_t span, Extents& extents) {
+  for (std::size_t first = 0, tile = 0; first < count; first += span, ++tile) {
+    const std::size_t end = Min(first + span, count);
+    s32 high = INT32_MIN, low = INT32_MIN;
+    for (std::size_t i = first; i < end; ++i) {
+      const LaneExtents<kExtent> value(LoadValues<kValues>(in, i));
+      high = Max(high, value.high());
+      if constexpr (kExtent == kRange) low = Max(low, value.low());
+    }
+    extents.keys.high[tile] = high;
+    extents.keys.low[tile] = low;
+  }
+}
+
+#endif
 
 }  // namespace
 }  // namespace numcast::simd

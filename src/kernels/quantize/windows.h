@@ -24,8 +24,17 @@ inline constexpr std::size_t kLeastSpan = 16;
 inline constexpr std::uint32_t kLeastModerate = (127 - 80) << 23;
 inline constexpr std::uint32_t kMostModerate = (127 + 80) << 23;
 
-// The values that kernels read where they lie.
-enum ValueLanes : std::uint8_t { kF32Values, kBF16Values, kF16Values, kValueLanes };
+// The values that kernels read where they lie. The wide ones, which f32 cannot hold, come last.
+enum ValueLanes : std::uint8_t {
+  kF32Values,
+  kBF16Values,
+  kF16Values,
+  kF64Values,
+  kS32Values,
+  kValueLanes
+};
+inline constexpr ValueLanes kNarrowLanes = kF64Values;
+inline constexpr std::size_t kBytesOfLanes[kValueLanes] = {4, 2, 2, 8, 4};
 
 enum ElementKind : std::uint8_t { kIntegers, kFloats, kCodebook, kElementKinds };
 
@@ -40,8 +49,9 @@ struct ElementParameters {
   Division division;
   Nibbles nibbles;
   std::uint8_t code_mask;  // Of an element's bits, if it has fewer than 8.
-  bool has_offsets;
+  bool has_zero_points, has_offsets;
   bool has_tensor_scale;
+  bool has_powers_of_two;  // As scales, and a mode for which a tiny quotient is as good as zero.
   // The tensor scale or the elements' unit, and that as the sum of its top 14 bits and the rest.
   float factor, factor_high, factor_low;
   float lowest, highest;
@@ -54,6 +64,12 @@ struct ElementParameters {
   float least_normal;
   std::uint16_t origin;        // The bf16 code of a quarter of the least subnormal.
   const CastParameters* cast;  // From f32, saturating and to nearest-even.
+  std::uint8_t sign_bit;
+  std::uint8_t least_signed;  // The least magnitude that takes a sign: 1 if there is no -0.
+
+  // A RoundingRule for 16 bits of fraction: what to add to it by the sign, and what an odd integer
+  // part flips in that.
+  std::int32_t addends[2], odd_flip;
 
   float entries[16];    // What each code of 4 bits stands for, if not for an integer.
   float midpoints[16];  // Of a codebook. The last is not used.
@@ -70,6 +86,10 @@ struct Factors {
   // SlopeOf the reciprocal, and AddendOf the zero point.
   alignas(64) float slope[kWindowTiles];
   alignas(64) float addend[kWindowTiles];
+  // With has_short_quotients, a value times their sum rounds as its exact quotient does.
+  alignas(64) float leading[kWindowTiles];
+  alignas(64) float trailing[kWindowTiles];
+  bool has_short_quotients;
 };
 
 inline constexpr int kOneTile = 8 * sizeof(std::size_t) - 1;
@@ -81,6 +101,7 @@ struct Stretch {
   std::size_t count;  // A multiple of the family's `batch`.
   std::size_t first_tile;
   int tile_shift;
+  std::size_t position = 0;  // Of its first value in the window.
 };
 
 }  // namespace numcast::internal

@@ -101,6 +101,9 @@ absl::Status Resolve(Work work, Encoding values, const QuantizeOptions& options,
   }
   if (scheme.layout.transposed) NUMCAST_RETURN_IF_ERROR(CheckTransposable(values));
   NUMCAST_RETURN_IF_ERROR(CheckRounding(options.rounding));
+  if (!IsValid(options.ggml_encoder)) {
+    return InvalidArgument(static_cast<int>(options.ggml_encoder), " is not a valid GgmlEncoder");
+  }
   if ((!HasScales(scheme) || scheme.codebook != nullptr) &&
       options.rounding != Rounding::kDefault) {
     return InvalidArgument(ToString(scheme), " has a rounding of its own, so it takes no ",

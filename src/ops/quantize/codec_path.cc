@@ -20,7 +20,7 @@ std::byte* BlocksAt(const Formats& formats, const Matrix& matrix, std::size_t ro
 
 absl::Status Encode(const Encoder& encoder, std::byte* values, std::size_t count,
                     std::byte* blocks) {
-  const GgmlKernel encode = encoder.codec->encode;
+  const GgmlKernel encode = encoder.EncoderOf(count >> encoder.block_shift);
   if (encoder.has_f32_values) {
     encode(values, blocks, count >> encoder.block_shift);
     return absl::OkStatus();

@@ -5,6 +5,7 @@
 #include "engine/errors.h"
 #include "ops/quantize/paths.h"
 #include "ops/quantize/readers.h"
+#include "ops/quantize/staging.h"
 
 namespace numcast::internal {
 namespace {
@@ -67,10 +68,9 @@ absl::Status DecodeRow(const Decoder& decoder, const Matrix& matrix, bool fuses,
 }
 
 ABSL_ATTRIBUTE_NOINLINE absl::Status DecodeTransposed(const Decoder& decoder, const Matrix& matrix,
-                                                      bool fuses) {
+                                                      const Region& region, bool fuses) {
   const std::size_t size = decoder.value_bits / 8;
   alignas(kLineBytes) std::byte strip[kStripColumns * kWidestValue];
-  const Region& region = matrix.region;
   for (std::size_t start = region.column; start < region.end_column; start += kStripColumns) {
     const std::size_t end = std::min(start + kStripColumns, region.end_column);
     for (std::size_t row = region.row; row < region.end_row; ++row) {
@@ -78,6 +78,25 @@ ABSL_ATTRIBUTE_NOINLINE absl::Status DecodeTransposed(const Decoder& decoder, co
       CopyStrided(size, end - start, strip, 1, matrix.values + matrix.ValueIndex(row, start) * size,
                   matrix.value_step);
     }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status DecodeInPlace(const Decoder& decoder, const Matrix& matrix, const Region& region) {
+  const bool fuses =
+      decoder.decode != nullptr && decoder.value_bits >= 8 && SuitsFusedKernels(decoder, matrix);
+  if (matrix.is_transposed()) return DecodeTransposed(decoder, matrix, region, fuses);
+  const auto values_at = [&](std::size_t row) {
+    return matrix.values + BytesBefore(matrix.ValueIndex(row, region.column), decoder.value_bits);
+  };
+  // One run, since a row of packed values can start inside a byte.
+  if (!fuses && matrix.has_dense_values() && region.end_column - region.column == matrix.columns) {
+    const Run run = {region.row, 0, (region.end_row - region.row) * matrix.columns};
+    return DecodeGenerally(decoder, matrix, run, values_at(region.row));
+  }
+  for (std::size_t row = region.row; row < region.end_row; ++row) {
+    NUMCAST_RETURN_IF_ERROR(
+        DecodeRow(decoder, matrix, fuses, row, region.column, region.end_column, values_at(row)));
   }
   return absl::OkStatus();
 }
@@ -152,23 +171,15 @@ bool DecodeOneTile(const Decoder& decoder, const std::byte* elements, std::size_
 }
 
 absl::Status DecodeMatrix(const Decoder& decoder, const Matrix& matrix) {
-  const bool fuses =
-      decoder.decode != nullptr && decoder.value_bits >= 8 && SuitsFusedKernels(decoder, matrix);
-  if (matrix.is_transposed()) return DecodeTransposed(decoder, matrix, fuses);
-  const Region& region = matrix.region;
-  const auto values_at = [&](std::size_t row) {
-    return matrix.values + BytesBefore(matrix.ValueIndex(row, region.column), decoder.value_bits);
-  };
-  // One run, since a row of packed values can start inside a byte.
-  if (!fuses && matrix.has_dense_values() && region.end_column - region.column == matrix.columns) {
-    const Run run = {region.row, 0, (region.end_row - region.row) * matrix.columns};
-    return DecodeGenerally(decoder, matrix, run, values_at(region.row));
-  }
-  for (std::size_t row = region.row; row < region.end_row; ++row) {
-    NUMCAST_RETURN_IF_ERROR(
-        DecodeRow(decoder, matrix, fuses, row, region.column, region.end_column, values_at(row)));
-  }
-  return absl::OkStatus();
+  const std::optional<Staging> staging =
+      decoder.decode != nullptr ? Staging::For(decoder, matrix) : std::nullopt;
+  if (!staging || decoder.value_rounding == Rounding::kStochastic)
+    return DecodeInPlace(decoder, matrix, matrix.region);
+  absl::Status status;
+  staging->ForEachPatch(
+      matrix.region, [&](const Region& patch) { return staging->Decode(decoder, patch); },
+      [&](const Region& rest) { status.Update(DecodeInPlace(decoder, matrix, rest)); });
+  return status;
 }
 
 }  // namespace numcast::internal

@@ -67,7 +67,8 @@ bool CanDecodeFused(const Decoder& decoder) {
            decoder.has_plain_values && FitsF32(rules.zero_point_type) &&
            !element.has_tensor_scale && rules.unit_bits == 0;
   }
-  if (!decoder.has_plain_values) return decoder.has_exact_products && decoder.scale_bits == 8;
+  if (decoder.product_lanes != kExactF64 && !decoder.has_plain_values)
+    return decoder.has_exact_products && decoder.scale_bits == 8;
   return std::abs(rules.tensor_scale.exponent) < 60;
 }
 
@@ -97,7 +98,10 @@ Decoder::Decoder(const FormatChoices& choices, const CastOptions& options)
   if (has_plain_values && values.type != Type::kF32) {
     product_lanes = values == Type::kBF16 ? kNearestBF16 : kOddF32;
   }
-  decodes_to_values = has_plain_values && (has_f32_values || product_lanes == kNearestBF16);
+  // f64 holds each product of two f32s, whatever the mode.
+  if (values == Type::kF64 && value_overflow == Overflow::kDefault) product_lanes = kExactF64;
+  decodes_to_values = product_lanes == kExactF64 ||
+                      (has_plain_values && (has_f32_values || product_lanes == kNearestBF16));
   skips_rounding_to_odd = has_exact_products || IsDoubleRoundingSafe(*this);
   limits = LimitsOf(*this);
   if (CanDecodeFused(*this)) decode = decode_kernels->decode[element_lanes][product_lanes];

@@ -19,7 +19,7 @@ struct Decoder : Formats {
   RandomStream random;
   bool has_plain_values;  // A float of up to 32 bits, to nearest-even and not saturated.
 
-  // All that follows is unset on the scalar back end.
+  // All that follows is unset on a back end without kernels.
   ElementLanes element_lanes = kF32Elements;
   ProductLanes product_lanes = kNearestF32;
   DecodeKernel decode = nullptr;  // Null where no fused kernel applies.

@@ -1,6 +1,7 @@
 // Chooses the kernels that encode a scheme, and gives them its rules as plain numbers.
 #include "ops/quantize/encoder.h"
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -36,7 +37,7 @@ constexpr auto kScaleTypes = [] {
   return types;
 }();
 
-void DescribeScales(const TileRules& rules, ScaleParameters& scale, SearchParameters& search) {
+void DescribeScales(const TileRules& rules, ScaleParameters& scale, SearchRounds& search) {
   scale.type = kScaleTypes[static_cast<std::size_t>(rules.scale)];
   scale.increment = static_cast<std::uint32_t>(~MantissaLimit(rules) >> (64 - 23));
   scale.max_exponent = rules.highest.exponent - rules.unit_bits;
@@ -51,7 +52,7 @@ void DescribeScales(const TileRules& rules, ScaleParameters& scale, SearchParame
 
 ChooseKernel ChooserFor(const Encoder& encoder) {
   const TileRules& rules = encoder.rules;
-  const ChooseKernel* choose = encoder.scale_kernels->choose;
+  const ChooseKernel* choose = encoder.scale_kernels->choose[encoder.is_wide()];
   if (!FitsF32(rules.scale) || !FitsF32(rules.element) || rules.adds_to_quotient) return nullptr;
   if (rules.zero_point == ZeroPoint::kNone) {
     // Under elements that are all below 1, f32's subnormals have scales that the kernel cannot
@@ -64,26 +65,32 @@ ChooseKernel ChooserFor(const Encoder& encoder) {
   return rules.zero_point_type == rules.scale ? choose[kWithOffset] : nullptr;
 }
 
-// Nothing if the fused kernels cannot give the scheme's quotient.
+// Nothing if the kernels that take a scale for each tile cannot give the scheme's quotient.
 std::optional<Division> DivisionFor(const Encoder& encoder) {
   const TileRules& rules = encoder.rules;
-  if (encoder.rounding != Rounding::kNearestEven || rules.adds_to_quotient) return std::nullopt;
-  if (rules.precision == Type::kF32) return rules.by_reciprocal ? kByReciprocal : kInF32;
+  if (rules.adds_to_quotient) return std::nullopt;
+  if (rules.precision == Type::kF32) {
+    // A 64-bit integer would be rounded twice on its way to f32.
+    if (encoder.value_bits == 64 && IsInteger(encoder.values.type)) return std::nullopt;
+    return rules.by_reciprocal ? kByReciprocal : kInF32;
+  }
   // Rounding a quotient of these operands to f64 makes no tie.
   const bool has_offsets = rules.zero_point == ZeroPoint::kOffset;
-  if ((rules.precision != Type{} && rules.precision != Type::kF64) ||
-      !FitsF32(encoder.values.type) || !FitsF32(rules.scale) ||
+  if ((rules.precision != Type{} && rules.precision != Type::kF64) || !FitsF32(rules.scale) ||
       (has_offsets && !FitsF32(rules.zero_point_type))) {
     return std::nullopt;
   }
-  return rules.scale == Type::kF8E8M0FNU && !has_offsets ? kByReciprocal : kExactly;
+  return encoder.element.has_powers_of_two && !encoder.is_wide() ? kByReciprocal : kExactly;
 }
 
 EncodeKernel EncoderFor(const Encoder& encoder) {
   const ValueLanes lanes = encoder.lanes;
   const EncodeKernels& kernels = *encoder.encode_kernels;
   const ElementParameters& element = encoder.element;
-  if (encoder.element_bits != 8 && encoder.element_bits != 4) return nullptr;
+  if ((encoder.element_bits != 8 && encoder.element_bits != 4) || encoder.is_wide() ||
+      encoder.round_kind() != kToNearest) {
+    return nullptr;
+  }
   if (element.kind == kCodebook) return kernels.codebook[lanes];
   if (element.kind == kIntegers) {
     return kernels.integers[lanes][element.division == kByReciprocal][element.has_offsets];
@@ -91,7 +98,64 @@ EncodeKernel EncoderFor(const Encoder& encoder) {
   const std::size_t row =
       IndexOf(kFusedFloats, SmallFloat{BitWidth(encoder.rules.element), element.mantissa_bits});
   if (row == std::size(kFusedFloats) || element.cast == nullptr) return nullptr;
+  if (encoder.rules.element == Type::kF4E2M1FN && lanes == kBF16Values &&
+      !encoder.rules.is_narrowed && element.division == kExactly &&
+      kernels.fp4_from_bf16 != nullptr) {
+    return kernels.fp4_from_bf16;
+  }
   return kernels.floats[lanes][row][element.division == kExactly];
+}
+
+bool HoldsToRange(const TileRules& rules) {
+  return rules.overflow == Overflow::kSaturate || !HasNaN(rules.element);
+}
+
+void PrepareSteps(Encoder& encoder) {
+  const TileRules& rules = encoder.rules;
+  ElementParameters& element = encoder.element;
+  // With a tensor scale, f64 lacks the bits to tell where an integer rounds up at random.
+  if (BitWidth(rules.element) > 8 || element.has_offsets ||
+      (rules.is_float && !HoldsToRange(rules)) ||
+      (encoder.round_kind() == kRandom && element.has_tensor_scale && !rules.is_float)) {
+    return;
+  }
+  if (encoder.element_bits < 8) {
+    encoder.pack = FindRoute(encoder.isa, {rules.element, ByteOrder::kNative, Packing::kOnePerByte},
+                             encoder.elements, Rounding::kNearestEven, Overflow::kDefault);
+    if (encoder.pack == nullptr) return;
+  }
+  const RoundingRule rule = RuleFor(encoder.rounding);
+  const auto top = [](std::uint64_t bits) { return static_cast<std::int32_t>(bits >> 48); };
+  element.addends[0] = top(~rule.positive_limit);
+  element.addends[1] = top(~rule.negative_limit);
+  element.odd_flip = top(rule.odd_flip);
+  encoder.divide = encoder.encode_kernels->divide[encoder.lanes];
+  encoder.round = encoder.encode_kernels->round[element.kind][encoder.round_kind()];
+}
+
+int SignificantBits(const Unpacked& value) {
+  int bits = 0;
+  for (std::uint64_t rest = value.significand; rest != 0; rest <<= 1) ++bits;
+  return bits;
+}
+
+// The conditions of short_quotient_encoders.h.
+void PrepareShortQuotients(Encoder& encoder) {
+  const TileRules& rules = encoder.rules;
+  const ElementParameters& element = encoder.element;
+  if (encoder.encode == nullptr || element.division != kExactly || rules.scale != Type::kF32 ||
+      element.has_offsets || (rules.is_float && encoder.has_zero_points())) {
+    return;
+  }
+  const Unpacked steps =
+      encoder.has_range() ? Sum(rules.highest, Negated(rules.lowest)) : rules.highest;
+  const int midpoint_bits = rules.is_float ? element.mantissa_bits + 2 : steps.exponent + 2;
+  const int length_bits = 20 - midpoint_bits;
+  if (MantissaBits(encoder.value_lanes.type) + 1 + SignificantBits(steps) > 20) return;
+  encoder.encode_short_quotients =
+      encoder.encode_kernels->short_quotients[encoder.lanes][element.kind];
+  if (encoder.encode_short_quotients == nullptr) return;
+  encoder.scale.long_length_bits = static_cast<std::uint32_t>(LowBits(24 - length_bits));
 }
 
 void PrepareMx(Encoder& encoder) {
@@ -99,8 +163,9 @@ void PrepareMx(Encoder& encoder) {
   const TileRules& rules = encoder.rules;
   const std::size_t row =
       IndexOf(kMxFloats, SmallFloat{BitWidth(rules.element), encoder.element.mantissa_bits});
-  if (encoder.element.cast == nullptr || row == std::size(kMxFloats) || rules.is_narrowed ||
-      rules.scale != Type::kF8E8M0FNU || encoder.scheme.tile.columns != kMxBlockValues) {
+  if ((encoder.is_wide() && rules.precision != Type{}) || encoder.element.cast == nullptr ||
+      row == std::size(kMxFloats) || rules.is_narrowed || rules.scale != Type::kF8E8M0FNU ||
+      encoder.scheme.tile.columns != kMxBlockValues) {
     return;
   }
   encoder.repack_mx = FindRoute(encoder.isa, rules.element, encoder.elements,
@@ -113,39 +178,49 @@ void PrepareMx(Encoder& encoder) {
 
 }  // namespace
 
-Encoder::Encoder(const FormatChoices& choices, Rounding element_rounding, RandomStream stream)
+Encoder::Encoder(const FormatChoices& choices, const QuantizeOptions& options)
     : Formats(choices),
-      rounding(element_rounding == Rounding::kDefault ? Rounding::kNearestEven : element_rounding),
-      random(stream) {
+      rounding(options.rounding == Rounding::kDefault ? Rounding::kNearestEven : options.rounding),
+      random{options.seed, options.first_index} {
+  if (codec != nullptr) {
+    const auto which = static_cast<std::size_t>(options.ggml_encoder);
+    // Vectors of 512 bits only add steps for so few values.
+    const GgmlKernel few =
+        GgmlCodecOf(*FindGgmlType(scheme.ggml_type), std::min(isa, Isa::kAvx2)).encode_few[which];
+    encode_blocks = codec->encode[which];
+    encode_few_blocks = few != nullptr ? few : encode_blocks;
+  }
   if (decode_kernels == nullptr) return;
-  scale_kernels = VectorKernels<ScaleKernels>(isa);
-  encode_kernels = VectorKernels<EncodeKernels>(isa);
-  DescribeScales(rules, scale, search);
-  const std::optional<ValueLanes> own_lanes = LanesOf(values);
-  if (own_lanes) {
-    lanes = *own_lanes;
-    value_lanes = values;
-  }
-  if (FitsF32(values.type)) {
-    const bool needs_range = has_zero_points() && !rules.is_float;
-    scan = scale_kernels->scan[needs_range ? kRange : kMagnitude][lanes];
-    choose = ChooserFor(*this);
-  }
+  scale_kernels = LaneKernels<ScaleKernels>(isa);
+  encode_kernels = LaneKernels<EncodeKernels>(isa);
+  DescribeScales(rules, scale, rounds);
+  // bf16 holds every value of 8 bits or fewer.
+  const Type wider =
+      value_bits <= 8 ? Type::kBF16 : (FitsF32(values.type) ? Type::kF32 : Type::kF64);
+  value_lanes = LanesOf(values) ? values : Encoding(wider);
+  lanes = *LanesOf(value_lanes);
+  // A product with a power of two is exact unless it underflows, which only a rule can see.
+  element.has_powers_of_two =
+      rules.scale == Type::kF8E8M0FNU && !element.has_offsets && round_kind() != kByRule;
+  scan = scale_kernels->scan[has_range() ? kRange : kMagnitude][lanes];
+  choose = ChooserFor(*this);
 
   const std::optional<Division> division = DivisionFor(*this);
   if (!division) return;
   element.division = *division;
-  if (rules.is_float && (rules.overflow == Overflow::kSaturate || !HasNaN(rules.element))) {
+  if (rules.is_float && HoldsToRange(rules) && isa != Isa::kScalar && round_kind() == kToNearest) {
     const Route* cast =
         FindRoute(isa, Type::kF32, rules.element, Rounding::kNearestEven, Overflow::kSaturate);
     if (cast != nullptr) element.cast = &cast->parameters;
   }
   encode = EncoderFor(*this);
-  if (choose == nullptr || rules.scale_rule == ScaleRule::kSearch || !own_lanes) {
-    return;
-  }
-  has_one_pass = encode != nullptr;
-  if (has_one_pass && has_plain_tiles && element.kind == kIntegers && !has_zero_points()) {
+  if (encode == nullptr) PrepareSteps(*this);
+  if (choose == nullptr) return;
+  has_one_pass = encodes_tiles();
+  if (searches()) return;
+  PrepareShortQuotients(*this);
+  if (encode != nullptr && encode_short_quotients == nullptr && reads_in_place() &&
+      has_plain_tiles && element.kind == kIntegers && !has_zero_points()) {
     quantize_tile = encode_kernels->integer_tile[lanes][element.division == kByReciprocal];
   }
   PrepareMx(*this);

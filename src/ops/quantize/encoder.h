@@ -13,24 +13,54 @@
 namespace numcast::internal {
 
 struct Encoder : Formats {
-  Encoder(const FormatChoices& choices, Rounding element_rounding, RandomStream stream);
+  // The scale rule, the quotient and the tensor scale are those of `choices`.
+  Encoder(const FormatChoices& choices, const QuantizeOptions& options);
+
+  GgmlKernel EncoderOf(std::size_t blocks) const {
+    return blocks - 1 < kFewBlocks ? encode_few_blocks : encode_blocks;
+  }
+  bool searches() const { return rules.scale_rule == ScaleRule::kSearch; }
+  bool has_range() const { return has_zero_points() && !rules.is_float; }
+  bool reads_in_place() const {
+    return value_lanes.type == values.type && values.order == ByteOrder::kNative;
+  }
+  bool is_wide() const { return lanes >= kNarrowLanes; }
+  // Whether there are kernels that take a scale for each tile.
+  bool encodes_tiles() const { return encode != nullptr || divide != nullptr; }
+  RoundKind round_kind() const {
+    if (rounding == Rounding::kStochastic) return kRandom;
+    return rounding == Rounding::kNearestEven ? kToNearest : kByRule;
+  }
+  Search search() const { return {rounds, scale, element}; }
+  const SearchKernels& search_kernels() const { return scale_kernels->search[element.kind]; }
+  // Whether SearchKernels::short_tiles takes so many values in tiles of this span.
+  bool SearchesInLanes(std::size_t span, std::size_t count) const {
+    return span <= kShortTileValues && span % kLeastSpan == 0 &&
+           (!rules.has_codebook || count % span == 0);
+  }
 
   Rounding rounding;  // To elements. Never kDefault.
   RandomStream random;
+  GgmlKernel encode_blocks = nullptr, encode_few_blocks = nullptr;  // With a codec.
 
-  // All that follows is null on the scalar back end, and each kernel where it does not apply.
+  // All that follows is null on a back end without kernels, and each kernel where it does not
+  // apply.
   const ScaleKernels* scale_kernels = nullptr;
   const EncodeKernels* encode_kernels = nullptr;
   ScaleParameters scale = {};
-  SearchParameters search = {};
+  SearchRounds rounds = {};
 
-  // What the kernels read: the values' own encoding, or else f32.
+  // What the kernels read: the values' own encoding, or else bf16, f32 or f64.
   Encoding value_lanes = PrimitiveType::kF32;
   ValueLanes lanes = kF32Values;
   ScanKernel scan = nullptr;
   ChooseKernel choose = nullptr;
-  EncodeKernel encode = nullptr;
-  // Whether those three make the scales and the elements from the values where they lie.
+  EncodeKernel encode = nullptr, encode_short_quotients = nullptr;
+  // The stepwise kernels, and the route that packs their codes. They are set only without `encode`.
+  DivideKernel divide = nullptr;
+  RoundKernel round = nullptr;
+  const Route* pack = nullptr;
+  // Whether those make the scales and the elements in one pass.
   bool has_one_pass = false;
   TileKernel quantize_tile = nullptr;  // All three in one, for a single tile.
 

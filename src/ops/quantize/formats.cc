@@ -52,6 +52,7 @@ void DescribeElements(const Formats& formats, ElementParameters& element) {
     element.nibbles = Nibbles::kOnePerByte;
   }
   element.code_mask = static_cast<std::uint8_t>(LowBits(format.bits));
+  element.has_zero_points = formats.has_zero_points();
   element.has_offsets = rules.zero_point == ZeroPoint::kOffset;
   element.lowest = ToF32(rules.lowest);
   element.highest = ToF32(rules.highest);
@@ -63,6 +64,8 @@ void DescribeElements(const Formats& formats, ElementParameters& element) {
     }
   } else if (rules.is_float) {
     element.mantissa_bits = format.mantissa_bits;
+    element.sign_bit = static_cast<std::uint8_t>(format.sign_bit());
+    element.least_signed = format.has_negative_zero() ? 0 : 1;
     element.least_normal = ToF32(Doubled(Whole(1), format.min_exponent()));
     const int quarter_step = format.min_exponent() - format.mantissa_bits - 2;
     element.origin = static_cast<std::uint16_t>(F32Code(Doubled(Whole(1), quarter_step)) >> 16);
@@ -108,7 +111,7 @@ Formats::Formats(const FormatChoices& choices)
     rules.rounds_elements_to_f32 = onnx->rounds_elements_to_f32;
     rules.clears_nan_tiles = false;
   }
-  decode_kernels = VectorKernels<DecodeKernels>(isa);
+  decode_kernels = LaneKernels<DecodeKernels>(isa);
   if (decode_kernels == nullptr) return;
   DescribeElements(*this, element);
   has_plain_tiles = IsSpelledAlike(scales, Type::kF32) && !scheme.layout.transposed &&

@@ -69,7 +69,7 @@ struct Formats {
   const GgmlCodec* codec = nullptr;
   int block_shift = 0;
 
-  // These are set only for a scheme with scales, on a vector back end.
+  // These are set only for a scheme with scales, on a back end that has kernels.
   const DecodeKernels* decode_kernels = nullptr;
   ElementParameters element = {};
   // Native f32 scales, and no zero points or ones of a byte: a single tile needs no reader for

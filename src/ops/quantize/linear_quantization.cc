@@ -179,8 +179,8 @@ absl::Status QuantizeLinear(ArrayView values, ArrayView scales,
 
   const Scheme scheme = SchemeFor(call);
   const OnnxRules onnx = {options.precision, options.saturate, false};
-  const Encoder encoder(ChoicesFor(scheme, call, onnx), options.rounding,
-                        {options.seed, options.first_index});
+  const Encoder encoder(ChoicesFor(scheme, call, onnx),
+                        {{}, {}, options.rounding, {}, options.seed, options.first_index});
   const FloatEnvironment environment;
   return Encode(Work::kEncode, encoder, {scheme, call.grid.shape, encoder.bits()},
                 AddressesOf(call), options.slice);

@@ -33,6 +33,13 @@ struct Matrix : Geometry {
   Matrix(const Formats& formats, const MatrixShape& shape, const Addresses& addresses)
       : Matrix(Geometry(formats.scheme, shape, formats.bits()), addresses) {}
 
+  // A dense row of whole tiles.
+  static Matrix OneRow(std::size_t count, std::size_t span, PartBits part_bits,
+                       const Addresses& addresses) {
+    const Scheme tiles = {PrimitiveType::kS8, {1, span}};
+    return {Geometry(tiles, {1, count}, part_bits), addresses};
+  }
+
   // `length` values from the one with this index on.
   Run RunFrom(std::size_t index, std::size_t length) const {
     return index < columns ? Run{0, index, length} : Run{index / columns, index % columns, length};

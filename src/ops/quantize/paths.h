@@ -1,7 +1,8 @@
-// The paths that encode and decode a scheme with scales. All three give the same bits:
+// The paths that encode and decode a scheme with scales. They all give the same bits:
 //
-// - The fused one has a single kernel for a window of tiles. kernels/quantize/windows.h defines
-//   windows, stretches and spans.
+// - The fused one has kernels that take a window of tiles, with a scale for each.
+//   kernels/quantize/windows.h defines windows, stretches and spans.
+// - The staged one copies short or transposed rows to a buffer that suits the fused one.
 // - The general one spreads the scales over the values, chunk by chunk, and leaves types to casts.
 // - The scalar one applies numcast/internal/tile_rules.h to each value.
 //
@@ -36,8 +37,13 @@ void EncodeGenerally(const Encoder& encoder, const Matrix& matrix, const Run& ru
 absl::Status DecodeGenerally(const Decoder& decoder, const Matrix& matrix, const Run& run,
                              std::byte* out);
 
+// Whether QuantizeFused takes tiles of one row with this span.
+bool HasOnePass(const Encoder& encoder, std::size_t span);
+
 // The fused path. These go along a row from `column` toward `end`, and return the first column that
 // the fused kernels cannot take.
+std::size_t QuantizeFused(const Encoder& encoder, const Matrix& matrix, std::size_t row,
+                          std::size_t column, std::size_t end);
 std::size_t EncodeFused(const Encoder& encoder, const Matrix& matrix, std::size_t row,
                         std::size_t column, std::size_t end);
 std::size_t DecodeFused(const Decoder& decoder, const Matrix& matrix, std::size_t row,
@@ -60,19 +66,35 @@ inline std::optional<ValueLanes> LanesOf(Encoding values) {
   if (values.order != ByteOrder::kNative) return std::nullopt;
   if (values.type == PrimitiveType::kF32) return kF32Values;
   if (values.type == PrimitiveType::kBF16) return kBF16Values;
+  if (values.type == PrimitiveType::kF64) return kF64Values;
+  if (values.type == PrimitiveType::kS32) return kS32Values;
   return values.type == PrimitiveType::kF16 ? std::optional(kF16Values) : std::nullopt;
 }
 
-// The value that an integer of Extents stands for.
-inline Unpacked ValueOfKey(std::int32_t key) {
-  const auto bits = static_cast<std::uint32_t>(key);
-  return ValueOfCode(PrimitiveType::kF32, key < 0 ? bits ^ 0x7fffffff : bits);
-}
+// What Extents say of a tile. Without a range, its least value counts as minus its greatest.
+struct TileExtent {
+  TileExtent(const Extents& extents, std::size_t tile, bool is_wide, bool has_range)
+      : greatest(is_wide ? OfWide(extents.wide.high[tile]) : OfKey(extents.keys.high[tile])),
+        least(Negated(!has_range ? greatest
+                      : is_wide  ? OfWide(extents.wide.low[tile])
+                                 : OfKey(extents.keys.low[tile]))) {}
+
+  static Unpacked OfWide(double value) { return ValueOfCode(PrimitiveType::kF64, ToBits(value)); }
+  static Unpacked OfKey(std::int32_t key) {
+    const auto bits = static_cast<std::uint32_t>(key);
+    return ValueOfCode(PrimitiveType::kF32, key < 0 ? bits ^ 0x7fffffff : bits);
+  }
+
+  Unpacked greatest, least;
+};
 
 // Transposed values pass through a buffer, so many columns of the matrix at a time. The cache lines
 // that hold them then serve the next rows too.
 inline constexpr std::size_t kStripColumns = 256;
 inline constexpr std::size_t kWidestValue = 8;
+
+// So many values stay in the second-level cache between two passes.
+inline constexpr std::size_t kPartValues = 16384;
 
 // After the fused kernels refuse a window, the general path takes up to this many values.
 inline constexpr std::size_t kRefusedValues = 1024;
@@ -133,10 +155,15 @@ struct StretchShape {
 template <typename Kernel>
 ABSL_ATTRIBUTE_NOINLINE bool RunShortStretch(const StretchShape& shape, const Stretch& stretch,
                                              const Kernel& kernel) {
-  alignas(kLineBytes) std::byte in[kBatchValues * kLaneBytes] = {};
-  alignas(kLineBytes) std::byte out[kBatchValues * kLaneBytes];
+  alignas(kLineBytes) std::byte in[kBatchValues * kWidestValue];
+  alignas(kLineBytes) std::byte out[kBatchValues * kWidestValue];
+  // A constant size for the usual values makes this a few stores.
+  std::memset(in, 0, kBatchValues * kLaneBytes);
+  if (shape.in_bits == 64) std::memset(in, 0, sizeof in);
   std::memcpy(in, stretch.in, BytesBefore(stretch.count, shape.in_bits));
-  if (!kernel(Stretch{in, out, shape.batch, stretch.first_tile, stretch.tile_shift})) return false;
+  if (!kernel(
+          Stretch{in, out, shape.batch, stretch.first_tile, stretch.tile_shift, stretch.position}))
+    return false;
   ClearSpareBits(out, stretch.count, shape.out_bits, shape.out_packing);
   std::memcpy(stretch.out, out, BytesBefore(stretch.count, shape.out_bits));
   return true;
@@ -154,8 +181,12 @@ NUMCAST_ALWAYS_INLINE bool RunWindow(const StretchShape& shape, const Window& wi
     const std::size_t count = std::min(length, window.count - first);
     const std::size_t whole = count & (0 - shape.batch);
     const auto from = [&](std::size_t i, std::size_t values) {
-      return Stretch{in + (first + i) * shape.in_bits / 8, out + (first + i) * shape.out_bits / 8,
-                     values, tile + (i >> shift), shift};
+      return Stretch{in + (first + i) * shape.in_bits / 8,
+                     out + (first + i) * shape.out_bits / 8,
+                     values,
+                     tile + (i >> shift),
+                     shift,
+                     first + i};
     };
     if (whole != 0 && !kernel(from(0, whole))) return false;
     if (whole != count && !RunShortStretch(shape, from(whole, count - whole), kernel)) return false;

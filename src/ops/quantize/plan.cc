@@ -14,26 +14,22 @@
 namespace numcast {
 
 struct internal::PlannedScheme {
-  PlannedScheme(const FormatChoices& choices, const QuantizeOptions& options)
-      : encoder(choices, options.rounding, {options.seed, options.first_index}),
-        decoder(choices, {Rounding::kNearestEven}),
-        tensor_scale(options.tensor_scale) {}
+  PlannedScheme(const FormatChoices& choices, const QuantizeOptions& given)
+      : encoder(choices, given), decoder(choices, {Rounding::kNearestEven}), options(given) {}
 
   // The tensor scale decides which kernels apply, so another one takes an encoder of its own.
-  Encoder EncoderFor(float other) const {
-    return {encoder.WithTensorScale(other), encoder.rounding, encoder.random};
-  }
+  Encoder EncoderFor(float other) const { return {encoder.WithTensorScale(other), options}; }
   Decoder DecoderFor(float other) const {
     return {decoder.WithTensorScale(other), {Rounding::kNearestEven}};
   }
   // Whether a call with this tensor scale can use the two below.
   bool IsMadeFor(std::optional<float> other) const {
-    return !other || ToBits(*other) == ToBits(tensor_scale.value_or(1));
+    return !other || ToBits(*other) == ToBits(options.tensor_scale.value_or(1));
   }
 
   Encoder encoder;
   Decoder decoder;
-  std::optional<float> tensor_scale;
+  QuantizeOptions options;
 };
 
 namespace {
@@ -54,7 +50,7 @@ absl::Status PlanRoutes(const Encoder& encoder, const Decoder& decoder) {
   NUMCAST_RETURN_IF_ERROR(DecodeGenerally(decoder, matrix, {}, unused));
   if (!matrix.has_scales) return absl::OkStatus();
   ComputeScalesIn(encoder, matrix, {});
-  if (encoder.encode != nullptr) EncodeFused(encoder, matrix, 0, 0, 0);
+  if (encoder.encodes_tiles()) EncodeFused(encoder, matrix, 0, 0, 0);
   if (decoder.decode != nullptr) DecodeFused(decoder, matrix, 0, 0, 0, unused);
   EncodeGenerally(encoder, matrix, {});
   return DecodeScalar(decoder, matrix, {}, unused);
@@ -74,16 +70,21 @@ NUMCAST_ALWAYS_INLINE void InDefaultMode(const Body& run) {
   run();
 }
 
-NUMCAST_ALWAYS_INLINE void RunCodec(GgmlKernel kernel, FloatUse use, const void* in, void* out,
-                                    std::size_t blocks) {
-  const auto run = [=] {
-    kernel(static_cast<const std::byte*>(in), static_cast<std::byte*>(out), blocks);
-  };
-  if (use != FloatUse::kMode) return run();
-  InDefaultMode(run);
+ABSL_ATTRIBUTE_NOINLINE void RunCodecInDefaultMode(GgmlKernel kernel, const void* in, void* out,
+                                                   std::size_t blocks) {
+  const FloatEnvironment environment;
+  kernel(Bytes(in), Bytes(out), blocks);
 }
 
-// The routes of these three are planned, so nothing can fail.
+NUMCAST_ALWAYS_INLINE void RunCodec(GgmlKernel kernel, FloatUse use, const void* in, void* out,
+                                    std::size_t blocks) {
+  if (use == FloatUse::kMode && ABSL_PREDICT_FALSE(!IsInDefaultFloatMode())) {
+    return RunCodecInDefaultMode(kernel, in, out, blocks);
+  }
+  kernel(Bytes(in), Bytes(out), blocks);
+}
+
+// The routes of these are planned, so nothing can fail.
 ABSL_ATTRIBUTE_NOINLINE void QuantizeAnyShape(const Encoder& encoder, const void* values,
                                               std::size_t rows, std::size_t columns, void* elements,
                                               void* scales, void* zero_points) {
@@ -97,6 +98,20 @@ ABSL_ATTRIBUTE_NOINLINE void QuantizeAnyShape(const Encoder& encoder, const void
     QuantizeMatrix(encoder, {encoder, {rows, columns}, {values, elements, scales, zero_points}})
         .IgnoreError();
   });
+}
+
+// Apart from the codecs' path, which then needs no frame.
+ABSL_ATTRIBUTE_NOINLINE void QuantizeScaled(const Encoder& encoder, const void* values,
+                                            std::size_t rows, std::size_t columns, void* elements,
+                                            void* scales, void* zero_points) {
+  const std::size_t count = rows * columns;
+  if (encoder.quantize_tile != nullptr && count != 0 && encoder.IsOneTile(rows, columns) &&
+      (count & (encoder.encode_kernels->batch - 1)) == 0 && IsInDefaultFloatMode() &&
+      encoder.quantize_tile(Bytes(values), count, encoder.scale, encoder.element, Bytes(elements),
+                            Bytes(scales))) {
+    return;
+  }
+  QuantizeAnyShape(encoder, values, rows, columns, elements, scales, zero_points);
 }
 
 NUMCAST_ALWAYS_INLINE void EncodeAnyShape(const Encoder& encoder, const void* values,
@@ -161,7 +176,7 @@ absl::Status QuantizePlan::Quantize(const ArrayView& values, const MatrixShape& 
   NUMCAST_RETURN_IF_ERROR(CheckParts(Work::kQuantize, encoder, shape, geometry, parts));
   if (slice.index >= slice.count) return CheckSlice(slice);
   if (tensor_scale) NUMCAST_RETURN_IF_ERROR(CheckTensorScale(encoder.scheme, tensor_scale));
-  if (!tensor_scale) tensor_scale = planned_->tensor_scale;
+  if (!tensor_scale) tensor_scale = planned_->options.tensor_scale;
   const FloatEnvironment environment;
   if (encoder.scheme.has_tensor_scale && !tensor_scale) {
     NUMCAST_RETURN_IF_ERROR(RequirePlaceForTensorScale(encoder.scheme, out));
@@ -189,7 +204,7 @@ absl::Status QuantizePlan::Dequantize(const QuantizedView& in, const MatrixShape
   if (in.tensor_scale) {
     NUMCAST_RETURN_IF_ERROR(CheckTensorScale(decoder.scheme, in.tensor_scale));
   } else if (decoder.scheme.has_tensor_scale) {
-    NUMCAST_RETURN_IF_ERROR(RequireTensorScale(decoder.scheme, planned_->tensor_scale));
+    NUMCAST_RETURN_IF_ERROR(RequireTensorScale(decoder.scheme, planned_->options.tensor_scale));
   }
   const Parts parts = {values, in.elements, in.scales, in.zero_points};
   NUMCAST_RETURN_IF_ERROR(CheckShape(decoder.scheme, shape, decoder.bits()));
@@ -210,18 +225,11 @@ void QuantizePlan::QuantizeUnchecked(const void* values, std::size_t rows, std::
                                      void* elements, void* scales, void* zero_points) const {
   const Encoder& encoder = planned_->encoder;
   const std::size_t count = rows * columns;
-  if (encoder.codec != nullptr && encoder.has_f32_values) {
-    return RunCodec(encoder.codec->encode, encoder.codec->encode_use, values, elements,
-                    count >> encoder.block_shift);
+  if (encoder.codec == nullptr || !encoder.has_f32_values) {
+    return QuantizeScaled(encoder, values, rows, columns, elements, scales, zero_points);
   }
-  if (count == 0) return;
-  if (encoder.quantize_tile != nullptr && encoder.IsOneTile(rows, columns) &&
-      (count & (encoder.encode_kernels->batch - 1)) == 0 && IsInDefaultFloatMode() &&
-      encoder.quantize_tile(Bytes(values), count, encoder.scale, encoder.element, Bytes(elements),
-                            Bytes(scales))) {
-    return;
-  }
-  QuantizeAnyShape(encoder, values, rows, columns, elements, scales, zero_points);
+  const std::size_t blocks = count >> encoder.block_shift;
+  RunCodec(encoder.EncoderOf(blocks), encoder.codec->encode_use, values, elements, blocks);
 }
 
 void QuantizePlan::QuantizeWithScalesUnchecked(const void* values, const void* scales,

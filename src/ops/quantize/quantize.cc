@@ -17,8 +17,7 @@ absl::Status CheckAndEncode(Work work, Scheme scheme, const MatrixShape& shape, 
                             const QuantizeOptions& options, const Slice& slice) {
   NUMCAST_RETURN_IF_ERROR(ResolveCall(work, parts, options, scheme));
   NUMCAST_RETURN_IF_ERROR(CheckSlice(slice));
-  const Encoder encoder(ChoicesFor(scheme, parts, options.tensor_scale), options.rounding,
-                        {options.seed, options.first_index});
+  const Encoder encoder(ChoicesFor(scheme, parts, options.tensor_scale), options);
   NUMCAST_RETURN_IF_ERROR(CheckShape(encoder.scheme, shape, encoder.bits()));
   const Geometry geometry(encoder.scheme, shape, encoder.bits());
   NUMCAST_RETURN_IF_ERROR(CheckParts(work, encoder, shape, geometry, parts));

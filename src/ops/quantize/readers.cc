@@ -43,6 +43,12 @@ const std::byte* ValueReader::Read(std::size_t row, std::size_t column, std::siz
   return reader_.Read(0, count, padded);
 }
 
+const std::byte* ValueReader::ReadDown(std::size_t row, std::size_t column, std::size_t count) {
+  const std::size_t size = reader_.from_bits() / 8;
+  std::memcpy(gathered_, matrix_->values + matrix_->ValueIndex(row, column) * size, count * size);
+  return reader_.Read(0, count, count);
+}
+
 absl::Status TileReader::Open(const Formats& formats, const Matrix& matrix, Encoding encoding,
                               std::byte* data, std::size_t stride, Encoding lanes,
                               Overflow overflow) {

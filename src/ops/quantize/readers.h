@@ -50,6 +50,8 @@ class ValueReader {
 
   // As ChunkReader::Read. It goes past the row's end only if the values are dense.
   const std::byte* Read(std::size_t row, std::size_t column, std::size_t count, std::size_t padded);
+  // A part of a column of transposed values, whose rows follow each other in memory.
+  const std::byte* ReadDown(std::size_t row, std::size_t column, std::size_t count);
 
  private:
   HalfChunkReader reader_;

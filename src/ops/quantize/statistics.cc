@@ -21,19 +21,21 @@ double ToF64(const Unpacked& value) { return FromBits<double>(CodeOfValue(Type::
 class Gatherer {
  public:
   Gatherer(bool keeps_signs, Isa isa)
-      : keeps_signs_(keeps_signs), kernels_(VectorKernels<ScaleKernels>(isa)) {}
+      : keeps_signs_(keeps_signs), kernels_(LaneKernels<ScaleKernels>(isa)) {}
 
   void Add(const ArrayView& values) {
     const Encoding encoding = values.encoding;
-    if (kernels_ == nullptr || !FitsF32(encoding.type)) return AddOneByOne(values);
+    if (kernels_ == nullptr) return AddOneByOne(values);
     const std::optional<ValueLanes> lanes = LanesOf(encoding);
     if (lanes && AddIfFinite(*lanes, values.bytes.data(), values.count)) return;
+    const bool is_wide = !FitsF32(encoding.type);
+    const Type type = is_wide ? Type::kF64 : Type::kF32;
     ChunkReader reader;
-    if (!reader.Open(values, Type::kF32).ok()) return AddOneByOne(values);
+    if (!reader.Open(values, type).ok()) return AddOneByOne(values);
     reader.ForEach([&](const std::byte* floats, std::size_t, std::size_t count) {
-      if (AddIfFinite(kF32Values, floats, count)) return;
+      if (AddIfFinite(is_wide ? kF64Values : kF32Values, floats, count)) return;
       all_finite_ = false;
-      if (keeps_signs_) return AddOneByOne({Type::kF32, {floats, count * sizeof(float)}, count});
+      if (keeps_signs_ || is_wide) return AddOneByOne(ArrayView::FromPointer(type, floats, count));
       AddValue(ValueOfCode(Type::kF32, kernels_->max_finite(floats, RoundUp(count, kBatchValues))));
     });
   }
@@ -46,11 +48,10 @@ class Gatherer {
   bool AddIfFinite(ValueLanes lanes, const std::byte* values, std::size_t count) {
     Extents extents;
     kernels_->scan[keeps_signs_ ? kRange : kMagnitude][lanes](values, count, count, extents);
-    const Unpacked high = ValueOfKey(extents.high[0]);
-    const Unpacked low = keeps_signs_ ? Negated(ValueOfKey(extents.low[0])) : high;
-    if (!IsZeroOrFinite(high) || !IsZeroOrFinite(low)) return false;
-    AddValue(high);
-    if (keeps_signs_) AddValue(low);
+    const TileExtent extent(extents, 0, lanes >= kNarrowLanes, keeps_signs_);
+    if (!IsZeroOrFinite(extent.greatest) || !IsZeroOrFinite(extent.least)) return false;
+    AddValue(extent.greatest);
+    if (keeps_signs_) AddValue(extent.least);
     return true;
   }
 

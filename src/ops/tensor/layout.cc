@@ -1,6 +1,7 @@
 #include "ops/tensor/layout.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <string>
 #include <utility>
@@ -134,6 +135,33 @@ void Reshape(Layout& layout, Sizes shape) {
   }
 }
 
+// Cuts the dimensions of each layout where the other has a border. False if those do not nest.
+bool Refine(Layout& a, Layout& b) {
+  Dimensions first = MergedDimensions(a), second = MergedDimensions(b);
+  absl::InlinedVector<std::array<std::int64_t, 3>, kInlineRank> cuts;
+  for (std::size_t i = 0, j = 0; i < first.size();) {
+    const std::int64_t size = std::min(first[i].size, second[j].size);
+    if (std::max(first[i].size, second[j].size) % size != 0) return false;
+    cuts.push_back({size, first[i].stride, second[j].stride});
+    const auto is_used_up = [size](Dimension& dimension) {
+      dimension = {dimension.size / size, dimension.stride * size};
+      return dimension.size == 1;
+    };
+    if (is_used_up(first[i])) ++i;
+    if (is_used_up(second[j])) ++j;
+  }
+  for (std::size_t i = 0; i < cuts.size(); ++i) {
+    const auto [size, a_stride, b_stride] = cuts[cuts.size() - 1 - i];
+    a.own_shape[i] = size;
+    a.stride_of[i] = a_stride;
+    b.stride_of[i] = b_stride;
+  }
+  a.shape = b.shape = {a.own_shape, cuts.size()};
+  a.given_strides = a.strides();
+  b.given_strides = b.strides();
+  return true;
+}
+
 template <typename View, typename Byte>
 absl::StatusOr<View> ViewAround(Encoding encoding, Byte* first, Sizes shape, Sizes strides) {
   Layout layout(encoding, shape, strides, 0);
@@ -153,6 +181,19 @@ absl::StatusOr<View> ViewAround(Encoding encoding, Byte* first, Sizes shape, Siz
 }
 
 }  // namespace
+
+Dimensions MergedDimensions(const Layout& layout) {
+  Dimensions merged;
+  for (std::size_t i = layout.shape.size(); i-- > 0;) {
+    if (layout.shape[i] == 1) continue;
+    if (!merged.empty() && layout.stride_of[i] == merged.back().size * merged.back().stride) {
+      merged.back().size *= layout.shape[i];
+    } else {
+      merged.push_back({layout.shape[i], layout.stride_of[i]});
+    }
+  }
+  return merged;
+}
 
 absl::Status Measure(std::string_view role, Layout& layout) {
   if (const absl::Status status = MeasureFromFirst(layout); !status.ok()) {
@@ -184,11 +225,13 @@ absl::Status MatchShapes(Layout& from, Layout& to) {
     Reshape(to, from.shape);
   } else if (from.count == to.count && from.is_dense) {
     Reshape(from, to.shape);
-  } else if (from.shape != to.shape) {
-    return InvalidArgument(
-        "the source has shape [", absl::StrJoin(from.shape, ", "), "], but the target has [",
-        absl::StrJoin(to.shape, ", "), "]",
-        from.count == to.count ? "; shapes may differ only if one side is dense" : "");
+  } else if (from.count != to.count) {
+    return InvalidArgument("the source has shape [", absl::StrJoin(from.shape, ", "),
+                           "], but the target has [", absl::StrJoin(to.shape, ", "), "]");
+  } else if (from.shape != to.shape && !Refine(from, to) && (from.bits < 8 || to.bits < 8)) {
+    return InvalidArgument("packed values cannot go from ", Describe(from.shape, from.strides()),
+                           " to ", Describe(to.shape, to.strides()),
+                           ", since the rows of one cut those of the other");
   }
   return absl::OkStatus();
 }
@@ -233,8 +276,8 @@ absl::Status CheckApart(const Layout& from, const std::byte* source, const Layou
       AreInterleaved(from, to, out.data() - in.data())) {
     return absl::OkStatus();
   }
-  if (in.data() != out.data() || from.strides() != to.strides() || from.bits != to.bits ||
-      !from.IsWholeBytes(from.lowest)) {
+  if (in.data() != out.data() || from.shape != to.shape || from.strides() != to.strides() ||
+      from.bits != to.bits || !from.IsWholeBytes(from.lowest)) {
     return InvalidArgument("the target (", to.encoding, ") overlaps the source (", from.encoding,
                            ") at byte offset ", out.data() - in.data(),
                            "; working in place needs the same start and strides, and equally wide "

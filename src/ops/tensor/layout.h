@@ -38,8 +38,17 @@ struct Layout {
   std::int64_t lowest = 0;
   std::int64_t highest = 0;
   bool is_dense = true;              // Row-major, without gaps.
+  std::int64_t own_shape[kMaxRank];  // Where MatchShapes keeps one that it has made.
   std::int64_t stride_of[kMaxRank];  // 0 where the size is 1. Zeroing it would slow a short cast.
 };
+
+struct Dimension {
+  std::int64_t size, stride;
+};
+using Dimensions = absl::InlinedVector<Dimension, kInlineRank>;
+
+// Of a measured layout, the fastest first. Those that continue each other in memory count as one.
+Dimensions MergedDimensions(const Layout& layout);
 
 // Checks all that needs no buffer.
 absl::Status Measure(std::string_view role, Layout& layout);
@@ -48,7 +57,8 @@ absl::Status Measure(std::string_view role, Layout& layout);
 absl::Status CheckBuffer(std::string_view role, const Layout& layout,
                          absl::Span<const std::byte> buffer);
 
-// Gives a dense side the other's shape, if the counts are equal.
+// Gives both sides one shape, in which their elements keep their row-major order. If the strides
+// allow none, the shapes stay, and the cast is one for CastInRuns.
 absl::Status MatchShapes(Layout& from, Layout& to);
 
 // For a target that has elements, checks that writing each one changes no other element, and

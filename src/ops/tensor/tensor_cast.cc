@@ -3,9 +3,11 @@
 #include <optional>
 #include <utility>
 
+#include "absl/base/attributes.h"
 #include "engine/errors.h"
 #include "numcast/tensor.h"
 #include "ops/tensor/layout.h"
+#include "ops/tensor/special_casts.h"
 #include "ops/tensor/strided_cast.h"
 #include "platform/float_environment.h"
 
@@ -18,7 +20,9 @@ struct TensorRoute {
 
   const TensorLayout from, to;
   Layout source{from}, target{to};
-  std::optional<StridedCast> cast;  // Nothing if there are no elements.
+  // One of these is set if there are elements.
+  std::optional<StridedCast> cast;
+  const Route* in_runs = nullptr;
 };
 
 namespace {
@@ -43,24 +47,36 @@ void Run(const StridedCast& cast, const std::byte* from, std::byte* to, RandomSt
   cast.Run(from, to, random);
 }
 
+void RunInRuns(const Route& route, const Layout& source, const std::byte* from,
+               const Layout& target, std::byte* to, RandomStream random) {
+  const FloatEnvironment environment(route.processor_mode());
+  CastInRuns(route, source, from, target, to, random);
+}
+
+void Run(const TensorRoute& route, const std::byte* from, std::byte* to, RandomStream random,
+         bool may_set_flags) {
+  if (route.cast) return Run(*route.cast, from, to, random, may_set_flags);
+  if (route.in_runs != nullptr)
+    RunInRuns(*route.in_runs, route.source, from, route.target, to, random);
+}
+
 absl::Status CheckArray(std::string_view role, const ArrayView& array, const Layout& layout) {
   NUMCAST_RETURN_IF_ERROR(CheckPlannedEncoding(role, array.encoding, layout.encoding));
   NUMCAST_RETURN_IF_ERROR(CheckView(role, array));
   return CheckBuffer(role, layout, UsedBytes(array));
 }
 
-}  // namespace
-}  // namespace internal
-
-absl::Status Cast(const TensorView& from, const MutableTensorView& to, const CastOptions& options) {
-  internal::Layout source(from), target(to);
+ABSL_ATTRIBUTE_NOINLINE absl::Status CastAnyTensor(const TensorView& from,
+                                                   const MutableTensorView& to,
+                                                   const CastOptions& options) {
+  Layout source(from), target(to);
   NUMCAST_RETURN_IF_ERROR(Measure("source", source));
   NUMCAST_RETURN_IF_ERROR(CheckBuffer("source", source, from.bytes));
   NUMCAST_RETURN_IF_ERROR(Measure("target", target));
   NUMCAST_RETURN_IF_ERROR(CheckBuffer("target", target, to.bytes));
   NUMCAST_RETURN_IF_ERROR(MatchShapes(source, target));
   if (target.count == 0) {
-    return internal::CheckOptions(from.encoding, to.encoding, options.rounding, options.overflow);
+    return CheckOptions(from.encoding, to.encoding, options.rounding, options.overflow);
   }
   NUMCAST_RETURN_IF_ERROR(CheckWritable(target));
   NUMCAST_RETURN_IF_ERROR(CheckApart(source, from.bytes.data(), target, to.bytes.data()));
@@ -69,12 +85,30 @@ absl::Status Cast(const TensorView& from, const MutableTensorView& to, const Cas
     return Cast(ArrayView(from.encoding, from.bytes, count),
                 MutableArrayView(to.encoding, to.bytes, count), options);
   }
+  if (source.shape != target.shape) {
+    NUMCAST_RETURN_IF_ERROR(
+        CheckOptions(from.encoding, to.encoding, options.rounding, options.overflow));
+    const Route* route =
+        FindRoute(ActiveIsa(), from.encoding, to.encoding, options.rounding, options.overflow);
+    if (route == nullptr) return NoMemoryForRoute();
+    RunInRuns(*route, source, from.bytes.data(), target, to.bytes.data(),
+              {options.seed, options.first_index});
+    return absl::OkStatus();
+  }
 
-  const internal::StridedCast cast(source, target, options.rounding, options.overflow);
-  if (cast.route == nullptr) return internal::WhyNoRoute(cast, options.rounding, options.overflow);
-  internal::Run(cast, from.bytes.data(), to.bytes.data(), {options.seed, options.first_index},
-                /*may_set_flags=*/false);
+  const StridedCast cast(source, target, options.rounding, options.overflow);
+  if (cast.route == nullptr) return WhyNoRoute(cast, options.rounding, options.overflow);
+  Run(cast, from.bytes.data(), to.bytes.data(), {options.seed, options.first_index},
+      /*may_set_flags=*/false);
   return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace internal
+
+absl::Status Cast(const TensorView& from, const MutableTensorView& to, const CastOptions& options) {
+  if (internal::CastSmallTensor(from, to, options)) return absl::OkStatus();
+  return internal::CastAnyTensor(from, to, options);
 }
 
 absl::StatusOr<TensorCastPlan> TensorCastPlan::Create(const TensorLayout& from,
@@ -85,11 +119,16 @@ absl::StatusOr<TensorCastPlan> TensorCastPlan::Create(const TensorLayout& from,
   NUMCAST_RETURN_IF_ERROR(Measure("target", route->target));
   NUMCAST_RETURN_IF_ERROR(MatchShapes(route->source, route->target));
   NUMCAST_RETURN_IF_ERROR(internal::CheckOptions(from.encoding, to.encoding, rounding, overflow));
-  if (route->target.count != 0) {
-    NUMCAST_RETURN_IF_ERROR(CheckWritable(route->target));
+  if (route->target.count == 0) return TensorCastPlan(std::move(route));
+  NUMCAST_RETURN_IF_ERROR(CheckWritable(route->target));
+  if (route->source.shape == route->target.shape) {
     route->cast.emplace(route->source, route->target, rounding, overflow);
-    if (route->cast->route == nullptr) return internal::NoMemoryForRoute();
+  } else {
+    route->in_runs =
+        internal::FindRoute(internal::ActiveIsa(), from.encoding, to.encoding, rounding, overflow);
   }
+  if ((route->cast ? route->cast->route : route->in_runs) == nullptr)
+    return internal::NoMemoryForRoute();
   return TensorCastPlan(std::move(route));
 }
 
@@ -98,19 +137,17 @@ absl::Status TensorCastPlan::Run(ArrayView from, MutableArrayView to, std::uint6
   const internal::TensorRoute& route = *route_;
   NUMCAST_RETURN_IF_ERROR(internal::CheckArray("source", from, route.source));
   NUMCAST_RETURN_IF_ERROR(internal::CheckArray("target", to, route.target));
-  if (!route.cast) return absl::OkStatus();
+  if (route.target.count == 0) return absl::OkStatus();
   NUMCAST_RETURN_IF_ERROR(
       CheckApart(route.source, from.bytes.data(), route.target, to.bytes.data()));
-  internal::Run(*route.cast, from.bytes.data(), to.bytes.data(), {seed, first_index},
+  internal::Run(route, from.bytes.data(), to.bytes.data(), {seed, first_index},
                 /*may_set_flags=*/false);
   return absl::OkStatus();
 }
 
 void TensorCastPlan::RunUnchecked(const void* from, void* to, std::uint64_t seed,
                                   std::uint64_t first_index) const {
-  const std::optional<internal::StridedCast>& cast = route_->cast;
-  if (!cast) return;
-  internal::Run(*cast, static_cast<const std::byte*>(from), static_cast<std::byte*>(to),
+  internal::Run(*route_, static_cast<const std::byte*>(from), static_cast<std::byte*>(to),
                 {seed, first_index}, /*may_set_flags=*/true);
 }
 

@@ -15,20 +15,23 @@ namespace numcast::internal {
 // no byte outside them. The arrays need no alignment, and must not overlap.
 using GgmlKernel = void (*)(const std::byte* in, std::byte* out, std::size_t blocks);
 
+inline constexpr std::size_t kFewBlocks = 4;
+
 struct GgmlCodec {
-  GgmlKernel encode, decode;
+  GgmlKernel encode[2];      // By GgmlEncoder.
+  GgmlKernel encode_few[2];  // For 1 to kFewBlocks blocks, where that is quicker. Otherwise null.
+  GgmlKernel decode;
   FloatUse encode_use, decode_use;  // kMode asks for a FloatEnvironment that rounds to nearest.
 };
 
 struct GgmlCodecs {
   GgmlCodec codecs[std::size(kGgmlTypes)];  // A row without a codec has null kernels.
 
-  // Also for Isa::kScalar.
   template <Isa kIsa>
   static const GgmlCodecs& For();
 };
 
-// For a row of kGgmlTypes that has one. `isa` is at most BestIsa(), and may be Isa::kScalar.
+// For a row of kGgmlTypes that has one. `isa` is at most BestIsa().
 const GgmlCodec& GgmlCodecOf(const GgmlType& type, Isa isa);
 
 }  // namespace numcast::internal

@@ -24,20 +24,25 @@ struct Groups {
     return {(*this)[first], first < count ? count - first : 1};
   }
 
-  // Combines the values of each group, after an `and` with `mask`.
-  template <typename Combine>
+  // Combines the values of each of the first kRows groups, after an `and` with `mask`.
+  template <std::size_t kRows = kLaneCount, typename Combine>
   NUMCAST_LANES Ints Fold(const Combine& combine, std::int32_t mask = -1) const {
-    Ints rows[kLaneCount];
+    Ints rows[kRows];
     NUMCAST_LANES_UNROLL(16)
-    for (std::size_t lane = 0; lane < kLaneCount; ++lane) {
+    for (std::size_t lane = 0; lane < kRows; ++lane) {
       const std::byte* const group = (*this)[lane];
-      rows[lane] = LoadInts(group, 0) & mask;
+      // A long group takes two values at a time, which halves the steps that wait for each other.
+      const auto load = [&](std::size_t i) NUMCAST_LANES_LAMBDA {
+        const Ints first = LoadInts(group, i) & mask;
+        return kSize > 32 ? combine(first, LoadInts(group, i + kSize / 2) & mask) : first;
+      };
+      rows[lane] = load(0);
       NUMCAST_LANES_UNROLL(32)
-      for (std::size_t i = kLaneCount; i < kSize; i += kLaneCount) {
-        rows[lane] = combine(rows[lane], LoadInts(group, i) & mask);
+      for (std::size_t i = kLaneCount; i < (kSize > 32 ? kSize / 2 : kSize); i += kLaneCount) {
+        rows[lane] = combine(rows[lane], load(i));
       }
     }
-    return CombineEach(rows, combine);
+    return CombineEach<kRows>(rows, combine);
   }
 
   const std::byte* in;
@@ -57,9 +62,9 @@ struct Sum {
   NUMCAST_LANES Ints operator()(Ints a, Ints b) const { return a + b; }
 };
 
-template <std::size_t kSize>
+template <std::size_t kRows = kLaneCount, std::size_t kSize>
 NUMCAST_LANES Ints LargestMagnitudes(Groups<kSize> groups) {
-  return groups.Fold(Larger(), kMagnitudeBits);
+  return groups.template Fold<kRows>(Larger(), kMagnitudeBits);
 }
 
 // In the lanes where `doubtful` is 1, takes the sign of the group's first value of that magnitude.
@@ -82,13 +87,13 @@ Ints WithFirstSigns(Groups<kSize> groups, Ints codes, Ints doubtful) {
 
 // As signed numbers, the largest code is that of the largest positive value. As unsigned ones, it
 // is that of the least negative value. A group of one sign gives its largest magnitude for both.
-template <std::size_t kSize>
+template <std::size_t kSize, std::size_t kRows = kLaneCount>
 class Extremes {
  public:
   NUMCAST_LANES explicit Extremes(Groups<kSize> groups)
       : groups_(groups),
-        positive_(groups.Fold(Larger())),
-        negative_(groups.Fold(LargerUnsigned())) {}
+        positive_(groups.template Fold<kRows>(Larger())),
+        negative_(groups.template Fold<kRows>(LargerUnsigned())) {}
 
   NUMCAST_LANES Ints magnitudes() const { return Max(positive_, negative_ & kMagnitudeBits); }
 
@@ -106,7 +111,7 @@ class Extremes {
   NUMCAST_LANES Range ranges() const {
     Ints least = negative_, most = positive_;
     if (Any(negative_ == positive_)) {
-      const Ints nearest_zero = groups_.Fold(Smaller());  // In a group of one sign.
+      const Ints nearest_zero = groups_.template Fold<kRows>(Smaller());  // In a group of one sign.
       least = negative_ < 0 ? negative_ : nearest_zero;
       most = positive_ < 0 ? nearest_zero : positive_;
     }

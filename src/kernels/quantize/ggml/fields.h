@@ -44,6 +44,12 @@ struct NaNMark {
 template <int kCode>
 struct CodecFor;
 
+// The codec whose Encode serves GgmlEncoder::kX86.
+template <int kCode>
+struct X86CodecFor {
+  using Type = CodecFor<kCode>;
+};
+
 template <int kCode>
 struct Layout {
   static constexpr std::size_t kValues = FindGgmlType(kCode)->block_values;
@@ -53,6 +59,7 @@ struct Layout {
   // Most types have these.
   static constexpr std::int32_t kLimit = kBeyondAnyScale;
   static constexpr NaNMark kNaN = {0, 2, {0x00, 0x7e}};
+  static constexpr bool kEncodesFew = false;  // Whether it has EncodeFew, as EightBits does.
 };
 
 NUMCAST_LANES Floats LoadFloats(const void* base, std::size_t index) {
@@ -131,7 +138,9 @@ template <typename Function, typename... Operands>
 NUMCAST_LANES Codes Map(const Function& map, const Operands&... operands) {
   Codes codes;
   NUMCAST_LANES_UNROLL(2)
-  for (std::size_t i = 0; i < kCodeParts; ++i) codes.parts[i] = map(operands.parts[i]...);
+  for (std::size_t i = 0; i < kCodeParts; ++i) {
+    codes.parts[i] = static_cast<CodePart>(map(operands.parts[i]...));
+  }
   return codes;
 }
 

@@ -12,13 +12,55 @@
 namespace numcast::internal::ggml {
 namespace {
 
-// Q8_0, and with kHasSum Q8_1.
-template <int kCode, bool kHasSum>
+// Q8_0, and with kHasSum Q8_1. ggml's x86 code takes its multiplier straight from the largest
+// magnitude, and sends ties to even.
+template <int kCode, bool kHasSum, bool kLikeX86 = false>
 struct EightBits : Layout<kCode> {
   using Block = Layout<kCode>;
   static constexpr std::size_t kBatchBlocks = kSimpleBatch;
   static constexpr FloatUse kDecodeUse = FloatUse::kNone;
+  static constexpr bool kEncodesFew = kLaneCount >= kFewBlocks;
   static constexpr std::size_t kSumAt = 2, kElementsAt = kHasSum ? 4 : 2;
+
+  // Up to kFewBlocks, as the row of an attention head has, with all in registers. False unless each
+  // scale is 0 or far from f16's limits.
+  template <std::size_t kRows>
+  NUMCAST_LANES static bool EncodeFew(const std::byte* in, std::byte* out, std::size_t blocks) {
+    constexpr std::int32_t kLeast = (127 - 100) << 23, kMost = (127 + 22) << 23;
+    const Ints largest = LargestMagnitudes<kRows>(Groups<32>{in, blocks});
+    const auto is_zero = largest == 0;
+    const Ints size = is_zero ? IntsOf(kMost) : largest;
+    if (Any((size < kLeast) | (size > kMost))) return false;
+    const Floats scales = WithBits(largest) / 127.0f;
+    Column<kLaneCount> multipliers;
+    multipliers.Set(kLikeX86 ? 127.0f / WithBits(size) : 1.0f / (is_zero ? FloatsOf(1) : scales),
+                    0);
+    std::uint16_t halves[kLaneCount];
+    StoreHalves(scales, halves);
+    Ints sums[kRows] = {};
+    NUMCAST_LANES_UNROLL(4)
+    for (std::size_t i = 0; i < kRows; ++i) {
+      if (i >= blocks) break;
+      const auto element = [&, multiplier = multipliers[i]](Floats x, std::size_t)
+                               NUMCAST_LANES_LAMBDA {
+                                 const Ints q = ToElements(x * multiplier);
+                                 sums[i] += q;
+                                 return q;
+                               };
+      Write16(halves[i], out + i * Block::kBytes);
+      StoreCodes(ToCodes(in + i * Block::kValueBytes, element),
+                 out + i * Block::kBytes + kElementsAt);
+    }
+    if constexpr (kHasSum) {
+      StoreHalves(ToFloats(CombineEach<kRows>(sums, Sum())) * scales, halves);
+      for (std::size_t i = 0; i < blocks; ++i) Write16(halves[i], out + i * Block::kBytes + kSumAt);
+    }
+    return true;
+  }
+
+  NUMCAST_LANES static Ints ToElements(Floats products) {
+    return kLikeX86 ? Nearest(products) : NearestAway(products);
+  }
 
   NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks,
                                    std::size_t lookahead) {
@@ -27,7 +69,13 @@ struct EightBits : Layout<kCode> {
     for (std::size_t first = 0; first < blocks; first += kLaneCount) {
       const Ints largest = LargestMagnitudes(Groups<32>{in, blocks}.From(first));
       if (Any(largest > Block::kLimit)) return false;
-      unrounded.Set(scales.Set(WithBits(largest) / 127.0f, first), first);
+      const Floats wanted = WithBits(largest) / 127.0f;
+      unrounded.Set(scales.Set(wanted, first), first);
+      if constexpr (kLikeX86) {
+        const Floats own = ZeroIfInfinite(127.0f / WithBits(largest));
+        scales.multipliers.Set(
+            wanted < kHalfOverflow ? own : LoadFloats(scales.multipliers.lanes, first), first);
+      }
     }
     std::byte* block = out;
     NUMCAST_LANES_UNROLL(2)
@@ -35,7 +83,7 @@ struct EightBits : Layout<kCode> {
       PrefetchAhead<Block::kValueBytes>(in, lookahead);
       const Floats multiplier = scales.multipliers[i];
       const auto element = [=](Floats x, std::size_t)
-                               NUMCAST_LANES_LAMBDA { return NearestAway(x * multiplier); };
+                               NUMCAST_LANES_LAMBDA { return ToElements(x * multiplier); };
       const Codes codes = Map([](Bytes v) NUMCAST_LANES_LAMBDA { return Max(v, BytesOf(-127)); },
                               ToCodes(in, element));
       Write16(scales.halves[i], block);
@@ -180,7 +228,7 @@ struct EightBitsWithSums : Layout<kCode> {
 
   NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t /*blocks*/,
                                    std::size_t lookahead) {
-    const Extremes<256> extremes({in, 1});
+    const Extremes<256, 1> extremes({in, 1});
     if (FirstLane(extremes.magnitudes()) > kLimit) return false;
     const Floats peak = WithBits(IntsOf(FirstLane(BitsOf(extremes.peaks()))));
     const Floats multiplier = ZeroIfInfinite(-127.0f / peak);
@@ -193,15 +241,15 @@ struct EightBitsWithSums : Layout<kCode> {
     Ints sums[kSums];
     for (std::size_t first = 0; first < 256; first += kCodeCount) {
       PrefetchAhead<kCodeCount * sizeof(float)>(in + first * sizeof(float), lookahead);
-      Ints halves[2] = {};
-      const auto element = [&](Floats x, std::size_t i) NUMCAST_LANES_LAMBDA {
-        const Ints q = Nearest(x * multiplier);
-        halves[i / kSummed] += q;
-        return q;
-      };
+      Ints q[kCodeCount / kLaneCount];
+      const auto element = [&](Floats x, std::size_t i)
+                               NUMCAST_LANES_LAMBDA { return q[i / kLaneCount] = Nearest(x * multiplier); };
       StoreCodes(ToCodes(in + first * sizeof(float), element), out + kElementsAt + first);
-      sums[first / kSummed] = halves[0];
-      sums[first / kSummed + 1] = halves[1];
+      for (std::size_t half = 0; half < kCodeCount; half += kSummed) {
+        Ints sum = IntsOf(0);
+        for (std::size_t i = 0; i < kSummed; i += kLaneCount) sum += q[(half + i) / kLaneCount];
+        sums[(first + half) / kSummed] = sum;
+      }
     }
     std::int32_t totals[kSums];
     for (std::size_t i = 0; i < kSums; i += kLaneCount) {
@@ -234,6 +282,14 @@ template <>
 struct CodecFor<8> : EightBits<8, false> {};
 template <>
 struct CodecFor<9> : EightBits<9, true> {};
+template <>
+struct X86CodecFor<8> {
+  using Type = EightBits<8, false, true>;
+};
+template <>
+struct X86CodecFor<9> {
+  using Type = EightBits<9, true, true>;
+};
 template <>
 struct CodecFor<15> : EightBitsWithSums<15> {};
 

@@ -70,8 +70,9 @@ NUMCAST_LANES void ForNearestLevels(const Twice& twice, const Use& use) {
   }
 }
 
-// After its first trial, the search puts the peak at -134 to -120. No two midpoints are as close in
-// ratio as those ends, so each value chooses between two levels at most, whose terms are known.
+// The first trial puts the peak at 127. After that, the search puts the peak at -134 to -120. No
+// two midpoints are as close in ratio as those ends, so each value chooses between two levels at
+// most, whose terms are known.
 class LevelSearch {
  public:
   static constexpr std::size_t kSize = 32;
@@ -84,10 +85,20 @@ class LevelSearch {
     const auto negligible = Abs(found) < kNegligible;
     const Floats peak = negligible ? FloatsOf(1) : found;
 
-    BestScale best = TryFirst(peak);
+    BestScale best = Try(1.0f / (peak / 127.0f));
     ListChoices(peak);
     for (int first = 0; first < kTrials; first += kTrialsAtOnce) Try(first, peak, best);
     return negligible ? FloatsOf(0) : best.scale;
+  }
+
+  // In place of the search, one trial that puts the peak at the lowest level.
+  NUMCAST_LANES BestScale RunOnce() const {
+    const Floats found = PeakOf(x_);
+    const auto negligible = Abs(found) < kNegligible;
+    BestScale only = Try(1.0f / ((negligible ? FloatsOf(1) : found) / -127.0f));
+    only.scale = negligible ? FloatsOf(0) : only.scale;
+    only.multiplier = negligible ? FloatsOf(0) : only.multiplier;
+    return only;
   }
 
  private:
@@ -108,9 +119,7 @@ class LevelSearch {
     return {weighted * x, weighted * level};
   }
 
-  // This one puts the peak at 127.
-  NUMCAST_LANES BestScale TryFirst(Floats peak) const {
-    const Floats multiplier = 1.0f / (peak / 127.0f);
+  NUMCAST_LANES BestScale Try(Floats multiplier) const {
     Moments sums;
     const auto add = [&](std::size_t first, const Codes& indices) NUMCAST_LANES_LAMBDA {
       const Codes levels = LookUp(kLevels, indices);
@@ -165,7 +174,7 @@ class LevelSearch {
   Choice choices_[kSize];
 };
 
-template <int kCode>
+template <int kCode, bool kSearches = true>
 struct NonLinear : Layout<kCode> {
   using Block = Layout<kCode>;
   static constexpr std::size_t kBatchBlocks = kLaneCount;
@@ -176,7 +185,15 @@ struct NonLinear : Layout<kCode> {
     LevelSearch search;
     if (!search.Load({in, blocks})) return false;
     HalfScales<kBatchBlocks> scales;
-    scales.Set(search.Run(), 0);
+    if constexpr (kSearches) {
+      scales.Set(search.Run(), 0);
+    } else {
+      // The elements stay those of the trial, unless f16 cannot hold its scale.
+      const BestScale only = search.RunOnce();
+      scales.Set(only.scale, 0);
+      const Floats held = LoadFloats(scales.multipliers.lanes, 0);
+      scales.multipliers.Set(Abs(only.scale) < kHalfOverflow ? only.multiplier : held, 0);
+    }
     for (std::size_t i = 0; i < blocks; ++i, in += Block::kValueBytes, out += Block::kBytes) {
       const auto twice = [&](std::size_t j) NUMCAST_LANES_LAMBDA {
         return scales.multipliers[i] * 2.0f * LoadFloats(in, j);
@@ -197,6 +214,10 @@ struct NonLinear : Layout<kCode> {
 
 template <>
 struct CodecFor<20> : NonLinear<20> {};
+template <>
+struct X86CodecFor<20> {
+  using Type = NonLinear<20, false>;
+};
 
 }  // namespace
 }  // namespace numcast::internal::ggml

@@ -1,5 +1,5 @@
-// What the codecs are written over. A vector back end takes it from src/simd. The scalar back end
-// has the same names for one lane, and computes with integers; scalar_lanes.h says what each does.
+// What the codecs are written over. A vector back end takes it from src/simd. The scalar and the
+// reference back end have the same names for one lane; scalar_lanes.h says what each does.
 //
 // Floats and Ints have kLaneCount lanes. Codes holds 32 elements of 8 bits, in parts of type Bytes.
 // Operators work lane by lane, and `comparison ? a : b` selects.

@@ -1,20 +1,19 @@
-// The lanes of the scalar back end. It has one, and does not use the float unit.
+// The one lane of the scalar and of the reference back end.
 #ifndef NUMCAST_KERNELS_QUANTIZE_GGML_SCALAR_LANES_H_
 #define NUMCAST_KERNELS_QUANTIZE_GGML_SCALAR_LANES_H_
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 
-#include "numcast/scalar/arithmetic.h"
 #include "numcast/scalar/convert.h"
-#include "numcast/scalar/relational.h"
 #include "numcast/scalar/value.h"
-#include "platform/isa.h"
+#if defined(NUMCAST_INTEGER_LANES)
+#include "kernels/quantize/ggml/integer_floats.h"
+#else
+#include "kernels/quantize/ggml/plain_floats.h"
+#endif
 
-// Speed comes from the arithmetic here, so nothing is forced inline or unrolled.
-#define NUMCAST_LANES inline
 #define NUMCAST_LANES_LAMBDA
 #define NUMCAST_LANES_OWN_FRAME
 #define NUMCAST_LANES_UNROLL(count)
@@ -22,35 +21,14 @@
 namespace numcast::internal::ggml {
 namespace {
 
-inline constexpr Isa kIsa = Isa::kScalar;
 inline constexpr std::size_t kLaneCount = 1;
 
-using Ints = std::int32_t;
 using Bytes = int;  // From -128 to 255.
-
-class Floats {
- public:
-  Floats() = default;
-  Floats(float value) : bits_(BitCast<Ints>(value)) {}
-  float value() const { return BitCast<float>(bits_); }
-
-  friend Floats operator+(Floats a, Floats b) { return Add(a.value(), b.value()); }
-  friend Floats operator-(Floats a, Floats b) { return Subtract(a.value(), b.value()); }
-  friend Floats operator*(Floats a, Floats b) { return Multiply(a.value(), b.value()); }
-  friend Floats operator/(Floats a, Floats b) { return Divide(a.value(), b.value()); }
-  friend bool operator==(Floats a, Floats b) { return IsEqual(a.value(), b.value()); }
-  friend bool operator<(Floats a, Floats b) { return IsLess(a.value(), b.value()); }
-  friend bool operator>(Floats a, Floats b) { return b < a; }
-  friend bool operator>=(Floats a, Floats b) { return IsLessEqual(b.value(), a.value()); }
-
- private:
-  Ints bits_;
-};
 
 inline Ints IntsOf(std::int32_t value) { return value; }
 inline Floats FloatsOf(float value) { return value; }
 inline Bytes BytesOf(int value) { return value; }
-inline Ints BitsOf(Floats v) { return BitCast<Ints>(v.value()); }
+inline Ints BitsOf(Floats v) { return BitCast<Ints>(ValueOf(v)); }
 inline Floats WithBits(Ints bits) { return BitCast<float>(bits); }
 inline std::int32_t FirstLane(Ints v) { return v; }
 
@@ -87,24 +65,15 @@ inline Floats AtLeast(Floats v, float bound) { return Max(v, Floats(bound)); }
 inline bool Any(bool holds) { return holds; }
 inline int OneIf(bool holds) { return holds ? 1 : 0; }
 
-inline Floats SquareRoot(Floats v) { return Sqrt(v.value()); }
-inline Floats ToFloats(Ints v) { return Convert<float>(v); }
-// These four are for results that fit.
-inline Ints Nearest(Floats v) { return Convert<Ints>(v.value(), Rounding::kNearestEven); }
-inline Ints NearestAway(Floats v) { return Convert<Ints>(v.value(), Rounding::kNearestAway); }
-inline Ints Floor(Floats v) { return Convert<Ints>(v.value(), Rounding::kDown); }
-inline Ints Truncated(Floats v) { return Convert<Ints>(v.value(), Rounding::kTowardZero); }
-// For magnitudes below 2^22. A zero may have either sign.
-inline Floats NearestWhole(Floats v) { return ToFloats(Nearest(v)); }
-
 // The f16 codes of lanes that are not NaN, and a finite f16 in every lane.
 inline void StoreHalves(Floats v, std::uint16_t* codes) {
-  *codes = static_cast<std::uint16_t>(ToBits(Convert<Float16>(v.value())));
+  *codes = static_cast<std::uint16_t>(ToBits(Convert<Float16>(ValueOf(v))));
 }
 inline Floats FromHalf(std::uint16_t code) { return Convert<float>(FromBits<Float16>(code)); }
 
-// Lane i of the result combines all lanes of rows[i], in any order.
-template <typename Combine>
+// Lane i of the result combines all lanes of rows[i], in any order. With fewer rows than lanes,
+// the other lanes repeat those.
+template <std::size_t kRows = kLaneCount, typename Combine>
 Ints CombineEach(const Ints* rows, const Combine&) {
   return rows[0];
 }
@@ -113,8 +82,9 @@ inline void Transpose(Ints (&)[kLaneCount]) {}
 
 inline constexpr std::size_t kCodeCount = 32;
 inline constexpr std::size_t kCodeParts = kCodeCount;
+using CodePart = std::int8_t;
 struct Codes {
-  Bytes parts[kCodeParts];
+  CodePart parts[kCodeParts];
 };
 
 // Bits `from` to `from + width - 1` of each byte, moved to bit `to`. The other bits are 0.
@@ -124,57 +94,71 @@ inline Bytes MoveBits(Bytes v, int from, int width, int to) {
 
 // make(i) gives the elements from i on. They are held to the range of s8.
 template <typename Make>
-Codes Narrow(const Make& make) {
+NUMCAST_LANES Codes Narrow(const Make& make) {
+  Ints wide[kCodeCount];
+  for (std::size_t i = 0; i < kCodeCount; ++i) wide[i] = make(i);
   Codes codes;
-  for (std::size_t i = 0; i < kCodeCount; ++i) codes.parts[i] = std::clamp<int>(make(i), -128, 127);
+  for (std::size_t i = 0; i < kCodeCount; ++i)
+    codes.parts[i] = static_cast<CodePart>(Min(Max(wide[i], -128), 127));
   return codes;
 }
 // The elements from i on, as signed numbers.
 inline Ints Widen(const Codes& codes, std::size_t i) {
-  return static_cast<std::int8_t>(codes.parts[i]);
+  return codes.parts[i];  // NOLINT(*-signed-char-misuse): they are numbers.
 }
 
 inline Codes LoadCodes(const std::byte* in) {
   Codes codes;
-  for (std::size_t i = 0; i < kCodeCount; ++i) codes.parts[i] = static_cast<int>(in[i]);
+  std::memcpy(codes.parts, in, kCodeCount);
   return codes;
 }
 inline void StoreCodes(const Codes& codes, std::byte* out) {
-  for (std::size_t i = 0; i < kCodeCount; ++i) out[i] = static_cast<std::byte>(codes.parts[i]);
+  std::memcpy(out, codes.parts, kCodeCount);
 }
 
 // The low four bits of the elements, in 16 bytes. Each kRun bytes, 8 or 16, have kRun elements in
 // their low halves and the next kRun in their high ones.
 template <std::size_t kRun>
-Codes LoadNibbles(const std::byte* in) {
+NUMCAST_LANES Codes LoadNibbles(const std::byte* in) {
+  std::uint8_t bytes[kCodeCount / 2];
+  std::memcpy(bytes, in, sizeof bytes);
   Codes codes;
-  for (std::size_t i = 0; i < kCodeCount / 2; ++i) {
-    Bytes* const low = &codes.parts[2 * i - i % kRun];
-    low[0] = static_cast<int>(in[i]) & 15;
-    low[kRun] = static_cast<int>(in[i]) >> 4;
+  for (std::size_t first = 0; first < sizeof bytes; first += kRun) {
+    for (std::size_t i = first; i < first + kRun; ++i) {
+      codes.parts[first + i] = static_cast<CodePart>(bytes[i] & 15);
+      codes.parts[first + i + kRun] = static_cast<CodePart>(bytes[i] >> 4);
+    }
   }
   return codes;
 }
 template <std::size_t kRun>
-void StoreNibbles(const Codes& codes, std::byte* out) {
-  for (std::size_t i = 0; i < kCodeCount / 2; ++i) {
-    const Bytes* const low = &codes.parts[2 * i - i % kRun];
-    out[i] = static_cast<std::byte>((low[0] & 15) | (low[kRun] & 15) << 4);
+NUMCAST_LANES void StoreNibbles(const Codes& codes, std::byte* out) {
+  std::uint8_t bytes[kCodeCount / 2];
+  for (std::size_t first = 0; first < sizeof bytes; first += kRun) {
+    for (std::size_t i = first; i < first + kRun; ++i) {
+      bytes[i] = static_cast<std::uint8_t>((codes.parts[first + i] & 15) |
+                                           (codes.parts[first + i + kRun] & 15) << 4);
+    }
   }
+  std::memcpy(out, bytes, sizeof bytes);
 }
 
 // Bit 4 of the elements, in 4 bytes, the first in the lowest bit.
 inline Codes LoadFifthBits(const std::byte* in) {
   Codes codes;
-  for (std::size_t i = 0; i < kCodeCount; ++i) {
-    codes.parts[i] = (static_cast<int>(in[i / 8]) >> i % 8 & 1) << 4;
+  for (std::size_t first = 0; first < kCodeCount; first += 8) {
+    // The product has bit i of the byte at the top of its own byte 7 - i.
+    const std::uint64_t spread = std::to_integer<std::uint64_t>(in[first / 8]) * 0x8040201008040201 >> 3;
+    for (std::size_t i = 0; i < 8; ++i) codes.parts[first + i] = static_cast<CodePart>(spread >> (56 - 8 * i));
   }
+  for (CodePart& part : codes.parts) part &= 16;
   return codes;
 }
 inline void StoreFifthBits(const Codes& codes, std::byte* out) {
-  std::memset(out, 0, kCodeCount / 8);
-  for (std::size_t i = 0; i < kCodeCount; ++i) {
-    out[i / 8] |= static_cast<std::byte>((codes.parts[i] >> 4 & 1) << i % 8);
+  for (std::size_t first = 0; first < kCodeCount; first += 8) {
+    int byte = 0;
+    for (std::size_t i = 0; i < 8; ++i) byte |= (codes.parts[first + i] >> 4 & 1) << i;
+    out[first / 8] = static_cast<std::byte>(byte);
   }
 }
 

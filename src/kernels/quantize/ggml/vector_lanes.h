@@ -52,7 +52,7 @@ NUMCAST_LANES Floats ToFloats(Ints v) { return IntegerToFloat(v); }
 NUMCAST_LANES Ints Nearest(Floats v) { return NearestS32(v); }
 NUMCAST_LANES Ints NearestAway(Floats v) { return NearestAwayToS32(v); }
 NUMCAST_LANES Ints Floor(Floats v) { return FloorToS32(v); }
-NUMCAST_LANES Ints Truncated(Floats v) { return __builtin_convertvector(v, Ints); }
+NUMCAST_LANES Ints Truncated(Floats v) { return TruncateToS32(v); }
 
 template <typename V>
 NUMCAST_LANES void StoreHalves(V v, u16* codes) {
@@ -85,13 +85,14 @@ NUMCAST_LANES Halves<Ints> ExchangeRuns(Ints a, Ints b) {
           Shuffle<AlternatingRuns<s32, kRun, 1>>(a, b)};
 }
 
-template <std::size_t kRun = 1, typename Combine>
+template <std::size_t kRows = kLaneCount, std::size_t kRun = 1, typename Combine>
 NUMCAST_LANES Ints CombineEach(const Ints* rows, const Combine& combine) {
   if constexpr (kRun == kLaneCount) {
     return *rows;
   } else {
-    const Halves<Ints> runs = ExchangeRuns<kRun>(CombineEach<2 * kRun>(rows, combine),
-                                                 CombineEach<2 * kRun>(rows + kRun, combine));
+    const Ints first = CombineEach<kRows, 2 * kRun>(rows, combine);
+    const Halves<Ints> runs = ExchangeRuns<kRun>(
+        first, kRun < kRows ? CombineEach<kRows, 2 * kRun>(rows + kRun, combine) : first);
     return combine(runs.low, runs.high);
   }
 }
@@ -101,8 +102,9 @@ NUMCAST_LANES void Transpose(Ints (&rows)[kLaneCount]) { TransposeSquare(rows); 
 // The second half of a vector of 64 bytes is unused.
 inline constexpr std::size_t kCodeCount = 32;
 inline constexpr std::size_t kCodeParts = kVectorBytes < kCodeCount ? 2 : 1;
+using CodePart = Bytes;
 struct Codes {
-  Bytes parts[kCodeParts];
+  CodePart parts[kCodeParts];
 };
 
 NUMCAST_LANES Bytes MoveBits(Bytes v, int from, int width, int to) {

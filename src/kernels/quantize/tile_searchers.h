@@ -1,0 +1,248 @@
+// The search for the scale of one tile.
+//
+// The definition adds the errors of a piece one after another, so the exact way has a candidate in
+// each lane, and wastes the lanes that a round has no candidates for. Most rounds need only bounds.
+// Those come from sums in any order, with values in the lanes and fewer steps for each. If one
+// candidate's upper bound is below the lower bounds of all others, it is the definition's winner.
+#ifndef NUMCAST_KERNELS_QUANTIZE_TILE_SEARCHERS_H_
+#define NUMCAST_KERNELS_QUANTIZE_TILE_SEARCHERS_H_
+
+#include <cstring>
+
+#include "kernels/quantize/candidates.h"
+
+namespace numcast::simd {
+namespace {
+
+using internal::TilePieces;
+
+inline constexpr s32 kNoWinner = -1;
+inline constexpr s32 kBarred = F32::kInfinity + 1;  // Above the code of any error.
+
+template <ElementKind kKind>
+class TileRound {
+ public:
+  NUMCAST_ALWAYS_INLINE TileRound(const TilePieces& pieces, const Search& search,
+                                  const Candidates<kKind>& candidates, const Round& round,
+                                  u32 centre)
+      : pieces_(pieces),
+        element_(search.element),
+        candidates_(candidates),
+        count_(static_cast<std::size_t>(round.count)),
+        centre_(-round.first),
+        unit_(1 / candidates.Quanta(Splat<s32>(centre))) {
+    for (std::size_t i = 0; i < tries(); i += kFloatLanes) {
+      const Vec<s32> distance = LaneNumbers() + (static_cast<s32>(i) + round.first);
+      const Vec<s32> codes = candidates.Moved(Splat<s32>(centre), distance, round);
+      const Vec<float> quanta = candidates.Quanta(codes);
+      Store(quanta, quanta_, i);
+      Store(1 / quanta, reciprocals_, i);
+      Store((candidates.IsAllowed(codes, quanta) | (distance == 0)) ? Vec<s32>{}
+                                                                    : Splat<s32>(kBarred),
+            bars_, i);
+    }
+  }
+
+  // These two give the winner's number in the round.
+  NUMCAST_ALWAYS_INLINE s32 Exactly() const {
+    s32 errors[kMostCandidates];
+    for (std::size_t i = 0; i < tries(); i += kFloatLanes) {
+      Vec<float> total{};
+      ForEachPiece([&](const std::byte* values, std::size_t count) NUMCAST_INLINE_LAMBDA {
+        const auto value = [values](std::size_t at) NUMCAST_INLINE_LAMBDA {
+          return Candidates<kKind>::Folded(Splat<float>(FirstLane(Load<float, 1>(values, at))));
+        };
+        total += candidates_.AddErrors(Vec<float>{}, value, count, Load<float>(reciprocals_, i));
+      });
+      Store(Codes(total, i), errors, i);
+    }
+    return Least(errors);
+  }
+
+  // kNoWinner if the bounds overlap.
+  NUMCAST_ALWAYS_INLINE s32 ByBounds() const {
+    Bounds bounds = {};
+    for (std::size_t i = 0; i < tries(); ++i) {
+      const float clipped = pieces_.largest * reciprocals_[i] - FirstLane(candidates_.farthest());
+      SkipIfHopeless(i, clipped > 0 ? clipped * clipped : 0, bounds);
+    }
+    std::size_t done = 0;
+    ForEachPiece([&](const std::byte* values, std::size_t count) NUMCAST_INLINE_LAMBDA {
+      if (count == kSearchPieceValues) {
+        AddPiece(values, kSearchPieceValues, bounds);
+      } else {
+        AddPiece(values, count, bounds);
+      }
+      if (kKind != internal::kIntegers || ++done % 16 != 0) return;
+      for (std::size_t i = 0; i < tries(); ++i) SkipIfHopeless(i, bounds.low[i], bounds);
+    });
+    s32 low[kMostCandidates], high[kMostCandidates];
+    for (std::size_t i = 0; i < tries(); i += kFloatLanes) {
+      Store(Codes(Load<float>(bounds.low, i), i), low, i);
+      Store(Codes(Load<float>(bounds.high, i), i), high, i);
+    }
+    const s32 winner = Least(high);
+    for (s32 i = 0; i < static_cast<s32>(count_); ++i) {
+      if (i != winner && low[i] <= high[winner]) return kNoWinner;
+    }
+    return winner;
+  }
+
+ private:
+  // Of the definition's totals. Rounding is monotonic, so they are added up as those are.
+  struct Bounds {
+    float low[kMostCandidates], high[kMostCandidates];
+    bool is_skipped[kMostCandidates];
+  };
+
+  static constexpr std::size_t kWays = 4, kTurn = kWays * kFloatLanes;
+
+  // The limit shows a compiler that the arrays are long enough.
+  NUMCAST_ALWAYS_INLINE std::size_t tries() const {
+    return Min<std::size_t>(count_, kMostCandidates);
+  }
+
+  template <typename Add>
+  NUMCAST_ALWAYS_INLINE void ForEachPiece(const Add& add) const {
+    for (std::size_t first = 0; first < pieces_.count; first += kSearchPieceValues) {
+      add(pieces_.read(pieces_.context, first / kSearchPieceValues),
+          Min(kSearchPieceValues, pieces_.count - first));
+    }
+  }
+
+  NUMCAST_ALWAYS_INLINE Vec<s32> Codes(Vec<float> totals, std::size_t i) const {
+    return Max(candidates_.ErrorCodes(totals, Load<float>(quanta_, i), unit_), Load<s32>(bars_, i));
+  }
+
+  // The centre wins a tie, and then the first.
+  NUMCAST_ALWAYS_INLINE s32 Least(const s32* errors) const {
+    s32 best = centre_;
+    for (s32 i = 0; i < static_cast<s32>(count_); ++i) best = errors[i] < errors[best] ? i : best;
+    return best;
+  }
+
+  // Rounding to integers costs about 1/12 for each value. A candidate that is known to lose well
+  // over that will hardly win, and keeps that loss as its lower bound.
+  NUMCAST_ALWAYS_INLINE void SkipIfHopeless(std::size_t i, float loss, Bounds& bounds) const {
+    const float ratio = quanta_[i] * FirstLane(unit_);
+    const bool is_hopeless = kKind == internal::kIntegers &&
+                             loss * ratio * ratio > static_cast<float>(pieces_.count) / 10;
+    if (!is_hopeless && bars_[i] == 0) return;
+    bounds.is_skipped[i] = true;
+    bounds.low[i] = loss;
+    bounds.high[i] = kInfinite<float>;
+  }
+
+  // For floats with many binades. It takes subnormal elements for normal ones, whose errors are no
+  // larger, and a tie has the same error whichever way it goes.
+  template <bool kClamps>
+  NUMCAST_ALWAYS_INLINE Vec<float> ErrorOfNormals(Vec<float> quotients, Vec<u32> last_place) const {
+    const Vec<u32> held = As<u32>(kClamps ? candidates_.Clamped(quotients) : quotients);
+    return quotients - As<float>((held + (last_place >> 1)) & (0 - last_place));
+  }
+
+  template <typename Error>
+  NUMCAST_ALWAYS_INLINE static Vec<float> SumOfSquares(const float* values, std::size_t count,
+                                                       float reciprocal, const Error& error) {
+    Vec<float> sums[kWays] = {};
+    for (std::size_t i = 0; i < count; i += kTurn) {
+#pragma GCC unroll 4
+      for (std::size_t way = 0; way < kWays; ++way) {
+        const Vec<float> errors = error(Load<float>(values, i + way * kFloatLanes) * reciprocal);
+        sums[way] = MultiplyAdd(errors, errors, sums[way]);
+      }
+    }
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  }
+
+  NUMCAST_ALWAYS_INLINE void AddPiece(const std::byte* in, std::size_t count,
+                                      Bounds& bounds) const {
+    // Zeros have no error.
+    alignas(64) float values[kSearchPieceValues];
+    const std::size_t padded = (count + kTurn - 1) / kTurn * kTurn;
+    if (padded != count) {
+      std::memset(values + padded - kTurn, 0, kTurn * sizeof(float));
+      std::memcpy(values, in, count * sizeof(float));
+      in = reinterpret_cast<const std::byte*>(values);
+    }
+    Vec<s32> sizes{};
+    for (std::size_t i = 0; i < padded; i += kFloatLanes) {
+      sizes = Max(sizes, As<s32>(Abs(Load<float>(in, i))));
+      Store(Candidates<kKind>::Folded(Load<float>(in, i)), values, i);
+    }
+    const auto largest = BitCast<float>(
+        FirstLane(MaxOfEach([sizes](std::size_t) NUMCAST_INLINE_LAMBDA { return sizes; })));
+
+    const bool has_many_binades =
+        kKind == internal::kFloats && element_.highest > 0x1p12f * element_.least_normal;
+    const Vec<u32> last_place = Splat<u32>(1 << (F32::kMantissaBits - element_.mantissa_bits));
+    const float reach = FirstLane(candidates_.nearest());
+    Vec<float> sums[kMostCandidates];
+    for (std::size_t i = 0; i < count_ || i % kFloatLanes != 0; ++i) {
+      if (i >= count_ || bounds.is_skipped[i]) {
+        sums[i] = Vec<float>{};
+        continue;
+      }
+      const auto sum = [&](auto clamps) NUMCAST_INLINE_LAMBDA {
+        constexpr bool kClamps = decltype(clamps)::value;
+        if (has_many_binades) {
+          return SumOfSquares(values, padded, reciprocals_[i],
+                              [&](Vec<float> q) NUMCAST_INLINE_LAMBDA {
+                                return ErrorOfNormals<kClamps>(q, last_place);
+                              });
+        }
+        return SumOfSquares(values, padded, reciprocals_[i],
+                            [&](Vec<float> q) NUMCAST_INLINE_LAMBDA {
+                              return candidates_.template Error<kClamps>(q);
+                            });
+      };
+      sums[i] = largest * reciprocals_[i] <= reach ? sum(std::false_type()) : sum(std::true_type());
+    }
+
+    // A sum of n terms is within n last places of the exact one. The definition's has 256 terms,
+    // and each of ours at most 66. The slack is for underflow, and for subnormal elements.
+    constexpr float kMargin = 0x1p-15f;
+    const float half_step =
+        has_many_binades ? element_.least_normal / static_cast<float>(2 << element_.mantissa_bits)
+                         : 0;
+    const float slack = static_cast<float>(2 * count) * half_step * half_step + 0x1p-120f;
+    for (std::size_t i = 0; i < tries(); i += kFloatLanes) {
+      const Vec<float> sum = SumOfEach(sums + i);
+      const Vec<float> least = MaxOfFloats(sum * (1 - kMargin) - slack, Vec<float>{});
+      Store(Load<float>(bounds.low, i) + least, bounds.low, i);
+      Store(Load<float>(bounds.high, i) + (sum * (1 + kMargin) + slack), bounds.high, i);
+    }
+  }
+
+  const TilePieces& pieces_;
+  const ElementParameters& element_;
+  const Candidates<kKind>& candidates_;
+  std::size_t count_;
+  s32 centre_;
+  Vec<float> unit_;
+  float quanta_[kMostCandidates] = {}, reciprocals_[kMostCandidates] = {};
+  s32 bars_[kMostCandidates] = {};
+};
+
+template <ElementKind kKind>
+u32 SearchTile(const TilePieces& pieces, const Search& search, s32 zero_point, u32 code) {
+  constexpr std::size_t kLeastForBounds = 64;
+  if (code > search.scale.type.max_code) return code;
+  const Candidates<kKind> candidates(search, Splat<s32>(zero_point));
+  for (const Round& round : search.rounds.rounds) {
+    if (round.count == 0) continue;
+    const TileRound<kKind> tries(pieces, search, candidates, round, code);
+    s32 winner = kNoWinner;
+    if constexpr (kKind != internal::kCodebook) {
+      if (pieces.count >= kLeastForBounds) winner = tries.ByBounds();
+    }
+    if (winner == kNoWinner) winner = tries.Exactly();
+    code += static_cast<u32>((round.first + winner) * round.step);
+  }
+  return code;
+}
+
+}  // namespace
+}  // namespace numcast::simd
+
+#endif  // NUMCAST_KERNELS_QUANTIZE_TILE_SEARCHERS_H_
