@@ -553,6 +553,9 @@ typedef struct numcast_quantize_options {
   uint64_t first_index;
   int32_t ggml_encoder;  // As GgmlEncoder in quantize_options.h.
   int32_t unused;        // 0. It leaves the struct no padding, where a later member would lie.
+  // As Importance in quantize_options.h. With any weights, the scale rule is the search.
+  const float* importance;
+  size_t importance_count;
 } numcast_quantize_options;
 
 // Sets each array's encoding, size and count. The caller then gives each its data.

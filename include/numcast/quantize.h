@@ -154,7 +154,8 @@ class NUMCAST_API QuantizePlan {
 
   // For a hot loop, on a matrix without gaps. The caller vouches for what the others check, and a
   // scheme with its scales inside needs only `elements`. As with CastPlan::RunUnchecked, a call may
-  // set sticky exception flags, and expects exceptions to be masked.
+  // set sticky exception flags, and expects exceptions to be masked. A plan's importance has one
+  // weight for each of the `columns`.
   void QuantizeUnchecked(const void* values, std::size_t rows, std::size_t columns, void* elements,
                          void* scales = nullptr, void* zero_points = nullptr) const;
   void QuantizeWithScalesUnchecked(const void* values, const void* scales, const void* zero_points,

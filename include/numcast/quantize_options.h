@@ -5,9 +5,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <limits>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "numcast/primitive_type.h"
 #include "numcast/rounding.h"
@@ -29,6 +31,22 @@ constexpr std::string_view Name(GgmlEncoder encoder) {
   return IsValid(encoder) ? kNames[static_cast<int>(encoder)] : "invalid";
 }
 
+// How much an error in each column counts, such as the mean square of the inputs that a layer's
+// weights meet there. A row runs along the elements, so in a transposed scheme it is a column of
+// the values. There is one weight for each column, or that many for each matrix of a stack in turn.
+// Weights are finite and not negative. The call only borrows them, and a plan keeps a copy.
+struct Importance {
+  constexpr Importance() = default;
+  constexpr Importance(const float* data, std::size_t size) : weights(data), count(size) {}
+  template <typename Floats, typename = decltype(std::data(std::declval<const Floats&>()))>
+  constexpr Importance(const Floats& floats) : Importance(std::data(floats), std::size(floats)) {}
+
+  constexpr bool empty() const { return count == 0; }
+
+  const float* weights = nullptr;
+  std::size_t count = 0;
+};
+
 struct QuantizeOptions {
   // These two replace the scheme's own.
   std::optional<ScaleRule> scale_rule = std::nullopt;
@@ -41,7 +59,16 @@ struct QuantizeOptions {
   std::uint64_t seed = 0;
   std::uint64_t first_index = 0;
   GgmlEncoder ggml_encoder = GgmlEncoder::kFile;
+  // It weights the errors of ScaleRule::kSearch, which is then the default rule, and of ggml's
+  // encoders. As in ggml, a type whose encoder has no search ignores it.
+  Importance importance = {};
 };
+
+// The rule that a call with these options follows.
+constexpr ScaleRule ScaleRuleOf(const Scheme& scheme, const QuantizeOptions& options) {
+  const bool weighs = !options.importance.empty() && HasScales(scheme);
+  return options.scale_rule.value_or(weighs ? ScaleRule::kSearch : scheme.scale_rule);
+}
 
 // What a scale for a whole tensor needs to know of the values. GatherStatistics gives those of a
 // part of the values, and Merged adds the parts up, in any order.
@@ -68,8 +95,7 @@ struct Slice {
 // The search for a tile's scale needs the tile's values themselves.
 constexpr bool NeedsStatistics(const Scheme& scheme, const QuantizeOptions& options = {}) {
   return (scheme.has_tensor_scale && !options.tensor_scale) ||
-         (HasOneTile(scheme) &&
-          options.scale_rule.value_or(scheme.scale_rule) != ScaleRule::kSearch);
+         (HasOneTile(scheme) && ScaleRuleOf(scheme, options) != ScaleRule::kSearch);
 }
 
 }  // namespace numcast

@@ -58,6 +58,7 @@ def quantize_into(
     rounding: _Name,
     seed: int,
     ggml_encoder: _Name,
+    importance: _Array | None,
     threads: _Threads,
     /,
 ) -> float | None: ...

@@ -54,6 +54,11 @@ class Layout:
         if scheme.has_scales_for_each_row:
             self.scale_lead = self.lead
 
+    def importance_shapes(self) -> tuple[Shape, Shape]:
+        """With one weight for each column, and with those for each matrix."""
+        columns = self.shape[0 if self.scheme.is_transposed else self.axis] if self.shape else 1
+        return (columns,), (*self.lead[:-1], columns) if len(self.shape) > 2 else (columns,)
+
     def allocate(self, like: Array, count: int) -> list[Result | None]:
         """Room for the first `count` of the elements, scales and zero points."""
         parts: list[Result | None] = [None] * count

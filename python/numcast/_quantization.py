@@ -213,6 +213,19 @@ class Quantized:
 dequantize = Quantized.dequantize
 
 
+def _weights(importance: Array, layout: Layout) -> NumpyArray:
+    """As aligned f32, after a check of the shape."""
+    weights = read_dense(importance)
+    shapes = layout.importance_shapes()
+    if weights.shape not in shapes:
+        wanted = " or ".join(map(str, dict.fromkeys(shapes)))
+        raise ValueError(f"importance has the shape {weights.shape}, and needs {wanted}")
+    if weights.dtype.kind == "c":
+        raise TypeError("importance has real weights, not complex ones")
+    aligned: NumpyArray = cast(weights, out=np.empty(weights.shape, np.float32))
+    return aligned
+
+
 def quantize(
     x: Array,
     scheme: str | Scheme,
@@ -225,6 +238,7 @@ def quantize(
     zero_points: Array = None,
     tensor_scale: float | None = None,
     ggml_encoder: str | None = None,
+    importance: Array = None,
     threads: int | None = None,
 ) -> Quantized:
     """Quantizes an array as a stack of matrices. Tiles start anew with each matrix.
@@ -239,6 +253,8 @@ def quantize(
         as an f32.
     ggml_encoder: "x86" gives q8_0, q8_1 and iq4_nl the bytes of the code that ggml runs on x86 for
         activations and its cache. The default, "file", gives those of llama-quantize.
+    importance: How much an error at each place along `axis` counts, also for each matrix of a
+        stack. It weights ggml's encoders, and the search, which is then the default rule.
 
     >>> q = numcast.quantize(np.array([[127, -50.5, 3], [0.5, 1, -63.5]]), "int8-row")
     >>> q.elements.tolist(), q.scales.tolist()
@@ -246,6 +262,8 @@ def quantize(
     """
     if zero_points is not None and scales is None:
         raise ValueError("zero_points can be given only with scales")
+    if importance is not None and scales is not None:
+        raise ValueError("importance is for computing scales, so it does not go with given ones")
     values = read_dense(x, threads)
     scheme = _prepared(scheme, zero_points is not None)[0]
     layout = _layout(scheme, values.shape, operator.index(axis))
@@ -254,8 +272,9 @@ def quantize(
     given = [] if scales is None else [scales, zero_points]
     arrays = [part and part.storage for part in results] + [*map(_bytes_or_values, given)]
     parts = [layout.scheme, layout.shape, layout.axis, *arrays, _tensor_scale(tensor_scale)]
+    weights = None if importance is None else _weights(importance, layout)
     tensor_scale = _core.quantize_into(
-        values, parts, bool(given), scale_rule, rounding, seed, ggml_encoder, threads
+        values, parts, bool(given), scale_rule, rounding, seed, ggml_encoder, weights, threads
     )
     elements, scales, zero_points = [part and part.finish() for part in results] + given
     return Quantized(scheme, values.shape, elements, scales, zero_points, tensor_scale, axis)
@@ -278,6 +297,7 @@ def round_trip(
     rounding: str | None = None,
     overflow: str | None = None,
     scale_rule: str | None = None,
+    importance: Array = None,
     seed: int = 0,
     out: Array = None,
     threads: int | None = None,
@@ -299,11 +319,13 @@ def round_trip(
         options: dict[str, Any] = {"rounding": rounding, "seed": seed, "threads": threads}
         if mask is not None and mask.any():
             values = _with_zeros(dense(values, threads), mask, to)
-        q = quantize(dense(values, threads), to, axis=axis, scale_rule=scale_rule, **options)
+        options |= {"axis": axis, "scale_rule": scale_rule, "importance": importance}
+        q = quantize(dense(values, threads), to, **options)
         _core.dequantize_into(q._parts(), result.dense(), "nearest-even", None, 0, threads)
     else:
-        if scale_rule is not None:
-            raise ValueError(f"scale_rule is for schemes, and {target_name(to)} has no scales")
+        if scale_rule is not None or importance is not None:
+            keyword = "importance" if scale_rule is None else "scale_rule"
+            raise ValueError(f"{keyword} is for schemes, and {target_name(to)} has no scales")
         there = np.empty(shape_of(values), numpy_dtype(to))
         _core.cast_into(values, there, rounding, overflow, seed, threads)
         cast(there, rounding="nearest-even", out=result.dense(), threads=threads)

@@ -95,7 +95,8 @@ absl::Status QuantizeOnThreads(const ArrayView& values, Matrix& to, bool has_sca
 // Returns the tensor scale.
 std::optional<float> QuantizeInto(nb::handle x, nb::handle parts, nb::handle given,
                                   nb::handle scale_rule, nb::handle rounding, nb::handle seed,
-                                  nb::handle ggml_encoder, nb::handle most_threads) {
+                                  nb::handle ggml_encoder, nb::handle importance,
+                                  nb::handle most_threads) {
   const bool has_scales = nb::cast<bool>(given);
   Matrix matrix = MatrixOf(parts, /*writes_elements=*/true, /*writes_scales=*/!has_scales);
   const ArrayView values = Array::ToRead(x).Flat();
@@ -107,9 +108,14 @@ std::optional<float> QuantizeInto(nb::handle x, nb::handle parts, nb::handle giv
   options.ggml_encoder =
       Parsed(ggml_encoder, "ggml_encoder", ParseGgmlEncoder).value_or(GgmlEncoder::kFile);
   options.tensor_scale = matrix.tensor_scale;
+  if (!importance.is_none()) {
+    const ArrayView weights = Array::ToRead(importance).Flat();
+    options.importance = {reinterpret_cast<const float*>(weights.bytes.data()),
+                          weights.bytes.size() / sizeof(float)};
+  }
   // What a value costs, as the bytes that could be moved in the time.
-  const bool searches =
-      options.scale_rule == ScaleRule::kSearch || matrix.scheme.tile.columns == 256;
+  const bool searches = options.scale_rule == ScaleRule::kSearch || !options.importance.empty() ||
+                        matrix.scheme.tile.columns == 256;
   const std::size_t threads =
       ThreadsFor(values.count * (searches ? 64 : 8), ThreadsOf(most_threads));
   RunFreely(values.count,

@@ -156,7 +156,8 @@ QuantizeOptions Options(Arguments& in, const numcast_quantize_options* given) {
           TensorScale(options.tensor_scale),
           options.seed,
           options.first_index,
-          in.Enum<GgmlEncoder>("ggml_encoder", options.ggml_encoder)};
+          in.Enum<GgmlEncoder>("ggml_encoder", options.ggml_encoder),
+          {options.importance, options.importance_count}};
 }
 
 QuantizedMatrix MatrixOf(Arguments& in, const char* name, const numcast_quantized_matrix* matrix) {

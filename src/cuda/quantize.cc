@@ -104,7 +104,7 @@ Status Quantize(const Scheme& scheme, const ArrayView& values, const MatrixShape
                 const MutableQuantizedView& out, cudaStream_t stream,
                 const QuantizeOptions& options) {
   Scheme resolved = scheme;
-  resolved.scale_rule = options.scale_rule.value_or(scheme.scale_rule);
+  resolved.scale_rule = ScaleRuleOf(scheme, options);
   resolved.quotient = options.quotient.value_or(scheme.quotient);
   MatrixCall call = {{},
                      values.encoding,

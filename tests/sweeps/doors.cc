@@ -171,9 +171,15 @@ bool RunFromC(const Case& c, Arrays& a) {
                                       c.shape.element_stride};
   const numcast_stack_shape stack = {shape, c.shape.height, c.shape.column_step};
   const bool is_stack = c.shape.height != 0;
-  const numcast_quantize_options options = {sizeof options, Number(c.options.rounding),
-                                            c.options.tensor_scale.value_or(0), c.options.seed,
-c.options.first_index, Number(c.options.ggml_encoder), 0};
+  const numcast_quantize_options options = {sizeof options,
+                                            Number(c.options.rounding),
+                                            c.options.tensor_scale.value_or(0),
+                                            c.options.seed,
+                                            c.options.first_index,
+                                            Number(c.options.ggml_encoder),
+                                            0,
+                                            c.options.importance.weights,
+                                            c.options.importance.count};
   const numcast_cast_options cast = {sizeof cast, Number(c.cast.rounding), Number(c.cast.overflow),
                                      c.cast.seed, c.cast.first_index};
   const numcast_array values = in(c.values);

@@ -243,6 +243,23 @@ QuantizeOptions DrawOptions(Dice& dice, const Scheme& scheme) {
   return options;
 }
 
+// Weights of very different sizes, as in a model, with runs of zeros and at times extreme ones.
+void DrawImportance(Dice& dice, Case& c) {
+  std::size_t count = c.scheme.layout.transposed ? c.shape.rows : c.shape.columns;
+  if (c.shape.height != 0 && dice.OneIn(2)) count *= c.shape.rows / c.shape.height;
+  c.weights = std::make_shared<std::vector<float>>(count);
+  const int size = dice.OneIn(6) ? dice.Among({-140, -70, 70, 118}) : 0;
+  for (std::size_t i = 0; i < count;) {
+    const std::size_t end = std::min(count, i + dice.Among<std::size_t>({1, 16, 32, 256, 100000}));
+    const double factor = dice.OneIn(8) ? 0 : 1;
+    for (; i < end; ++i) {
+      const double weight = std::ldexp(factor * (dice.Bell() + 2), size + dice.Between(-7, 7));
+      (*c.weights)[i] = FromBits<float>(CodeFor(Type::kF32, weight));
+    }
+  }
+  c.options.importance = *c.weights;
+}
+
 // Nothing if what was drawn makes no sense together.
 std::optional<Case> TryToDraw(Dice& dice) {
   Case c;
@@ -257,6 +274,8 @@ std::optional<Case> TryToDraw(Dice& dice) {
   }
   const absl::StatusOr<QuantizedSize> size = QuantizedSizes(c.scheme, c.shape);
   if (!size.ok()) return std::nullopt;
+  const bool can_weigh = c.options.scale_rule == ScaleRule::kSearch || !HasScales(c.scheme);
+  if (can_weigh && c.start == Start::kValues && dice.OneIn(2)) DrawImportance(dice, c);
 
   const std::size_t offset = dice.OneIn(4) ? dice.Below(16) : 0;
   const auto view_of = [&](Encoding own) { return c.is_plain ? own : DrawEncoding(dice, own); };
@@ -354,8 +373,9 @@ std::string Case::Describe() const {
       shape.value_stride, " and ", shape.element_stride, ", ", kStarts[static_cast<int>(start)],
       ", ", options.scale_rule.value_or(scheme.scale_rule), ", ",
       options.quotient.value_or(scheme.quotient), ", ", options.rounding, ", tensor scale ",
-      options.tensor_scale.value_or(0), ", from ", values.In().encoding, " to ",
-      given.decoded.In().encoding, ", ", cast.rounding, ", ", cast.overflow);
+      options.tensor_scale.value_or(0), ", ", options.importance.count, " weights, from ",
+      values.In().encoding, " to ", given.decoded.In().encoding, ", ", cast.rounding, ", ",
+      cast.overflow);
 }
 
 Case Draw(std::uint64_t seed) {

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,7 @@ struct Case {
   Scheme scheme;
   MatrixShape shape;
   QuantizeOptions options;
+  std::shared_ptr<std::vector<float>> weights;  // What the options' importance points to.
   CastOptions cast;
   Start start = Start::kValues;
   // The views have the scheme's own encodings, and values come back in theirs, to nearest-even.

@@ -71,10 +71,11 @@ class Candidate {
                    ValueOfCode(PrimitiveType::kF32, SafeLimitCode(rules_.keeps_finite)));
   }
 
-  NUMCAST_RULE void Add(const Unpacked& value) {
+  // Without importance, the weight is 1.
+  NUMCAST_RULE void Add(const Unpacked& value, const Unpacked& weight) {
     const Unpacked quotient = F32Product(RoundedToF32(value), reciprocal_);
     const Unpacked error = F32Sum(quotient, Negated(Nearest(quotient)));
-    piece_ = F32Sum(piece_, F32Product(error, error));
+    piece_ = F32Sum(piece_, F32Product(F32Product(error, error), weight));
   }
 
   NUMCAST_RULE void EndPiece() {

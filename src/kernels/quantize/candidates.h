@@ -2,6 +2,8 @@
 #ifndef NUMCAST_KERNELS_QUANTIZE_CANDIDATES_H_
 #define NUMCAST_KERNELS_QUANTIZE_CANDIDATES_H_
 
+#include <type_traits>
+
 #include "kernels/quantize/scale_choosers.h"
 #include "kernels/quantize/scale_kernels.h"
 #include "kernels/quantize/value_lanes.h"
@@ -15,6 +17,18 @@ using internal::kMostCandidates;
 using internal::kSearchPieceValues;
 using internal::Search;
 using Round = internal::SearchRounds::Round;
+
+// In place of a function that gives the weights of importance.
+struct Unweighted {};
+
+template <typename Weight>
+NUMCAST_ALWAYS_INLINE Vec<float> Weighted(Vec<float> squares, const Weight& weight, std::size_t i) {
+  if constexpr (std::is_same_v<Weight, Unweighted>) {
+    return squares;
+  } else {
+    return squares * weight(i);
+  }
+}
 
 template <ElementKind kKind>
 class Candidates {
@@ -89,13 +103,14 @@ class Candidates {
   }
 
   // Adds the squared errors of value(i) for each i below `count`, in that order.
-  template <typename Value>
-  NUMCAST_ALWAYS_INLINE Vec<float> AddErrors(Vec<float> sums, const Value& value, std::size_t count,
+  template <typename Value, typename Weight>
+  NUMCAST_ALWAYS_INLINE Vec<float> AddErrors(Vec<float> sums, const Value& value,
+                                             const Weight& weight, std::size_t count,
                                              Vec<float> reciprocals) const {
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < count; ++i) {
       const Vec<float> errors = Error(value(i) * reciprocals);
-      sums += errors * errors;
+      sums += Weighted(errors * errors, weight, i);
     }
     return sums;
   }

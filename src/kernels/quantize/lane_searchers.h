@@ -16,17 +16,19 @@ using internal::kShortTileValues;
 using LaneValues = Vec<float>[kShortTileValues];
 
 // For the vector of tiles from `tile` on, which have `count` values each. load(first, count,
-// values) gives that many from `first` on. Returns the lanes that the encoders take.
+// values, weights) gives that many from `first` on, and their weights if it `weighs`. Returns the
+// lanes that the encoders take.
 template <ElementKind kKind, typename LoadPart>
-NUMCAST_ALWAYS_INLINE auto SearchInLanes(const Search& search, std::size_t count,
+NUMCAST_ALWAYS_INLINE auto SearchInLanes(const Search& search, std::size_t count, bool weighs,
                                          const LoadPart& load, std::size_t tile,
                                          WindowCodes& window, Factors& factors) {
   const Candidates<kKind> candidates(search,
                                      Load<s32>(factors.zero_point, tile) + search.element.min);
   const Vec<s32> starts = Load<s32>(window.scales, tile);
   Vec<s32> codes = starts;
-  LaneValues values;
+  LaneValues values, weights;
   const auto value = [&](std::size_t i) NUMCAST_INLINE_LAMBDA { return values[i]; };
+  const auto weight = [&](std::size_t i) NUMCAST_INLINE_LAMBDA { return weights[i]; };
   for (const Round& round : search.rounds.rounds) {
     if (round.count == 0) continue;
     const s32 tries = Min(round.count, kMostCandidates);
@@ -41,9 +43,12 @@ NUMCAST_ALWAYS_INLINE auto SearchInLanes(const Search& search, std::size_t count
     }
     for (std::size_t first = 0; first < count; first += kShortTileValues) {
       const std::size_t length = Min(kShortTileValues, count - first);
-      if (length != count || &round == search.rounds.rounds) load(first, length, values);
-      for (s32 i = 0; i < tries; ++i)
-        pieces[i] = candidates.AddErrors(pieces[i], value, length, reciprocals[i]);
+      if (length != count || &round == search.rounds.rounds) load(first, length, values, weights);
+      for (s32 i = 0; i < tries; ++i) {
+        pieces[i] =
+            weighs ? candidates.AddErrors(pieces[i], value, weight, length, reciprocals[i])
+                   : candidates.AddErrors(pieces[i], value, Unweighted(), length, reciprocals[i]);
+      }
       if (first + length != count && (first + length) % kSearchPieceValues != 0) continue;
       for (s32 i = 0; i < tries; ++i) {
         totals[i] += pieces[i];
@@ -69,10 +74,22 @@ NUMCAST_ALWAYS_INLINE auto SearchInLanes(const Search& search, std::size_t count
   return StoreFactors(is_empty ? Splat<float>(1) : scales, search.element, factors, tile);
 }
 
+// Puts load(lane, i), which gives a vector of one tile from its value i on, into that lane.
+template <typename LoadTile>
+NUMCAST_ALWAYS_INLINE void LoadAcross(std::size_t span, const LoadTile& load, LaneValues& values) {
+  for (std::size_t first = 0; first < span; first += kFloatLanes) {
+    Vec<float> square[kFloatLanes];
+    for (std::size_t lane = 0; lane < kFloatLanes; ++lane) square[lane] = load(lane, first);
+    TransposeSquare(square);
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < kFloatLanes; ++i) values[first + i] = square[i];
+  }
+}
+
 template <ElementKind kKind>
-bool SearchShortTiles(const std::byte* in, ValueLanes lanes, std::size_t count, std::size_t span,
-                      const Search& search, std::size_t first_tile, WindowCodes& codes,
-                      Factors& factors) {
+bool SearchShortTiles(const std::byte* in, const float* const* tile_weights, ValueLanes lanes,
+                      std::size_t count, std::size_t span, const Search& search,
+                      std::size_t first_tile, WindowCodes& codes, Factors& factors) {
   const std::size_t value_bytes = internal::kBytesOfLanes[lanes], whole = count / span;
   const std::size_t rest = (count - whole * span) * value_bytes,
                     tiles = whole + (rest != 0 ? 1 : 0);
@@ -83,21 +100,22 @@ bool SearchShortTiles(const std::byte* in, ValueLanes lanes, std::size_t count, 
   }
   Vec<s32> unfit{};
   for (std::size_t tile = 0; tile < tiles; tile += kFloatLanes) {
-    const auto load = [&](std::size_t, std::size_t, LaneValues& values) NUMCAST_INLINE_LAMBDA {
-      for (std::size_t first = 0; first < span; first += kFloatLanes) {
-        Vec<float> square[kFloatLanes];
-        for (std::size_t lane = 0; lane < kFloatLanes; ++lane) {
-          const std::size_t own = Min(tile + lane, tiles - 1);
-          square[lane] = Candidates<kKind>::Folded(
-              LoadValues(lanes, own < whole ? in + own * span * value_bytes : filled, first));
-        }
-        TransposeSquare(square);
-#pragma GCC unroll 16
-        for (std::size_t i = 0; i < kFloatLanes; ++i) values[first + i] = square[i];
-      }
+    const auto value = [&](std::size_t lane, std::size_t i) NUMCAST_INLINE_LAMBDA {
+      const std::size_t own = Min(tile + lane, tiles - 1);
+      return Candidates<kKind>::Folded(
+          LoadValues(lanes, own < whole ? in + own * span * value_bytes : filled, i));
     };
-    const auto fits = SearchInLanes<kKind>(search, Min(span, kShortTileValues), load,
-                                           first_tile + tile, codes, factors);
+    const auto weight = [&](std::size_t lane, std::size_t i) NUMCAST_INLINE_LAMBDA {
+      return Load<float>(tile_weights[Min(tile + lane, tiles - 1)], i);
+    };
+    const auto load = [&](std::size_t, std::size_t, LaneValues& values, LaneValues& weights)
+                          NUMCAST_INLINE_LAMBDA {
+                            LoadAcross(span, value, values);
+                            if (tile_weights != nullptr) LoadAcross(span, weight, weights);
+                          };
+    const auto fits =
+        SearchInLanes<kKind>(search, Min(span, kShortTileValues), tile_weights != nullptr, load,
+                             first_tile + tile, codes, factors);
     unfit |= (!fits) & (LaneNumbers() < Splat<s32>(tiles - tile));
   }
   factors.has_short_quotients = false;
@@ -105,18 +123,22 @@ bool SearchShortTiles(const std::byte* in, ValueLanes lanes, std::size_t count, 
 }
 
 template <ElementKind kKind>
-bool SearchColumns(const internal::Columns& columns, ValueLanes lanes, const Search& search,
-                   WindowCodes& codes, Factors& factors) {
+bool SearchColumns(const internal::Columns& columns, const internal::WeightsOfColumns& given,
+                   ValueLanes lanes, const Search& search, WindowCodes& codes, Factors& factors) {
   Vec<s32> unfit{};
   for (std::size_t tile = 0; tile < columns.count; tile += kFloatLanes) {
-    const auto load = [&](std::size_t first, std::size_t count, LaneValues& values)
-                          NUMCAST_INLINE_LAMBDA {
-                            for (std::size_t i = 0; i < count; ++i) {
-                              values[i] = Candidates<kKind>::Folded(LoadValues(
-                                  lanes, columns.values + (first + i) * columns.row_bytes, tile));
-                            }
-                          };
-    unfit |= !SearchInLanes<kKind>(search, columns.rows, load, tile, codes, factors);
+    const auto load = [&](std::size_t first, std::size_t count, LaneValues& values,
+                          LaneValues& weights) NUMCAST_INLINE_LAMBDA {
+      for (std::size_t i = 0; i < count; ++i) {
+        values[i] = Candidates<kKind>::Folded(
+            LoadValues(lanes, columns.values + (first + i) * columns.row_bytes, tile));
+        if (given.weights == nullptr) continue;
+        weights[i] = given.run_down ? Splat<float>(given.weights[first + i])
+                                    : Load<float>(given.weights, tile);
+      }
+    };
+    unfit |= !SearchInLanes<kKind>(search, columns.rows, given.weights != nullptr, load, tile,
+                                   codes, factors);
   }
   factors.has_short_quotients = false;
   return !AnyBitSet(unfit);

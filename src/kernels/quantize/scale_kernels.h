@@ -88,25 +88,34 @@ struct Search {
   const ElementParameters& element;
 };
 
-// A tile of `count` values. read(context, i) gives piece i as f32.
+// A tile of `count` values. read(context, i) gives piece i as f32, and read_weights its importance.
 struct TilePieces {
   const std::byte* (*read)(void* context, std::size_t piece);
+  const float* (*read_weights)(void* context, std::size_t piece);  // Null without importance.
   void* context;
   std::size_t count;
   float largest;  // Magnitude.
+};
+
+// The importance of Columns, or null. It has one weight for each row if it runs down, and else one
+// for each tile.
+struct WeightsOfColumns {
+  const float* weights = nullptr;
+  bool run_down = false;
 };
 
 // They improve the codes of finite tiles. The first two take the zero points from `factors`, update
 // those from `first_tile` on, and return whether the encoders still take them all.
 struct SearchKernels {
   // For tiles as ScanKernel's, whose span is a multiple of kLeastSpan up to kShortTileValues. Zeros
-  // fill up a short last tile, which changes nothing unless a codebook lacks them.
-  bool (*short_tiles)(const std::byte* values, ValueLanes lanes, std::size_t count,
-                      std::size_t span, const Search& search, std::size_t first_tile,
-                      WindowCodes& codes, Factors& factors);
+  // fill up a short last tile, which changes nothing unless a codebook lacks them. With importance,
+  // each tile has a pointer to `span` weights.
+  bool (*short_tiles)(const std::byte* values, const float* const* weights, ValueLanes lanes,
+                      std::size_t count, std::size_t span, const Search& search,
+                      std::size_t first_tile, WindowCodes& codes, Factors& factors);
   // For a multiple of kLeastSpan.
-  bool (*columns)(const Columns& columns, ValueLanes lanes, const Search& search,
-                  WindowCodes& codes, Factors& factors);
+  bool (*columns)(const Columns& columns, const WeightsOfColumns& weights, ValueLanes lanes,
+                  const Search& search, WindowCodes& codes, Factors& factors);
   std::uint32_t (*tile)(const TilePieces& pieces, const Search& search, std::int32_t zero_point,
                         std::uint32_t code);
 };

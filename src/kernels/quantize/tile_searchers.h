@@ -19,6 +19,60 @@ using internal::TilePieces;
 inline constexpr s32 kNoWinner = -1;
 inline constexpr s32 kBarred = F32::kInfinity + 1;  // Above the code of any error.
 
+// What the bounds need to know of a tile's importance. Without any, each weight is 1.
+struct WeightSummary {
+  float sum, largest;
+  float of_largest_value;
+};
+
+// Calls add(values, weights, count). The weights are null without importance.
+template <typename Add>
+NUMCAST_ALWAYS_INLINE void ForEachPiece(const TilePieces& pieces, const Add& add) {
+  for (std::size_t first = 0; first < pieces.count; first += kSearchPieceValues) {
+    const std::size_t piece = first / kSearchPieceValues;
+    add(pieces.read(pieces.context, piece),
+        pieces.read_weights == nullptr ? nullptr : pieces.read_weights(pieces.context, piece),
+        Min(kSearchPieceValues, pieces.count - first));
+  }
+}
+
+// Copies floats, and fills the last of the groups with zeros.
+NUMCAST_ALWAYS_INLINE void CopyInGroups(const void* in, std::size_t count, std::size_t group,
+                                        float* out) {
+  std::memset(out + count / group * group, 0, group * sizeof(float));
+  std::memcpy(out, in, count * sizeof(float));
+}
+
+NUMCAST_ALWAYS_INLINE float LargestLane(Vec<s32> magnitudes) {
+  return BitCast<float>(
+      FirstLane(MaxOfEach([magnitudes](std::size_t) NUMCAST_INLINE_LAMBDA { return magnitudes; })));
+}
+
+inline WeightSummary SummarizeWeights(const TilePieces& pieces) {
+  if (pieces.read_weights == nullptr) return {static_cast<float>(pieces.count), 1, 1};
+  Vec<float> sums[kFloatLanes] = {};
+  Vec<s32> largest{}, of_largest_value{};
+  const auto add = [&](Vec<float> values, Vec<float> weights) NUMCAST_INLINE_LAMBDA {
+    const Vec<s32> codes = As<s32>(Abs(weights));
+    sums[0] += weights;
+    largest = Max(largest, codes);
+    of_largest_value = Max(of_largest_value, Abs(values) == pieces.largest ? codes : Vec<s32>{});
+  };
+  ForEachPiece(pieces, [&](const std::byte* values, const float* weights,
+                           std::size_t count) NUMCAST_INLINE_LAMBDA {
+    const std::size_t whole = count - count % kFloatLanes;
+    for (std::size_t i = 0; i < whole; i += kFloatLanes) {
+      add(Load<float>(values, i), Load<float>(weights, i));
+    }
+    if (whole == count) return;
+    float last_values[kFloatLanes], last_weights[kFloatLanes];
+    CopyInGroups(values + whole * sizeof(float), count - whole, kFloatLanes, last_values);
+    CopyInGroups(weights + whole, count - whole, kFloatLanes, last_weights);
+    add(Load<float>(last_values), Load<float>(last_weights));
+  });
+  return {FirstLane(SumOfEach(sums)), LargestLane(largest), LargestLane(of_largest_value)};
+}
+
 template <ElementKind kKind>
 class TileRound {
  public:
@@ -48,11 +102,17 @@ class TileRound {
     s32 errors[kMostCandidates];
     for (std::size_t i = 0; i < tries(); i += kFloatLanes) {
       Vec<float> total{};
-      ForEachPiece([&](const std::byte* values, std::size_t count) NUMCAST_INLINE_LAMBDA {
+      ForEachPiece(pieces_, [&](const std::byte* values, const float* weights,
+                                std::size_t count) NUMCAST_INLINE_LAMBDA {
         const auto value = [values](std::size_t at) NUMCAST_INLINE_LAMBDA {
           return Candidates<kKind>::Folded(Splat<float>(FirstLane(Load<float, 1>(values, at))));
         };
-        total += candidates_.AddErrors(Vec<float>{}, value, count, Load<float>(reciprocals_, i));
+        const auto weight = [weights](std::size_t at)
+                                NUMCAST_INLINE_LAMBDA { return Splat<float>(weights[at]); };
+        const Vec<float> reciprocals = Load<float>(reciprocals_, i);
+        total += weights != nullptr
+                     ? candidates_.AddErrors(Vec<float>{}, value, weight, count, reciprocals)
+                     : candidates_.AddErrors(Vec<float>{}, value, Unweighted(), count, reciprocals);
       });
       Store(Codes(total, i), errors, i);
     }
@@ -60,18 +120,21 @@ class TileRound {
   }
 
   // kNoWinner if the bounds overlap.
-  NUMCAST_ALWAYS_INLINE s32 ByBounds() const {
-    Bounds bounds = {};
+  NUMCAST_ALWAYS_INLINE s32 ByBounds(const WeightSummary& weights) const {
+    Bounds bounds = {weights, {}, {}, {}};
     for (std::size_t i = 0; i < tries(); ++i) {
       const float clipped = pieces_.largest * reciprocals_[i] - FirstLane(candidates_.farthest());
-      SkipIfHopeless(i, clipped > 0 ? clipped * clipped : 0, bounds);
+      SkipIfHopeless(i, clipped > 0 ? clipped * clipped * weights.of_largest_value : 0, bounds);
     }
     std::size_t done = 0;
-    ForEachPiece([&](const std::byte* values, std::size_t count) NUMCAST_INLINE_LAMBDA {
-      if (count == kSearchPieceValues) {
-        AddPiece(values, kSearchPieceValues, bounds);
+    ForEachPiece(pieces_, [&](const std::byte* values, const float* piece_weights,
+                              std::size_t count) NUMCAST_INLINE_LAMBDA {
+      if (piece_weights != nullptr) {
+        AddWeightedPiece(values, piece_weights, count, bounds);
+      } else if (count == kSearchPieceValues) {
+        AddPiece(values, Unweighted(), kSearchPieceValues, bounds);
       } else {
-        AddPiece(values, count, bounds);
+        AddPiece(values, Unweighted(), count, bounds);
       }
       if (kKind != internal::kIntegers || ++done % 16 != 0) return;
       for (std::size_t i = 0; i < tries(); ++i) SkipIfHopeless(i, bounds.low[i], bounds);
@@ -91,6 +154,7 @@ class TileRound {
  private:
   // Of the definition's totals. Rounding is monotonic, so they are added up as those are.
   struct Bounds {
+    WeightSummary weights;
     float low[kMostCandidates], high[kMostCandidates];
     bool is_skipped[kMostCandidates];
   };
@@ -100,14 +164,6 @@ class TileRound {
   // The limit shows a compiler that the arrays are long enough.
   NUMCAST_ALWAYS_INLINE std::size_t tries() const {
     return Min<std::size_t>(count_, kMostCandidates);
-  }
-
-  template <typename Add>
-  NUMCAST_ALWAYS_INLINE void ForEachPiece(const Add& add) const {
-    for (std::size_t first = 0; first < pieces_.count; first += kSearchPieceValues) {
-      add(pieces_.read(pieces_.context, first / kSearchPieceValues),
-          Min(kSearchPieceValues, pieces_.count - first));
-    }
   }
 
   NUMCAST_ALWAYS_INLINE Vec<s32> Codes(Vec<float> totals, std::size_t i) const {
@@ -121,12 +177,12 @@ class TileRound {
     return best;
   }
 
-  // Rounding to integers costs about 1/12 for each value. A candidate that is known to lose well
+  // Rounding to integers costs about 1/12 of each weight. A candidate that is known to lose well
   // over that will hardly win, and keeps that loss as its lower bound.
   NUMCAST_ALWAYS_INLINE void SkipIfHopeless(std::size_t i, float loss, Bounds& bounds) const {
     const float ratio = quanta_[i] * FirstLane(unit_);
-    const bool is_hopeless = kKind == internal::kIntegers &&
-                             loss * ratio * ratio > static_cast<float>(pieces_.count) / 10;
+    const bool is_hopeless =
+        kKind == internal::kIntegers && loss * ratio * ratio > bounds.weights.sum / 10;
     if (!is_hopeless && bars_[i] == 0) return;
     bounds.is_skipped[i] = true;
     bounds.low[i] = loss;
@@ -141,28 +197,45 @@ class TileRound {
     return quotients - As<float>((held + (last_place >> 1)) & (0 - last_place));
   }
 
-  template <typename Error>
-  NUMCAST_ALWAYS_INLINE static Vec<float> SumOfSquares(const float* values, std::size_t count,
-                                                       float reciprocal, const Error& error) {
+  template <typename Weight, typename Error>
+  NUMCAST_ALWAYS_INLINE static Vec<float> SumOfSquares(const float* values, const Weight& weight,
+                                                       std::size_t count, float reciprocal,
+                                                       const Error& error) {
     Vec<float> sums[kWays] = {};
     for (std::size_t i = 0; i < count; i += kTurn) {
 #pragma GCC unroll 4
       for (std::size_t way = 0; way < kWays; ++way) {
         const Vec<float> errors = error(Load<float>(values, i + way * kFloatLanes) * reciprocal);
-        sums[way] = MultiplyAdd(errors, errors, sums[way]);
+        if constexpr (std::is_same_v<Weight, Unweighted>) {
+          sums[way] = MultiplyAdd(errors, errors, sums[way]);
+        } else {
+          sums[way] = MultiplyAdd(errors * errors, weight(i + way * kFloatLanes), sums[way]);
+        }
       }
     }
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
   }
 
-  NUMCAST_ALWAYS_INLINE void AddPiece(const std::byte* in, std::size_t count,
+  NUMCAST_ALWAYS_INLINE void AddWeightedPiece(const std::byte* in, const float* weights,
+                                              std::size_t count, Bounds& bounds) const {
+    alignas(64) float padded[kSearchPieceValues];
+    if (count % kTurn != 0) {
+      CopyInGroups(weights, count, kTurn, padded);
+      weights = padded;
+    }
+    const auto weight = [weights](std::size_t i)
+                            NUMCAST_INLINE_LAMBDA { return Load<float>(weights, i); };
+    AddPiece(in, weight, count, bounds);
+  }
+
+  template <typename Weight>
+  NUMCAST_ALWAYS_INLINE void AddPiece(const std::byte* in, const Weight& weight, std::size_t count,
                                       Bounds& bounds) const {
     // Zeros have no error.
     alignas(64) float values[kSearchPieceValues];
     const std::size_t padded = (count + kTurn - 1) / kTurn * kTurn;
     if (padded != count) {
-      std::memset(values + padded - kTurn, 0, kTurn * sizeof(float));
-      std::memcpy(values, in, count * sizeof(float));
+      CopyInGroups(in, count, kTurn, values);
       in = reinterpret_cast<const std::byte*>(values);
     }
     Vec<s32> sizes{};
@@ -170,8 +243,7 @@ class TileRound {
       sizes = Max(sizes, As<s32>(Abs(Load<float>(in, i))));
       Store(Candidates<kKind>::Folded(Load<float>(in, i)), values, i);
     }
-    const auto largest = BitCast<float>(
-        FirstLane(MaxOfEach([sizes](std::size_t) NUMCAST_INLINE_LAMBDA { return sizes; })));
+    const float largest = LargestLane(sizes);
 
     const bool has_many_binades =
         kKind == internal::kFloats && element_.highest > 0x1p12f * element_.least_normal;
@@ -186,12 +258,12 @@ class TileRound {
       const auto sum = [&](auto clamps) NUMCAST_INLINE_LAMBDA {
         constexpr bool kClamps = decltype(clamps)::value;
         if (has_many_binades) {
-          return SumOfSquares(values, padded, reciprocals_[i],
+          return SumOfSquares(values, weight, padded, reciprocals_[i],
                               [&](Vec<float> q) NUMCAST_INLINE_LAMBDA {
                                 return ErrorOfNormals<kClamps>(q, last_place);
                               });
         }
-        return SumOfSquares(values, padded, reciprocals_[i],
+        return SumOfSquares(values, weight, padded, reciprocals_[i],
                             [&](Vec<float> q) NUMCAST_INLINE_LAMBDA {
                               return candidates_.template Error<kClamps>(q);
                             });
@@ -205,10 +277,14 @@ class TileRound {
     const float half_step =
         has_many_binades ? element_.least_normal / static_cast<float>(2 << element_.mantissa_bits)
                          : 0;
-    const float slack = static_cast<float>(2 * count) * half_step * half_step + 0x1p-120f;
+    const float slack = (static_cast<float>(2 * count) * half_step * half_step + 0x1p-120f) *
+                            bounds.weights.largest +
+                        0x1p-120f;
     for (std::size_t i = 0; i < tries(); i += kFloatLanes) {
       const Vec<float> sum = SumOfEach(sums + i);
-      const Vec<float> least = MaxOfFloats(sum * (1 - kMargin) - slack, Vec<float>{});
+      // Our sum may overflow where the definition's just does not.
+      const Vec<float> finite = MinOfFloats(sum, Splat<float>(0x1p126f));
+      const Vec<float> least = MaxOfFloats(finite * (1 - kMargin) - slack, Vec<float>{});
       Store(Load<float>(bounds.low, i) + least, bounds.low, i);
       Store(Load<float>(bounds.high, i) + (sum * (1 + kMargin) + slack), bounds.high, i);
     }
@@ -229,12 +305,14 @@ u32 SearchTile(const TilePieces& pieces, const Search& search, s32 zero_point, u
   constexpr std::size_t kLeastForBounds = 64;
   if (code > search.scale.type.max_code) return code;
   const Candidates<kKind> candidates(search, Splat<s32>(zero_point));
+  const bool has_bounds = kKind != internal::kCodebook && pieces.count >= kLeastForBounds;
+  const WeightSummary weights = has_bounds ? SummarizeWeights(pieces) : WeightSummary{};
   for (const Round& round : search.rounds.rounds) {
     if (round.count == 0) continue;
     const TileRound<kKind> tries(pieces, search, candidates, round, code);
     s32 winner = kNoWinner;
     if constexpr (kKind != internal::kCodebook) {
-      if (pieces.count >= kLeastForBounds) winner = tries.ByBounds();
+      if (has_bounds) winner = tries.ByBounds(weights);
     }
     if (winner == kNoWinner) winner = tries.Exactly();
     code += static_cast<u32>((round.first + winner) * round.step);

@@ -68,6 +68,28 @@ absl::Status CheckTransposable(Encoding values) {
   return InvalidArgument("values: ", values, " cannot be transposed; those of 1 to 8 bytes can");
 }
 
+ABSL_ATTRIBUTE_NOINLINE absl::Status CheckImportance(const Scheme& scheme,
+                                                     const QuantizeOptions& options) {
+  if (HasScales(scheme) && scheme.scale_rule != ScaleRule::kSearch) {
+    return InvalidArgument(
+        "importance weights the search for scales, so it does not go with the rule ",
+        scheme.scale_rule);
+  }
+  if (!HasScales(scheme) && options.ggml_encoder != GgmlEncoder::kFile) {
+    return InvalidArgument("ggml's x86 encoders take no importance");
+  }
+  const Importance& importance = options.importance;
+  if (importance.weights == nullptr) return InvalidArgument("importance: the weights are null");
+  for (std::size_t i = 0; i < importance.count; ++i) {
+    // By the code, since a comparison of floats would follow the caller's flush-to-zero mode.
+    const std::uint64_t code = ToBits(importance.weights[i]);
+    if (code <= MaxBits(Type::kF32) || code == ToBits(-0.0f)) continue;
+    return InvalidArgument("importance: weight ", i, " is ", absl::StrCat(importance.weights[i]),
+                           ", but weights are finite and not negative");
+  }
+  return absl::OkStatus();
+}
+
 // Every slice works the one scale out for itself, and only the first stores it. So no slice reads
 // what another writes.
 void EncodeOneTileInSlices(Work work, const Encoder& encoder, const Matrix& matrix,
@@ -91,7 +113,7 @@ void EncodeOneTileInSlices(Work work, const Encoder& encoder, const Matrix& matr
 }  // namespace
 
 absl::Status Resolve(Work work, Encoding values, const QuantizeOptions& options, Scheme& scheme) {
-  scheme.scale_rule = options.scale_rule.value_or(scheme.scale_rule);
+  scheme.scale_rule = ScaleRuleOf(scheme, options);
   scheme.quotient = options.quotient.value_or(scheme.quotient);
   NUMCAST_RETURN_IF_ERROR(CheckScheme(scheme));
   if (ComputesScales(work)) NUMCAST_RETURN_IF_ERROR(CheckComputable(scheme));
@@ -109,6 +131,7 @@ absl::Status Resolve(Work work, Encoding values, const QuantizeOptions& options,
     return InvalidArgument(ToString(scheme), " has a rounding of its own, so it takes no ",
                            options.rounding);
   }
+  if (!options.importance.empty()) NUMCAST_RETURN_IF_ERROR(CheckImportance(scheme, options));
   return CheckTensorScale(scheme, options.tensor_scale);
 }
 
@@ -160,6 +183,18 @@ absl::Status RequirePlaceForTensorScale(const Scheme& scheme, const MutableQuant
   if (out.tensor_scale != nullptr) return absl::OkStatus();
   return InvalidArgument(ToString(scheme),
                          " has a tensor scale: give a place for it, or one in the options");
+}
+
+absl::Status CheckImportanceCount(const Importance& importance, const Scheme& scheme,
+                                  const MatrixShape& shape) {
+  const std::size_t columns = scheme.layout.transposed ? shape.rows : shape.columns;
+  if (importance.empty() || importance.count == columns) return absl::OkStatus();
+  const std::size_t rows = scheme.layout.transposed ? shape.columns : shape.rows;
+  const std::size_t matrices = shape.height == 0 ? 1 : rows / shape.height;
+  if (importance.count == matrices * columns) return absl::OkStatus();
+  return InvalidArgument("importance: the count is ", importance.count, ", but there are ", columns,
+                         " columns",
+                         matrices > 1 ? absl::StrCat(" in each of ", matrices, " matrices") : "");
 }
 
 absl::Status CheckSlice(const Slice& slice) {

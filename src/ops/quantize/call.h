@@ -38,8 +38,8 @@ struct Part {
 };
 
 struct Parts {
-  Addresses addresses() const {
-    return {values.data, elements.data, scales.data, zero_points.data};
+  Addresses addresses(const ColumnWeights& weights = {}) const {
+    return {values.data, elements.data, scales.data, zero_points.data, weights};
   }
 
   Part values, elements, scales, zero_points;
@@ -60,6 +60,9 @@ absl::Status CheckTensorScale(const Scheme& scheme, std::optional<float> given);
 absl::Status RequireTensorScale(const Scheme& scheme, std::optional<float> given);
 absl::Status RequirePlaceForTensorScale(const Scheme& scheme, const MutableQuantizedView& out);
 
+// For importance that Resolve has passed, and a shape that CheckShape has.
+absl::Status CheckImportanceCount(const Importance& importance, const Scheme& scheme,
+                                  const MatrixShape& shape);
 absl::Status CheckSlice(const Slice& slice);
 absl::Status CheckValues(const Scheme& scheme, const MatrixShape& shape, const ArrayView& values);
 absl::Status CheckShape(const Scheme& scheme, const MatrixShape& shape, PartBits bits);

@@ -181,7 +181,9 @@ void PrepareMx(Encoder& encoder) {
 Encoder::Encoder(const FormatChoices& choices, const QuantizeOptions& options)
     : Formats(choices),
       rounding(options.rounding == Rounding::kDefault ? Rounding::kNearestEven : options.rounding),
-      random{options.seed, options.first_index} {
+      random{options.seed, options.first_index},
+      weighs(!options.importance.empty()),
+      runs_codec_alone(codec != nullptr && has_f32_values && !weighs) {
   if (codec != nullptr) {
     const auto which = static_cast<std::size_t>(options.ggml_encoder);
     // Vectors of 512 bits only add steps for so few values.
@@ -216,7 +218,7 @@ Encoder::Encoder(const FormatChoices& choices, const QuantizeOptions& options)
   encode = EncoderFor(*this);
   if (encode == nullptr) PrepareSteps(*this);
   if (choose == nullptr) return;
-  has_one_pass = encodes_tiles();
+  has_one_pass = encodes_tiles() && !weighs;
   if (searches()) return;
   PrepareShortQuotients(*this);
   if (encode != nullptr && encode_short_quotients == nullptr && reads_in_place() &&

@@ -41,6 +41,9 @@ struct Encoder : Formats {
 
   Rounding rounding;  // To elements. Never kDefault.
   RandomStream random;
+  bool weighs;  // Whether the calls bring importance.
+  // Whether the codec can take a dense matrix of the values as they are, in one call.
+  bool runs_codec_alone;
   GgmlKernel encode_blocks = nullptr, encode_few_blocks = nullptr;  // With a codec.
 
   // All that follows is null on a back end without kernels, and each kernel where it does not

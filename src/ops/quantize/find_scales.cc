@@ -6,6 +6,7 @@
 #include "numcast/internal/scale_search.h"
 #include "ops/quantize/paths.h"
 #include "ops/quantize/readers.h"
+#include "ops/quantize/search_weights.h"
 
 namespace numcast::internal {
 namespace {
@@ -39,7 +40,7 @@ void Merge(const ExtentsOf<T>& more, std::size_t count, bool has_range, std::siz
 class ScaleFinder {
  public:
   ScaleFinder(const Encoder& encoder, const Matrix& matrix)
-      : encoder_(encoder), matrix_(matrix), goes_down_(matrix.is_transposed()) {}
+      : weights_(matrix), encoder_(encoder), matrix_(matrix), goes_down_(matrix.is_transposed()) {}
 
   bool Open() {
     if (encoder_.scan == nullptr || (encoder_.searches() && !FitsF32(encoder_.rules.scale)))
@@ -165,7 +166,10 @@ class ScaleFinder {
     const SearchKernels& kernels = encoder_.search_kernels();
     if (AreColumns(lines)) {
       const std::size_t count = tiles.count - tiles.count % kLeastSpan;
-      kernels.columns(ColumnsOf(lines, count), encoder_.lanes, encoder_.search(), codes_, factors_);
+      const std::optional<WeightsOfColumns> weights = weights_.OfColumns(tiles.area);
+      if (!weights) return 0;
+      kernels.columns(ColumnsOf(lines, count), *weights, encoder_.lanes, encoder_.search(), codes_,
+                      factors_);
       return count;
     }
     if (goes_down_ || lines.count != 1 || !encoder_.SearchesInLanes(lines.span, lines.length))
@@ -173,12 +177,12 @@ class ScaleFinder {
     // A call takes whole vectors of tiles.
     const std::size_t step =
         std::min(capacity() / lines.span, kWindowTiles) / kLeastSpan * kLeastSpan;
-    if (step == 0) return 0;
+    if (step == 0 || !weights_.FindShortTiles(tiles.area)) return 0;
     for (std::size_t tile = 0; tile < tiles.count; tile += step) {
       const std::size_t count = std::min(step * lines.span, lines.length - tile * lines.span);
       kernels.short_tiles(reader_.Read(lines.first + tile * lines.span, count, count),
-                          encoder_.lanes, count, lines.span, encoder_.search(), tile, codes_,
-                          factors_);
+                          weights_.short_tiles(tile), encoder_.lanes, count, lines.span,
+                          encoder_.search(), tile, codes_, factors_);
     }
     return tiles.count;
   }
@@ -189,12 +193,17 @@ class ScaleFinder {
         encoder_.has_range() ? ZeroPointOf(encoder_.rules, start.zero_point) : Unpacked{};
     const std::uint32_t largest =
         std::max(F32Code(Absolute(extent.least)), F32Code(Absolute(extent.greatest)));
-    const TilePieces pieces = {ReadPiece, this,
+    const TilePieces pieces = {ReadPiece, matrix_.weights.empty() ? nullptr : ReadWeights, this,
                                (tile.end_row - tile.row) * (tile.end_column - tile.column),
                                FromBits<float>(largest)};
     return encoder_.search_kernels().tile(
         pieces, encoder_.search(), static_cast<std::int32_t>(CodeOfValue(Type::kS32, zero_point)),
         static_cast<std::uint32_t>(start.scale));
+  }
+
+  static const float* ReadWeights(void* context, std::size_t piece) {
+    auto& self = *static_cast<ScaleFinder*>(context);
+    return self.weights_.OfPiece(self.tile_, piece);
   }
 
   static const std::byte* ReadPiece(void* context, std::size_t piece) {
@@ -221,6 +230,7 @@ class ScaleFinder {
 
   HalfChunkReader reader_;
   ValueReader f32_reader_;
+  SearchWeights weights_;
   Extents extents_;
   WindowCodes codes_;
   Factors factors_;

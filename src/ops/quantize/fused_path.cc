@@ -75,8 +75,8 @@ std::byte* ElementsAt(const Encoder& encoder, const Matrix& matrix, std::size_t 
 bool SearchWindow(const Encoder& encoder, const std::byte* values, std::size_t count,
                   std::size_t span, WindowCodes& codes, Factors& factors) {
   return encoder.SearchesInLanes(span, count) &&
-         encoder.search_kernels().short_tiles(values, encoder.lanes, count, span, encoder.search(),
-                                              0, codes, factors);
+         encoder.search_kernels().short_tiles(values, nullptr, encoder.lanes, count, span,
+                                              encoder.search(), 0, codes, factors);
 }
 
 // These two go along a row toward `end`, from the values at `in`, and return the first column that

@@ -5,12 +5,14 @@
 #include <cstddef>
 
 #include "numcast/geometry.h"
+#include "ops/quantize/column_weights.h"
 #include "ops/quantize/formats.h"
 
 namespace numcast::internal {
 
 struct Addresses {
   const void *values, *elements, *scales, *zero_points;
+  ColumnWeights weights = {};
 };
 
 // `count` values in row-major order. The first element starts a byte, and the last one ends a byte
@@ -26,7 +28,8 @@ struct Matrix : Geometry {
         values(Writable(addresses.values)),
         elements(Writable(addresses.elements)),
         scales(Writable(addresses.scales)),
-        zero_points(Writable(addresses.zero_points)) {
+        zero_points(Writable(addresses.zero_points)),
+        weights(addresses.weights) {
     MergeRows();
     region = all();
   }
@@ -56,6 +59,7 @@ struct Matrix : Geometry {
 
   // A call writes only those that are its outputs, and only for its region.
   std::byte *values, *elements, *scales, *zero_points;
+  ColumnWeights weights;
   Region region = {};
 
  private:

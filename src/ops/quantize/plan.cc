@@ -1,5 +1,6 @@
 // QuantizePlan.
 #include <memory>
+#include <vector>
 
 #include "absl/base/attributes.h"
 #include "absl/base/optimization.h"
@@ -15,7 +16,14 @@ namespace numcast {
 
 struct internal::PlannedScheme {
   PlannedScheme(const FormatChoices& choices, const QuantizeOptions& given)
-      : encoder(choices, given), decoder(choices, {Rounding::kNearestEven}), options(given) {}
+      : encoder(choices, given),
+        decoder(choices, {Rounding::kNearestEven}),
+        options(given),
+        weights(given.importance.weights, given.importance.weights + given.importance.count) {
+    options.importance = weights;
+  }
+  PlannedScheme(const PlannedScheme&) = delete;
+  PlannedScheme& operator=(const PlannedScheme&) = delete;
 
   // The tensor scale decides which kernels apply, so another one takes an encoder of its own.
   Encoder EncoderFor(float other) const { return {encoder.WithTensorScale(other), options}; }
@@ -30,6 +38,7 @@ struct internal::PlannedScheme {
   Encoder encoder;
   Decoder decoder;
   QuantizeOptions options;
+  std::vector<float> weights;  // What the options' importance points to.
 };
 
 namespace {
@@ -85,9 +94,10 @@ NUMCAST_ALWAYS_INLINE void RunCodec(GgmlKernel kernel, FloatUse use, const void*
 }
 
 // The routes of these are planned, so nothing can fail.
-ABSL_ATTRIBUTE_NOINLINE void QuantizeAnyShape(const Encoder& encoder, const void* values,
-                                              std::size_t rows, std::size_t columns, void* elements,
-                                              void* scales, void* zero_points) {
+ABSL_ATTRIBUTE_NOINLINE void QuantizeAnyShape(const Encoder& encoder, const Importance& importance,
+                                              const void* values, std::size_t rows,
+                                              std::size_t columns, void* elements, void* scales,
+                                              void* zero_points) {
   if (rows == 0 || columns == 0) return;
   InDefaultMode([&] {
     if (encoder.IsOneTile(rows, columns) &&
@@ -95,15 +105,18 @@ ABSL_ATTRIBUTE_NOINLINE void QuantizeAnyShape(const Encoder& encoder, const void
                         Bytes(zero_points))) {
       return;
     }
-    QuantizeMatrix(encoder, {encoder, {rows, columns}, {values, elements, scales, zero_points}})
+    const ColumnWeights weights(importance, encoder.scheme, {rows, columns});
+    QuantizeMatrix(encoder,
+                   {encoder, {rows, columns}, {values, elements, scales, zero_points, weights}})
         .IgnoreError();
   });
 }
 
 // Apart from the codecs' path, which then needs no frame.
-ABSL_ATTRIBUTE_NOINLINE void QuantizeScaled(const Encoder& encoder, const void* values,
+ABSL_ATTRIBUTE_NOINLINE void QuantizeScaled(const PlannedScheme& planned, const void* values,
                                             std::size_t rows, std::size_t columns, void* elements,
                                             void* scales, void* zero_points) {
+  const Encoder& encoder = planned.encoder;
   const std::size_t count = rows * columns;
   if (encoder.quantize_tile != nullptr && count != 0 && encoder.IsOneTile(rows, columns) &&
       (count & (encoder.encode_kernels->batch - 1)) == 0 && IsInDefaultFloatMode() &&
@@ -111,14 +124,16 @@ ABSL_ATTRIBUTE_NOINLINE void QuantizeScaled(const Encoder& encoder, const void* 
                             Bytes(scales))) {
     return;
   }
-  QuantizeAnyShape(encoder, values, rows, columns, elements, scales, zero_points);
+  QuantizeAnyShape(encoder, planned.options.importance, values, rows, columns, elements, scales,
+                   zero_points);
 }
 
-NUMCAST_ALWAYS_INLINE void EncodeAnyShape(const Encoder& encoder, const void* values,
-                                          const void* scales, const void* zero_points,
-                                          std::size_t rows, std::size_t columns, void* elements) {
+NUMCAST_ALWAYS_INLINE void EncodeAnyShape(const Encoder& encoder, const Importance& importance,
+                                          const void* values, const void* scales,
+                                          const void* zero_points, std::size_t rows,
+                                          std::size_t columns, void* elements) {
   if (!HasScales(encoder.scheme)) {
-    return QuantizeAnyShape(encoder, values, rows, columns, elements, nullptr, nullptr);
+    return QuantizeAnyShape(encoder, importance, values, rows, columns, elements, nullptr, nullptr);
   }
   if (rows == 0 || columns == 0) return;
   InDefaultMode([&] {
@@ -176,6 +191,10 @@ absl::Status QuantizePlan::Quantize(const ArrayView& values, const MatrixShape& 
   NUMCAST_RETURN_IF_ERROR(CheckParts(Work::kQuantize, encoder, shape, geometry, parts));
   if (slice.index >= slice.count) return CheckSlice(slice);
   if (tensor_scale) NUMCAST_RETURN_IF_ERROR(CheckTensorScale(encoder.scheme, tensor_scale));
+  const Importance& importance = planned_->options.importance;
+  if (encoder.weighs) {
+    NUMCAST_RETURN_IF_ERROR(CheckImportanceCount(importance, encoder.scheme, shape));
+  }
   if (!tensor_scale) tensor_scale = planned_->options.tensor_scale;
   const FloatEnvironment environment;
   if (encoder.scheme.has_tensor_scale && !tensor_scale) {
@@ -187,11 +206,13 @@ absl::Status QuantizePlan::Quantize(const ArrayView& values, const MatrixShape& 
   }
   if (out.tensor_scale != nullptr && slice.index == 0) *out.tensor_scale = tensor_scale.value_or(1);
   if (!planned_->IsMadeFor(tensor_scale)) {
-    return Encode(Work::kQuantize, planned_->EncoderFor(*tensor_scale), geometry, parts.addresses(),
-                  slice);
+    return Encode(Work::kQuantize, planned_->EncoderFor(*tensor_scale), geometry,
+                  parts.addresses({importance, encoder.scheme, shape}), slice);
   }
-  if (!IsPlain(shape, slice))
-    return Encode(Work::kQuantize, encoder, geometry, parts.addresses(), slice);
+  if (!IsPlain(shape, slice)) {
+    return Encode(Work::kQuantize, encoder, geometry,
+                  parts.addresses({importance, encoder.scheme, shape}), slice);
+  }
   const auto data = [](const auto& view) { return view ? view->bytes.data() : nullptr; };
   QuantizeUnchecked(values.bytes.data(), shape.rows, shape.columns, out.elements.bytes.data(),
                     data(out.scales), data(out.zero_points));
@@ -225,8 +246,8 @@ void QuantizePlan::QuantizeUnchecked(const void* values, std::size_t rows, std::
                                      void* elements, void* scales, void* zero_points) const {
   const Encoder& encoder = planned_->encoder;
   const std::size_t count = rows * columns;
-  if (encoder.codec == nullptr || !encoder.has_f32_values) {
-    return QuantizeScaled(encoder, values, rows, columns, elements, scales, zero_points);
+  if (!encoder.runs_codec_alone) {
+    return QuantizeScaled(*planned_, values, rows, columns, elements, scales, zero_points);
   }
   const std::size_t blocks = count >> encoder.block_shift;
   RunCodec(encoder.EncoderOf(blocks), encoder.codec->encode_use, values, elements, blocks);
@@ -235,7 +256,8 @@ void QuantizePlan::QuantizeUnchecked(const void* values, std::size_t rows, std::
 void QuantizePlan::QuantizeWithScalesUnchecked(const void* values, const void* scales,
                                                const void* zero_points, std::size_t rows,
                                                std::size_t columns, void* elements) const {
-  EncodeAnyShape(planned_->encoder, values, scales, zero_points, rows, columns, elements);
+  EncodeAnyShape(planned_->encoder, planned_->options.importance, values, scales, zero_points, rows,
+                 columns, elements);
 }
 
 void QuantizePlan::DequantizeUnchecked(const void* elements, const void* scales,
@@ -261,16 +283,16 @@ float QuantizePlan::ComputeTensorScaleUnchecked(const void* values, std::size_t 
 void QuantizePlan::QuantizeUnchecked(const void* values, std::size_t rows, std::size_t columns,
                                      void* elements, void* scales, void* zero_points,
                                      float tensor_scale) const {
-  QuantizeAnyShape(planned_->EncoderFor(tensor_scale), values, rows, columns, elements, scales,
-                   zero_points);
+  QuantizeAnyShape(planned_->EncoderFor(tensor_scale), planned_->options.importance, values, rows,
+                   columns, elements, scales, zero_points);
 }
 
 void QuantizePlan::QuantizeWithScalesUnchecked(const void* values, const void* scales,
                                                const void* zero_points, std::size_t rows,
                                                std::size_t columns, void* elements,
                                                float tensor_scale) const {
-  EncodeAnyShape(planned_->EncoderFor(tensor_scale), values, scales, zero_points, rows, columns,
-                 elements);
+  EncodeAnyShape(planned_->EncoderFor(tensor_scale), planned_->options.importance, values, scales,
+                 zero_points, rows, columns, elements);
 }
 
 void QuantizePlan::DequantizeUnchecked(const void* elements, const void* scales,

@@ -21,8 +21,12 @@ absl::Status CheckAndEncode(Work work, Scheme scheme, const MatrixShape& shape, 
   NUMCAST_RETURN_IF_ERROR(CheckShape(encoder.scheme, shape, encoder.bits()));
   const Geometry geometry(encoder.scheme, shape, encoder.bits());
   NUMCAST_RETURN_IF_ERROR(CheckParts(work, encoder, shape, geometry, parts));
+  if (encoder.weighs) {
+    NUMCAST_RETURN_IF_ERROR(CheckImportanceCount(options.importance, scheme, shape));
+  }
   const FloatEnvironment environment;
-  return Encode(work, encoder, geometry, parts.addresses(), slice);
+  return Encode(work, encoder, geometry, parts.addresses({options.importance, scheme, shape}),
+                slice);
 }
 
 }  // namespace

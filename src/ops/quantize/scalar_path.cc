@@ -49,7 +49,7 @@ class Cursor {
   Unpacked quantum_, zero_point_;
 };
 
-// Calls visit(value, whether it ends a piece of the search).
+// Calls visit(value, its index for ColumnWeights, whether it ends a piece of the search).
 template <typename Visit>
 void ForEachValue(const Encoder& encoder, const Matrix& matrix, const Region& tile,
                   const Visit& visit) {
@@ -60,14 +60,14 @@ void ForEachValue(const Encoder& encoder, const Matrix& matrix, const Region& ti
       const bool is_last = column + 1 == tile.end_column && row + 1 == tile.end_row;
       in_piece = is_last ? 0 : (in_piece + 1) % kSearchPieceValues;
       const std::uint64_t code = access.Read(matrix.values, matrix.ValueIndex(row, column));
-      visit(ValueOfCode(encoder.values.type, code), in_piece == 0);
+      visit(ValueOfCode(encoder.values.type, code), row * matrix.columns + column, in_piece == 0);
     }
   }
 }
 
 TileCodes CodesOfTile(const Encoder& encoder, const Matrix& matrix, const Region& tile) {
   Unpacked least = {Category::kInfinity}, greatest = Negated(least);
-  ForEachValue(encoder, matrix, tile, [&](Unpacked value, bool) {
+  ForEachValue(encoder, matrix, tile, [&](Unpacked value, std::size_t, bool) {
     // The rules take operands of up to 53 bits.
     if (encoder.value_bits == 64) value = RoundedTo(PrimitiveType::kF64, value);
     if (IsBelow(value, least)) least = value;
@@ -76,10 +76,12 @@ TileCodes CodesOfTile(const Encoder& encoder, const Matrix& matrix, const Region
   TileCodes codes = ChooseScale(encoder.rules, least, greatest);
   if (encoder.rules.scale_rule != ScaleRule::kSearch) return codes;
   codes.scale = SearchScale(encoder.rules, codes, [&](Candidate& candidate) {
-    ForEachValue(encoder, matrix, tile, [&](const Unpacked& value, bool ends_piece) {
-      candidate.Add(value);
-      if (ends_piece) candidate.EndPiece();
-    });
+    ForEachValue(encoder, matrix, tile,
+                 [&](const Unpacked& value, std::size_t index, bool ends_piece) {
+                   const float weight = matrix.weights.empty() ? 1 : *matrix.weights.At(index);
+                   candidate.Add(value, ValueOfCode(PrimitiveType::kF32, ToBits(weight)));
+                   if (ends_piece) candidate.EndPiece();
+                 });
   });
   return codes;
 }
