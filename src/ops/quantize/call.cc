@@ -197,6 +197,14 @@ absl::Status CheckImportanceCount(const Importance& importance, const Scheme& sc
                          matrices > 1 ? absl::StrCat(" in each of ", matrices, " matrices") : "");
 }
 
+absl::Status RequireImportance(const Encoder& encoder) {
+  if (encoder.weighs || encoder.codec == nullptr || !encoder.codec->needs_importance) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument(ToString(encoder.scheme),
+                         " needs importance to quantize: give a weight for each column");
+}
+
 absl::Status CheckSlice(const Slice& slice) {
   if (slice.index < slice.count) return absl::OkStatus();
   return InvalidArgument("there is no slice ", slice.index, " among ", slice.count);

@@ -63,6 +63,8 @@ absl::Status RequirePlaceForTensorScale(const Scheme& scheme, const MutableQuant
 // For importance that Resolve has passed, and a shape that CheckShape has.
 absl::Status CheckImportanceCount(const Importance& importance, const Scheme& scheme,
                                   const MatrixShape& shape);
+// Fails for one of ggml's types that needs importance, if the encoder has none.
+absl::Status RequireImportance(const Encoder& encoder);
 absl::Status CheckSlice(const Slice& slice);
 absl::Status CheckValues(const Scheme& scheme, const MatrixShape& shape, const ArrayView& values);
 absl::Status CheckShape(const Scheme& scheme, const MatrixShape& shape, PartBits bits);

@@ -1,5 +1,7 @@
 // Runs the codec of a scheme whose blocks hold their own scales. It takes f32, so other values pass
 // through a buffer.
+#include <algorithm>
+
 #include "absl/base/attributes.h"
 #include "engine/errors.h"
 #include "ops/quantize/paths.h"
@@ -18,8 +20,41 @@ std::byte* BlocksAt(const Formats& formats, const Matrix& matrix, std::size_t ro
   return matrix.elements + row * matrix.element_stride + BytesOfBlocks(formats, column);
 }
 
-absl::Status Encode(const Encoder& encoder, std::byte* values, std::size_t count,
-                    std::byte* blocks) {
+// The weights of a chunk of values: where they lie if the chunk is in one row, and else in
+// `buffer`.
+const float* WeightsOf(const ColumnWeights& weights, std::size_t index, std::size_t count,
+                       float* buffer) {
+  if (weights.LeftInRow(index) >= count) return weights.At(index);
+  weights.ForEachRow(index, count, [&](const float* row, std::size_t done, std::size_t length) {
+    std::copy_n(row, length, buffer + done);
+  });
+  return buffer;
+}
+
+ABSL_ATTRIBUTE_NOINLINE absl::Status EncodeWeighted(const Encoder& encoder, const Matrix& matrix,
+                                                    const Run& run, std::byte* values) {
+  std::byte* blocks = BlocksAt(encoder, matrix, run.row, run.column);
+  const std::size_t index = run.row * matrix.columns + run.column;
+  ChunkReader reader;
+  NUMCAST_RETURN_IF_ERROR(
+      reader.Open(ViewOf(encoder.values, values, run.count), PrimitiveType::kF32));
+  alignas(kLineBytes) float buffer[kChunkBytes / sizeof(float)];
+  reader.ForEach([&](const std::byte* floats, std::size_t first, std::size_t length) {
+    encoder.codec->encode_weighted(floats, WeightsOf(matrix.weights, index + first, length, buffer),
+                                   blocks + BytesOfBlocks(encoder, first),
+                                   length >> encoder.block_shift);
+  });
+  return absl::OkStatus();
+}
+
+// The run lies in one row of the matrix, and its values follow each other from `values` on.
+absl::Status Encode(const Encoder& encoder, const Matrix& matrix, const Run& run,
+                    std::byte* values) {
+  if (encoder.weighs && encoder.codec->encode_weighted != nullptr) {
+    return EncodeWeighted(encoder, matrix, run, values);
+  }
+  const std::size_t count = run.count;
+  std::byte* blocks = BlocksAt(encoder, matrix, run.row, run.column);
   const GgmlKernel encode = encoder.EncoderOf(count >> encoder.block_shift);
   if (encoder.has_f32_values) {
     encode(values, blocks, count >> encoder.block_shift);
@@ -43,7 +78,7 @@ ABSL_ATTRIBUTE_NOINLINE absl::Status EncodeTransposed(const Encoder& encoder,
     for (std::size_t row = region.row; row < region.end_row; ++row) {
       CopyStrided(size, count, matrix.values + matrix.ValueIndex(row, start) * size,
                   matrix.value_step, strip, 1);
-      NUMCAST_RETURN_IF_ERROR(Encode(encoder, strip, count, BlocksAt(encoder, matrix, row, start)));
+      NUMCAST_RETURN_IF_ERROR(Encode(encoder, matrix, {row, start, count}, strip));
     }
   }
   return absl::OkStatus();
@@ -69,8 +104,8 @@ absl::Status EncodeBlocks(const Encoder& encoder, const Matrix& matrix) {
   for (std::size_t row = region.row; row < region.end_row; ++row) {
     std::byte* values =
         matrix.values + BytesBefore(matrix.ValueIndex(row, region.column), encoder.value_bits);
-    NUMCAST_RETURN_IF_ERROR(Encode(encoder, values, region.end_column - region.column,
-                                   BlocksAt(encoder, matrix, row, region.column)));
+    NUMCAST_RETURN_IF_ERROR(
+        Encode(encoder, matrix, {row, region.column, region.end_column - region.column}, values));
   }
   return absl::OkStatus();
 }

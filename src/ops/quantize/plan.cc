@@ -192,6 +192,7 @@ absl::Status QuantizePlan::Quantize(const ArrayView& values, const MatrixShape& 
   if (slice.index >= slice.count) return CheckSlice(slice);
   if (tensor_scale) NUMCAST_RETURN_IF_ERROR(CheckTensorScale(encoder.scheme, tensor_scale));
   const Importance& importance = planned_->options.importance;
+  NUMCAST_RETURN_IF_ERROR(RequireImportance(encoder));
   if (encoder.weighs) {
     NUMCAST_RETURN_IF_ERROR(CheckImportanceCount(importance, encoder.scheme, shape));
   }

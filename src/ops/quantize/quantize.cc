@@ -21,6 +21,7 @@ absl::Status CheckAndEncode(Work work, Scheme scheme, const MatrixShape& shape, 
   NUMCAST_RETURN_IF_ERROR(CheckShape(encoder.scheme, shape, encoder.bits()));
   const Geometry geometry(encoder.scheme, shape, encoder.bits());
   NUMCAST_RETURN_IF_ERROR(CheckParts(work, encoder, shape, geometry, parts));
+  NUMCAST_RETURN_IF_ERROR(RequireImportance(encoder));
   if (encoder.weighs) {
     NUMCAST_RETURN_IF_ERROR(CheckImportanceCount(options.importance, scheme, shape));
   }

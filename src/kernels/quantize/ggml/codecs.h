@@ -14,6 +14,9 @@ namespace numcast::internal {
 // Converts any number of whole blocks, from or to f32 values in the host's byte order. It touches
 // no byte outside them. The arrays need no alignment, and must not overlap.
 using GgmlKernel = void (*)(const std::byte* in, std::byte* out, std::size_t blocks);
+// The same encoding with importance. `weights` has a finite weight of at least 0 for each value.
+using WeightedGgmlKernel = void (*)(const std::byte* in, const float* weights, std::byte* out,
+                                    std::size_t blocks);
 
 inline constexpr std::size_t kFewBlocks = 4;
 
@@ -22,6 +25,9 @@ struct GgmlCodec {
   GgmlKernel encode_few[2];  // For 1 to kFewBlocks blocks, where that is quicker. Otherwise null.
   GgmlKernel decode;
   FloatUse encode_use, decode_use;  // kMode asks for a FloatEnvironment that rounds to nearest.
+  WeightedGgmlKernel encode_weighted = nullptr;  // Null if the type ignores importance.
+  // Whether checked calls refuse to quantize without importance. Unchecked ones run `encode`.
+  bool needs_importance = false;
 };
 
 struct GgmlCodecs {
