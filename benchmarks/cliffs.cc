@@ -11,6 +11,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <random>
 #include <string>
 #include <vector>
 
@@ -99,6 +100,14 @@ Step Rounded(Rounding mode) {
   return {std::string(Name(mode)), [mode](Quantization& q) { q.options.rounding = mode; }};
 }
 
+std::vector<float> UnevenWeights(std::size_t count) {
+  std::mt19937 random;
+  std::lognormal_distribution<float> weight;
+  std::vector<float> weights(count);
+  std::generate(weights.begin(), weights.end(), [&] { return weight(random); });
+  return weights;
+}
+
 // A usual call, and the steps that lead away from it.
 struct Neighbourhood {
   Step start;
@@ -111,6 +120,10 @@ std::vector<Neighbourhood> Neighbourhoods() {
   const Step gaps = {"gaps between rows", [](Quantization& q) { q.gap = 24; }};
   const Step search = {"search",
                        [](Quantization& q) { q.options.scale_rule = ScaleRule::kSearch; }};
+  const Step importance = {"importance", [](Quantization& q) {
+                             static const std::vector<float> weights = UnevenWeights(q.columns);
+                             q.options.importance = weights;
+                           }};
   const Step given = {"given scales", [](Quantization& q) { q.has_given_scales = true; }};
   const Step onnx = {"ONNX's quotient",
                      [](Quantization& q) { q.options.quotient = QuotientRule::kOnnx; }};
@@ -137,7 +150,8 @@ std::vector<Neighbourhood> Neighbourhoods() {
             given,
             onnx,
             cublas}},
-          {search, {From(Type::kF32), From(Type::kF64), transposed, RowsOf(100), RowsOf(576)}},
+          {search,
+           {From(Type::kF32), From(Type::kF64), transposed, RowsOf(100), RowsOf(576), importance}},
           {{"dequantize", [](Quantization& q) { q.decodes = true; }},
            {From(Type::kF32), From(Type::kF16), From(Type::kF64), transposed, gaps, RowsOf(16),
             RowsOf(48), RowsOf(100), RowsOf(5000), cublas}}};

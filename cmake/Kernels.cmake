@@ -61,7 +61,7 @@ list(JOIN backends ", " backends)
 message(STATUS "numcast: back ends: ${backends}")
 if(NOT NUMCAST_ISAS)
   message(WARNING "numcast gets only the scalar back end, since ${why_scalar}. "
-    "Its results are the same, but it is many times slower.")
+    "Its results are the same, but it is several times slower.")
 endif()
 
 # Makes the object library OWNER_ISA, whose objects go into OWNER.

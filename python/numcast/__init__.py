@@ -40,6 +40,7 @@ from numcast._comparisons import (
 from numcast._core import FRAMEWORKS, SCHEMES, TYPES
 from numcast._elementwise import reduce
 from numcast._files import FileInfo, TensorInfo, convert, info
+from numcast._importance import collect_importance
 from numcast._kinds import Packed
 from numcast._linear import dequantize_linear, quantize_linear
 from numcast._quantization import (
@@ -85,6 +86,7 @@ __all__ = [
     "bitwise_or",
     "bitwise_xor",
     "cast",
+    "collect_importance",
     "common_type",
     "convert",
     "count_leading_zeros",

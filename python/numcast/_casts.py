@@ -24,8 +24,8 @@ def cast(
     rounding: "nearest-even" (the default for floats), "toward-zero" (that for integers),
         "nearest-away", "up", "down", "to-odd" or "stochastic", which uses `seed`.
     overflow: "saturate", "saturate-unsigned-nan", which also drops the sign of a NaN, or "wrap".
-        By default a float overflows to infinity, else to NaN, else to
-        its largest value; an integer is clamped from a float, and wraps from an integer.
+        By default a float overflows to infinity, else to NaN, else to its largest value; an
+        integer is clamped from a float, and wraps from an integer.
     out: An array of any framework, with the shape of `x`. It is returned.
     threads: The most to use. The default is all cores, and the bits are the same for any number.
 

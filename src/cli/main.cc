@@ -170,7 +170,7 @@ void AddExplain(CLI::App& app, ExplainOptions& options) {
   AddOption(command, "--to", "TYPE", "The type to round to", [&](Text text) {
     options.to = ValueOf(ParseType(text));
   })->required();
-  AddOverflowOption(command, "default, saturate or wrap", options.overflow);
+  AddOverflowOption(command, "default, saturate, saturate-unsigned-nan or wrap", options.overflow);
   command->callback([&] {
     if (options.overflow == Overflow::kWrap && IsFloat(PartType(options.to))) {
       FailUsage("--overflow wrap is for integer types, not ", options.to);

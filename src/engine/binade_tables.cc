@@ -63,7 +63,10 @@ bool FillBinadeTables(PrimitiveType type, Rounding rounding, Overflow overflow,
     sample_of_column[column] = byte;
     tables.column[byte] = static_cast<std::uint8_t>(column);
     tables.binade[byte] = static_cast<std::uint8_t>(2 * PairOf(byte));
-    if (byte <= target.magnitude_mask() && (byte != 0 || target.has_negative_zero())) {
+    const bool is_unsigned_nan = overflow == Overflow::kSaturateUnsignedNaN &&
+                                 Unpack(target, byte).category == Category::kNaN;
+    if (byte <= target.magnitude_mask() && (byte != 0 || target.has_negative_zero()) &&
+        !is_unsigned_nan) {
       tables.sign[byte] = static_cast<std::uint8_t>(target.sign_bit());
     }
   }

@@ -162,6 +162,12 @@ void Copy(const Route& route, const std::byte* in, std::byte* out, std::size_t s
   std::memcpy(out + done, in + done, size - done);
 }
 
+// Not inlined, so that the other ways to run a route do not have its buffers on their stack too.
+ABSL_ATTRIBUTE_NOINLINE void RunVectorSteps(const Route& route, const std::byte* in, std::byte* out,
+                                            std::size_t count, RandomStream random) {
+  Runner(route, in, out, count, random).Run();
+}
+
 }  // namespace
 
 const std::uint16_t* FillRandom(Isa isa, RandomStream random, std::size_t count,
@@ -177,7 +183,7 @@ void RunRouteInMode(const Route& route, const std::byte* in, std::byte* out, std
   if (route.step_count != 0 && route.kernels == nullptr) {
     RunPlainSteps(route, in, out, count);
   } else if (route.step_count != 0) {
-    Runner(route, in, out, count, random).Run();
+    RunVectorSteps(route, in, out, count, random);
   } else if (!route.copies) {
     RunScalar(route, in, out, count, random);
   } else if (in != out) {

@@ -27,8 +27,7 @@
 #endif
 
 // The scalar back end asks less of the float unit: subnormals and a single rounding to nearest, in
-// f32 and f64. These processors give the digest with that. On the others, such as x87, it computes
-// with integers.
+// f32 and f64. These processors have that. On the others, such as x87, it computes with integers.
 #if defined(NUMCAST_TARGET_HAS_KERNELS) || defined(__wasm__) || defined(_M_X64) || \
     defined(_M_ARM64) || (defined(__riscv_flen) && __riscv_flen >= 64) ||          \
     defined(__powerpc64__) || (defined(__arm__) && defined(__ARM_FP) && (__ARM_FP & 8) != 0)

@@ -48,6 +48,8 @@ TEST(CApi, DescribesTheLibraryAndItsTypes) {
   EXPECT_STREQ(numcast_version(), NUMCAST_VERSION_STRING);
   const char* const backend = numcast_active_backend();
   EXPECT_EQ(backend, Name(ActiveBackend()));
+  EXPECT_EQ(numcast_set_backend("reference"), NUMCAST_OK);
+  EXPECT_STREQ(numcast_active_backend(), "reference");
   EXPECT_EQ(numcast_set_backend("scalar"), NUMCAST_OK);
   EXPECT_TRUE(Fails(numcast_set_backend("mmx"), "no back end 'mmx'"));
   EXPECT_TRUE(Fails(numcast_set_backend(nullptr), "name"));
@@ -371,7 +373,7 @@ TEST(CApi, DequantizesAndMeasuresTheLossOfBlocks) {
   numcast_quantized_matrix blocks = {{}, {elements.in, one.in, {}, 0}, {1, 2, 0, 0}};
   Call(numcast_scheme_from_name, "mxfp4", &blocks.scheme);
   const numcast_cast_options up = {sizeof up, NUMCAST_ROUNDING_UP, 0, 0, 0};
-  const numcast_quantize_options defaults = {sizeof defaults, 0, 0, 0, 0, 0, 0};
+  const numcast_quantize_options defaults = {sizeof defaults, 0, 0, 0, 0, 0, 0, nullptr, 0};
   Call(numcast_dequantize, &blocks.scheme, &blocks.parts, &blocks.shape, &whole.out, &up);
   EXPECT_EQ(whole.values, Bytes({6, 2}));
   numcast_type exact = 0;

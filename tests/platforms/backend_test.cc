@@ -36,6 +36,11 @@ TEST(BackendCap, LowersTheBackEndAndNeverRaisesIt) {
   ExpectCap("avx512", Backend::kAvx512);
 }
 
+TEST(BackendCap, CanAskForTheReference) {
+  EXPECT_EXIT(ReportWithCap("reference"),
+              testing::ExitedWithCode(static_cast<int>(Backend::kReference)), "^OK.* on reference");
+}
+
 TEST(BackendCap, IgnoresCaseAndBlanks) {
   ExpectCap(" Scalar ", Backend::kScalar);
   ExpectCap("", Backend::kAvx512);
@@ -53,7 +58,7 @@ TEST(BackendCap, IsIgnoredAndReportedIfItNamesNone) {
   const CastPlan early = plan();
   std::cerr << SetBackend(BestBackend(), /*may_use_vbmi=*/false) << BackendUsesVbmi() << "; "
             << early.Describe() << "; " << plan().Describe() << "; "
-            << SetBackend(static_cast<Backend>(static_cast<int>(BestBackend()) + 1));
+            << SetBackend(static_cast<Backend>(static_cast<int>(Backend::kReference) + 1));
   std::_Exit(static_cast<int>(ActiveBackend()));
 }
 

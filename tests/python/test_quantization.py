@@ -190,3 +190,39 @@ def test_threads_change_no_byte_of_transposed_and_linear_calls():
     ]
     for one, three in zip(*results, strict=True):
         np.testing.assert_array_equal(one, three)
+
+
+def test_importance_moves_the_error_to_the_columns_that_count_less():
+    x, weights = normal(3, 8, 128), np.exp(3 * normal(3, 128)).astype(float)
+
+    def error(**options):
+        return (weights[:, None] * (numcast.round_trip(x, "int4-g64", **options) - x) ** 2).sum()
+
+    assert error(importance=weights) < 0.8 * error(scale_rule="search")
+    stack = numcast.round_trip(x, "int4-g64", importance=weights)
+    along = numcast.round_trip(x[1].T, "int4-g64", axis=0, importance=weights[1].tolist())
+    assert_same_bits(stack[1], along.T)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"importance": np.ones(4)}, r"has the shape \(4,\), and needs \(64,\)"),
+        ({"importance": np.ones((4, 64))}, r"needs \(64,\)"),
+        ({"importance": []}, r"needs \(64,\)"),
+        ({"importance": -np.ones(64)}, "weight 0 is -1"),
+        ({"importance": np.ones(64), "scale_rule": "nearest"}, "rule nearest"),
+        ({"importance": np.ones(64), "scales": np.ones((4, 1))}, "given ones"),
+    ],
+)
+def test_importance_that_makes_no_sense_is_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        numcast.quantize(normal(4, 64), "int8-row", **options)
+
+
+def test_ggmls_x86_encoder_sends_ties_to_even():
+    x = np.float32([127, 0.5, 1.5, -2.5] + [0] * 28)
+    for encoder, expected in (("file", [127, 1, 2, -3]), ("x86", [127, 0, 2, -2])):
+        assert (
+            numcast.quantize(x, "q8_0", ggml_encoder=encoder).dequantize()[:4].tolist() == expected
+        )

@@ -146,6 +146,28 @@ TEST_F(Stack, Schemes) {
   }
 }
 
+// Values in the host's byte order take other paths than those above.
+TEST_F(Stack, SchemesOnNativeValuesWithEachOption) {
+  const std::vector<float> weights(256, 1);
+  for (const char* name : {"int8-row", "uint4-g32", "fp8-4x64", "int8-column", "nvfp4", "nf4"}) {
+    for (const Type type : {Type::kBF16, Type::kF64, Type::kF8E4M3FN}) {
+      for (const MatrixShape shape : {MatrixShape{64, 256}, {64, 100}, {64, 256, 0, 0, 64, 64}}) {
+        const Scheme scheme = *SchemeFromName(name);
+        const MutableArrayView values = {type, Array(0, type).bytes, shape.rows * shape.columns};
+        QuantizedStorage storage(scheme, shape);
+        std::vector<QuantizeOptions> choices = {{}, {ScaleRule::kSearch}, {}};
+        choices.back().importance = {weights.data(), shape.columns};
+        if (scheme.codebook == nullptr) choices.push_back({{}, {}, Rounding::kStochastic});
+        for (const QuantizeOptions& options : choices) {
+          ExpectFits(name,
+                     [&] { return Quantize(scheme, values, shape, storage.parts(), options); });
+        }
+        ExpectFits(name, [&] { return Decode(storage.matrix(), values); });
+      }
+    }
+  }
+}
+
 TEST_F(Stack, LinearQuantization) {
   LinearOptions options;
   options.shape = {128, 129};

@@ -17,6 +17,9 @@ inline std::vector<CastOptions> EveryMode(PrimitiveType to) {
       modes.push_back({static_cast<Rounding>(rounding), overflow, 42, (1ull << 33) - 101});
     }
   }
+  for (const Rounding rounding : {Rounding::kNearestEven, Rounding::kDown}) {
+    modes.push_back({rounding, Overflow::kSaturateUnsignedNaN});
+  }
   return modes;
 }
 

@@ -70,6 +70,10 @@ constexpr Spec kSpecs[] = {
 
 const Spec& SpecOf(PrimitiveType type) { return kSpecs[static_cast<int>(type) - 1]; }
 
+bool IsSaturating(Overflow overflow) {
+  return overflow == Overflow::kSaturate || overflow == Overflow::kSaturateUnsignedNaN;
+}
+
 // digits * 2^power.
 struct Exact {
   u128 digits;
@@ -203,7 +207,7 @@ bool Oracle::RoundsAway(Rounding rounding, std::uint16_t random) const {
 
 u64 Oracle::FloatResult(Rounding rounding, Overflow overflow, std::uint16_t random) const {
   const Spec& to = *to_;
-  const bool saturate = overflow == Overflow::kSaturate;
+  const bool saturate = IsSaturating(overflow);
   const u64 sign = negative_ ? to.Sign() : 0;
   if (nan_) {
     if (to.kind == 'f') return saturate ? to.max : 0;
@@ -212,7 +216,7 @@ u64 Oracle::FloatResult(Rounding rounding, Overflow overflow, std::uint16_t rand
       const u64 mantissa = code_ % (u64{1} << from_->mantissa);
       payload = static_cast<u64>(Divide({mantissa, to.mantissa}, from_->mantissa).whole);
     }
-    return sign | to.nan | payload;
+    return (overflow == Overflow::kSaturateUnsignedNaN ? 0 : sign) | to.nan | payload;
   }
   if (to.kind == 'e' && zero_) return saturate ? 0 : to.nan;
   if (to.Sign() == 0 && negative_ && !zero_) return to.nan;
@@ -242,7 +246,10 @@ u64 Oracle::IntegerResult(Rounding rounding, Overflow overflow, std::uint16_t ra
 
 u64 Oracle::Result(Rounding rounding, Overflow overflow, std::uint16_t random) const {
   if (to_->kind == 'p') return !zero_;
-  if (from_ == to_ && !(infinite_ && overflow == Overflow::kSaturate)) return code_;
+  if (from_ == to_ && nan_ && negative_ && overflow == Overflow::kSaturateUnsignedNaN) {
+    return code_ - from_->Sign();
+  }
+  if (from_ == to_ && !(infinite_ && IsSaturating(overflow))) return code_;
   if (!to_->IsFloat()) return IntegerResult(rounding, overflow, random);
   return FloatResult(rounding == Rounding::kDefault ? Rounding::kNearestEven : rounding, overflow,
                      random);

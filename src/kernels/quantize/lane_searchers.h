@@ -12,8 +12,9 @@ namespace {
 
 using internal::kShortTileValues;
 
-// Value i of each lane's tile, for a part of the tiles.
-using LaneValues = Vec<float>[kShortTileValues];
+// So many vectors are held at once: values, or half as many and their weights. More would take too
+// much of the stack.
+inline constexpr std::size_t kHeldVectors = 64;
 
 // For the vector of tiles from `tile` on, which have `count` values each. load(first, count,
 // values, weights) gives that many from `first` on, and their weights if it `weighs`. Returns the
@@ -26,7 +27,9 @@ NUMCAST_ALWAYS_INLINE auto SearchInLanes(const Search& search, std::size_t count
                                      Load<s32>(factors.zero_point, tile) + search.element.min);
   const Vec<s32> starts = Load<s32>(window.scales, tile);
   Vec<s32> codes = starts;
-  LaneValues values, weights;
+  const std::size_t part = weighs ? kHeldVectors / 2 : kHeldVectors;
+  Vec<float> values[kHeldVectors];
+  Vec<float>* const weights = values + kHeldVectors / 2;
   const auto value = [&](std::size_t i) NUMCAST_INLINE_LAMBDA { return values[i]; };
   const auto weight = [&](std::size_t i) NUMCAST_INLINE_LAMBDA { return weights[i]; };
   for (const Round& round : search.rounds.rounds) {
@@ -41,8 +44,8 @@ NUMCAST_ALWAYS_INLINE auto SearchInLanes(const Search& search, std::size_t count
       reciprocals[i] = 1 / candidates.Quanta(code_of(i));
       pieces[i] = totals[i] = Vec<float>{};
     }
-    for (std::size_t first = 0; first < count; first += kShortTileValues) {
-      const std::size_t length = Min(kShortTileValues, count - first);
+    for (std::size_t first = 0; first < count; first += part) {
+      const std::size_t length = Min(part, count - first);
       if (length != count || &round == search.rounds.rounds) load(first, length, values, weights);
       for (s32 i = 0; i < tries; ++i) {
         pieces[i] =
@@ -76,10 +79,11 @@ NUMCAST_ALWAYS_INLINE auto SearchInLanes(const Search& search, std::size_t count
 
 // Puts load(lane, i), which gives a vector of one tile from its value i on, into that lane.
 template <typename LoadTile>
-NUMCAST_ALWAYS_INLINE void LoadAcross(std::size_t span, const LoadTile& load, LaneValues& values) {
-  for (std::size_t first = 0; first < span; first += kFloatLanes) {
+NUMCAST_ALWAYS_INLINE void LoadAcross(std::size_t start, std::size_t count, const LoadTile& load,
+                                      Vec<float>* values) {
+  for (std::size_t first = 0; first < count; first += kFloatLanes) {
     Vec<float> square[kFloatLanes];
-    for (std::size_t lane = 0; lane < kFloatLanes; ++lane) square[lane] = load(lane, first);
+    for (std::size_t lane = 0; lane < kFloatLanes; ++lane) square[lane] = load(lane, start + first);
     TransposeSquare(square);
 #pragma GCC unroll 16
     for (std::size_t i = 0; i < kFloatLanes; ++i) values[first + i] = square[i];
@@ -108,11 +112,11 @@ bool SearchShortTiles(const std::byte* in, const float* const* tile_weights, Val
     const auto weight = [&](std::size_t lane, std::size_t i) NUMCAST_INLINE_LAMBDA {
       return Load<float>(tile_weights[Min(tile + lane, tiles - 1)], i);
     };
-    const auto load = [&](std::size_t, std::size_t, LaneValues& values, LaneValues& weights)
-                          NUMCAST_INLINE_LAMBDA {
-                            LoadAcross(span, value, values);
-                            if (tile_weights != nullptr) LoadAcross(span, weight, weights);
-                          };
+    const auto load = [&](std::size_t first, std::size_t length, Vec<float>* values,
+                          Vec<float>* weights) NUMCAST_INLINE_LAMBDA {
+      LoadAcross(first, length, value, values);
+      if (tile_weights != nullptr) LoadAcross(first, length, weight, weights);
+    };
     const auto fits =
         SearchInLanes<kKind>(search, Min(span, kShortTileValues), tile_weights != nullptr, load,
                              first_tile + tile, codes, factors);
@@ -127,8 +131,8 @@ bool SearchColumns(const internal::Columns& columns, const internal::WeightsOfCo
                    ValueLanes lanes, const Search& search, WindowCodes& codes, Factors& factors) {
   Vec<s32> unfit{};
   for (std::size_t tile = 0; tile < columns.count; tile += kFloatLanes) {
-    const auto load = [&](std::size_t first, std::size_t count, LaneValues& values,
-                          LaneValues& weights) NUMCAST_INLINE_LAMBDA {
+    const auto load = [&](std::size_t first, std::size_t count, Vec<float>* values,
+                          Vec<float>* weights) NUMCAST_INLINE_LAMBDA {
       for (std::size_t i = 0; i < count; ++i) {
         values[i] = Candidates<kKind>::Folded(
             LoadValues(lanes, columns.values + (first + i) * columns.row_bytes, tile));

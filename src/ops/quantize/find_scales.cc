@@ -36,11 +36,74 @@ void Merge(const ExtentsOf<T>& more, std::size_t count, bool has_range, std::siz
   if (has_range) merge(more.low, all.low + first);
 }
 
+// The search for the scale of one tile after another.
+class TileSearcher {
+ public:
+  TileSearcher(const Encoder& encoder, const Matrix& matrix)
+      : weights_(matrix), encoder_(encoder), matrix_(matrix) {}
+
+  bool Open() { return reader_.Open(encoder_, matrix_, Type::kF32).ok(); }
+
+  std::uint64_t Search(const Region& tile, const TileExtent& extent, const TileCodes& start) {
+    tile_ = tile;
+    const Unpacked zero_point =
+        encoder_.has_range() ? ZeroPointOf(encoder_.rules, start.zero_point) : Unpacked{};
+    const std::uint32_t largest =
+        std::max(F32Code(Absolute(extent.least)), F32Code(Absolute(extent.greatest)));
+    const TilePieces pieces = {ReadPiece, matrix_.weights.empty() ? nullptr : ReadWeights, this,
+                               (tile.end_row - tile.row) * (tile.end_column - tile.column),
+                               FromBits<float>(largest)};
+    return encoder_.search_kernels().tile(
+        pieces, encoder_.search(), static_cast<std::int32_t>(CodeOfValue(Type::kS32, zero_point)),
+        static_cast<std::uint32_t>(start.scale));
+  }
+
+ private:
+  static const float* ReadWeights(void* context, std::size_t piece) {
+    auto& self = *static_cast<TileSearcher*>(context);
+    return self.weights_.OfPiece(self.tile_, piece);
+  }
+
+  static const std::byte* ReadPiece(void* context, std::size_t piece) {
+    auto& self = *static_cast<TileSearcher*>(context);
+    const Region& tile = self.tile_;
+    const std::size_t width = tile.end_column - tile.column, first = piece * kSearchPieceValues;
+    const std::size_t count =
+        std::min(kSearchPieceValues, (tile.end_row - tile.row) * width - first);
+    const std::size_t step = self.matrix_.value_step;
+    if (width == 1 && self.matrix_.is_transposed() &&
+        tile.row / step == (tile.end_row - 1) / step) {
+      return self.reader_.ReadDown(tile.row + first, tile.column, count);
+    }
+    std::size_t row = Window::Divide(first, width), column = first - row * width;
+    for (std::size_t done = 0; done < count; ++row, column = 0) {
+      const std::size_t length = std::min(count - done, width - column);
+      const std::byte* values =
+          self.reader_.Read(tile.row + row, tile.column + column, length, length);
+      if (length == count) return values;
+      std::memcpy(self.piece_ + done * kLaneBytes, values, length * kLaneBytes);
+      done += length;
+    }
+    return self.piece_;
+  }
+
+  ValueReader reader_;
+  SearchWeights weights_;
+  alignas(kLineBytes) std::byte piece_[kSearchPieceValues * kLaneBytes];
+  const Encoder& encoder_;
+  const Matrix& matrix_;
+  Region tile_ = {};
+};
+
+ABSL_ATTRIBUTE_NOINLINE bool CanSearchTiles(const Encoder& encoder, const Matrix& matrix) {
+  return TileSearcher(encoder, matrix).Open();
+}
+
 // The scales of one window of tiles after another.
 class ScaleFinder {
  public:
   ScaleFinder(const Encoder& encoder, const Matrix& matrix)
-      : weights_(matrix), encoder_(encoder), matrix_(matrix), goes_down_(matrix.is_transposed()) {}
+      : encoder_(encoder), matrix_(matrix), goes_down_(matrix.is_transposed()) {}
 
   bool Open() {
     if (encoder_.scan == nullptr || (encoder_.searches() && !FitsF32(encoder_.rules.scale)))
@@ -48,34 +111,54 @@ class ScaleFinder {
     const std::size_t count = matrix_.ValueIndex(matrix_.rows - 1, matrix_.columns - 1) + 1;
     return reader_.Open(ViewOf(encoder_.values, matrix_.values, count), encoder_.value_lanes)
                .ok() &&
-           (!encoder_.searches() || f32_reader_.Open(encoder_, matrix_, Type::kF32).ok());
+           (!encoder_.searches() || CanSearchTiles(encoder_, matrix_));
   }
 
   void Run(const Tiles& tiles) {
     FindExtents(tiles);
-    const bool is_chosen =
-        encoder_.choose != nullptr &&
-        encoder_.choose(extents_, tiles.count, encoder_.scale, encoder_.element, codes_, factors_);
-    const std::size_t searched =
-        !encoder_.searches() ? tiles.count : (is_chosen ? SearchInLanes(tiles) : 0);
-    const std::size_t scale_row = matrix_.ScaleRow(tiles.area.row);
-    const std::size_t scale_column = Window::Divide(tiles.area.column, matrix_.tile_columns);
+    const auto [is_chosen, searched] = ChooseInLanes(tiles);
     std::size_t stored = 0;
     if (is_chosen && !goes_down_) {
-      StoreWindow(encoder_, matrix_, scale_row, scale_column, searched, codes_);
+      StoreWindow(encoder_, matrix_, matrix_.ScaleRow(tiles.area.row),
+                  Window::Divide(tiles.area.column, matrix_.tile_columns), searched, codes_);
       stored = searched;
     }
+    if (stored != tiles.count) FinishOneByOne(tiles, is_chosen, stored, searched);
+  }
+
+ private:
+  struct Chosen {
+    bool has_codes;
+    std::size_t searched;  // So many of the first tiles need no more search.
+  };
+
+  // These two are not inlined, so that their buffers are never on the stack together.
+  ABSL_ATTRIBUTE_NOINLINE Chosen ChooseInLanes(const Tiles& tiles) {
+    Factors factors;
+    const bool has_codes =
+        encoder_.choose != nullptr &&
+        encoder_.choose(extents_, tiles.count, encoder_.scale, encoder_.element, codes_, factors);
+    if (!encoder_.searches()) return {has_codes, tiles.count};
+    return {has_codes, has_codes ? SearchInLanes(tiles, factors) : 0};
+  }
+
+  ABSL_ATTRIBUTE_NOINLINE void FinishOneByOne(const Tiles& tiles, bool is_chosen,
+                                              std::size_t stored, std::size_t searched) {
+    TileSearcher searcher(encoder_, matrix_);
+    // Open has planned its route.
+    if (searched != tiles.count) searcher.Open();
+    const std::size_t scale_row = matrix_.ScaleRow(tiles.area.row);
+    const std::size_t scale_column = Window::Divide(tiles.area.column, matrix_.tile_columns);
     for (std::size_t i = stored; i < tiles.count; ++i) {
       const TileExtent extent(extents_, i, encoder_.is_wide(), encoder_.has_range());
       TileCodes codes =
           is_chosen ? CodesAt(i) : ChooseScale(encoder_.rules, extent.least, extent.greatest);
-      if (i >= searched) codes.scale = SearchTile(TileAt(tiles, i), extent, codes);
+      if (i >= searched) codes.scale = searcher.Search(TileAt(tiles, i), extent, codes);
       StoreTile(encoder_, matrix_, scale_row + (goes_down_ ? i : 0),
                 scale_column + (goes_down_ ? 0 : i), codes);
     }
   }
 
- private:
   TileCodes CodesAt(std::size_t tile) const {
     if (!encoder_.has_zero_points()) return {codes_.scales[tile]};
     return {codes_.scales[tile],
@@ -161,15 +244,16 @@ class ScaleFinder {
   }
 
   // Returns how many of the first tiles it has taken.
-  std::size_t SearchInLanes(const Tiles& tiles) {
+  std::size_t SearchInLanes(const Tiles& tiles, Factors& factors) {
+    SearchWeights importance(matrix_);
     const Lines lines = LinesFrom(tiles.area, tiles.area.row);
     const SearchKernels& kernels = encoder_.search_kernels();
     if (AreColumns(lines)) {
       const std::size_t count = tiles.count - tiles.count % kLeastSpan;
-      const std::optional<WeightsOfColumns> weights = weights_.OfColumns(tiles.area);
+      const std::optional<WeightsOfColumns> weights = importance.OfColumns(tiles.area);
       if (!weights) return 0;
       kernels.columns(ColumnsOf(lines, count), *weights, encoder_.lanes, encoder_.search(), codes_,
-                      factors_);
+                      factors);
       return count;
     }
     if (goes_down_ || lines.count != 1 || !encoder_.SearchesInLanes(lines.span, lines.length))
@@ -177,67 +261,23 @@ class ScaleFinder {
     // A call takes whole vectors of tiles.
     const std::size_t step =
         std::min(capacity() / lines.span, kWindowTiles) / kLeastSpan * kLeastSpan;
-    if (step == 0 || !weights_.FindShortTiles(tiles.area)) return 0;
+    if (step == 0 || !importance.FindShortTiles(tiles.area)) return 0;
     for (std::size_t tile = 0; tile < tiles.count; tile += step) {
       const std::size_t count = std::min(step * lines.span, lines.length - tile * lines.span);
       kernels.short_tiles(reader_.Read(lines.first + tile * lines.span, count, count),
-                          weights_.short_tiles(tile), encoder_.lanes, count, lines.span,
-                          encoder_.search(), tile, codes_, factors_);
+                          importance.short_tiles(tile), encoder_.lanes, count, lines.span,
+                          encoder_.search(), tile, codes_, factors);
     }
     return tiles.count;
   }
 
-  std::uint64_t SearchTile(const Region& tile, const TileExtent& extent, const TileCodes& start) {
-    tile_ = tile;
-    const Unpacked zero_point =
-        encoder_.has_range() ? ZeroPointOf(encoder_.rules, start.zero_point) : Unpacked{};
-    const std::uint32_t largest =
-        std::max(F32Code(Absolute(extent.least)), F32Code(Absolute(extent.greatest)));
-    const TilePieces pieces = {ReadPiece, matrix_.weights.empty() ? nullptr : ReadWeights, this,
-                               (tile.end_row - tile.row) * (tile.end_column - tile.column),
-                               FromBits<float>(largest)};
-    return encoder_.search_kernels().tile(
-        pieces, encoder_.search(), static_cast<std::int32_t>(CodeOfValue(Type::kS32, zero_point)),
-        static_cast<std::uint32_t>(start.scale));
-  }
-
-  static const float* ReadWeights(void* context, std::size_t piece) {
-    auto& self = *static_cast<ScaleFinder*>(context);
-    return self.weights_.OfPiece(self.tile_, piece);
-  }
-
-  static const std::byte* ReadPiece(void* context, std::size_t piece) {
-    auto& self = *static_cast<ScaleFinder*>(context);
-    const Region& tile = self.tile_;
-    const std::size_t width = tile.end_column - tile.column, first = piece * kSearchPieceValues;
-    const std::size_t count =
-        std::min(kSearchPieceValues, (tile.end_row - tile.row) * width - first);
-    const std::size_t step = self.matrix_.value_step;
-    if (width == 1 && self.goes_down_ && tile.row / step == (tile.end_row - 1) / step) {
-      return self.f32_reader_.ReadDown(tile.row + first, tile.column, count);
-    }
-    std::size_t row = Window::Divide(first, width), column = first - row * width;
-    for (std::size_t done = 0; done < count; ++row, column = 0) {
-      const std::size_t length = std::min(count - done, width - column);
-      const std::byte* values =
-          self.f32_reader_.Read(tile.row + row, tile.column + column, length, length);
-      if (length == count) return values;
-      std::memcpy(self.piece_ + done * kLaneBytes, values, length * kLaneBytes);
-      done += length;
-    }
-    return self.piece_;
-  }
-
   HalfChunkReader reader_;
-  ValueReader f32_reader_;
-  SearchWeights weights_;
+
   Extents extents_;
   WindowCodes codes_;
-  Factors factors_;
-  alignas(kLineBytes) std::byte piece_[kSearchPieceValues * kLaneBytes];
+
   const Encoder& encoder_;
   const Matrix& matrix_;
-  Region tile_ = {};
   bool goes_down_;
 };
 

@@ -9,7 +9,9 @@
 namespace numcast::internal {
 namespace {
 
-constexpr std::size_t kValueBytes = 8192, kElementBytes = 4096, kMostTiles = 128;
+// With the frames of the kernels that they are passed to, these nearly reach the limit of the
+// stack.
+constexpr std::size_t kValueBytes = 4096, kElementBytes = 2048, kMostTiles = 128;
 // Longer rows spread the cost of a call over enough values.
 constexpr std::size_t kLongestShortRow = 512, kLongestShortTile = 256;
 constexpr std::size_t kTransposedWidth = 128;
@@ -189,9 +191,9 @@ std::optional<Staging> Staging::For(const Formats& formats, const Matrix& matrix
   if (is_one_row) return Staging(formats, matrix, PaddedSpan(span), span, /*cuts_row=*/true);
   if (!suits_kernels && span != columns && span % kTransposedWidth != 0) return std::nullopt;
   if (matrix.is_transposed()) {
-    const std::size_t staged = std::min(PaddedSpan(span), kTransposedWidth);
-    // Short tiles get a narrower patch, which leaves room for the rows of a whole cache line.
-    return Staging(formats, matrix, staged, std::min(4 * staged, kTransposedWidth),
+    // A narrow patch leaves room for the rows of a whole cache line.
+    const std::size_t staged = span <= kTransposedWidth ? PaddedSpan(span) : kTransposedWidth / 2;
+    return Staging(formats, matrix, staged, std::max(staged, kTransposedWidth / 2),
                    /*cuts_row=*/false);
   }
   if (columns > (span == columns ? kLongestShortTile : kLongestShortRow) ||

@@ -16,6 +16,7 @@
 #include "numcast/backend.h"
 #include "numcast/cast.h"
 #include "numcast/tensor.h"
+#include "support/backends.h"
 #include "support/choices.h"
 #include "support/environment.h"
 #include "support/matchers.h"
@@ -129,7 +130,7 @@ TEST(Cast, BadInputNamesTheCauseAndLeavesTheOutput) {
       {Cast(four, to({Type::kU8, ByteOrder{2}}, 4)), "2 is not a valid ByteOrder"},
       {Cast(four, to({Type::kU8, ByteOrder::kBig, Packing{9}}, 4)), "9 is not a valid Packing"},
       {Cast(four, to(Type::kF16, 4), {Rounding{8}}), "8 is not a valid Rounding"},
-      {Cast(four, to(Type::kF16, 4), {Rounding::kUp, Overflow{3}}), "3 is not a valid Overflow"},
+      {Cast(four, to(Type::kF16, 4), {Rounding::kUp, Overflow{4}}), "4 is not a valid Overflow"},
       {Cast(four, to(Type::kF16, 4), {Rounding::kUp, Overflow::kWrap}), "not f16"},
       {Cast(four, to(Type::kC64, 4), {Rounding::kUp, Overflow::kWrap}), "not c64"},
       {CastPlan::Create(Type::kF32, Type{99}).status(), "99 is not a valid"},
@@ -227,14 +228,21 @@ TEST(CastPlan, NoVectorBackEndConvertsOneAtATime) {
         const std::string route = CastPlan::Create(from, to, Rounding::kToOdd)->Describe();
         ASSERT_THAT(route, HasSubstr(std::string(Name(ActiveBackend()))));
         if (from == to) continue;
-        ASSERT_EQ(route.find("one at a time") != std::string::npos,
-                  ActiveBackend() == Backend::kScalar);
+        if (ActiveBackend() == Backend::kScalar) continue;
+        ASSERT_EQ(route.find("one at a time"), std::string::npos);
       }
     }
   });
   ASSERT_FALSE(seen.empty());
   EXPECT_EQ(seen.front(), Backend::kScalar);
   EXPECT_EQ(seen.back(), BestBackend());
+}
+
+TEST(CastPlan, TheReferenceConvertsOneAtATime) {
+  const Build before = Build::Active();
+  ASSERT_TRUE(kReferenceBuild.Activate());
+  EXPECT_THAT(CastPlan::Create(Type::kF32, Type::kBF16)->Describe(), HasSubstr("one at a time"));
+  ASSERT_TRUE(before.Activate());
 }
 
 TEST(CastPlan, RoundsToSmallFloatsThroughTablesWithVbmi) {

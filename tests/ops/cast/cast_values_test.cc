@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "numcast/backend.h"
 #include "numcast/cast.h"
+#include "support/backends.h"
 #include "support/choices.h"
 #include "support/environment.h"
 #include "support/matchers.h"
@@ -128,6 +129,24 @@ TEST_P(FromEachType, HardInputsInEveryMode) {
       ASSERT_NO_FATAL_FAILURE(sample.CheckOnEveryBackend(Unpacked(to), options));
     }
   }
+}
+
+// The sweep of bits takes this back end's results as the expected ones.
+TEST_P(FromEachType, TheReferenceBackEndIsTheOracle) {
+  const Build before = Build::Active();
+  ASSERT_TRUE(kReferenceBuild.Activate());
+  for (const Type to : kAllPrimitiveTypes) {
+    if (ThinnedOut(8)) continue;
+    const Sample sample(Unpacked(GetParam()), to,
+                        Pick(HardInputs(PartType(GetParam()), PartType(to)), 200));
+    for (const CastOptions& options : EveryMode(to)) {
+      const Bytes expected = sample.Expected(Unpacked(to), options);
+      Bytes output(expected.size());
+      EXPECT_TRUE(
+          sample.Gives(expected, sample.Input(), Unpacked(to), absl::MakeSpan(output), options));
+    }
+  }
+  ASSERT_TRUE(before.Activate());
 }
 
 TEST_P(FromEachType, EveryLayoutOnBothSides) {

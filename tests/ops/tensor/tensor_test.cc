@@ -70,12 +70,14 @@ std::size_t SizeFor(Encoding encoding, const Sizes& places) {
 
 // Compares with a flat cast of the elements, copied one by one. Buffers end at a guard page.
 void ExpectCast(Encoding from, Encoding to, const Sizes& shape, const Placement& source,
-                const Placement& target, const CastOptions& options = {}) {
+                const Placement& target, const CastOptions& options = {},
+                const Sizes& other_shape = {}) {
+  const Sizes& to_shape = other_shape.empty() ? shape : other_shape;
   SCOPED_TRACE(ToString(from) + " to " + ToString(to) + ", shape " + absl::StrJoin(shape, ",") +
                ", strides " + absl::StrJoin(source.strides, ",") + " to " +
                absl::StrJoin(target.strides, ",") + ", " + std::string(Name(options.rounding)));
   const Sizes reads = Places(shape, source);
-  const Sizes writes = Places(shape, target);
+  const Sizes writes = Places(to_shape, target);
   const std::size_t count = reads.size();
   const test::GuardedBuffer in_memory(SizeFor(from, reads));
   const test::GuardedBuffer out_memory(SizeFor(to, writes));
@@ -99,15 +101,16 @@ void ExpectCast(Encoding from, Encoding to, const Sizes& shape, const Placement&
 
   test::ForEachBackend([&] {
     std::fill(out.begin(), out.end(), kUntouched);
-    ASSERT_TRUE(IsOk(Cast(
-        TensorView(from, in, shape, source.strides, static_cast<std::size_t>(source.offset)),
-        MutableTensorView(to, out, shape, target.strides, static_cast<std::size_t>(target.offset)),
-        options)));
+    ASSERT_TRUE(IsOk(
+        Cast(TensorView(from, in, shape, source.strides, static_cast<std::size_t>(source.offset)),
+             MutableTensorView(to, out, to_shape, target.strides,
+                               static_cast<std::size_t>(target.offset)),
+             options)));
     EXPECT_EQ(std::mismatch(out.begin(), out.end(), expected.begin()).first, out.end());
 
     const absl::StatusOr<TensorCastPlan> plan = TensorCastPlan::Create(
         {from, shape, source.strides, static_cast<std::size_t>(source.offset)},
-        {to, shape, target.strides, static_cast<std::size_t>(target.offset)}, options.rounding,
+        {to, to_shape, target.strides, static_cast<std::size_t>(target.offset)}, options.rounding,
         options.overflow);
     ASSERT_TRUE(IsOk(plan));
     std::fill(out.begin(), out.end(), kUntouched);
@@ -156,10 +159,44 @@ TEST(TensorCast, ADenseSideTakesAnyShapeOfItsCount) {
   EXPECT_EQ(out, (std::vector<std::int8_t>{1, 4, 2, 5, 3, 6}));
   ASSERT_TRUE(IsOk(Cast(TensorView(six, {1, 6}, {6, 1}), MutableTensorView(out, {3, 2}, {1, 3}))));
   EXPECT_EQ(out, (std::vector<std::int8_t>{1, 3, 5, 2, 4, 6}));
-  EXPECT_TRUE(
-      IsInvalid(Cast(TensorView(six, {3, 2}, {1, 3}), MutableTensorView(out, {2, 3}, {1, 2})),
-                "only if one side is dense"));
+
   EXPECT_TRUE(IsInvalid(Cast(TensorView(six, {6}), MutableTensorView(out, {5})), "has [5]"));
+}
+
+TEST(TensorCast, ReshapesWithStridesOnBothSides) {
+  const std::pair<Encoding, Encoding> pairs[] = {
+      {T::kF32, T::kF16}, {T::kU8, T::kU8}, {T::kS16, T::kF64}};
+  for (const auto& [from, to] : pairs) {
+    for (const Rounding mode : {Rounding::kDefault, Rounding::kStochastic}) {
+      const CastOptions options = {mode, Overflow::kDefault, 3, 5};
+      // In the first two, rows divide each other. In the others they do not.
+      ExpectCast(from, to, {6, 64}, {{70, 1}}, {{200, 1}}, options, {3, 128});
+      ExpectCast(from, to, {4, 3, 32}, {{32, 140, 1}}, {{1, 24}}, options, {24, 16});
+      ExpectCast(from, to, {3, 2}, {{1, 3}}, {{1, 2}}, options, {2, 3});
+      ExpectCast(from, to, {70, 90}, {{-100, 1}, 6900}, {{150, 2}, 3}, options, {90, 70});
+    }
+  }
+}
+
+TEST(TensorCast, ReshapesPackedElementsOnlyWhereRowsDivideEachOther) {
+  ExpectCast(T::kS4, T::kF32, {6, 10}, {{13, 1}}, {{25, 1}}, {}, {3, 20});
+  const Bytes in(40);
+  std::vector<float> out(100);
+  EXPECT_TRUE(IsInvalid(
+      Cast(TensorView(T::kS4, in, {6, 10}, {13, 1}), MutableTensorView(out, {4, 15}, {20, 1})),
+      "packed"));
+}
+
+// The first call plans the route, and later ones take the short way for small tensors.
+TEST(TensorCast, SmallTensorsGiveTheSameOnEveryCall) {
+  for (const T to : {T::kBF16, T::kS32, T::kF32}) {
+    for (const std::int64_t row : {7, 16, 64, 2049}) {
+      for (int call = 0; call < 2; ++call) {
+        ExpectCast(T::kF32, to, {2, 3, 1, row}, {{row, 2 * row + 1, 9, 1}, 2},
+                   {{4 * row, row, 0, 1}, 1});
+      }
+    }
+  }
 }
 
 TEST(TensorCastPlan, RunChecksTheArrays) {

@@ -34,6 +34,8 @@ DEFINE_LOOPS(bf16, half)
 DEFINE_LOOPS(f16, half)
 DEFINE_LOOPS(f8e4m3fn, byte)
 DEFINE_LOOPS(f8e5m2, byte)
+DEFINE_LOOPS(f8e8m0fnu, byte)
+DEFINE_LOOPS(f8e5m3fnu, byte)
 
 // clang-format off
 #define LIST_LOOPS(type)                                     \
@@ -42,8 +44,6 @@ DEFINE_LOOPS(f8e5m2, byte)
   {"convert", #type, "f32", loop_##type##_to_f32}
 // clang-format on
 
-const struct numcast_test_loop NUMCAST_TEST_LOOPS[] = {LIST_LOOPS(bf16),
-                                                       LIST_LOOPS(f16),
-                                                       LIST_LOOPS(f8e4m3fn),
-                                                       LIST_LOOPS(f8e5m2),
-                                                       {NULL, NULL, NULL, NULL}};
+const struct numcast_test_loop NUMCAST_TEST_LOOPS[] = {
+    LIST_LOOPS(bf16),      LIST_LOOPS(f16),       LIST_LOOPS(f8e4m3fn),    LIST_LOOPS(f8e5m2),
+    LIST_LOOPS(f8e8m0fnu), LIST_LOOPS(f8e5m3fnu), {NULL, NULL, NULL, NULL}};

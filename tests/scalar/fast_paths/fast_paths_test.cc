@@ -62,7 +62,7 @@ TEST(FastPaths, GiveTheBitsOfTheGeneralRoutines) {
         comparison.is_operator() ? OperandPairs(comparison.from()) : ConversionInputs(comparison);
     EXPECT_EQ(comparison.FindDifference(inputs, 0, kFloatModes), "");
   }
-  EXPECT_EQ(c_loops, 12u);
+  EXPECT_EQ(c_loops, 18u);
 }
 
 TEST(FastPaths, RaiseNoFlagExceptInF16ConversionsAndDivision) {

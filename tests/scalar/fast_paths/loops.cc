@@ -74,6 +74,8 @@ extern "C" const numcast_test_loop NUMCAST_TEST_LOOPS[] = {
     kConvert<float, Float16>,      kSaturate<float, Float16>,      kConvert<Float16, float>,
     kConvert<float, Float8E4M3FN>, kSaturate<float, Float8E4M3FN>, kConvert<Float8E4M3FN, float>,
     kConvert<float, Float8E5M2>,   kSaturate<float, Float8E5M2>,   kConvert<Float8E5M2, float>,
+    kConvert<float, Float8E8M0FNU>, kSaturate<float, Float8E8M0FNU>, kConvert<Float8E8M0FNU, float>,
+    kConvert<float, Float8E5M3FNU>, kSaturate<float, Float8E5M3FNU>, kConvert<Float8E5M3FNU, float>,
     kConvert<Float16, BFloat16>, kConvert<BFloat16, Float16>, kConvert<Float8E5M2, Float16>,
     kSaturate<BFloat16, Float8E4M3FN>, kSaturate<Float16, float>,
     kRoundTrip<Float16>, kRoundTrip<BFloat16>,
