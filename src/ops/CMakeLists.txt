@@ -41,7 +41,8 @@ if(NUMCAST_HAS_quantize)
     quantize/scheme_checks.cc
     quantize/staging.cc
     quantize/statistics.cc
-    quantize/store_scales.cc)
+    quantize/store_scales.cc
+    quantize/weighted_codec_path.cc)
 endif()
 if(NUMCAST_HAS_tensor)
   target_sources(numcast PRIVATE

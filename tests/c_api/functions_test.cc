@@ -394,7 +394,7 @@ TEST(CApi, DequantizesAndMeasuresTheLossOfBlocks) {
 TEST(CApi, FindsAndNamesSchemes) {
   numcast_scheme scheme = {};
   char name[NUMCAST_SCHEME_NAME_CAPACITY];
-  for (const char* wanted : {"nf4", "mxint8", "nvfp4", "uint4-g32", "fp8-128x64", "q6_k"}) {
+  for (const char* wanted : {"nf4", "mxint8", "nvfp4", "uint4-g32", "fp8-128x64", "q6_k", "q2_k"}) {
     Call(numcast_scheme_from_name, wanted, &scheme);
     Call(numcast_scheme_name, &scheme, name, sizeof name);
     EXPECT_STREQ(name, wanted);
@@ -402,8 +402,8 @@ TEST(CApi, FindsAndNamesSchemes) {
   Call(numcast_scheme_from_ggml_type, 8, &scheme);
   EXPECT_EQ(std::tuple(scheme.tile_columns, scheme.block_bytes), std::tuple(32U, 34U));
   EXPECT_TRUE(Fails(numcast_scheme_name(&scheme, name, 4), "needs 5 bytes"));
-  EXPECT_TRUE(Fails(numcast_scheme_from_ggml_type(10, &scheme), "type 10"));
-  EXPECT_TRUE(Fails(numcast_scheme_from_name("q2_k", &scheme), "'q2_k' names no scheme"));
+  EXPECT_TRUE(Fails(numcast_scheme_from_ggml_type(4, &scheme), "type 4"));
+  EXPECT_TRUE(Fails(numcast_scheme_from_name("q7_k", &scheme), "'q7_k' names no scheme"));
 }
 
 TEST(CApi, QuantizesInASchemeByEveryDoor) {

@@ -137,7 +137,9 @@ TEST_F(Checkpoints, GivesEveryNamedSchemeBackOnAnyNumberOfThreads) {
     double error = 0;
     for (std::size_t i = 0; i < values.size(); ++i) error += std::abs(found[i] - values[i]);
     // A misplaced row would be off by 2/3 on average.
-    EXPECT_LT(error / static_cast<double>(values.size()), 0.07) << name;
+    const Scheme& scheme = named.scheme;
+    const bool is_coarse = !HasScales(scheme) && 2 * scheme.block_bytes < scheme.tile.columns;
+    EXPECT_LT(error / static_cast<double>(values.size()), is_coarse ? 0.4 : 0.07) << name;
   }
 }
 

@@ -12,7 +12,7 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-enum GgmlType : std::uint64_t { kF32 = 0, kF16 = 1, kQ4_0 = 2, kQ8_0 = 8, kQ2_K = 10, kNvfp4 = 40 };
+enum GgmlType : std::uint64_t { kF32 = 0, kF16 = 1, kQ4_0 = 2, kQ8_0 = 8, kIq1S = 19, kNvfp4 = 40 };
 constexpr std::uint64_t kU16 = 2, kU32 = 4, kS32 = 5, kString = 8, kArray = 9;
 
 struct Weights {
@@ -119,10 +119,10 @@ TEST_F(Checkpoints, WritesGgufTensorsAsSafetensors) {
 }
 
 TEST_F(Checkpoints, OnlyCopiesOtherTypesOfGgml) {
-  const std::string blocks(168, 'k');
+  const std::string blocks(100, 'k');
   Write("in",
-        Gguf({}, {{"k.weight", {256, 2}, kQ2_K, blocks}, {"a.weight", {32, 2}, kQ8_0, Blocks()}}));
-  ExpectRefusal("numcast convert in out --to f16", 1, "'k.weight' has ggml's type q2_k");
+        Gguf({}, {{"k.weight", {256, 2}, kIq1S, blocks}, {"a.weight", {32, 2}, kQ8_0, Blocks()}}));
+  ExpectRefusal("numcast convert in out --to f16", 1, "'k.weight' has ggml's type iq1_s");
   EXPECT_THAT(Converted("in", "--to f32 --exclude 'k.*'"),
               AllOf(HasSubstr(blocks), HasSubstr(LittleEndian(Values()))));
 }

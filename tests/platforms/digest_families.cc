@@ -354,6 +354,8 @@ std::vector<Family> Families() {
       {"new-types", LaterTypes, {15981, 0x68f4b30e682d107b}},
       {"schemes", Schemes, {95095, 0xd44537ddd2034fae}},
       {"ggml", GgmlCodecs, {2304, 0x0880e1438e1a7bbc}},
+      {"more-ggml", MoreGgmlCodecs, {352, 0x47cea46e107f8800}},
+      {"weighted-ggml", WeightedGgmlCodecs, {736, 0x40e77b6d2fd17ccd}},
       {"core", Scalars, {375732, 0x2da3e4f965e50e12}},
   };
 }

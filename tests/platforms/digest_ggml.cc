@@ -1,4 +1,7 @@
 // The digest of the codecs of ggml's types.
+#include <cstring>
+#include <initializer_list>
+
 #include "digest.h"
 #include "digest_inputs.h"
 #include "numcast/quantize.h"
@@ -29,14 +32,28 @@ std::vector<std::uint32_t> FixedValues(unsigned seed) {
   return values;
 }
 
-}  // namespace
+// Weights within 16 binades. Each eleventh run of 32 is zeros, and one run of 256 is huge and one
+// tiny.
+std::vector<float> FixedImportance(std::size_t count) {
+  std::mt19937 random(2);
+  std::vector<float> weights(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::uint32_t least = i / 256 == 2 ? 230 : i / 256 == 3 ? 0 : 119;
+    const auto code = static_cast<std::uint32_t>(random() % (16 << 23)) + (least << 23);
+    if (random() % 16 != 0 && i / 32 % 11 != 0) std::memcpy(&weights[i], &code, sizeof code);
+  }
+  return weights;
+}
 
-void GgmlCodecs(Digest& digest) {
-  for (const NamedScheme& named : kNamedSchemes) {
-    const Scheme& scheme = named.scheme;
-    if (scheme.ggml_type == 0) continue;
-    const QuantizePlan plan = *QuantizePlan::Create(scheme, PrimitiveType::kF32);
+void RecordTypes(Digest& digest, std::initializer_list<const char*> names, bool weighs) {
+  for (const char* name : names) {
+    const Scheme scheme = *SchemeFromName(name);
     std::vector<std::uint32_t> values = FixedValues(static_cast<unsigned>(scheme.ggml_type));
+    const std::size_t columns = weighs ? values.size() / 4 : values.size();
+    const std::vector<float> importance = FixedImportance(weighs ? columns : 0);
+    QuantizeOptions options;
+    options.importance = importance;
+    const QuantizePlan plan = *QuantizePlan::Create(scheme, PrimitiveType::kF32, options);
     const std::size_t blocks = values.size() / scheme.tile.columns;
     std::vector<std::byte> bytes(blocks * scheme.block_bytes);
     const auto record = [&] {
@@ -48,12 +65,34 @@ void GgmlCodecs(Digest& digest) {
           digest.Mix(static_cast<std::byte>(value >> shift));
       }
     };
-    plan.QuantizeUnchecked(values.data(), 1, values.size(), bytes.data());
+    plan.QuantizeUnchecked(values.data(), values.size() / columns, columns, bytes.data());
     record();
+    if (weighs) continue;
     std::mt19937 random(1);
     for (std::byte& byte : bytes) byte = static_cast<std::byte>(random());
     record();
   }
+}
+
+}  // namespace
+
+void GgmlCodecs(Digest& digest) {
+  RecordTypes(digest,
+              {"q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "q8_1", "q4_k", "q5_k", "q6_k", "q8_k",
+               "iq4_nl", "ggml-mxfp4", "ggml-nvfp4"},
+              /*weighs=*/false);
+}
+
+void MoreGgmlCodecs(Digest& digest) {
+  RecordTypes(digest, {"q2_k", "q3_k", "iq4_xs", "tq1_0", "tq2_0", "q1_0", "q2_0"},
+              /*weighs=*/false);
+}
+
+void WeightedGgmlCodecs(Digest& digest) {
+  RecordTypes(
+      digest,
+      {"q4_0", "q4_1", "q5_0", "q5_1", "q2_k", "q3_k", "q4_k", "q5_k", "q6_k", "iq4_nl", "iq4_xs"},
+      /*weighs=*/true);
 }
 
 }  // namespace numcast::test

@@ -43,7 +43,9 @@ def test_every_scheme_rebuilds_pickles_and_measures(scheme):
     back = q.dequantize()
     assert (q.scheme, q.shape) == (scheme, x.shape)
     error = np.linalg.norm(back.astype(float) - x) / np.linalg.norm(x.astype(float))
-    assert 0 < error < (0.6 if scheme == "int2-column" else 0.13)
+    is_coarse = scheme == "int2-column" or q.bits_per_value < 4
+    is_ternary = scheme in ("tq1_0", "tq2_0", "q2_0")
+    assert 0 < error < (0.9 if is_ternary else 0.65 if is_coarse else 0.13)
     assert numcast.measure_loss(x, q).relative_error == pytest.approx(error, rel=1e-4)
     assert numcast.measure_loss(q, q.dequantize("f64")).relative_error == 0
     rebuilt = numcast.Quantized(

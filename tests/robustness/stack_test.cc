@@ -126,7 +126,7 @@ TEST_F(Stack, BlocksAndTheirLoss) {
 
 TEST_F(Stack, Schemes) {
   for (const char* name : {"int8-row", "uint4-g32", "fp8-4x64", "int16-column", "nvfp4", "nf4",
-                           "q4_k", "q6_k", "iq4_nl"}) {
+                           "q4_k", "q6_k", "iq4_nl", "q4_0", "q3_k", "iq4_xs"}) {
     for (const bool is_plain : {true, false}) {
       Scheme scheme = *SchemeFromName(name);
       if (!is_plain && HasScales(scheme)) {
@@ -139,6 +139,12 @@ TEST_F(Stack, Schemes) {
       QuantizedStorage storage(scheme, shape);
       const MutableQuantizedView parts = storage.parts();
       ExpectFits(name, [&] { return Quantize(scheme, values, shape, parts); });
+      if (!HasScales(scheme)) {
+        const std::vector<float> weights(shape.columns, 1);
+        QuantizeOptions options;
+        options.importance = weights;
+        ExpectFits(name, [&] { return Quantize(scheme, values, shape, parts, options); });
+      }
       const QuantizedMatrix matrix = storage.matrix();
       ExpectFits(name, [&] { return Decode(matrix, values); });
       if (is_plain) ExpectFits(name, [&] { return ScreenLoss(values, matrix, {}).status(); });

@@ -23,6 +23,7 @@ class ColumnWeights {
   }
 
   bool empty() const { return weights_ == nullptr; }
+  std::size_t columns() const { return columns_; }
   const float* At(std::size_t index) const {
     return weights_ + index / matrix_values_ * columns_ + index % columns_;
   }

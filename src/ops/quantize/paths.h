@@ -51,8 +51,19 @@ std::size_t DecodeFused(const Decoder& decoder, const Matrix& matrix, std::size_
 
 // The codec's path.
 absl::Status EncodeBlocks(const Encoder& encoder, const Matrix& matrix);
+absl::Status EncodeWeightedBlocks(const Encoder& encoder, const Matrix& matrix);
 absl::Status DecodeBlocks(const Decoder& decoder, const Matrix& matrix, const Run& run,
                           std::byte* out);
+
+// The bytes of the blocks of so many values.
+inline std::size_t BytesOfBlocks(const Formats& formats, std::size_t values) {
+  return (values >> formats.block_shift) * formats.scheme.block_bytes;
+}
+
+inline std::byte* BlocksAt(const Formats& formats, const Matrix& matrix, std::size_t row,
+                           std::size_t column) {
+  return matrix.elements + row * matrix.element_stride + BytesOfBlocks(formats, column);
+}
 
 // Writes the zeros that pad the region's scales and zero points. Call it before storing those.
 void ClearPadding(const Encoder& encoder, const Matrix& matrix);

@@ -12,8 +12,14 @@
 #include "kernels/quantize/ggml/fp4_codecs.h"
 #include "kernels/quantize/ggml/integer_codecs.h"
 #include "kernels/quantize/ggml/iq4_nl_codec.h"
+#include "kernels/quantize/ggml/iq4_xs_codec.h"
+#include "kernels/quantize/ggml/low_bit_codecs.h"
 #include "kernels/quantize/ggml/offset_k_codec.h"
+#include "kernels/quantize/ggml/q2_k_codec.h"
+#include "kernels/quantize/ggml/q3_k_codec.h"
 #include "kernels/quantize/ggml/q6_k_codec.h"
+#include "kernels/quantize/ggml/row_weighted_encoders.h"
+#include "kernels/quantize/ggml/weights.h"
 
 namespace numcast::internal::ggml {
 namespace {
@@ -28,23 +34,27 @@ struct UnusualRules {
   GgmlKernel encode;
 };
 
-// A block with NaN or infinity becomes NaN. In any other, values are held to the limit.
+// A block with NaN or infinity becomes NaN, and gives false. Any other is held to the limit.
+inline bool HoldBlock(const UnusualRules& rules, const std::byte* in, std::int32_t* held,
+                      std::byte* out) {
+  Ints largest = IntsOf(0);
+  for (std::size_t i = 0; i < rules.values; i += kLaneCount) {
+    const Ints bits = LoadInts(in, i), magnitude = bits & kMagnitudeBits;
+    largest = Max(largest, magnitude);
+    StoreInts((bits & kSignBit) | Min(magnitude, IntsOf(rules.limit)), held, i);
+  }
+  if (!Any(largest > kMaxFinite)) return true;
+  std::memset(out, 0, rules.bytes);
+  std::memcpy(out + rules.nan.offset, rules.nan.bytes, rules.nan.size);
+  return false;
+}
+
 inline void EncodeUnusual(const UnusualRules& rules, const std::byte* in, std::byte* out,
                           std::size_t blocks) {
   for (; blocks > 0; --blocks, in += rules.values * sizeof(float), out += rules.bytes) {
     std::int32_t held[kMostBlockValues];
-    Ints largest = IntsOf(0);
-    for (std::size_t i = 0; i < rules.values; i += kLaneCount) {
-      const Ints bits = LoadInts(in, i), magnitude = bits & kMagnitudeBits;
-      largest = Max(largest, magnitude);
-      StoreInts((bits & kSignBit) | Min(magnitude, IntsOf(rules.limit)), held, i);
-    }
-    if (Any(largest > kMaxFinite)) {
-      std::memset(out, 0, rules.bytes);
-      std::memcpy(out + rules.nan.offset, rules.nan.bytes, rules.nan.size);
-    } else {
+    if (HoldBlock(rules, in, held, out))
       rules.encode(reinterpret_cast<const std::byte*>(held), out, 1);
-    }
   }
 }
 
@@ -62,6 +72,50 @@ NUMCAST_LANES_OWN_FRAME void Encode(const std::byte* in, std::byte* out, std::si
     out += batch * Codec::kBytes;
     blocks -= batch;
   }
+}
+
+// `mean_squares` are those of each block's row, and only Variance::kOfRow has them.
+template <typename Codec>
+void EncodeWithImportance(const std::byte* in, const float* importance, const float* mean_squares,
+                          std::byte* out, std::size_t blocks) {
+  static constexpr UnusualRules kRules = {Codec::kValues, Codec::kBytes, Codec::kLimit, Codec::kNaN,
+                                          nullptr};
+  constexpr std::size_t kBatch = kSearchValues / Codec::kValues;
+  for (std::size_t first = 0; first < blocks; first += kBatch) {
+    const std::size_t batch = blocks - first < kBatch ? blocks - first : kBatch;
+    const Groups<Codec::kValues> values = {in + first * Codec::kValueBytes, batch};
+    Weighting weighting = {importance + first * Codec::kValues, nullptr, Codec::kValues};
+    [[maybe_unused]] float variances[kBatch] = {};
+    if constexpr (Codec::kVariance == Variance::kOfRow) {
+      weighting.variances = mean_squares + first;
+    } else if constexpr (Codec::kVariance != Variance::kNone) {
+      constexpr float kMultiple = Codec::kVariance == Variance::kTwiceOfBlock ? 2 : 1;
+      AddSquares(values, Codec::kValues, kMultiple / Codec::kValues, variances);
+      weighting.variances = variances;
+    }
+    if (Codec::EncodeWeighted(values.in, weighting, out + first * Codec::kBytes, batch)) continue;
+    for (std::size_t i = 0; i < batch; ++i) {
+      std::int32_t held[Codec::kValues];
+      std::byte* const block = out + (first + i) * Codec::kBytes;
+      if (HoldBlock(kRules, values[i], held, block)) {
+        Codec::EncodeWeighted(reinterpret_cast<const std::byte*>(held), weighting.From(i), block,
+                              1);
+      }
+    }
+  }
+}
+
+template <typename Codec>
+constexpr GgmlCodec WithImportance(GgmlCodec codec) {
+  if constexpr (Codec::kVariance == Variance::kOfRow) {
+    codec.by_rows = {AddSquaresOfRows, EncodeWithImportance<Codec>};
+  } else if constexpr (Codec::kVariance != Variance::kUnweighted) {
+    codec.encode_weighted = [](const std::byte* in, const float* importance, std::byte* out,
+                               std::size_t blocks) {
+      EncodeWithImportance<Codec>(in, importance, nullptr, out, blocks);
+    };
+  }
+  return codec;
 }
 
 template <typename Codec>
@@ -95,11 +149,12 @@ constexpr GgmlCodec CodecOfRow() {
     using Codec = CodecFor<kGgmlTypes[kRow].code>;
     constexpr bool kUsesFloatUnit = kIsa != Isa::kReference;
     using X86Codec = typename X86CodecFor<kGgmlTypes[kRow].code>::Type;
-    return {{Encode<Codec>, Encode<X86Codec>},
-            {FewEncoderOf<Codec>(), FewEncoderOf<X86Codec>()},
-            Decode<Codec>,
-            kUsesFloatUnit ? FloatUse::kMode : FloatUse::kNone,
-            kUsesFloatUnit ? Codec::kDecodeUse : FloatUse::kNone};
+    using WeightedCodec = typename WeightedCodecFor<kGgmlTypes[kRow].code>::Type;
+    return WithImportance<WeightedCodec>({{Encode<Codec>, Encode<X86Codec>},
+                                          {FewEncoderOf<Codec>(), FewEncoderOf<X86Codec>()},
+                                          Decode<Codec>,
+                                          kUsesFloatUnit ? FloatUse::kMode : FloatUse::kNone,
+                                          kUsesFloatUnit ? Codec::kDecodeUse : FloatUse::kNone});
   } else {
     return {};
   }

@@ -11,6 +11,12 @@
 //                  prefetch `lookahead` bytes ahead in `in`, unless that is 0.
 //   Decode(in, out)
 //                  one block; false, with anything in `out`, if a scale is not finite
+//
+// One that takes importance also has
+//
+//   kVariance      what goes into its weights; weights.h says how
+//   EncodeWeighted(in, weighting, out, blocks)
+//                  as Encode, for up to kSearchValues values
 #ifndef NUMCAST_KERNELS_QUANTIZE_GGML_FIELDS_H_
 #define NUMCAST_KERNELS_QUANTIZE_GGML_FIELDS_H_
 
@@ -50,6 +56,15 @@ struct X86CodecFor {
   using Type = CodecFor<kCode>;
 };
 
+// The codec whose EncodeWeighted takes importance.
+template <int kCode>
+struct WeightedCodecFor {
+  using Type = CodecFor<kCode>;
+};
+
+// kUnweighted is for a type that ignores importance. The last three name a mean square.
+enum class Variance : std::uint8_t { kUnweighted, kNone, kOfBlock, kTwiceOfBlock, kOfRow };
+
 template <int kCode>
 struct Layout {
   static constexpr std::size_t kValues = FindGgmlType(kCode)->block_values;
@@ -60,6 +75,7 @@ struct Layout {
   static constexpr std::int32_t kLimit = kBeyondAnyScale;
   static constexpr NaNMark kNaN = {0, 2, {0x00, 0x7e}};
   static constexpr bool kEncodesFew = false;  // Whether it has EncodeFew, as EightBits does.
+  static constexpr Variance kVariance = Variance::kUnweighted;
 };
 
 NUMCAST_LANES Floats LoadFloats(const void* base, std::size_t index) {
@@ -107,6 +123,9 @@ NUMCAST_LANES bool IsFiniteHalf(std::uint16_t code) { return (code & 0x7c00) != 
 inline constexpr bool kLittleEndianHost = ByteOrder::kNative == ByteOrder::kLittle;
 NUMCAST_LANES std::uint16_t Read16(const std::byte* in) {
   return static_cast<std::uint16_t>(static_cast<int>(in[0]) | static_cast<int>(in[1]) << 8);
+}
+NUMCAST_LANES std::int32_t Read32(const std::byte* in) {
+  return static_cast<std::int32_t>(Read16(in) | std::uint32_t{Read16(in + 2)} << 16);
 }
 NUMCAST_LANES void Write16(std::int32_t value, std::byte* out) {
   const auto bits = static_cast<std::uint16_t>(value);
@@ -160,6 +179,20 @@ NUMCAST_LANES Codes MoveBits(const Codes& codes, int from, int width, int to) {
 }
 NUMCAST_LANES Codes LookUp(const std::int8_t (&table)[16], const Codes& codes) {
   return Map([&](Bytes v) NUMCAST_LANES_LAMBDA { return LookUp(table, v); }, codes);
+}
+
+// The 64 pair bytes of a block of 256 hold two bits of each element, those from `bit` on. Each 32
+// bytes serve four runs of 32 elements, the first in their lowest bits.
+NUMCAST_LANES void StorePairs(const Codes (&runs)[8], int bit, std::byte* out) {
+  for (std::size_t i = 0; i < 8; i += 4, out += kCodeCount) {
+    StoreCodes(MoveBits(runs[i], bit, 2, 0) | MoveBits(runs[i + 1], bit, 2, 2) |
+                   MoveBits(runs[i + 2], bit, 2, 4) | MoveBits(runs[i + 3], bit, 2, 6),
+               out);
+  }
+}
+// The pairs of one run, in the lowest bits.
+NUMCAST_LANES Codes LoadPairs(const std::byte* in, std::size_t run) {
+  return MoveBits(LoadCodes(in + run / 4 * kCodeCount), static_cast<int>(run % 4 * 2), 2, 0);
 }
 
 // The Codes of 32 values. element(x, i) takes those from i on, and gives Ints.

@@ -242,8 +242,9 @@ struct EightBitsWithSums : Layout<kCode> {
     for (std::size_t first = 0; first < 256; first += kCodeCount) {
       PrefetchAhead<kCodeCount * sizeof(float)>(in + first * sizeof(float), lookahead);
       Ints q[kCodeCount / kLaneCount];
-      const auto element = [&](Floats x, std::size_t i)
-                               NUMCAST_LANES_LAMBDA { return q[i / kLaneCount] = Nearest(x * multiplier); };
+      const auto element = [&](Floats x, std::size_t i) NUMCAST_LANES_LAMBDA {
+        return q[i / kLaneCount] = Nearest(x * multiplier);
+      };
       StoreCodes(ToCodes(in + first * sizeof(float), element), out + kElementsAt + first);
       for (std::size_t half = 0; half < kCodeCount; half += kSummed) {
         Ints sum = IntsOf(0);
@@ -260,7 +261,7 @@ struct EightBitsWithSums : Layout<kCode> {
   }
 
   NUMCAST_LANES static bool Decode(const std::byte* in, std::byte* out) {
-    const auto bits = static_cast<std::int32_t>(Read16(in) | std::uint32_t{Read16(in + 2)} << 16);
+    const std::int32_t bits = Read32(in);
     if ((bits & kMagnitudeBits) > kMaxFinite) return false;
     const Floats scale = WithBits(IntsOf(bits));
     for (std::size_t i = 0; i < 256; i += kCodeCount) {

@@ -7,6 +7,7 @@
 
 #include "kernels/quantize/ggml/fields.h"
 #include "kernels/quantize/ggml/search.h"
+#include "kernels/quantize/ggml/weights.h"
 
 namespace numcast::internal::ggml {
 namespace {
@@ -77,8 +78,16 @@ class LevelSearch {
  public:
   static constexpr std::size_t kSize = 32;
 
-  // Returns false if a value is unusual.
-  NUMCAST_LANES bool Load(Groups<kSize> groups) { return LoadByLane(groups, x_); }
+  // Without importance, a value's weight is its square. Returns false if a value is unusual.
+  NUMCAST_LANES bool Load(Groups<kSize> groups, const Weighting& weighting, std::size_t first) {
+    if (!LoadByLane(groups.From(first), x_)) return false;
+    if (weighting.importance != nullptr) {
+      LoadWeights(weighting, groups, first, x_, w_);
+    } else {
+      for (std::size_t i = 0; i < kSize; ++i) w_[i] = x_[i] * x_[i];
+    }
+    return true;
+  }
 
   NUMCAST_LANES Floats Run() {
     const Floats found = PeakOf(x_);
@@ -88,7 +97,7 @@ class LevelSearch {
     BestScale best = Try(1.0f / (peak / 127.0f));
     ListChoices(peak);
     for (int first = 0; first < kTrials; first += kTrialsAtOnce) Try(first, peak, best);
-    return negligible ? FloatsOf(0) : best.scale;
+    return negligible ? FloatsOf(0) : FittedOr(best.scale, peak / -127.0f);
   }
 
   // In place of the search, one trial that puts the peak at the lowest level.
@@ -114,9 +123,9 @@ class LevelSearch {
   NUMCAST_LANES static Floats Multiplier(int trial, Floats peak) {
     return ToFloats(IntsOf(trial - 134)) / peak;
   }
-  NUMCAST_LANES static Moments Terms(Floats x, Floats level) {
-    const Floats weighted = x * x * level;
-    return {weighted * x, weighted * level};
+  NUMCAST_LANES Moments Terms(std::size_t i, Floats level) const {
+    const Floats weighted = w_[i] * level;
+    return {weighted * x_[i], weighted * level};
   }
 
   NUMCAST_LANES BestScale Try(Floats multiplier) const {
@@ -125,13 +134,13 @@ class LevelSearch {
       const Codes levels = LookUp(kLevels, indices);
       NUMCAST_LANES_UNROLL(8)
       for (std::size_t i = 0; i < kCodeCount; i += kLaneCount) {
-        const Moments terms = Terms(x_[first + i / kLaneCount], ToFloats(Widen(levels, i)));
+        const Moments terms = Terms(first + i / kLaneCount, ToFloats(Widen(levels, i)));
         sums = {sums.xq + terms.xq, sums.qq + terms.qq};
       }
     };
     ForNearestLevels([&](std::size_t i) NUMCAST_LANES_LAMBDA { return multiplier * 2.0f * x_[i]; },
                      add);
-    return {multiplier, sums};
+    return BestScale::First(multiplier, sums);
   }
 
   NUMCAST_LANES void ListChoices(Floats peak) {
@@ -145,9 +154,8 @@ class LevelSearch {
       for (std::size_t i = 0; i < kCodeCount; i += kLaneCount) {
         const Floats lower = ToFloats(Widen(lower_levels, i));
         const Floats upper = ToFloats(Widen(upper_levels, i));
-        const Floats x = x_[first + i / kLaneCount];
-        choices_[first + i / kLaneCount] = {(lower + upper) * 0.5f, Terms(x, lower),
-                                            Terms(x, upper)};
+        const std::size_t value = first + i / kLaneCount;
+        choices_[value] = {(lower + upper) * 0.5f, Terms(value, lower), Terms(value, upper)};
       }
     });
   }
@@ -170,38 +178,62 @@ class LevelSearch {
     for (int k = 0; k < kTrialsAtOnce; ++k) best.Consider(multipliers[k], sums[k]);
   }
 
-  Floats x_[kSize];
+  Floats x_[kSize], w_[kSize];
   Choice choices_[kSize];
 };
 
-template <int kCode, bool kSearches = true>
+inline constexpr std::size_t kLevelGroups = kSearchValues / LevelSearch::kSize;
+using LevelScales = Column<kLevelGroups>;
+
+// Returns false if a value is unusual.
+NUMCAST_LANES_OWN_FRAME inline bool SearchLevels(Groups<32> groups, const Weighting& weighting,
+                                                 LevelScales& scales) {
+  for (std::size_t first = 0; first < groups.count; first += kLaneCount) {
+    LevelSearch search;
+    if (!search.Load(groups, weighting, first)) return false;
+    scales.Set(search.Run(), first);
+  }
+  return true;
+}
+
+// The nibble bytes of 32 values. Weights can give a scale that suits only the smallest of them.
+NUMCAST_LANES void StoreLevels(const std::byte* in, Floats multiplier, std::byte* out) {
+  const auto twice = [&](std::size_t i) NUMCAST_LANES_LAMBDA {
+    return AtMost(AtLeast(multiplier * LoadFloats(in, i), -128), 128) * 2.0f;
+  };
+  StoreNibbles<16>(NearestLevels(twice), out);
+}
+
+template <int kCode>
 struct NonLinear : Layout<kCode> {
   using Block = Layout<kCode>;
-  static constexpr std::size_t kBatchBlocks = kLaneCount;
+  static constexpr std::size_t kBatchBlocks = kLevelGroups;
   static constexpr FloatUse kDecodeUse = FloatUse::kNone;
+  static constexpr Variance kVariance = Variance::kTwiceOfBlock;
 
-  NUMCAST_LANES_OWN_FRAME static bool Encode(const std::byte* in, std::byte* out,
-                                             std::size_t blocks, std::size_t /*lookahead*/) {
-    LevelSearch search;
-    if (!search.Load({in, blocks})) return false;
+  NUMCAST_LANES static bool Encode(const std::byte* in, std::byte* out, std::size_t blocks,
+                                   std::size_t /*lookahead*/) {
+    return EncodeWeighted(in, {}, out, blocks);
+  }
+
+  NUMCAST_LANES_OWN_FRAME static bool EncodeWeighted(const std::byte* in,
+                                                     const Weighting& weighting, std::byte* out,
+                                                     std::size_t blocks) {
+    LevelScales wanted;
+    if (!SearchLevels({in, blocks}, weighting, wanted)) return false;
     HalfScales<kBatchBlocks> scales;
-    if constexpr (kSearches) {
-      scales.Set(search.Run(), 0);
-    } else {
-      // The elements stay those of the trial, unless f16 cannot hold its scale.
-      const BestScale only = search.RunOnce();
-      scales.Set(only.scale, 0);
-      const Floats held = LoadFloats(scales.multipliers.lanes, 0);
-      scales.multipliers.Set(Abs(only.scale) < kHalfOverflow ? only.multiplier : held, 0);
-    }
-    for (std::size_t i = 0; i < blocks; ++i, in += Block::kValueBytes, out += Block::kBytes) {
-      const auto twice = [&](std::size_t j) NUMCAST_LANES_LAMBDA {
-        return scales.multipliers[i] * 2.0f * LoadFloats(in, j);
-      };
-      Write16(scales.halves[i], out);
-      StoreNibbles<16>(NearestLevels(twice), out + 2);
-    }
+    for (std::size_t i = 0; i < blocks; i += kLaneCount) scales.Set(LoadFloats(wanted.lanes, i), i);
+    WriteBlocks(in, scales, out, blocks);
     return true;
+  }
+
+  template <std::size_t kCount>
+  NUMCAST_LANES static void WriteBlocks(const std::byte* in, const HalfScales<kCount>& scales,
+                                        std::byte* out, std::size_t blocks) {
+    for (std::size_t i = 0; i < blocks; ++i, in += Block::kValueBytes, out += Block::kBytes) {
+      Write16(scales.halves[i], out);
+      StoreLevels(in, scales.multipliers[i], out + 2);
+    }
   }
 
   NUMCAST_LANES static bool Decode(const std::byte* in, std::byte* out) {
@@ -212,11 +244,30 @@ struct NonLinear : Layout<kCode> {
   }
 };
 
+// The elements stay those of the one trial, unless f16 cannot hold its scale.
+template <int kCode>
+struct NonLinearOnce : Layout<kCode> {
+  static constexpr std::size_t kBatchBlocks = kLaneCount;
+
+  NUMCAST_LANES_OWN_FRAME static bool Encode(const std::byte* in, std::byte* out,
+                                             std::size_t blocks, std::size_t /*lookahead*/) {
+    LevelSearch search;
+    if (!search.Load({in, blocks}, {}, 0)) return false;
+    const BestScale only = search.RunOnce();
+    HalfScales<kBatchBlocks> scales;
+    scales.Set(only.scale, 0);
+    const Floats held = LoadFloats(scales.multipliers.lanes, 0);
+    scales.multipliers.Set(Abs(only.scale) < kHalfOverflow ? only.multiplier : held, 0);
+    NonLinear<kCode>::WriteBlocks(in, scales, out, blocks);
+    return true;
+  }
+};
+
 template <>
 struct CodecFor<20> : NonLinear<20> {};
 template <>
 struct X86CodecFor<20> {
-  using Type = NonLinear<20, false>;
+  using Type = NonLinearOnce<20>;
 };
 
 }  // namespace

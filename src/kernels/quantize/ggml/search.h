@@ -63,11 +63,22 @@ struct Moments {
   Floats xq = FloatsOf(0), qq = FloatsOf(0);
 };
 
+// Where no weight bears on a trial, ggml's scale is 0 and the values are lost. Such a trial keeps
+// the scale that it started with.
+NUMCAST_LANES Floats FittedOr(Floats fitted, Floats own) {
+  return Abs(fitted) > 0.0f ? fitted : own;
+}
+
 // The least-squares scale of the best trial so far. A trial's merit is what it takes off the error.
 struct BestScale {
   BestScale() = default;
   NUMCAST_LANES BestScale(Floats trial_multiplier, const Moments& sums)
       : multiplier(trial_multiplier), scale(sums.xq / sums.qq), merit(scale * sums.xq) {}
+
+  // A trial without weight has the scale 0, so that any other can beat it.
+  NUMCAST_LANES static BestScale First(Floats trial_multiplier, const Moments& sums) {
+    return {trial_multiplier, {sums.xq, sums.qq > 0.0f ? sums.qq : FloatsOf(1)}};
+  }
 
   NUMCAST_LANES void Consider(Floats trial_multiplier, const Moments& sums) {
     const BestScale trial(trial_multiplier, sums);

@@ -35,6 +35,27 @@ class HardValues {
     return values;
   }
 
+  // Importance, with one character for each 256 weights: mild, wild, sparse, with runs of zeros, or
+  // of a size at which sums leave the range of f32.
+  std::vector<float> Importance(std::size_t count) {
+    std::vector<float> weights;
+    while (weights.size() < count) {
+      const int spread = Pick({0, 2, 2, 12}), one_in = Pick({1, 1, 1, 2, 12});
+      const int exponent = Below(6) == 0 ? Pick({-140, -70, 40, 120}) : 0;
+      const bool has_gaps = Below(6) == 0;
+      for (int run = 0; run < 8; ++run) {
+        const bool is_gap = has_gaps && Below(2) == 0;
+        std::vector<double> shape(32);
+        for (double& weight : shape) {
+          if (!is_gap && Below(one_in) == 0) weight = std::exp2(spread * normal_(random_));
+        }
+        Append(shape, exponent, weights);
+      }
+    }
+    weights.resize(count);
+    return weights;
+  }
+
  private:
   static constexpr double kMax = std::numeric_limits<float>::max();
 

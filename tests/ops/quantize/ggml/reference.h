@@ -13,6 +13,8 @@
 //   q4_0, q5_0  d = peak / -8, or peak / -16              x r + 8.5, or x r + 16.5, truncated
 //   q4_1, q5_1  m = least; d = (largest - m) / 15 or 31   (x - m) r + 0.5, truncated
 //   q8_k        t = -127 / peak; d = 1 / t                t x to nearest-even
+//   tq*, q2_0   d = |peak|                                x r to nearest, ties away, within 1
+//   q1_0        d = the sum of |x|, divided by 128        1 unless x is negative
 //   ggml-mxfp4  e = floor(log2 |peak|) + 125              the nearest, ties toward zero
 //   ggml-nvfp4  s = |peak| / 6 as e4m3, ties up           the same
 //
@@ -41,6 +43,18 @@
 // element is round((x + dmin b) / (d a)), with d and dmin as they are stored. Where d a is 0, the
 // elements of the winning trial stay.
 //
+// q2_k does likewise for n = 3, with the weights |x|, absolute errors, steps from 2.5 to 4 and
+// factors up to 15. A group of q3_k starts from the one trial -4 / peak, and changes one element at
+// a time while that raises the merit. Its factors follow as in q6_k, with -32 for -128. iq4_xs
+// searches each group as iq4_nl does, and d is the peak of their scales / -32.
+//
+// With the importance u, a value's weight is u in q6_k, and else u sqrt(v + x x), but at most 2^60.
+// Here v is the mean square of the row in q4_0 to q5_1, that of the block in q2_k, and twice the
+// block's in the rest. NaN counts as 2^30 there. q4_0, q5_0 and q3_k then search as q6_k does, and
+// q3_k searches its groups' scales in turn. The types with offsets have 37 trials and squared
+// errors, and their factors are searched too. A search whose scale comes out as 0 or NaN, as it
+// does if its weights are 0, keeps the scale that its trial started with.
+//
 // A block with NaN or infinity is all zero bytes, but for d = NaN, e = 0xff or each s = 0x7f. A d,
 // m or dmin that would round to infinity becomes 65504 with its sign. A magnitude past 2^30 counts
 // as 2^30, except in q8_k and ggml-mxfp4, which have the range of f32. A multiplier that overflows
@@ -57,8 +71,13 @@
 
 namespace numcast::test {
 
-// One block of the type with that name.
-std::vector<std::uint8_t> EncodeGgmlBlock(std::string_view name, const std::vector<float>& values);
+// The grid types have none here, since their search is numcast's own.
+bool HasGgmlReference(std::string_view name);
+
+// `importance` is empty, or has a weight for each value. `like_x86` is GgmlEncoder::kX86.
+std::vector<std::uint8_t> EncodeGgmlRow(std::string_view name, const std::vector<float>& values,
+                                        const std::vector<float>& importance = {},
+                                        bool like_x86 = false);
 std::vector<float> DecodeGgmlBlock(std::string_view name, const std::vector<std::uint8_t>& block);
 
 }  // namespace numcast::test
