@@ -61,11 +61,19 @@ enum class OutputLayout : std::uint8_t {
   kNumcast,            // It holds any scheme, and no model loader opens it.
 };
 
+// A program that opens a model's folder.
+enum class Loader : std::uint8_t { kTransformers, kVllm, kSglang };
+inline constexpr Loader kLoaders[] = {Loader::kTransformers, Loader::kVllm, Loader::kSglang};
+
+// "transformers", "vLLM" or "SGLang".
+NUMCAST_API std::string_view Name(Loader loader);
+
 // These read names as the parsers of names.h do. A format is a type or a scheme, a container is
 // that of an array, and a tile is such as "128x128" or "1x32".
 NUMCAST_API absl::StatusOr<Format> ParseFormat(std::string_view text);
 NUMCAST_API absl::StatusOr<Container> ParseContainer(std::string_view text);
 NUMCAST_API absl::StatusOr<OutputLayout> ParseLayout(std::string_view text);
+NUMCAST_API absl::StatusOr<Loader> ParseLoader(std::string_view text);
 NUMCAST_API absl::StatusOr<Tile> ParseTile(std::string_view text);
 
 // An option that an error or a note names.
@@ -115,6 +123,10 @@ enum class Reason : std::uint8_t {
   kUndivided,
   kKeptByGgml,
   kWouldGrow,
+  kKeptByLoader,
+  kFusedWithDense,
+  kStacked,
+  kNeedsOneScheme,
 };
 
 // "of rank below 2" and so on: words that can follow "3 tensors".
@@ -140,6 +152,7 @@ struct Report {
   Loss loss;
   std::uint64_t bytes_before = 0, bytes_after = 0;  // Of all tensors, without the headers.
   bool has_numcast_layout = false;                  // Which no model loader opens.
+  std::vector<Loader> loaders;                      // Those that open a model with schemes.
   std::vector<std::string> notes;                   // For the user, a line each.
   double seconds = 0;                               // Until the values were written.
 };
@@ -167,6 +180,10 @@ struct ConvertOptions {
   // The default is compressed-tensors for a model, and else numcast's.
   std::optional<OutputLayout> layout;
   bool quantizes_activations = false;  // Asks a model's loader to, as it runs.
+  // A model with schemes is refused unless all of these open it. The default is transformers.
+  std::vector<Loader> loaders;
+  // For a model of a family that numcast does not know: the model_type of one with the same layers.
+  std::string like;
 
   // For an array's output.
   std::optional<Container> container;

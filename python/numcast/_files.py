@@ -41,6 +41,8 @@ def convert(
     source_tile: str | None = None,
     layout: str | None = None,
     activations: bool = False,
+    loader: str | Iterable[str] | None = None,
+    like: str | None = None,
     allow_loss: bool = False,
     dry_run: bool = False,
     measure: bool = True,
@@ -75,6 +77,8 @@ def convert(
         include=_patterns(include),
         exclude=_patterns(exclude),
         unscaled=_patterns(unscaled),
+        loader=_patterns(() if loader is None else loader),
+        like=_patterns(() if like is None else [like]),
         overrides=[(*_patterns(key), target_name(own)) for key, own in (overrides or {}).items()],
         source_type=None if source_type is None else type_name(source_type),
     )

@@ -68,6 +68,9 @@ checkpoint::ConvertOptions OptionsOf(nb::handle keywords) {
   options.from_tile = parsed("source_tile", checkpoint::ParseTile);
   options.layout = parsed("layout", checkpoint::ParseLayout);
   options.quantizes_activations = is_set("activations");
+  for (const nb::handle name : keywords["loader"])
+    options.loaders.push_back(ValueOf(checkpoint::ParseLoader(TextOf(name))));
+  for (const nb::handle name : keywords["like"]) options.like = TextOf(name);
   options.container = parsed("format", checkpoint::ParseContainer);
   options.order = parsed("byte_order", ParseByteOrder);
   options.packing = parsed("packing", ParsePacking);

@@ -20,7 +20,9 @@ add_library(numcast_checkpoint_objects OBJECT
   convert/describe.cc
   convert/grid.cc
   convert/job.cc
+  convert/loader_rules.cc
   convert/model_folder.cc
+  convert/model_layers.cc
   convert/names.cc
   convert/part_reader.cc
   convert/patterns.cc
@@ -32,6 +34,7 @@ add_library(numcast_checkpoint_objects OBJECT
   convert/tally.cc
   convert/targets.cc
   convert/ungroup.cc
+  convert/unstack.cc
   convert/worker.cc
   io/glob.cc
   io/input_file.cc
@@ -46,6 +49,7 @@ add_library(numcast_checkpoint_objects OBJECT
   layouts/claims.cc
   layouts/comfy.cc
   layouts/compressed_tensors.cc
+  layouts/compressed_tensors_loaders.cc
   layouts/compressed_tensors_read.cc
   layouts/declaration.cc
   layouts/foreign.cc
@@ -54,6 +58,7 @@ add_library(numcast_checkpoint_objects OBJECT
   layouts/gguf_records.cc
   layouts/gpt_oss.cc
   layouts/gptq.cc
+  layouts/layer_patterns.cc
   layouts/loader_layout.cc
   layouts/mistral.cc
   layouts/modelopt.cc
@@ -67,6 +72,8 @@ add_library(numcast_checkpoint_objects OBJECT
   layouts/weight_finder.cc
   models/checkpoint.cc
   models/destination.cc
+  models/family.cc
+  models/family_row.cc
   models/ggml_mixes.cc
   models/gguf_parts.cc
   models/layer_names.cc

@@ -88,6 +88,14 @@ void AddCheckpointOptions(CLI::App* command, checkpoint::ConvertOptions& options
             [&](Text text) { options.layout = ValueOf(checkpoint::ParseLayout(text)); });
   command->add_flag("--activations", options.quantizes_activations,
                     "Ask the model's loader to quantize activations too, as it runs");
+  AddOption(command, "--loader", "LOADER",
+            "Refuse a quantized model that transformers (default), vllm or sglang\n"
+            "would not open. May be repeated",
+            [&](Text text) { options.loaders.push_back(ValueOf(checkpoint::ParseLoader(text))); })
+      ->trigger_on_parse();
+  AddOption(command, "--like", "FAMILY",
+            "For a model of an unknown family: one with the same layers, such as llama",
+            [&](Text text) { options.like = text; });
 }
 
 std::string ConvertFooter() {

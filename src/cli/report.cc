@@ -137,6 +137,10 @@ std::string ClosingLine(const ConvertCommand& command, const Report& report) {
     line += Concat(separator, count, " ", reason);
     separator = "; ";
   }
+  std::vector<std::string> loaders;
+  loaders.reserve(report.loaders.size());
+  for (const checkpoint::Loader loader : report.loaders) loaders.emplace_back(Name(loader));
+  if (!loaders.empty()) line += Concat(". Opens in ", Listed(loaders, "and"), ".");
   if (report.has_numcast_layout) {
     line += ". Model loaders cannot open numcast's layout until it is converted back.";
   }

@@ -102,8 +102,11 @@ TEST_F(Limits, NamesOfManyWords) {
   Write("m/model.safetensors",
         Safetensors({Floats(std::string(60'000, '.') + "q_proj.weight", "1,32", ones),
                      Floats(wrappers + "table.weight", "1,32", ones)}));
-  Write("m/config.json", "{}");
+  Write("m/config.json", R"({"model_type": "llama"})");
   Output(Capped("convert m out --to mxfp4"));
+  Write("m/model.safetensors",
+        Safetensors({Floats(std::string(1 << 20, '.') + "q_proj.weight", "1,32", ones)}));
+  ExpectRefusal("numcast convert m out --to mxfp4", 1, "limit of 1048576 bytes");
   Write("in", Safetensors(
                   {{std::string(10'000'000, '.') + "w", "F8_E4M3", "1,32", std::string(32, '8')}}));
   Output(Capped("convert in /dev/null --to mxfp4"));

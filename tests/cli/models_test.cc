@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/strings/str_replace.h"
-#include "program.h"
+#include "model_files.h"
 
 namespace numcast::test {
 namespace {
@@ -13,39 +12,6 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
-
-constexpr const char* kLlama =
-    R"({"architectures": ["LlamaForCausalLM"], "torch_dtype": "bfloat16"})";
-
-// Two rows of 32, which start with `first` and 2 * `first`, and are zero after that.
-Stored Layer(const std::string& name, float first) {
-  std::vector<float> values(64);
-  values[0] = first;
-  values[32] = 2 * first;
-  return Halves(name + ".weight", "2,32", values);
-}
-
-class Models : public Program {
- protected:
-  void WriteModel(const std::vector<Stored>& tensors, const std::string& config = kLlama) const {
-    Write("m/model.safetensors", Safetensors(tensors));
-    Write("m/config.json", config);
-  }
-
-  // Without white space.
-  std::string Config() const {
-    return absl::StrReplaceAll(Read("out/config.json"), {{" ", ""}, {"\n", ""}});
-  }
-
-  // "DTYPE [shape]"
-  std::string Kind(const std::string& name) const {
-    const Stored stored = Find(Read("out/model.safetensors"), name);
-    return stored.dtype + " [" + stored.shape + "]";
-  }
-  std::string Data(const std::string& name, const std::string& file = "model.safetensors") const {
-    return Find(Read("out/" + file), name).data;
-  }
-};
 
 TEST_F(Models, PacksIntegersAsCompressedTensorsDoes) {
   WriteModel({Halves("l.o_proj.weight", "1,10", {14, -14, 0, 2, 4, 6, -2, -4, 8, -8}),
@@ -62,7 +28,7 @@ TEST_F(Models, PacksIntegersAsCompressedTensorsDoes) {
           HasSubstr(
               R"({"format":"pack-quantized","targets":["Linear"],"weights":{"num_bits":4,"type":"int",)"
               R"("symmetric":true,"dynamic":false,"strategy":"channel"},"input_activations":null})"),
-          HasSubstr(R"("ignore":["lm_head","embed_tokens",)"), Not(HasSubstr("dequantize"))));
+          HasSubstr(R"("ignore":["lm_head","embed_tokens",)")));
 }
 
 TEST_F(Models, WritesEachSchemeAndReadsItBack) {
@@ -166,12 +132,12 @@ TEST_F(Models, ChangesOnlyTheWeightsTypeInAConfigOrIndex) {
 }
 
 TEST_F(Models, NamesEveryLayerThatItLeavesDense) {
-  WriteModel({Layer("model.a.q_proj", 1), Layer("model.a.down_proj", 1), Layer("model.a.v_proj", 1),
+  WriteModel({Layer("model.a.q_proj", 1), Layer("model.a.down_proj", 1), Layer("model.a.o_proj", 1),
               Layer("model.a.table", 1), Layer("model.b.q_proj", 1),
-              Halves("model.a.k_proj.weight", "1,3", {1, 2, 3})});
+              Halves("model.c.k_proj.weight", "1,3", {1, 2, 3})});
   const Result result =
-      Shell("numcast convert m out --to mxfp4 --exclude '*v_proj*' --for '*down*=int8-row'");
-  EXPECT_THAT(result.err, AllOf(HasSubstr("do not divide: 'model.a.k_proj.weight'"),
+      Shell("numcast convert m out --to mxfp4 --exclude '*o_proj*' --for '*down*=int8-row'");
+  EXPECT_THAT(result.err, AllOf(HasSubstr("do not divide: 'model.c.k_proj.weight'"),
                                 HasSubstr("layer's weight: 'model.a.table.weight'")));
   EXPECT_EQ(Kind("model.a.down_proj.weight_packed"), "I32 [2,8]");
   EXPECT_THAT(
@@ -179,31 +145,37 @@ TEST_F(Models, NamesEveryLayerThatItLeavesDense) {
       AllOf(
           HasSubstr(R"("format":"mixed-precision")"),
           HasSubstr(R"("targets":["model.a.down_proj","re:(.*\\.)?a\\.down_proj$"])"),
-          HasSubstr(R"("ignore":["lm_head","model.a.v_proj","model.a.table","model.a.k_proj",)")));
+          HasSubstr(R"("ignore":["lm_head","model.a.o_proj","model.a.table","model.c.k_proj",)")));
   Output("numcast convert m out --to mxfp4 --include '*.weight'");
   EXPECT_EQ(Kind("model.a.table.weight"), "BF16 [2,32]");
   Output("numcast convert m out --to mxfp4 --include '*.table.weight'");
   EXPECT_EQ(Kind("model.a.table.weight_packed"), "U8 [2,16]");
 }
 
-TEST_F(Models, AsksOtherModelsToBeDequantizedAsTheyLoad) {
-  WriteModel({Layer("l.q", 1), Layer("l.wi", 1)}, R"({"model_type": "t5", "dtype": "float32"})");
-  Output("numcast convert m out --to mxfp4");
-  EXPECT_THAT(Config(), HasSubstr(R"("dequantize":true)"));
-  ExpectRefusal("numcast convert m out --to mxfp4 --for '*.q.*=fp8-row'", 1,
+TEST_F(Models, HasSeveralSchemesOnlyWhereTransformersLoadsThem) {
+  WriteModel({Layer("l.o_proj", 1), Layer("l.down_proj", 1)},
+             R"({"model_type": "llama", "dtype": "float32"})");
+  ExpectRefusal("numcast convert m out --to mxfp4 --for '*.o_proj.*=fp8-row'", 1,
                 "only in a bf16 model");
-  ExpectRefusal("numcast convert m out --to int4-g32 --for '*.q.*=fp8-row'", 1,
-                "does not load 't5'");
+  EXPECT_THAT(Shell("numcast convert m out --to mxfp4 --activations").err,
+              HasSubstr("without quantizing its activations"));
+  EXPECT_THAT(Config(), HasSubstr(R"("dequantize":true)"));
+  WriteModel({Layer("l.q", 1), Layer("l.wi", 1)}, R"({"model_type": "t5"})");
+  ExpectRefusal("numcast convert m out --to fp8-tensor --for '*.q.*=fp8-row'", 1,
+                "does not load 't5' rightly in several schemes");
 }
 
 TEST_F(Models, GivesExpertsOnlyWhatTransformersLoads) {
-  WriteModel({Layer("l.experts.0.w1", 1), Layer("l.experts.1.w1", 1), Layer("l.q_proj", 1)});
-  for (const char* target : {"nvfp4", "mxfp8", "fp8-128x128", "int8-row --activations"}) {
-    ExpectRefusal(absl::StrCat("numcast convert m out --to ", target), 1, "a mixture's experts in");
+  WriteModel({Layer("l.experts.0.w2", 1), Layer("l.experts.1.w2", 1), Layer("l.q_proj", 1)},
+             R"({"model_type": "mixtral"})");
+  for (const char* target : {"nvfp4", "uint4-g32", "int8-row", "mxfp8", "fp8-128x128"}) {
+    ExpectRefusal(absl::StrCat("numcast convert m out --layout compressed-tensors --to ", target,
+                               *target == 'i' ? " --activations" : ""),
+                  1, "a mixture's experts in");
   }
-  ExpectRefusal("numcast convert m out --to mxfp4 --exclude '*experts*'", 1,
-                "dense experts beside mxfp4");
-  ExpectRefusal("numcast convert m out --to mxfp4 --exclude '*.0.*'", 1, "must all get one scheme");
+  ExpectRefusal("numcast convert m out --to mxfp4 --exclude '*.0.*'", 1, "all get one scheme");
+  Output("numcast convert m out --to mxfp4 --exclude '*experts*'");
+  EXPECT_THAT(Config(), HasSubstr(R"("group_0":{"format":"float-quantized","targets":["re:no)"));
   Output("numcast convert m out --to nvfp4 --for '*.experts.*=mxfp4'");
   EXPECT_THAT(
       Config(),

@@ -108,7 +108,7 @@ TEST_F(Choices, APatternThatCannotTakeEffectIsAnError) {
   Write("m/model.safetensors",
         Safetensors({Ones("m.embed_tokens.weight", "1,32", 32), Ones("m.q_proj.weight", "1,32", 32),
                      Ones("m.k_proj.weight", "1,32", 32), Ones("m.q_proj.bias", "1", 1)}));
-  Write("m/config.json", "{}");
+  Write("m/config.json", R"({"model_type": "llama"})");
   const std::pair<const char*, const char*> cases[] = {
       {"--for '*embed_tokens.weight=int8-row'", "'m.embed_tokens.weight' is a tensor of an embed"},
       {"--include '*_proj.weight' --include '*embed*'", "--include '*embed*' cannot take effect"},

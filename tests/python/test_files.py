@@ -112,3 +112,15 @@ def test_errors():
     Path("it's --exclude me").write_bytes(bytes(8))
     with pytest.raises(ValueError, match="^it's --exclude me has no .* use source_type='TYPE'$"):
         numcast.info("it's --exclude me")
+
+
+def test_like_and_loader():
+    Path("model").mkdir()
+    save("model/model.safetensors", {"layers.0.mlp.up_proj.weight": normal(8, 64)})
+    Path("model/config.json").write_text('{"model_type": "unheard_of"}')
+    with pytest.raises(Exception, match="like='llama'"):
+        numcast.convert("model", "out", "mxfp8")
+    with pytest.raises(Exception, match="SGLang has no scheme"):
+        numcast.convert("model", "out", "mxfp8", like="llama", loader=["vllm", "sglang"])
+    report = numcast.convert("model", "out", "mxfp8", like="llama", loader="vllm")
+    assert report["loaders"] == ["transformers", "vllm"]

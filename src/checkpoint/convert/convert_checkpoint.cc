@@ -116,6 +116,7 @@ class Converter {
   absl::Status Pass(Outputs& outputs, JobSettings settings, Tally& tally) {
     tally.report().from_container = checkpoint_.container();
     tally.report().to_container = selection_.targets().container;
+    if (model_ != nullptr) tally.report().loaders = model_->loaders();
     GroupStatistics groups;
     settings.groups = &groups;
     NUMCAST_RETURN_IF_ERROR(SurveyLateMembers(settings));
@@ -250,6 +251,7 @@ absl::StatusOr<Report> WithPrepared(
   NUMCAST_RETURN_IF_ERROR(survey.Take(call.system, checkpoint, call.options));
   Selection selection(call.options, targets, survey);
   if (call.earlier != nullptr) selection.Continue(*call.earlier);
+  NUMCAST_RETURN_IF_ERROR(selection.Preview(checkpoint));
   std::optional<ModelFolder> model;
   if (survey.is_model) model.emplace(call, checkpoint, selection);
   Converter converter(call, checkpoint, destination, selection, model ? &*model : nullptr);

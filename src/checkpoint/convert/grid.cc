@@ -92,7 +92,8 @@ Chunk Grid::operator[](std::uint64_t number) const {
 }
 
 Runs ElementRuns(const Storage& storage, const Stack& stack, const Chunk& chunk) {
-  const std::uint64_t stride = RowBytes(storage, stack.row_length),
+  const std::uint64_t stride =
+                          RowBytes(storage, std::max(stack.row_length, storage.stored_row_length)),
                       end = chunk.column + chunk.columns;
   const std::uint64_t first = RowBytes(storage, chunk.column, false);
   return {storage.At(kElements).offset + chunk.row * stride + first, stride, chunk.rows,

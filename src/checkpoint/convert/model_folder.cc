@@ -7,7 +7,6 @@
 #include "checkpoint/containers/folder.h"
 #include "checkpoint/io/buffered_writer.h"
 #include "checkpoint/io/paths.h"
-#include "checkpoint/models/layer_names.h"
 #include "checkpoint/models/model_output.h"
 #include "checkpoint/models/other_files.h"
 
@@ -21,26 +20,35 @@ ModelFolder::ModelFolder(Call& call, const Checkpoint& checkpoint, const Selecti
       config_name_(NameOf(selection.survey().config->path())),
       own_(call.system, checkpoint.path()),
       weight_copies_(call.system, checkpoint) {
-  const Survey& survey = selection.survey();
-  layers_ = LayersOf(survey.model_type);
-  layers_.is_causal_lm =
-      absl::StrContains(survey.config->json().value("architectures", Json()).dump(), "ForCausalLM");
-  layers_.dtype = survey.dense;
+  if (selection.targets().loader != nullptr)
+    layers_.emplace(selection.targets(), selection.survey().dense);
 }
 
 void ModelFolder::See(const std::deque<Tensor>& tensors) {
   for (const Tensor& tensor : tensors) {
     const Storage& storage = tensor.storage;
     if (!storage.coding) plain_values_[storage.encoding.type] += static_cast<double>(tensor.count);
-    const std::optional<std::string> layer = LayerOf(tensor.name);
-    if (selection_.targets().loader == nullptr || !layer || tensor.shape.size() != 2) continue;
-    (storage.coding ? layers_.quantized[storage.format().name()] : layers_.dense).push_back(*layer);
+    if (layers_) layers_->See(tensor);
   }
 }
 
-absl::Status ModelFolder::Check() const {
-  const LoaderLayout* loader = selection_.targets().loader;
-  return loader != nullptr ? loader->CheckLayers(layers_) : absl::OkStatus();
+absl::Status ModelFolder::Check() {
+  if (!layers_) return absl::OkStatus();
+  NUMCAST_ASSIGN_OR_RETURN(loaders_, layers_->FindLoaders());
+  const Family& family = *selection_.targets().family;
+  if (family.is_assumed()) {
+    call_.notes.push_back(Concat("the layers and loaders are those of ", Quote(family.name()),
+                                 "; no loader has confirmed them for this model's own family"));
+  }
+  const Json config = layers_->Config();
+  if (call_.options.quantizes_activations && config.contains("dequantize"))
+    call_.notes.emplace_back("transformers will run this model without quantizing its activations");
+  if (!call_.options.layout && config.contains("activation_scheme")) {
+    call_.notes.emplace_back(
+        "the layout is fp8, which loaders need for experts in this scheme; on a GPU they also "
+        "quantize activations");
+  }
+  return absl::OkStatus();
 }
 
 std::string ModelFolder::NewConfig() const {
@@ -49,8 +57,8 @@ std::string ModelFolder::NewConfig() const {
   Config::Changes changes;
   changes.drops_quantization = selection_.undoes_quantization() || loader != nullptr;
   Json quantization;
-  if (loader != nullptr) {
-    quantization = loader->ConfigOf(layers_);
+  if (layers_) {
+    quantization = layers_->Config();
     changes.quantization = &quantization;
     if (!survey.config->dtype()) changes.dtype = survey.dense;  // The scales are of that type.
   }

@@ -4,10 +4,12 @@
 
 #include <deque>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "checkpoint/convert/model_layers.h"
 #include "checkpoint/convert/run.h"
 #include "checkpoint/convert/selection.h"
 #include "checkpoint/models/own_files.h"
@@ -23,8 +25,10 @@ class ModelFolder {
   // wrong. Prepare works out the config and lists the files, and fails if the destination holds
   // what must not be overwritten, or what must not stay beside the new model.
   void See(const std::deque<Tensor>& tensors);
-  absl::Status Check() const;
+  absl::Status Check();
   absl::Status Prepare(Destination& destination);
+
+  const std::vector<Loader>& loaders() const { return loaders_; }  // After Check.
 
   // After the weights. It does nothing without Prepare.
   absl::Status Write(Outputs& outputs, Progress& progress) const;
@@ -42,8 +46,9 @@ class ModelFolder {
   const std::string config_name_;
   const OwnFiles own_;
   WeightCopies weight_copies_;
-  std::set<std::string> converted_;  // The names of the config and the weights, old and new.
-  Layers layers_;
+  std::set<std::string> converted_;    // The names of the config and the weights, old and new.
+  std::optional<ModelLayers> layers_;  // Only with schemes.
+  std::vector<Loader> loaders_;
   std::map<PrimitiveType, double> plain_values_;
   std::string config_;
   std::vector<std::string> copies_;  // Paths from either folder.

@@ -1,4 +1,4 @@
-// Reads the names of formats, containers, layouts and tiles.
+// Reads the names of formats, containers, layouts, loaders and tiles.
 #include "numcast/names.h"
 
 #include "absl/strings/numbers.h"
@@ -38,6 +38,13 @@ absl::StatusOr<OutputLayout> ParseLayout(std::string_view text) {
     names.emplace_back(tool.output->name);
   }
   return BadRequest("unknown layout ", Quote(text), "; use ", Listed(names, "or"));
+}
+
+absl::StatusOr<Loader> ParseLoader(std::string_view text) {
+  for (const Loader loader : kLoaders) {
+    if (internal::Squeezed(text) == internal::Squeezed(Name(loader))) return loader;
+  }
+  return BadRequest("unknown loader ", Quote(text), "; use transformers, vllm or sglang");
 }
 
 absl::StatusOr<Tile> ParseTile(std::string_view text) {

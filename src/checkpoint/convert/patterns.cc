@@ -5,7 +5,7 @@
 #include "absl/strings/match.h"
 #include "checkpoint/io/errors.h"
 #include "checkpoint/io/glob.h"
-#include "checkpoint/models/layer_names.h"
+#include "checkpoint/layouts/tensor.h"
 
 namespace numcast::checkpoint {
 namespace {
@@ -20,6 +20,7 @@ std::string WayOut(Reason reason) {
                     Spell(option::kInclude), " chooses them");
     case Reason::kNotLinear:
       return "; if it is one, spell out its layer's name, as in '*.my_layer.weight'";
+    case Reason::kFusedWithDense:
     case Reason::kUndivided:
       return "; smaller blocks may fit";
     case Reason::kLowRank:

@@ -1,16 +1,19 @@
 #include "checkpoint/convert/plan.h"
 
 #include <algorithm>
+#include <array>
+#include <unordered_set>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "checkpoint/containers/safetensors.h"
 #include "checkpoint/convert/grid.h"
+#include "checkpoint/convert/unstack.h"
 #include "checkpoint/io/buffered_writer.h"
 #include "checkpoint/io/errors.h"
 #include "checkpoint/io/paths.h"
 #include "checkpoint/layouts/gguf.h"
 #include "checkpoint/layouts/gguf_records.h"
-#include "checkpoint/models/layer_names.h"
 
 namespace numcast::checkpoint {
 namespace {
@@ -70,6 +73,88 @@ void DropStaleHashes(Metadata& metadata) {
   metadata.erase(std::remove_if(metadata.begin(), metadata.end(), is_hash), metadata.end());
 }
 
+// Adds tensors to a plan, as they are to be written.
+class Planner {
+ public:
+  Planner(const Selection& selection, Plan& plan)
+      : selection_(selection), targets_(selection.targets()), plan_(plan) {}
+
+  absl::Status Add(Tensor tensor, const Decision& decision) {
+    const LoaderRules* rules = selection_.rules();
+    const bool is_kept = decision.left_alone == Reason::kAlreadyInFormat;
+    if (rules == nullptr || !decision.to.scheme || (decision.left_alone && !is_kept))
+      return AddOne(std::move(tensor), decision);
+    if (const std::optional<Unstacking> unstacking = rules->UnstackingOf(tensor)) {
+      has_new_names_ = true;
+      NUMCAST_ASSIGN_OR_RETURN(std::deque<Tensor> weights,
+                               Unstack(tensor, *unstacking, plan_.origins.size(), file()));
+      for (Tensor& weight : weights) NUMCAST_RETURN_IF_ERROR(AddOne(std::move(weight), decision));
+      return absl::OkStatus();
+    }
+    if (targets_.loader->HoldsOnlyStacks()) {
+      std::swap(tensor.shape[1], tensor.shape[2]);
+      tensor.storage.is_transposed = !tensor.storage.is_transposed;
+    }
+    return AddOne(std::move(tensor), decision);
+  }
+
+  absl::Status CheckNames() const {
+    if (!has_new_names_) return absl::OkStatus();
+    std::unordered_set<std::string_view> names;
+    for (const Tensor& tensor : plan_.file.tensors) {
+      if (!names.insert(tensor.name).second)
+        return BadInput(file(), " has ", Quote(tensor.name), " twice: also in a stack of experts");
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  const std::string& file() const { return plan_.file.input->name(); }
+
+  absl::Status AddOne(Tensor stored, const Decision& decision) {
+    Tensor& tensor = plan_.file.tensors.emplace_back(std::move(stored));
+    Plan::Origin& origin = plan_.origins.emplace_back(
+        Plan::Origin{tensor.storage, SizeOf(tensor), decision.left_alone});
+    if (origin.left_alone) {
+      // ggml's blocks are the same bytes in numcast's layout, and so are the parts of another
+      // tool's tensor that a loader's layout keeps.
+      if (tensor.layout == &GgufLayout() || (targets_.loader != nullptr && tensor.storage.coding))
+        MakeQuantized(tensor, *targets_.layout, tensor.storage.coding);
+      return absl::OkStatus();
+    }
+    if (const Scheme* scheme = decision.to.scheme.get()) {
+      MakeQuantized(tensor, *targets_.layout,
+                    codings_.Share(targets_.layout->CodingOf(*scheme, selection_.survey().dense)));
+      if (targets_.family && scheme->has_tensor_scale)
+        origin.group = targets_.family->ScaleGroupOf(LayerOf(tensor.name).value_or(""));
+    } else {
+      MakePlain(tensor, decision.to.type);
+    }
+    return CheckShape(JobOf(origin, tensor), tensor, file());
+  }
+
+  const Selection& selection_;
+  const Targets& targets_;
+  Plan& plan_;
+  Codings codings_;
+  bool has_new_names_ = false;
+};
+
+// A tensor that is kept has no job of its own to write its shape.
+absl::Status WriteKeptShapes(const Plan& plan, BufferedWriter& writer) {
+  for (std::size_t i = 0; i < plan.origins.size(); ++i) {
+    const Tensor& tensor = plan.file.tensors[i];
+    if (!plan.origins[i].left_alone || !tensor.storage.Has(kShape)) continue;
+    const std::array<std::int64_t, 2> shape = {tensor.shape[0], tensor.shape[1]};
+    std::array<std::byte, sizeof shape> bytes;
+    NUMCAST_RETURN_IF_ERROR(
+        Cast(absl::MakeConstSpan(shape), MutableArrayView({PrimitiveType::kS64, ByteOrder::kLittle},
+                                                          absl::MakeSpan(bytes), shape.size())));
+    writer.Write(tensor.storage.At(kShape).offset, bytes);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Plan> PlanFile(const Checkpoint& checkpoint, std::size_t number,
@@ -84,29 +169,15 @@ absl::StatusOr<Plan> PlanFile(const Checkpoint& checkpoint, std::size_t number,
   std::deque<Tensor>& tensors = plan.file.tensors;
   if (checkpoint.container() == Container::kGguf && targets.container != Container::kGguf)
     NUMCAST_RETURN_IF_ERROR(ApplyGgufRecords(plan.file.gguf, tensors, name));
-  Codings codings;
   plan.origins.reserve(tensors.size());
-  for (Tensor& tensor : tensors) {
+  Planner planner(selection, plan);
+  for (std::deque<Tensor> stored = std::exchange(tensors, {}); !stored.empty();
+       stored.pop_front()) {
     NUMCAST_ASSIGN_OR_RETURN(const Decision decision,
-                             selection.Judge(tensor, checkpoint.files()[number].is_apart));
-    Plan::Origin& origin = plan.origins.emplace_back(
-        Plan::Origin{tensor.storage, SizeOf(tensor), decision.left_alone});
-    if (origin.left_alone) {
-      // ggml's blocks are the same bytes in numcast's layout.
-      if (tensor.layout == &GgufLayout())
-        MakeQuantized(tensor, *targets.layout, tensor.storage.coding);
-      continue;
-    }
-    if (const Scheme* scheme = decision.to.scheme.get()) {
-      MakeQuantized(tensor, *targets.layout,
-                    codings.Share(targets.layout->CodingOf(*scheme, survey.dense)));
-      if (targets.loader != nullptr && scheme->has_tensor_scale)
-        origin.group = FusedGroupOf(LayerOf(tensor.name).value_or(""));
-    } else {
-      MakePlain(tensor, decision.to.type);
-    }
-    NUMCAST_RETURN_IF_ERROR(CheckShape(JobOf(origin, tensor), tensor, name));
+                             selection.Judge(stored.front(), checkpoint.files()[number].is_apart));
+    NUMCAST_RETURN_IF_ERROR(planner.Add(std::move(stored.front()), decision));
   }
+  NUMCAST_RETURN_IF_ERROR(planner.CheckNames());
   if (targets.container == Container::kGguf) {
     NUMCAST_RETURN_IF_ERROR(LayOut(tensors, targets.formats.back(), plan.file.gguf, name));
     return plan;
@@ -124,6 +195,7 @@ absl::Status WriteFrame(Plan& plan, Container container, OutputFile& output) {
     const Header& header = plan.file.header;
     NUMCAST_RETURN_IF_ERROR(output.Reserve(header.data_offset + header.data_size));
     NUMCAST_RETURN_IF_ERROR(WriteHeader(header, std::ref(writer)));
+    NUMCAST_RETURN_IF_ERROR(WriteKeptShapes(plan, writer));
     return writer.Flush();
   }
   const GgufHeader& header = plan.file.gguf;
@@ -148,6 +220,7 @@ std::vector<Job> JobsOf(const Plan& plan) {
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     if (!plan.origins[i].left_alone) continue;
     for (const Part& part : PartsOf(tensors[i])) {
+      if (part.role == kShape) continue;
       const auto bytes_of = [&](const Storage& storage) {
         const Place place = storage.At(part.role);
         Storage bytes = Storage::Plain(PrimitiveType::kU8);

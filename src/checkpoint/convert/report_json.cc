@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "checkpoint/containers/json.h"
+#include "engine/spelling.h"
 #include "numcast/backend.h"
 #include "numcast/checkpoint.h"
 
@@ -49,10 +50,13 @@ std::string ToJson(const Report& report) {
     }
     writer.Close();
   }
+  Json loaders = Json::array();
+  for (const Loader loader : report.loaders) loaders.push_back(internal::Squeezed(Name(loader)));
   Json totals = LossFields(report.values, report.loss);
   totals.update({{"bytes_before", report.bytes_before},
                  {"bytes_after", report.bytes_after},
                  {"files", report.files},
+                 {"loaders", std::move(loaders)},
                  {"backend", Name(ActiveBackend())},
                  {"seconds", report.seconds}});
   for (const auto& member : totals.items()) writer.Add(member.key(), member.value());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/algorithm/container.h"
 #include "checkpoint/layouts/gguf.h"
 #include "checkpoint/layouts/gguf_records.h"
 #include "checkpoint/models/ggml_mixes.h"
@@ -10,6 +11,14 @@
 namespace numcast::checkpoint {
 namespace {
 
+// A layer's name is split into words, each of which takes memory.
+constexpr std::size_t kMaxNameBytes = 1 << 20;
+
+// A user who asks for a scheme would not expect these.
+constexpr Reason kNotedReasons[] = {
+    Reason::kNotLinear,      Reason::kConv1D,  Reason::kUndivided,     Reason::kKeptByLoader,
+    Reason::kFusedWithDense, Reason::kStacked, Reason::kNeedsOneScheme};
+
 std::uint64_t RowLength(const Tensor& tensor) {
   return static_cast<std::uint64_t>(tensor.shape.back());
 }
@@ -17,6 +26,18 @@ std::uint64_t RowLength(const Tensor& tensor) {
 double BytesPerValue(const Format& format) {
   const GgufType& type = *GgufTypeOf(format);
   return static_cast<double>(type.block_bytes) / static_cast<double>(type.block_values);
+}
+
+// Its bytes, in any order.
+absl::StatusOr<std::uint32_t> ReadTensorScale(const Checkpoint& checkpoint, std::size_t number,
+                                              const Tensor& tensor) {
+  const Place place = tensor.storage.At(kTensorScale);
+  NUMCAST_ASSIGN_OR_RETURN(InputFile file,
+                           checkpoint.OpenFile(place.file == 0 ? number : place.file - 1U));
+  std::uint32_t bits = 0;
+  NUMCAST_RETURN_IF_ERROR(
+      file.Read(place.offset, {reinterpret_cast<std::byte*>(&bits), sizeof bits}));
+  return bits;
 }
 
 }  // namespace
@@ -51,6 +72,14 @@ std::string_view Name(Reason reason) {
       return "that llama.cpp needs as they are";
     case Reason::kWouldGrow:
       return "that would grow";
+    case Reason::kKeptByLoader:
+      return "that a loader needs dense";
+    case Reason::kFusedWithDense:
+      return "that a loader fuses with a dense one";
+    case Reason::kStacked:
+      return "of stacked experts that a loader needs dense";
+    case Reason::kNeedsOneScheme:
+      return "that transformers cannot load packed beside another scheme";
   }
   return "invalid";
 }
@@ -61,12 +90,39 @@ Selection::Selection(const ConvertOptions& options, const Targets& targets, cons
       patterns_(options),
       has_includes_(!options.include.empty()),
       has_unscaled_(!options.unscaled.empty()) {
+  if (targets.loader != nullptr) rules_.emplace(targets, survey.dense);
   if (!survey.foreign.ok()) return;
   undoes_quantization_ = survey.foreign->is_only_cache();
   for (const auto& [stored, tensor] : survey.foreign->tensors()) {
     undoes_quantization_ =
         undoes_quantization_ || patterns_.TargetOf(tensor.name) || patterns_.TargetOf(stored);
   }
+}
+
+absl::Status Selection::Preview(const Checkpoint& checkpoint) {
+  if (!rules_) return absl::OkStatus();
+  for (std::size_t number = 0; number < checkpoint.files().size(); ++number) {
+    if (checkpoint.files()[number].is_apart) continue;
+    NUMCAST_ASSIGN_OR_RETURN(Contents file, checkpoint.ReadWholeFile(number));
+    if (undoes_quantization_) survey_.foreign->Join(file.tensors, file.header.metadata);
+    for (const Tensor& tensor : file.tensors) {
+      if (tensor.name.size() > kMaxNameBytes) {
+        return BadInput(file.input->name(), ": the name ", Quote(tensor.name),
+                        " is over the limit of ", kMaxNameBytes, " bytes for a quantized model");
+      }
+      const std::optional<std::size_t> target = patterns_.TargetOf(tensor.name);
+      if (!target || !targets_.formats[*target].scheme) continue;
+      const Format& to = targets_.formats[*target];
+      std::optional<std::uint32_t> tensor_scale;
+      if (to.scheme->has_tensor_scale && rules_->HasCoding(tensor, *to.scheme)) {
+        NUMCAST_ASSIGN_OR_RETURN(tensor_scale, ReadTensorScale(checkpoint, number, tensor));
+      }
+      const std::optional<Reason> reason = FindReason(tensor, to, false);
+      rules_->See(tensor, to, reason && reason != Reason::kAlreadyInFormat, tensor_scale);
+    }
+  }
+  rules_->Settle();
+  return absl::OkStatus();
 }
 
 bool Selection::IsClaimed(const Tensor& tensor) const {
@@ -110,6 +166,14 @@ absl::StatusOr<Decision> Selection::Judge(const Tensor& tensor, bool is_apart) {
   }
   if (decision.left_alone) {
     left_alone_[*decision.left_alone].Add(tensor.name);
+    if (rules_ && decision.left_alone == Reason::kAlreadyInFormat) return decision;
+    if (rules_ && tensor.storage.coding && decision.left_alone == Reason::kStacked) {
+      return Refusal("the experts in ", Quote(tensor.name), " are in ",
+                     tensor.storage.format().name(), ", and would become dense and larger, since ",
+                     "no loader takes this stack in ", decision.to.name(), " and this layout; ",
+                     "keep the model as it is, or convert it ", Spell(option::kTo, "bf16"),
+                     " first");
+    }
     // The output has no place for it as it is.
     const bool must_change = IsForeign(tensor) || DependsOnGgufRecords(tensor) ||
                              (survey_.is_model && tensor.storage.coding);
@@ -140,9 +204,12 @@ std::optional<Reason> Selection::FindReason(const Tensor& tensor, const Format& 
     if (const auto reason = ApplyDefaults(tensor, to)) return reason;
   }
   if (!to.scheme) return std::nullopt;
-  if (targets_.loader != nullptr) {
-    if (const auto reason = is_apart ? Reason::kNotLinear : ApplyLoader(tensor, *to.scheme))
+  if (rules_) {
+    if (is_apart) return Reason::kNotLinear;
+    if (const auto reason = rules_->FindReason(tensor, to, patterns_.SpellOut(tensor.name)))
       return reason;
+    if (rules_->CanKeep(tensor, *to.scheme)) return Reason::kAlreadyInFormat;
+    if (tensor.shape.size() == 3) return std::nullopt;  // A stack is stored in another shape.
   }
   if (!HasScales(*to.scheme) && RowLength(tensor) % to.scheme->tile.columns != 0)
     return Reason::kUndivided;
@@ -181,27 +248,20 @@ std::optional<Reason> Selection::ApplyDefaults(const Tensor& tensor, const Forma
   return std::nullopt;
 }
 
-// A loader makes up the weights of any other layer, so patterns cannot override these rules.
-std::optional<Reason> Selection::ApplyLoader(const Tensor& tensor, const Scheme& scheme) const {
-  if (tensor.shape.size() < 2) return Reason::kLowRank;
-  if (IsEmbeddingHeadOrRouter(tensor.name)) return Reason::kEmbeddingHeadOrRouter;
-  const std::optional<std::string> layer = LayerOf(tensor.name);
-  if (!layer || tensor.shape.size() != 2) return Reason::kNotLinear;
-  if (IsConv1D(*layer, survey_.model_type)) return Reason::kConv1D;
-  // To spell out a layer's own name is to vouch for it.
-  if (!IsKnownLinear(*layer) && !patterns_.SpellOut(tensor.name)) return Reason::kNotLinear;
-  if (!targets_.loader->Divides(scheme, tensor.count / RowLength(tensor), RowLength(tensor)))
-    return Reason::kUndivided;
-  return std::nullopt;
+std::string Selection::WayOut(Reason reason) const {
+  if (reason == Reason::kUndivided) return "; smaller blocks may fit them";
+  if (reason != Reason::kStacked || targets_.unstacks_experts) return "";
+  if (targets_.family->Has("mxfp4-experts"))
+    return Concat("; ", Spell(option::kTo, "mxfp4"), " alone quantizes them");
+  if (!targets_.family->Has("unstacks-for-vllm")) return "";
+  return Concat("; ", Spell(option::kLoader, "vllm"), " quantizes them for that loader alone");
 }
 
 void Selection::NoteExceptions(std::vector<std::string>& notes) const {
   for (const auto& [reason, names] : left_alone_) {
-    if (reason != Reason::kNotLinear && reason != Reason::kConv1D && reason != Reason::kUndivided)
-      continue;
+    if (!absl::c_linear_search(kNotedReasons, reason)) continue;
     notes.push_back(Concat("left dense: ", Counted(names.size(), "tensor"), " ", reason, ": ",
-                           names.ToString(),
-                           reason == Reason::kUndivided ? "; smaller blocks may fit them" : ""));
+                           names.ToString(), WayOut(reason)));
   }
   for (const auto& [why, names] : fallbacks_) {
     notes.push_back(Concat(Counted(names.size(), "tensor"), " got ", why,

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "checkpoint/convert/loader_rules.h"
 #include "checkpoint/convert/patterns.h"
 #include "checkpoint/convert/survey.h"
 #include "checkpoint/convert/targets.h"
@@ -35,6 +36,12 @@ class Selection {
     converted_ = earlier.converted_;
   }
 
+  // Null unless a model gets schemes in a layout that loaders open.
+  const LoaderRules* rules() const { return rules_ ? &*rules_ : nullptr; }
+
+  // Call it once, before Judge. For such a model it reads every header.
+  absl::Status Preview(const Checkpoint& checkpoint);
+
   // `is_apart` for a tensor beside the model, such as an adapter's.
   absl::StatusOr<Decision> Judge(const Tensor& tensor, bool is_apart = false);
 
@@ -55,11 +62,12 @@ class Selection {
   std::optional<Reason> FindReason(const Tensor& tensor, const Format& to, bool is_apart);
   std::optional<Reason> ApplyDefaults(const Tensor& tensor, const Format& to) const;
   bool WouldGrow(const Tensor& tensor, const Scheme& scheme) const;
-  std::optional<Reason> ApplyLoader(const Tensor& tensor, const Scheme& scheme) const;
+  std::string WayOut(Reason reason) const;
 
   const Targets& targets_;
   const Survey& survey_;
   NamePatterns patterns_;
+  std::optional<LoaderRules> rules_;
   const bool has_includes_, has_unscaled_;
   bool undoes_quantization_ = false;
   std::uint64_t converted_ = 0, quantized_ = 0;

@@ -82,8 +82,6 @@ absl::Status Survey::Take(const FileSystem& system, const Checkpoint& checkpoint
   is_mostly_narrow = narrow > wide;
   if (config) {
     dense = config->dtype().value_or(dense);
-    if (const Json type = config->json().value("model_type", Json()); type.is_string())
-      model_type = type;
     NUMCAST_ASSIGN_OR_RETURN(declaration, Declaration::InConfig(*config));
   }
   if (!is_safetensors) return absl::OkStatus();

@@ -20,7 +20,6 @@ struct Survey {
   bool is_model = false;  // The output is to be a whole model.
 
   bool is_array = false;  // They are not weights, so names and ranks tell nothing.
-  std::string model_type;
   PrimitiveType dense = PrimitiveType::kBF16;  // Of the weights that are not quantized.
   bool is_mostly_narrow = false;
   std::optional<Declaration> declaration;

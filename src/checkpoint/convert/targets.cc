@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "checkpoint/io/errors.h"
+#include "checkpoint/io/glob.h"
 #include "checkpoint/layouts/gguf.h"
 #include "checkpoint/layouts/tools.h"
 #include "numcast/framework_dtype.h"
@@ -148,6 +150,36 @@ absl::StatusOr<const LoaderLayout*> ChooseLoader(const ConvertOptions& options,
   return &loader;
 }
 
+// Adds what the model's family decides.
+absl::Status FitToFamily(const ConvertOptions& options, const Config& model, Targets& targets) {
+  NUMCAST_ASSIGN_OR_RETURN(targets.family, Family::Of(model, options.like));
+  const Family& family = *targets.family;
+  targets.required = options.loaders;
+  if (targets.required.empty()) targets.required = {Loader::kTransformers};
+  const bool is_for_vllm = std::all_of(targets.required.begin(), targets.required.end(),
+                                       [](Loader loader) { return loader == Loader::kVllm; });
+  const bool takes_new_names = family.NewLayers().fails.count("new-names") == 0;
+  targets.unstacks_experts =
+      (family.Has("joins-experts") && takes_new_names) ||
+      (family.Has("unstacks-for-vllm") && is_for_vllm) ||
+      (family.Has("wants-unstacked") && options.layout != OutputLayout::kFp8);
+  if (options.layout) return absl::OkStatus();
+  std::set<std::string> schemes;
+  for (const Format& format : targets.formats) {
+    if (format.scheme) schemes.insert(format.name());
+  }
+  const std::string only = schemes.size() == 1 ? *schemes.begin() : "";
+  if (only == "mxfp4" && family.Has("mxfp4-experts") && !options.quantizes_activations)
+    targets.layout = targets.loader = &Mxfp4StacksLayout();
+  // In compressed-tensors, at most vLLM takes a mixture's experts in these schemes.
+  const bool is_mxfp8 = only == "mxfp8e4m3";
+  if ((is_mxfp8 || Matches("fp8-*x*", only)) && family.Has("joins-experts") &&
+      !(is_for_vllm && (is_mxfp8 || options.quantizes_activations))) {
+    targets.layout = targets.loader = &FindOutput(OutputLayout::kFp8)->loader(false);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 bool HasScheme(const ConvertOptions& options) {
@@ -170,6 +202,10 @@ absl::Status CheckTargets(const ConvertOptions& options) {
     return BadRequest(Spell(option::kLayout), " and ", Spell(option::kActivations),
                       " are for schemes, not ", options.to.name());
   }
+  if (!options.like.empty()) NUMCAST_RETURN_IF_ERROR(FindFamily(options.like).status());
+  for (const Loader loader : options.loaders) {
+    if (loader > Loader::kSglang) return BadRequest("a loader is outside its enum");
+  }
   if (!options.scale_rule) return absl::OkStatus();
   const auto takes_rule = [&](const Format& format) {
     return TakesRule(format, *options.scale_rule);
@@ -188,8 +224,16 @@ absl::StatusOr<Targets> Targets::Choose(const ConvertOptions& options, Container
     return BadRequest(Spell(option::kLayout), " is for safetensors, not GGUF");
   NUMCAST_ASSIGN_OR_RETURN(const LoaderLayout* const loader, ChooseLoader(options, model));
   Targets targets = {output, FormatsOf(options), loader, loader};
-  if (loader == nullptr)
+  if (loader != nullptr) {
+    NUMCAST_RETURN_IF_ERROR(FitToFamily(options, *model, targets));
+  } else {
     targets.layout = output == Container::kGguf ? &GgufLayout() : &NumcastLayout();
+    if (!options.loaders.empty()) {
+      return BadRequest(
+          Spell(option::kLoader),
+          " is for a model's folder that gets a scheme, in a layout that loaders open");
+    }
+  }
   for (Format& format : targets.formats) {
     if (output == Container::kGguf) {
       NUMCAST_ASSIGN_OR_RETURN(format, ForGguf(format, options));

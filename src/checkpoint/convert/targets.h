@@ -2,10 +2,11 @@
 #ifndef NUMCAST_CHECKPOINT_CONVERT_TARGETS_H_
 #define NUMCAST_CHECKPOINT_CONVERT_TARGETS_H_
 
+#include <optional>
 #include <vector>
 
 #include "checkpoint/containers/config.h"
-#include "checkpoint/layouts/loader_layout.h"
+#include "checkpoint/models/family.h"
 #include "numcast/checkpoint.h"
 
 namespace numcast::checkpoint {
@@ -27,6 +28,11 @@ struct Targets {
   std::vector<Format> formats;
   const Layout* layout;        // For schemes.
   const LoaderLayout* loader;  // The same, if a model gets schemes in a layout that loaders open.
+
+  // The rest is set only with `loader`.
+  std::optional<Family> family = {};
+  std::vector<Loader> required = {};
+  bool unstacks_experts = false;  // The required loaders take them as the layers of each expert.
 };
 
 }  // namespace numcast::checkpoint

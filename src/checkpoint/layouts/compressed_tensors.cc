@@ -3,11 +3,10 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "checkpoint/io/errors.h"
+#include "checkpoint/layouts/compressed_tensors_loaders.h"
 #include "checkpoint/layouts/compressed_tensors_read.h"
-#include "checkpoint/layouts/loader_layout.h"
+#include "checkpoint/layouts/layer_patterns.h"
 #include "checkpoint/layouts/tools.h"
 
 namespace numcast::checkpoint {
@@ -23,53 +22,9 @@ bool HasRowTiles(const Scheme& scheme) {
 // transformers takes the first group whose patterns mention experts for all of them.
 constexpr const char* kExperts = R"(re:(.*\.)?experts\.\d+\..*)";
 
-// A model's class adds or drops these at the start of its layers' names, so patterns leave them
-// out.
-std::string_view WithoutWrappers(std::string_view layer, const std::vector<std::string>& wrappers) {
-  for (std::size_t dot = layer.find('.'); dot != std::string::npos; dot = layer.find('.')) {
-    const std::string_view word = layer.substr(0, dot);
-    if (std::find(wrappers.begin(), wrappers.end(), word) == wrappers.end()) break;
-    layer.remove_prefix(dot + 1);
-  }
-  return layer;
-}
-
-// Makes the Python patterns that find some layers, whichever class loads the model.
-class Patterns {
- public:
-  explicit Patterns(const std::vector<std::string>& wrappers) : wrappers_(wrappers) {}
-
-  // Of layers that the patterns must not find.
-  void Avoid(const std::vector<std::string>& layers) {
-    for (const std::string& layer : layers) avoided_.insert(Reversed(layer));
-  }
-
-  // Appends each layer's name, and a pattern where one is safe.
-  void Add(const std::vector<std::string>& layers, Json& list) const {
-    for (const std::string& layer : layers) list.push_back(layer);
-    for (const std::string& layer : layers) {
-      const std::string_view ending = WithoutWrappers(layer, wrappers_);
-      const std::string start = Reversed(ending);
-      const auto next = avoided_.lower_bound(start);
-      if (next != avoided_.end() && absl::StartsWith(*next, start)) continue;
-      std::string pattern = R"(re:(.*\.)?)";
-      for (const char c : ending) {
-        if (absl::ascii_ispunct(static_cast<unsigned char>(c)) && c != '_') pattern += '\\';
-        pattern += c;
-      }
-      list.push_back(pattern + '$');
-    }
-  }
-
- private:
-  // With a dot at its end. Names with the same last words then sort together.
-  static std::string Reversed(std::string_view name) {
-    return std::string(name.rbegin(), name.rend()) + '.';
-  }
-
-  const std::vector<std::string>& wrappers_;
-  std::set<std::string> avoided_;  // Reversed.
-};
+// It also takes that group's scheme for every other weight that it joins or splits, and drops a
+// dense one unless the scheme is fp8. So a model that has such weights gets a group with no layer.
+constexpr const char* kNoExperts = "re:no experts are quantized$";
 
 class CompressedTensors final : public LoaderLayout {
  public:
@@ -139,101 +94,63 @@ class CompressedTensors final : public LoaderLayout {
     return parts;
   }
 
-  absl::Status CheckLayers(const Layers& layers) const override {
-    const std::set<std::string> experts = ExpertSchemes(layers);
-    if (experts.size() > 1)
-      return Refusal(
-          "the experts of a mixture must all get one scheme, in blocks that divide all of their "
-          "rows");
-    for (const auto& [name, members] : layers.quantized) {
-      const Scheme scheme = Named(name);
-      const bool is_packed = PacksIntegers(scheme) || BitWidth(scheme.element) < 8;
-      // It joins the experts into one tensor by a path of its own, which drops NVFP4's tensor
-      // scale, takes fp8 only by rows, and looks for packed ones even if they are dense.
-      const bool joins_experts = experts.count("") != 0 ? IsFloat(scheme.element) && !is_packed
-                                 : is_packed
-                                     ? !scheme.has_tensor_scale && !HasZeroPoints(scheme)
-                                     : IsFloat(scheme.element) && scheme.tile.columns == Tile::kAll;
-      if (!joins_experts && experts.count("") + experts.count(name) != 0) {
-        return Refusal("transformers does not load ",
-                       experts.count("") != 0 ? "dense experts beside " : "a mixture's experts in ",
-                       name, " rightly; give them mxfp4, int4-gN or fp8-row, as in ",
-                       Spell(option::kOverrides), " '*.experts.*=mxfp4', or use ",
-                       Spell(option::kLayout, "fp8"), " for tiles of fp8");
-      }
-      if (DequantizesOnLoad(layers)) continue;
-      if (BitWidth(scheme.scale) == 8 && layers.dtype != Type::kBF16) {
-        return Refusal("with ", Spell(option::kActivations),
-                       " or several schemes, transformers runs ", name,
-                       " only in a bf16 model; convert it ", Spell(option::kTo, "bf16"), " first");
-      }
-      if (is_packed && layers.reads_dense_weights) {
-        return Refusal("with ", Spell(option::kActivations),
-                       " or several schemes, transformers does not load ", Quote(layers.model_type),
-                       " in ", name, "; use one scheme");
-      }
-    }
-    return absl::OkStatus();
+  bool Packs(const Scheme& scheme) const override {
+    return PacksIntegers(scheme) || BitWidth(scheme.element) < 8;
+  }
+
+  absl::Status CheckLayers(const Layers& layers, Loader loader) const override {
+    return loader == Loader::kTransformers
+               ? ChooseDequantizing(layers, *this, quantizes_activations_).status()
+               : CheckServer(loader, layers, quantizes_activations_);
   }
 
   Json ConfigOf(const Layers& layers) const override {
     Json groups = Json::object();
-    std::set<std::string> formats;
-    const auto add_group = [&](const std::string& name, Json targets) {
+    const auto add_group = [&](const std::string& name, const std::vector<std::string>& targets) {
       const Scheme scheme = Named(name);
-      formats.insert(FormatOf(scheme));
       const std::string key = Concat("group_", groups.size());
       groups[key] = {
           {"format", FormatOf(scheme)},
-          {"targets", std::move(targets)},
+          {"targets", targets},
           {"weights", WeightsOf(scheme)},
           {"input_activations", quantizes_activations_ ? ActivationsOf(scheme) : Json()}};
     };
-    for (const std::string& name : ExpertSchemes(layers)) {
-      if (!name.empty() && layers.quantized.size() > 1) add_group(name, Json::array({kExperts}));
-    }
-    const auto most =
-        std::max_element(layers.quantized.begin(), layers.quantized.end(),
-                         [](auto& a, auto& b) { return a.second.size() < b.second.size(); });
-    Patterns for_dense(layers.wrappers);
-    for (auto [name, members] : layers.quantized) {
-      for_dense.Avoid(members);
-      members.erase(std::remove_if(members.begin(), members.end(), IsExpert), members.end());
-      Json targets = Json::array();
-      if (name == most->first) {
-        targets.push_back("Linear");  // A loader looks at names before it looks at classes.
-      } else {
-        Patterns patterns(layers.wrappers);
-        for (const auto& other : layers.quantized) {
-          if (other.first != name) patterns.Avoid(other.second);
-        }
-        patterns.Add(members, targets);
+    std::set<std::string> formats;
+    std::map<std::string, std::vector<std::string>> others;  // Than experts.
+    bool packs = false, has_experts = false;
+    for (const auto& [name, members] : layers.quantized) {
+      formats.insert(FormatOf(Named(name)));
+      packs |= Packs(Named(name)) || IsInteger(Named(name).element);
+      for (const std::string& layer : members) {
+        if (!IsExpert(layer)) others[name].push_back(layer);
       }
-      if (!targets.empty()) add_group(name, std::move(targets));
+      if (std::none_of(members.begin(), members.end(), IsExpert)) continue;
+      has_experts = true;
+      add_group(name, {layers.quantized.size() > 1 ? kExperts : "Linear"});
     }
-    Json ignore = Json::array();
-    if (std::count(layers.dense.begin(), layers.dense.end(), "lm_head") == 0)
-      ignore.push_back("lm_head");
-    for_dense.Add(layers.dense, ignore);
-    ignore.push_back(layers.tied_heads);
+    const bool has_dense_experts = std::any_of(layers.dense.begin(), layers.dense.end(), IsExpert);
+    if (packs && !has_experts && (layers.reshapes_weights || has_dense_experts))
+      add_group("fp8-row", {kNoExperts});
+    if (has_experts && layers.quantized.size() == 1) others.clear();
+    const auto most = std::max_element(others.begin(), others.end(), [](auto& a, auto& b) {
+      return a.second.size() < b.second.size();
+    });
+    // A loader looks at names before it looks at classes.
+    for (const auto& [name, members] : others) {
+      add_group(name, name == most->first ? std::vector<std::string>{"Linear"}
+                                          : LayerPatterns(layers, name).Find(members));
+    }
     Json config = {{"quant_method", "compressed-tensors"},
                    {"quantization_status", "compressed"},
                    {"format", formats.size() == 1 ? *formats.begin() : "mixed-precision"},
                    {"config_groups", std::move(groups)},
-                   {"ignore", std::move(ignore)}};
-    if (DequantizesOnLoad(layers)) config["dequantize"] = true;
+                   {"ignore", LayerPatterns(layers).FindDense()}};
+    const auto dequantizing = ChooseDequantizing(layers, *this, quantizes_activations_);
+    if (dequantizing.ok() && *dequantizing == Dequantizing::kEagerly) config["dequantize"] = true;
     return config;
   }
 
  private:
-  // Otherwise transformers does it in the first call, always to bf16, and only in layers that it
-  // finds by name. That serves the usual language models. Doing it while loading serves any, in one
-  // scheme.
-  bool DequantizesOnLoad(const Layers& layers) const {
-    return layers.quantized.size() == 1 && !quantizes_activations_ &&
-           !(layers.is_causal_lm && layers.dtype == Type::kBF16);
-  }
-
   // vLLM takes integers that meet float activations only in words.
   bool PacksIntegers(const Scheme& scheme) const {
     return IsInteger(scheme.element) && !quantizes_activations_;
@@ -298,7 +215,7 @@ class CompressedTensors final : public LoaderLayout {
   bool quantizes_activations_;
 };
 
-const LoaderLayout& Loader(bool quantizes_activations) {
+const LoaderLayout& LayoutFor(bool quantizes_activations) {
   static const CompressedTensors weights_only(false), with_activations(true);
   return quantizes_activations ? with_activations : weights_only;
 }
@@ -322,7 +239,7 @@ Tool CompressedTensorsTool() {
   tool.scale_suffixes = {"_scale"};
   tool.leftovers = {"input_global_scale", "input_zero_point"};
   tool.run_scales = {"*.[qkv]_scale", "*.kv_scale", "*.prob_scale", "*.[qkv]_zero_point"};
-  tool.output = {OutputLayout::kCompressedTensors, "compressed-tensors", Loader};
+  tool.output = {OutputLayout::kCompressedTensors, "compressed-tensors", LayoutFor};
   return tool;
 }
 

@@ -1,16 +1,27 @@
 // transformers' own fp8 and mxfp8, and FBGEMM's fp8: a matrix of bytes times its scales.
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "absl/strings/strip.h"
 #include "checkpoint/io/errors.h"
 #include "checkpoint/layouts/declaration.h"
-#include "checkpoint/layouts/loader_layout.h"
+#include "checkpoint/layouts/layer_patterns.h"
 #include "checkpoint/layouts/tools.h"
 
 namespace numcast::checkpoint {
 namespace {
 
 using Type = PrimitiveType;
+
+// SGLang drops "model." from each listed name, and takes the rest for any part of a name.
+absl::Status CheckEndings(const Layers& layers) {
+  const LayerPatterns patterns(layers);
+  for (const std::string& layer : layers.dense) {
+    if (!patterns.EndsAName('.' + std::string(absl::StripPrefix(layer, "model.")))) continue;
+    return Refusal("SGLang would also leave dense another layer whose name ends as ", Quote(layer),
+                   " does; use compressed-tensors");
+  }
+  return absl::OkStatus();
+}
 
 class Fp8 final : public LoaderLayout {
  public:
@@ -36,31 +47,34 @@ class Fp8 final : public LoaderLayout {
   std::vector<Part> PartsOf(const Tensor& tensor) const override {
     const Coding& coding = *tensor.storage.coding;
     return {ElementsPart(tensor, "", coding.scheme.element),
-            {kScales, "_scale_inv", HasPowersOfTwo(coding.scheme) ? Type::kU8 : Type::kF32,
+            {kScales, "_scale_inv", HasPowersOfTwo(coding.scheme) ? Type::kU8 : coding.scheme.scale,
              HasOneTile(coding.scheme) ? Shape{1, 1} : ScaleShape(coding, tensor.shape)}};
   }
 
-  absl::Status CheckLayers(const Layers& layers) const override {
-    if (ExpertSchemes(layers).size() < 2) return absl::OkStatus();
-    return Refusal(
-        "the experts of a mixture must all be quantized or all be dense; use tiles that divide all "
-        "of them");
+  absl::Status CheckLayers(const Layers& layers, Loader loader) const override {
+    const std::string& scheme = layers.quantized.begin()->first;
+    // The servers look for a tensor's one scale under another name, as vLLM does for those of MX.
+    const bool opens =
+        loader == Loader::kTransformers
+            ? layers.fails.count("fp8") == 0
+            : scheme == "fp8-128x128" || (scheme == "mxfp8e4m3" && loader == Loader::kSglang);
+    if (opens) return loader == Loader::kSglang ? CheckEndings(layers) : absl::OkStatus();
+    return Refusal(Name(loader), " does not load ", Quote(layers.model_type), " in ", scheme,
+                   " with ", Spell(option::kLayout, "fp8"),
+                   "; leave the option out for compressed-tensors");
   }
 
   Json ConfigOf(const Layers& layers) const override {
     const Scheme scheme = Named(layers.quantized.begin()->first);
     const Tile& tile = scheme.tile;
-    Json dense = layers.dense;
-    if (std::count(layers.dense.begin(), layers.dense.end(), "lm_head") == 0)
-      dense.push_back("lm_head");
     return {{"quant_method", HasPowersOfTwo(scheme) ? "mxfp8" : "fp8"},
             {"activation_scheme", "dynamic"},
             {"weight_block_size", tile.rows == Tile::kAll ? Json() : Json{tile.rows, tile.columns}},
-            {"modules_to_not_convert", std::move(dense)}};
+            {"modules_to_not_convert", LayerPatterns(layers).ListDense()}};
   }
 };
 
-const LoaderLayout& Loader(bool /*quantizes_activations*/) {
+const LoaderLayout& LayoutFor(bool /*quantizes_activations*/) {
   static const Fp8 layout;
   return layout;
 }
@@ -84,7 +98,7 @@ Tool Fp8Tool() {
   tool.scale_suffixes = {"_scale_inv"};  // Despite the name, these multiply.
   tool.scale_names = {"scale"};
   tool.leftovers = {"activation_scale"};
-  tool.output = {OutputLayout::kFp8, "fp8", Loader};
+  tool.output = {OutputLayout::kFp8, "fp8", LayoutFor};
   return tool;
 }
 

@@ -6,11 +6,23 @@
 
 namespace numcast::checkpoint {
 
+std::string_view Name(Loader loader) {
+  switch (loader) {
+    case Loader::kTransformers:
+      return "transformers";
+    case Loader::kVllm:
+      return "vLLM";
+    case Loader::kSglang:
+      return "SGLang";
+  }
+  return "invalid";
+}
+
 bool IsExpert(const std::string& layer) { return Matches("*.experts.[0-9]*.*", layer); }
 
 std::set<std::string> ExpertSchemes(const Layers& layers) {
   std::set<std::string> names;
-  if (std::any_of(layers.dense.begin(), layers.dense.end(), IsExpert)) names.insert("");
+  if (!layers.dense_experts.empty()) names.insert("");
   for (const auto& [name, members] : layers.quantized) {
     if (std::any_of(members.begin(), members.end(), IsExpert)) names.insert(name);
   }

@@ -24,6 +24,14 @@ std::string Format::name() const {
   return ToString(internal::PlainScheme(scheme->element, scheme->tile));
 }
 
+bool Coding::operator==(const Coding& other) const {
+  return scheme == other.scheme && inverts_tensor_scale == other.inverts_tensor_scale &&
+         row_unit == other.row_unit && scale_bias == other.scale_bias &&
+         scale_map == other.scale_map && element_words == other.element_words &&
+         zero_point_words == other.zero_point_words &&
+         has_transposed_parts == other.has_transposed_parts;
+}
+
 Encoding Coding::elements() const {
   return {EncodingsOf(scheme).elements.type, ByteOrder::kLittle, scheme.layout.packing};
 }
@@ -43,14 +51,7 @@ Geometry Coding::GeometryOf(std::uint64_t rows, std::uint64_t columns) const {
 std::shared_ptr<const Coding> Codings::Share(const Coding& coding) {
   constexpr std::size_t kMostKept = 32;
   for (const std::shared_ptr<const Coding>& kept : recent_) {
-    if (kept->scheme == coding.scheme &&
-        kept->inverts_tensor_scale == coding.inverts_tensor_scale &&
-        kept->row_unit == coding.row_unit && kept->scale_bias == coding.scale_bias &&
-        kept->scale_map == coding.scale_map && kept->element_words == coding.element_words &&
-        kept->zero_point_words == coding.zero_point_words &&
-        kept->has_transposed_parts == coding.has_transposed_parts) {
-      return kept;
-    }
+    if (*kept == coding) return kept;
   }
   if (recent_.size() == kMostKept) recent_.clear();
   return recent_.emplace_back(std::make_shared<Coding>(coding));

@@ -59,6 +59,8 @@ struct Coding {
 
   explicit Coding(const Scheme& stored) : scheme(stored) {}
 
+  bool operator==(const Coding& other) const;
+
   Encoding elements() const;
   Encoding scales() const;
   Encoding zero_points() const;
@@ -111,6 +113,7 @@ struct Storage {
   Factors factors = kNoFactor;
   std::shared_ptr<const Coding> coding;
   absl::InlinedVector<Place, 1> places;
+  std::uint64_t stored_row_length = 0;  // If the plain values are some columns of a wider matrix.
 
  private:
   const Place* Find(Role role) const;

@@ -30,14 +30,14 @@ constexpr const char* kQuantizationConfigs[] = {"hf_quant_config.json", "quantiz
                                                 "quantization_config.json", "quant_config.json"};
 
 // The file by which a loader knows a folder, and the stem of the weights that it then opens.
-struct Loader {
+struct LoadedFolder {
   const char *config, *stem;
 };
-constexpr Loader kLoaders[] = {{kConfigName, "model"},
-                               {kConfigName, "diffusion_pytorch_model"},
-                               {kAdapterConfigName, "adapter_model"},
-                               {"open_clip_config.json", "open_clip_model"},
-                               {kParamsName, "consolidated"}};
+constexpr LoadedFolder kLoadedFolders[] = {{kConfigName, "model"},
+                                           {kConfigName, "diffusion_pytorch_model"},
+                                           {kAdapterConfigName, "adapter_model"},
+                                           {"open_clip_config.json", "open_clip_model"},
+                                           {kParamsName, "consolidated"}};
 
 // Of transformers, diffusers, timm and peft.
 constexpr const char* kModelKeys[] = {"model_type",     "architectures", "torch_dtype",
@@ -93,7 +93,7 @@ std::string ConfigThatLoads(const FileSystem& system, const Checkpoint& input,
       system.Find(destination.first()).exists() &&
       std::none_of(destination.files.begin(), destination.files.end(), is_ours);
   const WeightsName name = IndexName(NameOf(destination.first()));
-  for (const Loader& loader : kLoaders) {
+  for (const LoadedFolder& loader : kLoadedFolders) {
     std::string path = Join(FolderOf(destination.first()), loader.config);
     // A loader takes a variant only if it is asked to.
     if (name.stem == loader.stem && (name.variant.empty() || replaces_loadable) &&
