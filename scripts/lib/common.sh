@@ -104,6 +104,19 @@ install_model_peers() {
   export NUMCAST_LLMCOMPRESSOR_PYTHON=$venv_dir-llmcompressor/bin/python
 }
 
+# sweep_models FOLDER ARGUMENT... runs the sweep of models in the Python that is first on PATH, with
+# the loaders that the table of families came from. FOLDER keeps the source of vLLM and SGLang.
+sweep_models() {
+  local transformers compressed_tensors vllm sglang
+  read -r _ transformers compressed_tensors vllm sglang \
+    < <(sed -n 2p src/checkpoint/models/family_table.inc)
+  local servers=$1/${vllm/==/-}-${sglang/==/-}
+  local pip=(python -m pip install --quiet --disable-pip-version-check --no-compile)
+  "${pip[@]}" "$transformers" "$compressed_tensors" accelerate pillow scipy
+  [[ -d $servers ]] || "${pip[@]}" --no-deps --target "$servers" "$vllm" "$sglang"
+  python tests/families/sweep.py --servers "$servers" "${@:2}"
+}
+
 # Installs the Python package as users do, and tells scripts where its program and their helpers are.
 install_package_for_scripts() {
   install_packages g++ libabsl-dev libcli11-dev nlohmann-json3-dev libzip-dev python3-dev

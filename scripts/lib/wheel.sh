@@ -53,7 +53,7 @@ check_frameworks() {
   local PATH=$dir/python/bin:$PATH
   local -x NUMCAST_TEST_MAY_SKIP='' PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
   install_conda_packages "$dir/python" python=3.11 'pytorch=*=cpu_generic*' pip
-  pip install --no-compile accelerate compressed-tensors hypothesis jax pytest transformers
+  pip install --no-compile hypothesis jax pytest
   prepare_wheel_sources
   rm -f "$dir"/*.whl
   # scripts/test has run the package on the vector kernels, which take most of a build's time.
@@ -63,5 +63,6 @@ check_frameworks() {
   pip install --no-deps --force-reinstall "$dir"/*.whl
   # The tests of threads need long arrays, for which this build is too slow.
   PYTEST_ADDOPTS='-k "not test_threads.py"' run_python_tests tests/python tests/packages/test_wheel.py
+  sweep_models "$dir" --sample 5 --cases 3
   TQDM_DISABLE=1 python tests/peers/check_loading.py
 }

@@ -1,6 +1,5 @@
-"""Converted models run in transformers, or are refused with their reason."""
+"""Real models run in transformers in each scheme, or are refused with their reason."""
 
-import re
 import shutil
 import sys
 import tempfile
@@ -19,6 +18,7 @@ SCHEMES = {
     "fp8-128x128": 0.027,
     "int8-row": 0.009,
     "int4-g64": 0.1,
+    "uint4-g32": 0.08,
     "mxfp8": 0.027,
     "mxfp6e2m3": 0.029,
     "mxfp4": 0.115,
@@ -27,68 +27,56 @@ SCHEMES = {
     "mxfp8 --layout fp8": 0.027,
     "fp8-row --activations": 0.04,
     "int8-row --activations": 0.04,
-    "int4-g32 --for *.experts.*=mxfp4 --for *.0.*=int8-row --for *.1.*=fp8-row": 0.1,
-    "nvfp4 --for *.experts.*=int4-g32": 0.1,
-    "bf16": 0.02,
+    "int4-g32 --for *.0.*=int8-row --for *.1.*=fp8-row": 0.1,
 }
-REASONS = {
-    "Mixtral": "a mixture's experts in",
-    "Qwen3-MoE": "a mixture's experts in",
-    "T5": "does not load T5",
-    "GPT-2": "of a Conv1D layer",
+# With the words of each refusal that is expected.
+MODELS = {
+    models.SMOL: (hf.AutoModelForCausalLM, []),
+    "openai/whisper-tiny": (hf.AutoModelForSpeechSeq2Seq, ["in several schemes"]),
+    "google/vit-base-patch16-224": (hf.AutoModelForImageClassification, []),
+    "facebook/dinov2-small": (hf.AutoModel, ["does not load 'dinov2'", "cannot load packed"]),
+    "distilbert/distilbert-base-uncased": (hf.AutoModelForMaskedLM, []),
+    "google/flan-t5-small": (hf.AutoModelForSeq2SeqLM, ["--layout fp8", "cannot load packed"]),
+    "sentence-transformers/all-MiniLM-L6-v2": (hf.AutoModel, []),
 }
-TEXT = "The river rose all night, and by morning the low fields were under a foot of brown water."
+TEXT = "The river rose all night, and by morning the low fields were under water."
 
 
-def tiny_experts(folder, config):
-    torch.manual_seed(0)
-    sizes = dict(vocab_size=256, hidden_size=128, intermediate_size=256, num_hidden_layers=2)
-    # Every token goes to all four experts, so that no small error sends it to another.
-    heads = dict(num_attention_heads=2, num_key_value_heads=1, head_dim=64, num_experts_per_tok=4)
-    model = hf.AutoModelForCausalLM.from_config(config(**sizes, **heads, initializer_range=0.05))
-    model.bfloat16().save_pretrained(folder, max_shard_size="300KB")
-    return folder
-
-
-def mixtral_config(**sizes):
-    return hf.MixtralConfig(**sizes, num_local_experts=4)
-
-
-def qwen_config(**sizes):
-    return hf.Qwen3MoeConfig(**sizes, num_experts=4, moe_intermediate_size=256)
+def inputs_of(source, model):
+    if model.main_input_name == "pixel_values":
+        ramp = torch.linspace(0, 12, 224)
+        rings = (ramp[:, None] ** 2 + ramp**2).sqrt()
+        return {"pixel_values": torch.stack([(rings * n).sin() for n in (1, 2, 3)])[None]}
+    tokens = hf.AutoTokenizer.from_pretrained(source)(TEXT, return_tensors="pt").input_ids
+    inputs = {"decoder_input_ids": tokens} if model.config.is_encoder_decoder else {}
+    if model.main_input_name == "input_features":
+        return inputs | {"input_features": torch.linspace(0, 999, 240_000).sin().view(1, 80, 3000)}
+    return inputs | {"input_ids": tokens}
 
 
 @torch.no_grad()
-def outputs(folder, kind, tokens):
-    model = models.load(folder, kind)
-    inputs = {"decoder_input_ids": tokens} if model.config.is_encoder_decoder else {}
-    result = model(tokens, **inputs)[0].float()
+def outputs(model, inputs):
+    result = model(**inputs)[0].float()
     return result - result.mean(-1, keepdim=True)
 
 
-def check(name, source, kind, work):
-    has_words = (source / "tokenizer.json").exists()
-    tokens = torch.arange(32)[None]
-    if has_words:
-        tokens = hf.AutoTokenizer.from_pretrained(source)(TEXT, return_tensors="pt").input_ids
-    expected = outputs(source, kind, tokens)
-    failures = 0
+def check(name, out):
+    source, (kind, refusals) = models.download(name), MODELS[name]
+    original = models.load(source, kind)
+    inputs = inputs_of(source, original)
+    expected, failures = outputs(original, inputs), 0
     for scheme, weight_error in SCHEMES.items():
-        out = work / "out"
         shutil.rmtree(out, ignore_errors=True)
-        # A pattern must match, and only the mixtures have experts.
-        has_experts = name in ("Mixtral", "Qwen3-MoE")
-        arguments = scheme if has_experts else re.sub(r" --for \*\.experts\S*", "", scheme)
         try:
-            models.convert(source, out, *arguments.split())
+            models.convert(source, out, *scheme.split())
         except RuntimeError as refusal:
-            assert REASONS[name] in str(refusal) and not out.exists(), refusal
-            print(f"{name}, {scheme}: refused: {REASONS[name]}")
+            is_expected = any(words in str(refusal) for words in refusals) and not out.exists()
+            print(f"{name}, {scheme}: {'refused' if is_expected else f'FAILED: {refusal}'}")
+            failures += not is_expected
             continue
         try:
-            if has_words:
-                assert hf.AutoTokenizer.from_pretrained(out)(TEXT).input_ids == tokens[0].tolist()
-            error = float((outputs(out, kind, tokens) - expected).norm() / expected.norm())
+            found = outputs(models.load(out, kind), inputs)
+            error = float((found - expected).norm() / expected.norm())
             print(f"{name}, {scheme}: relative error of the outputs {error:.3f}", flush=True)
             # Made-up weights give 1 or more.
             assert error < 5 * weight_error
@@ -99,23 +87,8 @@ def check(name, source, kind, work):
 
 
 def main():
-    causal = hf.AutoModelForCausalLM
     with tempfile.TemporaryDirectory() as folder:
-        work = Path(folder)
-        cases = {
-            "Mixtral": (lambda: tiny_experts(work / "a", mixtral_config), causal),
-            "Qwen3-MoE": (lambda: tiny_experts(work / "b", qwen_config), causal),
-            "MiniLM": (
-                lambda: models.download("sentence-transformers/all-MiniLM-L6-v2"),
-                hf.AutoModel,
-            ),
-            "T5": (lambda: models.download("google-t5/t5-small"), hf.AutoModelForSeq2SeqLM),
-            "GPT-2": (lambda: models.download(models.GPT2), causal),
-            "SmolLM2": (lambda: models.download(models.SMOL), causal),
-        }
-        failures = sum(
-            check(name, cases[name][0](), cases[name][1], work) for name in sys.argv[1:] or cases
-        )
+        failures = sum(check(name, Path(folder, "out")) for name in sys.argv[1:] or MODELS)
     sys.exit(f"{failures} failed" if failures else 0)
 
 
