@@ -49,6 +49,14 @@ if(NUMCAST_GGML_DIR)
   numcast_enable_warnings(ggml_check)
   target_include_directories(ggml_check PRIVATE . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(ggml_check PRIVATE numcast::numcast numcast_native_ggml)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    # One file has ggml's x86 encoders. The linker drops its products, which need all of ggml-cpu.
+    enable_language(C)
+    set(x86_encoders ${NUMCAST_GGML_DIR}/ggml/src/ggml-cpu/arch/x86/quants.c)
+    set_source_files_properties(${x86_encoders} PROPERTIES COMPILE_OPTIONS "-w;-ffunction-sections")
+    target_sources(ggml_check PRIVATE ${x86_encoders})
+    target_link_options(ggml_check PRIVATE LINKER:--gc-sections)
+  endif()
 endif()
 
 # The check needs only ggml's reference code. The benchmarks also need its kernels.

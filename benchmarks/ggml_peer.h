@@ -13,6 +13,12 @@ extern "C" void dequantize_row_q8_K(const void* blocks, float* values, std::int6
 
 namespace numcast::timing {
 
+// The types whose bytes with importance are ggml's, and differ from those without.
+inline constexpr ggml_type kWeightedGgmlTypes[] = {
+    GGML_TYPE_Q4_0, GGML_TYPE_Q4_1,   GGML_TYPE_Q5_0,  GGML_TYPE_Q5_1,
+    GGML_TYPE_Q2_K, GGML_TYPE_Q3_K,   GGML_TYPE_Q4_K,  GGML_TYPE_Q5_K,
+    GGML_TYPE_Q6_K, GGML_TYPE_IQ4_NL, GGML_TYPE_IQ4_XS};
+
 class GgmlPeer {
  public:
   explicit GgmlPeer(int code) : type_(static_cast<ggml_type>(code)) {

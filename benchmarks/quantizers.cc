@@ -1,12 +1,13 @@
 // Times quantization beside loops by hand, a native build of ggml, and XNNPACK.
-// `scripts/compare schemes [TABLE...]` runs the tables rows, heads, given, ggml and schemes, or
-// all.
+// `scripts/compare schemes [TABLE...]` runs the tables rows, heads, given, ggml, searches
+// and schemes, or all.
 #include <ggml-cpu.h>
 #include <immintrin.h>
 #include <xnnpack.h>
 
 #include <cstdint>
 #include <cstring>
+#include <random>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -251,6 +252,34 @@ void TimeGgmlTypes() {
   }
 }
 
+// With few values, the processor would learn every branch of ggml's searches.
+void TimeGgmlSearches() {
+  constexpr MatrixShape kShape = {64, 1024};
+  constexpr double kCount = kShape.rows * kShape.columns;
+  std::mt19937 random(1);
+  std::lognormal_distribution<float> lognormal;
+  std::vector<float> weights(kShape.columns);
+  for (float& weight : weights) weight = lognormal(random);
+  PrintHeader(
+      {"Encoding, ns a value", "Plain", "ggml", "Speed-up", "With importance", "ggml", "Speed-up"});
+  for (const ggml_type type : kWeightedGgmlTypes) {
+    std::vector<double> figures;
+    for (const Importance importance : {Importance(), Importance(weights)}) {
+      QuantizeOptions options;
+      options.importance = importance;
+      const Case c(*SchemeFromGgmlType(type), Type::kF32, kShape, options);
+      const Contender by_ggml = Calling([&] {
+        ggml_quantize_chunk(type, reinterpret_cast<const float*>(c.values.data()),
+                            c.elements.data(), 0, kShape.rows, kShape.columns, importance.weights);
+      });
+      const std::vector<double> times =
+          BestTimes({c.Quantizing(), Checked(by_ggml, c.elements)}, kTurns / 15);
+      figures.insert(figures.end(), {times[0] / kCount, times[1] / kCount, times[1] / times[0]});
+    }
+    PrintRow({"`" + std::string(FindGgmlType(type)->name) + "`"}, figures);
+  }
+}
+
 void TimeSchemes() {
   constexpr MatrixShape kShape = {128, 512};
   PrintHeader({"ns a value", "From f32", "From bf16", "From bf16, searching", "To f32", "To bf16"});
@@ -281,5 +310,6 @@ int main(int argc, char** argv) {
   if (wanted("heads")) TimeHeads();
   if (wanted("given")) TimeGivenScale();
   if (wanted("ggml")) TimeGgmlTypes();
+  if (wanted("searches")) TimeGgmlSearches();
   if (wanted("schemes")) TimeSchemes();
 }

@@ -20,15 +20,25 @@ struct Substitution {
     exact = value * rest.qq / rest.xq;
   }
 
-  // Whether `element` is better than the old one. `sums` then become those with it. Any number
-  // serves as `element` in a lane whose `gate` is not positive, which never changes.
-  NUMCAST_LANES auto Try(Floats element, Floats gate, Moments& sums) const {
-    const Moments next = {rest.xq + wx * element, rest.qq + w * element * element};
+  NUMCAST_LANES Moments With(Floats element) const {
+    return {rest.xq + wx * element, rest.qq + w * element * element};
+  }
+
+  // Whether `element` is better than the old one, which gave `sums`. In a lane whose `gate` is not
+  // positive it never is, whatever it holds.
+  NUMCAST_LANES auto Wins(Floats element, Floats gate, const Moments& sums) const {
+    const Moments next = With(element);
     const auto is_open = gate > 0.0f;
     const auto is_same = element == old;
     const auto has_weight = next.qq > 0.0f;
     const auto gains = next.xq * next.xq * sums.qq > sums.xq * sums.xq * next.qq;
-    const auto wins = is_open & has_weight & gains & (is_same == 0);
+    return is_open & has_weight & gains & (is_same == 0);
+  }
+
+  // The same, and `sums` become those of the winner.
+  NUMCAST_LANES auto Take(Floats element, Floats gate, Moments& sums) const {
+    const auto wins = Wins(element, gate, sums);
+    const Moments next = With(element);
     sums = {wins ? next.xq : sums.xq, wins ? next.qq : sums.qq};
     return wins;
   }

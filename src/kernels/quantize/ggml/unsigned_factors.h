@@ -116,7 +116,7 @@ class MultiplesSearch {
       const Substitution step(sums, x_[i], w_[i], q_[i]);
       // Unlike AtLeast, Max drops a NaN.
       const Floats q = Result::Nearest(Max(step.exact, FloatsOf(-0x1p22f)));
-      const auto wins = step.Try(q, Min(step.rest.qq, step.rest.xq), sums);
+      const auto wins = step.Take(q, Min(step.rest.qq, step.rest.xq), sums);
       q_[i] = wins ? Result::LowByte(q) : step.old;
       changed = wins ? IntsOf(1) : changed;
     }
