@@ -252,7 +252,7 @@ void TimeGgmlTypes() {
   }
 }
 
-// With few values, the processor would learn every branch of ggml's searches.
+// The values never repeat, or the processor would learn every branch of ggml's searches.
 void TimeGgmlSearches() {
   constexpr MatrixShape kShape = {64, 1024};
   constexpr double kCount = kShape.rows * kShape.columns;
@@ -260,6 +260,9 @@ void TimeGgmlSearches() {
   std::lognormal_distribution<float> lognormal;
   std::vector<float> weights(kShape.columns);
   for (float& weight : weights) weight = lognormal(random);
+  std::normal_distribution<float> normal;
+  std::vector<float> values(kShape.rows * kShape.columns);
+  for (float& value : values) value = normal(random);
   PrintHeader(
       {"Encoding, ns a value", "Plain", "ggml", "Speed-up", "With importance", "ggml", "Speed-up"});
   for (const ggml_type type : kWeightedGgmlTypes) {
@@ -268,9 +271,11 @@ void TimeGgmlSearches() {
       QuantizeOptions options;
       options.importance = importance;
       const Case c(*SchemeFromGgmlType(type), Type::kF32, kShape, options);
+      std::memcpy(c.values.data(), values.data(), c.values.size());
+      c.Quantizing()(1);
       const Contender by_ggml = Calling([&] {
-        ggml_quantize_chunk(type, reinterpret_cast<const float*>(c.values.data()),
-                            c.elements.data(), 0, kShape.rows, kShape.columns, importance.weights);
+        ggml_quantize_chunk(type, values.data(), c.elements.data(), 0, kShape.rows, kShape.columns,
+                            importance.weights);
       });
       const std::vector<double> times =
           BestTimes({c.Quantizing(), Checked(by_ggml, c.elements)}, kTurns / 15);

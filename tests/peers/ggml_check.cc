@@ -43,10 +43,11 @@ constexpr const char* kTopScales = "ggml skips the scales 256 to 416";
 constexpr const char* kLargeQuotient = "a quotient is past 2^22";
 constexpr const char* kHugeWeight = "a weight is past 2^60";
 constexpr const char* kWeightless = "ggml loses values that have no weight";
+constexpr const char* kUnwritten = "ggml leaves the elements of the block before";
 
 std::map<std::string, std::size_t> departures = {
-    {kOverflow, 0},      {kHuge, 0},       {kTiny, 0},      {kTopScales, 0},
-    {kLargeQuotient, 0}, {kHugeWeight, 0}, {kWeightless, 0}};
+    {kOverflow, 0},      {kHuge, 0},       {kTiny, 0},       {kTopScales, 0},
+    {kLargeQuotient, 0}, {kHugeWeight, 0}, {kWeightless, 0}, {kUnwritten, 0}};
 
 float Half(const std::byte* at) {
   ggml_fp16_t code;
@@ -107,7 +108,7 @@ const char* WeightedDeparture(const GgmlType& format, const Input& input, std::s
 }
 
 // Why that block differs, or null if it should not.
-const char* Departure(const GgmlType& format, const Input& input, std::size_t first,
+const char* Departure(const GgmlType& format, const Input& input, std::size_t first, bool like_x86,
                       const std::byte* ours, const std::byte* theirs) {
   const float* const x = &input.values[first];
   const auto [least, most] = std::minmax_element(x, x + format.block_values);
@@ -121,6 +122,7 @@ const char* Departure(const GgmlType& format, const Input& input, std::size_t fi
   if (!AllFinite(decoded)) return kOverflow;
   if (is(GGML_TYPE_MXFP4)) return nullptr;
   if (largest > 0x1p30f && !is(GGML_TYPE_Q8_K)) return kHuge;
+  if (is(GGML_TYPE_IQ4_NL) && like_x86 && largest < 1e-15f) return kUnwritten;
   if (is(GGML_TYPE_NVFP4)) return DiffersInTopScales(ours, theirs) ? kTopScales : nullptr;
   const std::optional<std::size_t> units = PlaceOfUnits(format);
   if (units && std::memcmp(ours, theirs, 16) == 0 &&
@@ -191,8 +193,8 @@ std::size_t Compare(const GgmlType& format, const Input& input,
       const std::byte* const our_block = &ours[i * format.block_bytes];
       const std::byte* const their_block = &theirs[i * format.block_bytes];
       if (std::memcmp(our_block, their_block, format.block_bytes) == 0) continue;
-      const char* const why =
-          Departure(format, input, i * format.block_values, our_block, their_block);
+      const char* const why = Departure(format, input, i * format.block_values, like_x86 != nullptr,
+                                        our_block, their_block);
       if (why != nullptr && input.may_depart) {
         ++departures[why];
         ++departed;

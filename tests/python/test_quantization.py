@@ -222,6 +222,17 @@ def test_importance_that_makes_no_sense_is_refused(options, message):
         numcast.quantize(normal(4, 64), "int8-row", **options)
 
 
+@pytest.mark.parametrize("scheme", ["q4_0", "q2_k", "q3_k", "iq4_xs"])
+def test_ggmls_searches_lower_the_error_that_importance_weights(scheme):
+    x = normal(64, 512)
+    importance = np.where(np.arange(512) % 16 == 0, 1000, 1).astype(np.float32)
+    plain, weighted = (
+        (importance * (numcast.quantize(x, scheme, importance=given).dequantize() - x) ** 2).sum()
+        for given in (None, importance)
+    )
+    assert weighted < 0.7 * plain
+
+
 def test_ggmls_x86_encoder_sends_ties_to_even():
     x = np.float32([127, 0.5, 1.5, -2.5] + [0] * 28)
     for encoder, expected in (("file", [127, 1, 2, -3]), ("x86", [127, 0, 2, -2])):
