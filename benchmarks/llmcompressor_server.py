@@ -1,4 +1,7 @@
-"""Quantizes a model for each line [source, output, scheme] of its input, and prints the seconds."""
+"""Quantizes a model for each line of its input, and prints the seconds that this took.
+
+A line is [source, output, scheme], or has a method and a file of tokens to calibrate with too.
+"""
 
 import json
 import os
@@ -8,8 +11,12 @@ import time
 answers = os.fdopen(os.dup(1), "w")
 os.dup2(2, 1)  # Its log goes to standard output.
 
-from compressed_tensors.quantization import QuantizationScheme  # noqa: E402
-from llmcompressor import model_free_ptq  # noqa: E402
+import torch  # noqa: E402
+from compressed_tensors.quantization import QuantizationScheme, preset_name_to_scheme  # noqa: E402
+from llmcompressor import model_free_ptq, oneshot  # noqa: E402
+from llmcompressor.modifiers.gptq import GPTQModifier  # noqa: E402
+from llmcompressor.modifiers.quantization import QuantizationModifier  # noqa: E402
+from llmcompressor.modifiers.transform.awq import AWQModifier  # noqa: E402
 
 PRESETS = {"nvfp4": "NVFP4A16", "mxfp4": "MXFP4A16", "mxfp8": "MXFP8A16"}
 WEIGHTS = {
@@ -19,10 +26,43 @@ WEIGHTS = {
     "int8-row": dict(num_bits=8, type="int", strategy="channel"),
     "int4-g64": dict(num_bits=4, type="int", strategy="group", group_size=64),
 }
+OBSERVERS = {
+    ("int4-g64", "search"): "memoryless_mse",
+    ("int4-g64", "importance"): "imatrix_mse",
+    ("nvfp4", "search"): "nvfp4_expanded_mse",
+    ("nvfp4", "importance"): "nvfp4_expanded_imatrix",
+}
+
+
+def scheme_of(name: str) -> QuantizationScheme:
+    if name in PRESETS:
+        return preset_name_to_scheme(PRESETS[name], ["Linear"])
+    return QuantizationScheme(targets=["Linear"], weights=WEIGHTS[name])
+
+
+def convert(source: str, output: str, scheme: QuantizationScheme) -> None:
+    model_free_ptq(source, output, scheme, ignore=["lm_head", "re:.*embed_tokens"], device="cpu")
+
+
+def calibrate(source: str, output: str, name: str, method: str, tokens: str) -> None:
+    scheme = scheme_of(name)
+    scheme.weights.observer = OBSERVERS.get((name, method), scheme.weights.observer)
+    if method in ("default", "search"):
+        return convert(source, output, scheme)
+    last = GPTQModifier if method == "gptq" else QuantizationModifier
+    recipe = [AWQModifier()] if method == "awq" else []
+    recipe.append(last(config_groups={"weights": scheme}, ignore=["lm_head"]))
+    texts = [{"input_ids": row, "attention_mask": row * 0 + 1} for row in torch.load(tokens)]
+    batches = torch.utils.data.DataLoader(texts, batch_size=8)
+    oneshot(model=source, dataset=batches, recipe=recipe, output_dir=output)
+
 
 for line in sys.stdin:
-    source, output, name = json.loads(line)
-    scheme = PRESETS.get(name) or QuantizationScheme(targets=["Linear"], weights=WEIGHTS[name])
-    start = time.perf_counter()
-    model_free_ptq(source, output, scheme, ignore=["lm_head", "re:.*embed_tokens"], device="cpu")
-    print(time.perf_counter() - start, file=answers, flush=True)
+    source, output, name, *calibration = json.loads(line)
+    clock = time.process_time if calibration else time.perf_counter
+    start = clock()
+    if calibration:
+        calibrate(source, output, name, *calibration)
+    else:
+        convert(source, output, scheme_of(name))
+    print(clock() - start, file=answers, flush=True)

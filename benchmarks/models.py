@@ -43,7 +43,7 @@ def llama_cpp(program: str) -> Path:
 
 
 class Llmcompressor:
-    """Its data-free path. It needs older packages than the loader, so it has its own process."""
+    """It needs older packages than the loader, so it has its own process."""
 
     def __init__(self) -> None:
         script = Path(__file__).with_name("llmcompressor_server.py")
@@ -57,8 +57,15 @@ class Llmcompressor:
 
     def convert(self, source: Path, output: Path, scheme: str) -> float:
         """Returns the seconds that it took, without its imports."""
+        return self._ask(source, output, scheme)
+
+    def calibrate(self, source: Path, output: Path, scheme: str, method: str, tokens: Path) -> float:
+        """Returns the CPU seconds that it took."""
+        return self._ask(source, output, scheme, method, tokens)
+
+    def _ask(self, *words: object) -> float:
         assert self.process.stdin and self.process.stdout
-        print(json.dumps([str(source), str(output), scheme]), file=self.process.stdin, flush=True)
+        print(json.dumps([*map(str, words)]), file=self.process.stdin, flush=True)
         return float(self.process.stdout.readline())
 
 
@@ -69,9 +76,9 @@ def load(folder: Path, kind: Any = transformers.AutoModelForCausalLM) -> Any:
     return model.eval()
 
 
-def sample(model: Any, sequences: int, length: int) -> torch.Tensor:
+def sample(model: Any, sequences: int, length: int, seed: int = 0) -> torch.Tensor:
     """Text of the model's own."""
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     start = torch.randint(300, 5000, (sequences, 1))
     return model.generate(start, do_sample=True, top_k=0, min_length=length, max_length=length)
 
