@@ -412,13 +412,13 @@ constexpr DtypeRow kGgmlWithoutBlocks[] = {
     {"GGML_TYPE_IQ4_NL_4_8", 37},   {"GGML_TYPE_IQ4_NL_8_8", 38},
 };
 
-constexpr auto kGgml = [] {
-  std::array<DtypeRow, std::size(kGgmlWithoutBlocks) + std::size(kGgmlTypes)> rows = {};
-  std::size_t next = 0;
-  for (const DtypeRow& row : kGgmlWithoutBlocks) rows[next++] = row;
-  for (const GgmlType& type : kGgmlTypes) rows[next++] = Block(type.enumerator.data(), type.code);
-  return rows;
-}();
+template <std::size_t... kPlain, std::size_t... kBlock>
+constexpr auto GgmlRows(std::index_sequence<kPlain...>, std::index_sequence<kBlock...>) {
+  return std::array{kGgmlWithoutBlocks[kPlain]...,
+                    Block(kGgmlTypes[kBlock].enumerator.data(), kGgmlTypes[kBlock].code)...};
+}
+constexpr auto kGgml = GgmlRows(std::make_index_sequence<std::size(kGgmlWithoutBlocks)>(),
+                                std::make_index_sequence<std::size(kGgmlTypes)>());
 
 // NumPy 2 and ml_dtypes. Some names follow the host's C types.
 constexpr DtypeRow kNumpy[] = {

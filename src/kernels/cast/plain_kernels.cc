@@ -51,7 +51,8 @@ auto FromInteger(const CastParameters&) {
 }
 
 // A shift does it, but for NaNs, which are made quiet afterwards.
-void FromBF16(const std::byte* in, std::byte* out, std::size_t count, const CastParameters&, const u16*, std::size_t) {
+void FromBF16(const std::byte* in, std::byte* out, std::size_t count, const CastParameters&,
+              const u16*, std::size_t) {
   s16 largest = 0;
   for (std::size_t i = 0; i < count; ++i) {
     largest = Max(largest, AsSigned(Abs(Load<u16>(in, i))));
