@@ -45,10 +45,12 @@ if(NUMCAST_GGML_DIR)
   target_compile_options(numcast_native_ggml INTERFACE -O3 -march=native -falign-loops=64
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>) # GCC 12 sees that in its own intrinsics.
 
-  add_executable(ggml_check ${PROJECT_SOURCE_DIR}/tests/peers/ggml_check.cc)
-  numcast_enable_warnings(ggml_check)
-  target_include_directories(ggml_check PRIVATE . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(ggml_check PRIVATE numcast::numcast numcast_native_ggml)
+  foreach(check ggml_check ggml_grid_check)
+    add_executable(${check} ${PROJECT_SOURCE_DIR}/tests/peers/${check}.cc)
+    numcast_enable_warnings(${check})
+    target_include_directories(${check} PRIVATE . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+    target_link_libraries(${check} PRIVATE numcast::numcast numcast_native_ggml)
+  endforeach()
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     # One file has ggml's x86 encoders. The linker drops its products, which need all of ggml-cpu.
     enable_language(C)

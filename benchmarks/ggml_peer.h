@@ -19,6 +19,13 @@ inline constexpr ggml_type kWeightedGgmlTypes[] = {
     GGML_TYPE_Q2_K, GGML_TYPE_Q3_K,   GGML_TYPE_Q4_K,  GGML_TYPE_Q5_K,
     GGML_TYPE_Q6_K, GGML_TYPE_IQ4_NL, GGML_TYPE_IQ4_XS};
 
+// The types for which numcast has a search of its own, and so other bytes than ggml.
+inline bool IsGridType(int code) {
+  return code == GGML_TYPE_IQ1_S || code == GGML_TYPE_IQ1_M || code == GGML_TYPE_IQ2_XXS ||
+         code == GGML_TYPE_IQ2_XS || code == GGML_TYPE_IQ2_S || code == GGML_TYPE_IQ3_XXS ||
+         code == GGML_TYPE_IQ3_S;
+}
+
 class GgmlPeer {
  public:
   explicit GgmlPeer(int code) : type_(static_cast<ggml_type>(code)) {

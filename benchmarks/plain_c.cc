@@ -79,7 +79,7 @@ class Table {
         Calling([&] { Int8RowLoop(reinterpret_cast<float*>(floats_.data()), bytes, scale); }),
         Calling([&] { Int8RowDecodeLoop(bytes, *scale, reinterpret_cast<float*>(out_.data())); }));
     for (const GgmlType& type : kGgmlTypes) {
-      if (!type.has_codec()) continue;
+      if (IsGridType(type.code)) continue;  // Their search is the same on every back end.
       const GgmlPeer peer(type.code);
       TimeScheme(std::string(type.name),
                  Calling([&] { peer.Encode(floats_.data(), elements_.data(), kCount); }),

@@ -1,6 +1,6 @@
 // Times quantization beside loops by hand, a native build of ggml, and XNNPACK.
-// `scripts/compare schemes [TABLE...]` runs the tables rows, heads, given, ggml, searches
-// and schemes, or all.
+// `scripts/compare schemes [TABLE...]` runs the tables rows, heads, given, ggml, searches,
+// grids and schemes, or all.
 #include <ggml-cpu.h>
 #include <immintrin.h>
 #include <xnnpack.h>
@@ -229,7 +229,7 @@ void TimeGgmlTypes() {
   constexpr std::size_t kCount = 4096;
   PrintHeader({"ns a value", "Encode", "ggml", "Speed-up", "Decode", "ggml", "Speed-up"});
   for (const auto& [name, scheme] : kNamedSchemes) {
-    if (scheme.ggml_type == 0) continue;
+    if (scheme.ggml_type == 0 || IsGridType(scheme.ggml_type)) continue;
     const Case c(scheme, Type::kF32, {1, kCount});
     const GgmlPeer peer(scheme.ggml_type);
     c.Dequantizing()(1);
@@ -285,6 +285,34 @@ void TimeGgmlSearches() {
   }
 }
 
+// The matrix is too large for the processor to learn the searches' branches.
+void TimeGridTypes() {
+  constexpr MatrixShape kShape = {16, 4096};
+  constexpr std::size_t kCount = kShape.rows * kShape.columns;
+  std::vector<float> importance(kShape.columns);
+  for (std::size_t i = 0; i < importance.size(); ++i) importance[i] = static_cast<float>(1 + i % 7);
+  QuantizeOptions options;
+  options.importance = importance;
+  PrintHeader(
+      {"With importance, ns a value", "Encode", "ggml", "Speed-up", "Decode", "ggml", "Speed-up"});
+  for (const GgmlType& type : kGgmlTypes) {
+    if (!IsGridType(type.code)) continue;
+    const Case c(SchemeOf(type), Type::kF32, kShape, options);
+    c.Dequantizing()(1);
+    const GgmlPeer peer(type.code);
+    const Contender decode = Checked(
+        Calling([&] { peer.Decode(c.elements.data(), c.decoded.data(), kCount); }), c.decoded);
+    const Contender encode = Calling([&] {
+      ggml_quantize_chunk(static_cast<ggml_type>(type.code),
+                          reinterpret_cast<float*>(c.values.data()), c.elements.data(), 0,
+                          kShape.rows, kShape.columns, importance.data());
+    });
+    const std::vector<double> t = BestTimes({c.Quantizing(), encode, c.Dequantizing(), decode}, 20);
+    PrintRow({"`" + std::string(type.name) + "`"}, {t[0] / kCount, t[1] / kCount, t[1] / t[0],
+                                                    t[2] / kCount, t[3] / kCount, t[3] / t[2]});
+  }
+}
+
 void TimeSchemes() {
   constexpr MatrixShape kShape = {128, 512};
   PrintHeader({"ns a value", "From f32", "From bf16", "From bf16, searching", "To f32", "To bf16"});
@@ -316,5 +344,6 @@ int main(int argc, char** argv) {
   if (wanted("given")) TimeGivenScale();
   if (wanted("ggml")) TimeGgmlTypes();
   if (wanted("searches")) TimeGgmlSearches();
+  if (wanted("grids")) TimeGridTypes();
   if (wanted("schemes")) TimeSchemes();
 }

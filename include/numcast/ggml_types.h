@@ -55,6 +55,24 @@
 //   j + 4        b[j]                      the top two of b[j + 4]
 //   j + 8        the low four of a[j + 4]  the low four of b[j + 4]
 //
+// The seven grid types store their 256 values as 32 runs of 8. A run is one row of a fixed grid of
+// levels, or two rows of 4 in iq3_xxs and iq3_s. Each factor s serves 16 or 32 values. A value is
+// d (2 s + 1) times its level, negated if its sign bit is set. A number in brackets is a count of
+// bits, and each series starts at the lowest bit.
+//
+//   Type     Fields                                                     Levels
+//   iq2_xxs  f16 d, 8 times: 4 rows(8), 4 signs(7), s(4)                (8, 25, 43) / 8
+//   iq2_xs   f16 d, 32 times: row(9), signs(7); 16 s(4)                 the same
+//   iq2_s    f16 d, 32 rows(8), 32 signs(8), 32 tops(2), 16 s(4)        the same
+//   iq3_xxs  f16 d, 64 rows(8), 8 times: 4 signs(7), s(4)               1, 3, ..., 13, 15.5
+//   iq3_s    f16 d, 64 rows(8), 64 tops(1), 32 signs(8), 8 s(4)         1, 3, ..., 15
+//   iq1_s    f16 d, 32 rows(8), 8 times: 4 tops(3), s(3), flag          -1, 0, 1
+//   iq1_m    32 rows(8), 32 times: top(3), flag; 4 times: 4 s(3), d(4)  the same
+//
+// A top holds the high bits of a row's number. Seven signs get an eighth that makes the number of
+// set bits even. iq1_s and iq1_m have no signs. They add 1/8 to each level, or subtract it where
+// the flag is set.
+//
 // A block's values are defined in f32, where finite values never decode as infinity or NaN. Any
 // other type gets the cast of that f32.
 #ifndef NUMCAST_GGML_TYPES_H_
@@ -94,15 +112,15 @@ inline constexpr GgmlType kGgmlTypes[] = {
     {"q5_k", "GGML_TYPE_Q5_K", 13, 256, 176, 27, 17, "q5_1"},
     {"q6_k", "GGML_TYPE_Q6_K", 14, 256, 210, 28, 18, "q8_0"},
     {"q8_k", "GGML_TYPE_Q8_K", 15, 256, 292, 128},
-    {"iq2_xxs", "GGML_TYPE_IQ2_XXS", 16, 256, 66},
-    {"iq2_xs", "GGML_TYPE_IQ2_XS", 17, 256, 74},
-    {"iq3_xxs", "GGML_TYPE_IQ3_XXS", 18, 256, 98},
-    {"iq1_s", "GGML_TYPE_IQ1_S", 19, 256, 50},
+    {"iq2_xxs", "GGML_TYPE_IQ2_XXS", 16, 256, 66, 24, 19, "iq4_nl"},
+    {"iq2_xs", "GGML_TYPE_IQ2_XS", 17, 256, 74, 24, 20, "iq4_nl"},
+    {"iq3_xxs", "GGML_TYPE_IQ3_XXS", 18, 256, 98, 25, 23, "iq4_nl"},
+    {"iq1_s", "GGML_TYPE_IQ1_S", 19, 256, 50, 21, 24, "iq4_nl"},
     {"iq4_nl", "GGML_TYPE_IQ4_NL", 20, 32, 18, 23, 25},
-    {"iq3_s", "GGML_TYPE_IQ3_S", 21, 256, 110},
-    {"iq2_s", "GGML_TYPE_IQ2_S", 22, 256, 82},
+    {"iq3_s", "GGML_TYPE_IQ3_S", 21, 256, 110, 25, 26, "iq4_nl"},
+    {"iq2_s", "GGML_TYPE_IQ2_S", 22, 256, 82, 24, 28, "iq4_nl"},
     {"iq4_xs", "GGML_TYPE_IQ4_XS", 23, 256, 136, 28, 30, "iq4_nl"},
-    {"iq1_m", "GGML_TYPE_IQ1_M", 29, 256, 56},
+    {"iq1_m", "GGML_TYPE_IQ1_M", 29, 256, 56, 21, 31, "iq4_nl"},
     {"tq1_0", "GGML_TYPE_TQ1_0", 34, 256, 54, 16, 36, "q4_0"},
     {"tq2_0", "GGML_TYPE_TQ2_0", 35, 256, 66, 17, 37, "q4_0"},
     {"ggml-mxfp4", "GGML_TYPE_MXFP4", 39, 32, 17, 128, 38},

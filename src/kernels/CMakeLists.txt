@@ -21,7 +21,10 @@ if(NUMCAST_HAS_quantize)
     quantize/scale_kernels.cc
     quantize/ggml/codecs.cc)
   numcast_add_kernels(${lane_kernels})
-  target_sources(numcast PRIVATE ${lane_kernels} quantize/ggml/reference_codecs.cc)
+  target_sources(numcast PRIVATE ${lane_kernels} quantize/ggml/reference_codecs.cc
+    quantize/ggml/grids/neighbours.cc
+    quantize/ggml/grids/search.cc
+    quantize/ggml/grids/unpack.cc)
 endif()
 if(NUMCAST_HAS_tensor OR NUMCAST_HAS_quantize)
   numcast_add_kernels(tensor/patch_kernels.cc)

@@ -8,6 +8,7 @@
 #include "numcast/cast.h"
 #include "numcast/scheme.h"
 #include "program.h"
+#include "support/matrices.h"
 
 namespace numcast::test {
 namespace {
@@ -124,6 +125,12 @@ TEST_F(Checkpoints, GivesEveryNamedSchemeBackOnAnyNumberOfThreads) {
   Write("a.npy", Npy("<f4", "(300, 512)", LittleEndian(values)));
   for (const NamedScheme& named : kNamedSchemes) {
     const std::string name(named.name);
+    if (NeedsImportance(named.scheme)) {
+      const Result refused = Shell("numcast convert a.npy one.safetensors --to " + name);
+      EXPECT_NE(refused.status, 0) << name;
+      EXPECT_THAT(refused.err, HasSubstr("importance")) << name;
+      continue;
+    }
     Output("numcast convert a.npy one.safetensors --threads 1 --to " + name);
     Output("numcast convert a.npy two.safetensors --threads 3 --to " + name);
     EXPECT_TRUE(Read("one.safetensors") == Read("two.safetensors")) << name;

@@ -118,11 +118,13 @@ TEST_F(Checkpoints, WritesGgufTensorsAsSafetensors) {
   ExpectRefusal("numcast convert in out.safetensors --to f32", 1, "no tensor named __metadata__");
 }
 
-TEST_F(Checkpoints, OnlyCopiesOtherTypesOfGgml) {
+TEST_F(Checkpoints, ReadsAndCopiesAGridType) {
   const std::string blocks(100, 'k');
   Write("in",
         Gguf({}, {{"k.weight", {256, 2}, kIq1S, blocks}, {"a.weight", {32, 2}, kQ8_0, Blocks()}}));
-  ExpectRefusal("numcast convert in out --to f16", 1, "'k.weight' has ggml's type iq1_s");
+  // The first values, as ggml decodes them.
+  EXPECT_THAT(Converted("in", "--to f32"),
+              HasSubstr(LittleEndian({6171.75F, 55545.75F, 6171.75F, 6171.75F, -43202.25F})));
   EXPECT_THAT(Converted("in", "--to f32 --exclude 'k.*'"),
               AllOf(HasSubstr(blocks), HasSubstr(LittleEndian(Values()))));
 }

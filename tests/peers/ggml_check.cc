@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
-#include <fstream>
 #include <map>
 #include <optional>
 #include <random>
@@ -18,6 +17,7 @@
 #include "ggml_peer.h"
 #include "numcast/quantize.h"
 #include "ops/quantize/ggml/hard_values.h"
+#include "peers/model_weights.h"
 #include "support/backends.h"
 
 #if defined(__AVX2__)
@@ -244,27 +244,9 @@ ggml_from_float_t X86EncoderOf(ggml_type type) {
   return type == GGML_TYPE_IQ4_NL ? ggml_get_type_traits(type)->from_float_ref : nullptr;
 }
 
-// Runs of 4,096 weights from all over the file.
-std::vector<float> ReadWeights(const char* path) {
-  constexpr std::size_t kRun = 4096, kRuns = 1024;
-  std::ifstream file(path, std::ios::binary | std::ios::ate);
-  const auto size = static_cast<std::uint64_t>(file.tellg());
-  std::uint64_t header = 0;
-  file.seekg(0).read(reinterpret_cast<char*>(&header), sizeof header);
-  const std::uint64_t start = sizeof header + header;
-  const std::uint64_t step = (size - start) / kRuns / (2 * kRun) * (2 * kRun);
-  std::vector<float> weights;
-  for (std::size_t run = 0; run < kRuns; ++run) {
-    std::uint16_t codes[kRun];
-    file.seekg(static_cast<std::streamoff>(start + run * step));
-    if (!file.read(reinterpret_cast<char*>(codes), sizeof codes)) return {};
-    for (const std::uint32_t code : codes) weights.push_back(internal::BitCast<float>(code << 16));
-  }
-  return weights;
-}
-
 int Run(const char* path) {
-  const std::vector<float> weights = path == nullptr ? std::vector<float>() : ReadWeights(path);
+  const std::vector<float> weights =
+      path == nullptr ? std::vector<float>() : ReadWeights(path, 1024);
   if (path != nullptr && weights.empty()) {
     std::printf("cannot read weights from %s\n", path);
     return 1;
@@ -279,7 +261,7 @@ int Run(const char* path) {
     const auto type = static_cast<ggml_type>(format.code);
     faults += format.block_bytes != ggml_type_size(type) ||
               format.block_values != static_cast<std::size_t>(ggml_blck_size(type));
-    if (!format.has_codec()) continue;
+    if (timing::IsGridType(format.code)) continue;  // ggml_grid_check has those.
     const std::size_t blocks = kValues / format.block_values;
     std::vector<Input> inputs = {{"normal", normals, false},
                                  {"hard", HardValues(1).Blocks(blocks, format.block_values), true}};

@@ -29,6 +29,7 @@ void Schemes(Digest& digest);
 void GgmlCodecs(Digest& digest);
 void MoreGgmlCodecs(Digest& digest);
 void WeightedGgmlCodecs(Digest& digest);
+void GridCodecs(Digest& digest);
 
 // Whether the active back end is right on inputs that some float units get wrong. It prints each
 // wrong result.

@@ -356,6 +356,7 @@ std::vector<Family> Families() {
       {"ggml", GgmlCodecs, {2304, 0x0880e1438e1a7bbc}},
       {"more-ggml", MoreGgmlCodecs, {352, 0x47cea46e107f8800}},
       {"weighted-ggml", WeightedGgmlCodecs, {736, 0x40e77b6d2fd17ccd}},
+      {"grids", GridCodecs, {336, 0x50773dca8196ec8e}},
       {"core", Scalars, {375732, 0x2da3e4f965e50e12}},
   };
 }

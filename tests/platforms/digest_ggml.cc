@@ -95,4 +95,11 @@ void WeightedGgmlCodecs(Digest& digest) {
       /*weighs=*/true);
 }
 
+void GridCodecs(Digest& digest) {
+  for (const bool weighs : {false, true}) {
+    RecordTypes(digest, {"iq1_s", "iq1_m", "iq2_xxs", "iq2_xs", "iq2_s", "iq3_xxs", "iq3_s"},
+                weighs);
+  }
+}
+
 }  // namespace numcast::test

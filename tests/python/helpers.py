@@ -79,3 +79,9 @@ class OnlyDlpack:
         if keywords and not self.has_versions:
             raise TypeError("unexpected keyword")
         return self.array.__dlpack__(**keywords)
+
+
+def needed_options(scheme, columns):
+    """The options without which quantizing in the scheme is refused."""
+    needs_importance = scheme in ("iq1_s", "iq2_xxs", "iq2_xs")
+    return {"importance": np.ones(columns, np.float32)} if needs_importance else {}

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import numcast
-from helpers import assert_same_bits, normal
+from helpers import assert_same_bits, needed_options, normal
 
 
 @pytest.fixture
@@ -91,11 +91,13 @@ ELEMENTS += ["fp8", "f8e5m2", "f8e3m4", "f6e2m3fn", "f4e2m1fn"]
 @pytest.mark.parametrize("framework", ["torch", "jax.numpy"])
 def test_quantization_keeps_the_kind(framework, scheme):
     x = pytest.importorskip(framework).asarray(normal(3, 256))
-    q = pickle.loads(pickle.dumps(numcast.quantize(x, scheme)))
-    assert (
-        type(q.elements) is type(q.dequantize()) is type(numcast.round_trip(x, scheme)) is type(x)
+    options = needed_options(scheme, 256)
+    q = pickle.loads(pickle.dumps(numcast.quantize(x, scheme, **options)))
+    back = numcast.round_trip(x, scheme, **options)
+    assert type(q.elements) is type(q.dequantize()) is type(back) is type(x)
+    assert_same_bits(
+        np.asarray(q.dequantize()), numcast.round_trip(normal(3, 256), scheme, **options)
     )
-    assert_same_bits(np.asarray(q.dequantize()), numcast.round_trip(normal(3, 256), scheme))
 
 
 @pytest.mark.parametrize("name", ["bfloat16", "float8_e4m3fn", "float4_e2m1fn", "int4"])

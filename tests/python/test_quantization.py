@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import numcast
-from helpers import assert_same_bits, normal, rounded
+from helpers import assert_same_bits, needed_options, normal, rounded
 
 PLAIN = ["int8-row", "fp8-tensor", "fp8-128x128", "uint4-g32", "int2-column"]
 WEIGHTS = st.floats(-100, 100, width=16)
@@ -39,7 +39,8 @@ def test_mxfp4_follows_its_definition(x):
 @pytest.mark.parametrize("scheme", [*numcast.SCHEMES, *PLAIN])
 def test_every_scheme_rebuilds_pickles_and_measures(scheme):
     x = normal(2, 3, 256)
-    q = numcast.quantize(x, scheme)
+    options = needed_options(scheme, 256)
+    q = numcast.quantize(x, scheme, **options)
     back = q.dequantize()
     assert (q.scheme, q.shape) == (scheme, x.shape)
     error = np.linalg.norm(back.astype(float) - x) / np.linalg.norm(x.astype(float))
@@ -53,8 +54,14 @@ def test_every_scheme_rebuilds_pickles_and_measures(scheme):
     )
     assert_same_bits(numcast.dequantize(rebuilt), back)
     assert_same_bits(pickle.loads(pickle.dumps(q)).dequantize(), back)
-    assert_same_bits(numcast.quantize(np.asfortranarray(x, ">f4"), scheme).elements, q.elements)
-    assert numcast.quantize(x[:0], scheme).dequantize().shape == (0, 3, 256)
+    foreign = np.asfortranarray(x, ">f4")
+    assert_same_bits(numcast.quantize(foreign, scheme, **options).elements, q.elements)
+    assert numcast.quantize(x[:0], scheme, **options).dequantize().shape == (0, 3, 256)
+
+
+def test_a_type_that_needs_importance_says_so():
+    with pytest.raises(ValueError, match="iq2_xs needs importance"):
+        numcast.quantize(normal(2, 256), "iq2_xs")
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,7 @@ TEST_F(Stack, BlocksAndTheirLoss) {
 
 TEST_F(Stack, Schemes) {
   for (const char* name : {"int8-row", "uint4-g32", "fp8-4x64", "int16-column", "nvfp4", "nf4",
-                           "q4_k", "q6_k", "iq4_nl", "q4_0", "q3_k", "iq4_xs"}) {
+                           "q4_k", "q6_k", "iq4_nl", "q4_0", "q3_k", "iq4_xs", "iq1_m", "iq3_s"}) {
     for (const bool is_plain : {true, false}) {
       Scheme scheme = *SchemeFromName(name);
       if (!is_plain && HasScales(scheme)) {

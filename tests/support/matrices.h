@@ -102,6 +102,14 @@ class QuantizedStorage {
   float tensor_scale_ = 1;
 };
 
+// Whether quantizing is refused without importance.
+inline bool NeedsImportance(const Scheme& scheme) {
+  for (const char* name : {"iq1_s", "iq2_xxs", "iq2_xs"}) {
+    if (scheme.ggml_type == SchemeFromName(name)->ggml_type) return true;
+  }
+  return false;
+}
+
 }  // namespace numcast::test
 
 #endif  // NUMCAST_TESTS_SUPPORT_MATRICES_H_

@@ -10,6 +10,7 @@
 #include "numcast/internal/text.h"
 #include "numcast/scalar/convert.h"
 #include "numcast/scalar/traits.h"
+#include "support/matrices.h"
 
 namespace numcast::test {
 namespace {
@@ -275,7 +276,11 @@ std::optional<Case> TryToDraw(Dice& dice) {
   const absl::StatusOr<QuantizedSize> size = QuantizedSizes(c.scheme, c.shape);
   if (!size.ok()) return std::nullopt;
   const bool can_weigh = c.options.scale_rule == ScaleRule::kSearch || !HasScales(c.scheme);
-  if (can_weigh && c.start == Start::kValues && dice.OneIn(2)) DrawImportance(dice, c);
+  const bool must_weigh = NeedsImportance(c.scheme);
+  if (must_weigh && c.start == Start::kValuesAndScales) c.start = Start::kValues;
+  if (can_weigh && c.start == Start::kValues && (must_weigh || dice.OneIn(2))) {
+    DrawImportance(dice, c);
+  }
 
   const std::size_t offset = dice.OneIn(4) ? dice.Below(16) : 0;
   const auto view_of = [&](Encoding own) { return c.is_plain ? own : DrawEncoding(dice, own); };

@@ -518,6 +518,7 @@ TEST(Schemes, KeepFiniteValuesFinite) {
   for (const NamedScheme& named : kNamedSchemes) {
     if (!HasScales(named.scheme)) schemes.push_back(named.scheme);
   }
+  const std::vector<float> ones(256, 1);
   for (const Scheme& scheme : schemes) {
     const bool searches = HasScales(scheme) && scheme.zero_point != ZeroPoint::kOffset;
     for (const float size : {0x1.fffffep127f, 0x1.fp127f, 7e4f, 0x1p-149f}) {
@@ -526,7 +527,9 @@ TEST(Schemes, KeepFiniteValuesFinite) {
       for (std::size_t i = 100; i < values.size(); ++i) values[i] *= i % 3 == 0 ? -1 : 0.9f;
       for (const auto rule : {std::optional<ScaleRule>(), std::optional(ScaleRule::kSearch)}) {
         if (rule && !searches) continue;
-        const std::vector<float> result = RoundTrip(scheme, values, {rule});
+        QuantizeOptions options = {rule};
+        if (NeedsImportance(scheme)) options.importance = ones;
+        const std::vector<float> result = RoundTrip(scheme, values, options);
         EXPECT_TRUE(
             std::all_of(result.begin(), result.end(), [](float x) { return std::isfinite(x); }))
             << ToString(scheme) << " with " << ToString(scheme.scale) << " at " << size;

@@ -10,6 +10,7 @@
 #include "kernels/quantize/ggml/codecs.h"
 #include "kernels/quantize/ggml/fields.h"
 #include "kernels/quantize/ggml/fp4_codecs.h"
+#include "kernels/quantize/ggml/grids/codec.h"
 #include "kernels/quantize/ggml/integer_codecs.h"
 #include "kernels/quantize/ggml/iq4_nl_codec.h"
 #include "kernels/quantize/ggml/iq4_xs_codec.h"
@@ -145,7 +146,10 @@ void Decode(const std::byte* in, std::byte* out, std::size_t blocks) {
 
 template <std::size_t kRow>
 constexpr GgmlCodec CodecOfRow() {
-  if constexpr (kGgmlTypes[kRow].has_codec()) {
+  if constexpr (HasGrid(kGgmlTypes[kRow].code)) {
+    using Codec = GridCodec<kGgmlTypes[kRow].code>;
+    return Codec::Listed(Decode<Codec>);
+  } else {
     using Codec = CodecFor<kGgmlTypes[kRow].code>;
     constexpr bool kUsesFloatUnit = kIsa != Isa::kReference;
     using X86Codec = typename X86CodecFor<kGgmlTypes[kRow].code>::Type;
@@ -155,8 +159,6 @@ constexpr GgmlCodec CodecOfRow() {
                                           Decode<Codec>,
                                           kUsesFloatUnit ? FloatUse::kMode : FloatUse::kNone,
                                           kUsesFloatUnit ? Codec::kDecodeUse : FloatUse::kNone});
-  } else {
-    return {};
   }
 }
 

@@ -49,13 +49,13 @@ struct GgmlCodec {
 };
 
 struct GgmlCodecs {
-  GgmlCodec codecs[std::size(kGgmlTypes)];  // A row without a codec has null kernels.
+  GgmlCodec codecs[std::size(kGgmlTypes)];
 
   template <Isa kIsa>
   static const GgmlCodecs& For();
 };
 
-// For a row of kGgmlTypes that has one. `isa` is at most BestIsa().
+// For a row of kGgmlTypes. `isa` is at most BestIsa().
 const GgmlCodec& GgmlCodecOf(const GgmlType& type, Isa isa);
 
 }  // namespace numcast::internal
