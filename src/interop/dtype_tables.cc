@@ -1,6 +1,7 @@
 #include "interop/dtype_tables.h"
 
 #include <array>
+#include <utility>
 
 #include "numcast/ggml_types.h"
 #include "numcast/scalar/traits.h"

@@ -107,9 +107,10 @@ auto ToSmallFloat(const CastParameters& parameters) {
 template <typename Out, bool kTruncates>
 auto ToInteger(const CastParameters& parameters) {
   const internal::IntegerTarget& target = parameters.integer_target;
+  const float min = As<float>(target.f32_min), max = As<float>(target.f32_max);
+  [[maybe_unused]] const auto mask = static_cast<s32>(target.mask);
   // s32's own upper bound is no f32, and the f32 before it is 127 less.
-  return [min = As<float>(target.f32_min), max = As<float>(target.f32_max),
-          mask = static_cast<s32>(target.mask)](float value) {
+  return [=](float value) {
     const float held =
         Min(Max(IsNumber(value) ? value : 0, min), sizeof(Out) == 4 ? 0x1.fffffep30f : max);
     if constexpr (sizeof(Out) == 4) {
