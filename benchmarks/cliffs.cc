@@ -13,6 +13,7 @@
 #include <optional>
 #include <random>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -20,6 +21,7 @@
 #include "arrays.h"
 #include "contest.h"
 #include "numcast/backend.h"
+#include "numcast/format_cast.h"
 #include "numcast/quantize.h"
 
 namespace numcast::timing {
@@ -164,6 +166,27 @@ Call CallOf(Encoding from, Encoding to, Rounding rounding) {
           in.bytes.size() + out.bytes.size()};
 }
 
+enum class Way : std::uint8_t { kEncode, kDecode, kRoundTrip };
+
+// Between f32 and a format, or without one the built-in type.
+Call CallOf(Way way, Type type, const std::optional<FloatFormat>& format, Rounding rounding) {
+  const ArrayView in = *Values(Type::kF32).view().Slice(0, kCount);
+  const int bits = format ? format->bits() : BitWidth(type);
+  const Type code_type = bits > 16 ? Type::kU32 : bits > 8 ? Type::kU16 : Type::kU8;
+  const Encoding stored(format ? code_type : type, ByteOrder::kNative, Packing::kOnePerByte);
+  const MutableArrayView codes = Output(0, stored, kCount), out = Output(3, Type::kF32, kCount);
+  const auto run = [=](Way which) {
+    if (which == Way::kEncode) {
+      return format ? ToCodes(in, *format, codes, {rounding}) : Cast(in, codes, {rounding});
+    }
+    if (which == Way::kDecode) return format ? FromCodes(codes, *format, out) : Cast(codes, out);
+    return format ? RoundTrip(in, *format, out, {rounding}) : RoundTrip(in, type, out, {rounding});
+  };
+  Require(run(Way::kEncode));
+  return {Calling([=] { Require(run(way)); }), kCount,
+          in.bytes.size() + (way == Way::kRoundTrip ? out : codes).bytes.size()};
+}
+
 // Times are in ns a value.
 struct Cell {
   double ratio() const { return time / neighbour; }
@@ -215,6 +238,54 @@ class Sweep {
               from == Type::kF32 || to == Type::kF32 || to == Type::kF64 ? Maker(usual)
                                                                          : Maker(from_f32));
         }
+      }
+    }
+  }
+
+  // The neighbour of a format is the nearest built-in type.
+  void TimeFormats() {
+    const std::pair<FloatFormat, Type> formats[] = {
+        {P3109Format(8, 4, true, true), Type::kF8E4M3FNUZ},
+        {P3109Format(8, 6, true, true), Type::kF8E3M4},
+        {P3109Format(8, 4, false, false), Type::kF8E5M3FNU},
+        {P3109Format(8, 1, false, false), Type::kF8E8M0FNU},
+        {{3, 2}, Type::kF6E3M2FN},
+        {{4, 3, 7, true, /*has_subnormals=*/false}, Type::kF8E4M3},
+        {{6, 9}, Type::kF16},
+        {{8, 10}, Type::kBF16}};
+    const std::tuple<const char*, Way, Rounding> calls[] = {
+        {"format, encode", Way::kEncode, Rounding::kNearestEven},
+        {"format, encode up", Way::kEncode, Rounding::kUp},
+        {"format, decode", Way::kDecode, Rounding::kNearestEven},
+        {"format, round trip", Way::kRoundTrip, Rounding::kNearestEven},
+        {"format, round trip up", Way::kRoundTrip, Rounding::kUp},
+        {"format, stochastic round trip", Way::kRoundTrip, Rounding::kStochastic}};
+    for (const auto& row : formats) {
+      for (const auto& call : calls) {
+        const auto maker = [&](const std::optional<FloatFormat>& format) -> Maker {
+          return [=] { return CallOf(std::get<Way>(call), row.second, format, std::get<2>(call)); };
+        };
+        Time(std::get<0>(call), ToString(row.first), maker(row.first), maker(std::nullopt));
+      }
+    }
+  }
+
+  void TimeCustomElements() {
+    const auto named = [](const char* name) { return *SchemeFromName(name); };
+    const std::pair<Scheme, const char*> schemes[] = {
+        {named("int3-g64"), "int4-g64"},
+        {named("uint6-g32"), "uint8-g32"},
+        {named("binary8p4se-g128"), "fp8-g128"},
+        {named("binary4p2sf-g16"), "fp4-g16"},
+        {WithElements(named("mxfp8e4m3"), {3, 2}), "mxfp6e3m2"},
+        {WithElements(named("mxfp4"), P3109Format(4, 1, true, false)), "mxfp4"}};
+    for (const auto& row : schemes) {
+      for (const bool decodes : {false, true}) {
+        const auto maker = [&](const Scheme& scheme) -> Maker {
+          return [=] { return CallOf({scheme, Type::kF32, 4096, 0, {}, false, decodes}); };
+        };
+        Time(decodes ? "custom elements, dequantize" : "custom elements, quantize",
+             ToString(row.first), maker(row.first), maker(named(row.second)));
       }
     }
   }
@@ -303,6 +374,8 @@ int main(int argc, char** argv) {
     numcast::timing::Require(numcast::SetBackend(backend));
     sweep.TimeSchemes();
     sweep.TimeCasts();
+    sweep.TimeFormats();
+    sweep.TimeCustomElements();
   }
   if (!prints_all) sweep.PrintSteps();
   sweep.PrintCells(prints_all ? SIZE_MAX : numcast::timing::kListedCells);

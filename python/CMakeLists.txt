@@ -11,7 +11,8 @@ find_package(Threads REQUIRED)
 
 nanobind_add_module(numcast_python NB_SUPPRESS_WARNINGS NOMINSIZE
   src/arrays.cc src/casts.cc src/dlpack.cc src/elementwise.cc src/errors.cc src/files.cc
-  src/loss.cc src/matrix.cc src/module.cc src/quantization.cc src/threads.cc src/types.cc)
+  src/formats.cc src/loss.cc src/matrix.cc src/module.cc src/quantization.cc src/threads.cc
+  src/types.cc)
 numcast_enable_warnings(numcast_python)
 numcast_precompile_headers(numcast_python)
 target_include_directories(numcast_python SYSTEM PRIVATE ${numpy_folder})

@@ -328,6 +328,63 @@ NUMCAST_EXPORT void numcast_tensor_plan_run_unchecked(const numcast_tensor_plan*
                                                       const void* from, void* to);
 NUMCAST_EXPORT void numcast_tensor_plan_destroy(numcast_tensor_plan* plan);
 
+// Formats of your own: float_format.h and format_cast.h
+
+enum {
+  NUMCAST_NAN_CODES_IEEE = 0,
+  NUMCAST_NAN_CODES_ALL_ONES = 1,
+  NUMCAST_NAN_CODES_NEGATIVE_ZERO = 2,
+  NUMCAST_NAN_CODES_NONE = 3
+};
+
+// The functions of this section also take these, as the overflow of a rounding to a format.
+enum {
+  NUMCAST_SATURATION_NONE = 17,
+  NUMCAST_SATURATION_PROPAGATE = 18,
+  NUMCAST_SATURATION_FINITE = 19
+};
+
+// A flag is 0 or 1.
+typedef struct numcast_float_format {
+  int32_t exponent_bits;
+  int32_t mantissa_bits;
+  int32_t bias;
+  int32_t has_sign;
+  int32_t has_subnormals;
+  int32_t has_zero;
+  int32_t has_infinity;
+  int32_t nans;
+} numcast_float_format;
+
+// The IEEE-like format with these widths, whose other members the caller may then change.
+NUMCAST_EXPORT numcast_float_format numcast_ieee_format(int32_t exponent_bits,
+                                                        int32_t mantissa_bits);
+NUMCAST_EXPORT numcast_status numcast_float_format_from_name(const char* name,
+                                                             numcast_float_format* format);
+
+NUMCAST_EXPORT numcast_status numcast_to_codes(const numcast_array* values,
+                                               const numcast_float_format* format,
+                                               const numcast_mutable_array* codes,
+                                               const numcast_cast_options* options);
+NUMCAST_EXPORT numcast_status numcast_from_codes(const numcast_array* codes,
+                                                 const numcast_float_format* format,
+                                                 const numcast_mutable_array* values,
+                                                 const numcast_cast_options* options);
+NUMCAST_EXPORT numcast_status numcast_round_trip(const numcast_array* values,
+                                                 const numcast_float_format* format,
+                                                 const numcast_mutable_array* out,
+                                                 const numcast_cast_options* options);
+
+// The same for one value: scalar/format_codes.h.
+NUMCAST_EXPORT numcast_status numcast_to_code(double value, const numcast_float_format* format,
+                                              const numcast_cast_options* options, uint32_t* code);
+NUMCAST_EXPORT numcast_status numcast_from_code(uint32_t code, const numcast_float_format* format,
+                                                double* value);
+NUMCAST_EXPORT numcast_status numcast_round_trip_value(double value,
+                                                       const numcast_float_format* format,
+                                                       const numcast_cast_options* options,
+                                                       double* result);
+
 // Arithmetic: arithmetic.h
 
 NUMCAST_EXPORT numcast_status numcast_add(const numcast_array* a, const numcast_array* b,
@@ -488,7 +545,7 @@ enum { NUMCAST_SCALE_ORDER_ROW_MAJOR = 0, NUMCAST_SCALE_ORDER_128X4 = 1 };
 // Take one by its name or type code, and change what you need. A flag is 0 or 1. One of ggml's
 // types has 0 for its element and its scale.
 typedef struct numcast_scheme {
-  numcast_type element;
+  numcast_type element;  // Elements that no type has, such as int3, have a number above 255.
   numcast_type scale;
   size_t tile_rows;  // SIZE_MAX is all of them.
   size_t tile_columns;
@@ -516,6 +573,9 @@ typedef struct numcast_scheme {
 
 NUMCAST_EXPORT numcast_status numcast_scheme_from_name(const char* name, numcast_scheme* scheme);
 NUMCAST_EXPORT numcast_status numcast_scheme_from_ggml_type(int32_t type, numcast_scheme* scheme);
+// Gives the scheme elements of this format, as WithElements does.
+NUMCAST_EXPORT numcast_status numcast_scheme_set_element_format(numcast_scheme* scheme,
+                                                                const numcast_float_format* format);
 NUMCAST_EXPORT numcast_status numcast_scheme_name(const numcast_scheme* scheme, char* text,
                                                   size_t capacity);
 

@@ -76,6 +76,11 @@ NUMCAST_API absl::StatusOr<OutputLayout> ParseLayout(std::string_view text);
 NUMCAST_API absl::StatusOr<Loader> ParseLoader(std::string_view text);
 NUMCAST_API absl::StatusOr<Tile> ParseTile(std::string_view text);
 
+// The scheme with the scale rule and the scale type that Convert gives it by default, in this
+// layout and for a model whose other weights have the type `dense`.
+NUMCAST_API absl::StatusOr<Scheme> SchemeAsConverted(const Scheme& scheme, OutputLayout layout,
+                                                     PrimitiveType dense);
+
 // An option that an error or a note names.
 struct Option {
   std::string_view identifier;  // Such as "allow_loss" or "source_type".

@@ -3,6 +3,7 @@
 #define NUMCAST_CORE_H_
 
 #include "numcast/encoding.h"
+#include "numcast/float_format.h"
 #include "numcast/geometry.h"
 #include "numcast/primitive_type.h"
 #include "numcast/quantize_options.h"
@@ -11,6 +12,7 @@
 #include "numcast/scalar/bitwise.h"
 #include "numcast/scalar/complex.h"
 #include "numcast/scalar/convert.h"
+#include "numcast/scalar/format_codes.h"
 #include "numcast/scalar/hash.h"
 #include "numcast/scalar/lossless.h"
 #include "numcast/scalar/native_type.h"

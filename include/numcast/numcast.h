@@ -9,6 +9,7 @@
 #include "numcast/buffer_format.h"
 #include "numcast/cast.h"
 #include "numcast/core.h"
+#include "numcast/format_cast.h"
 #include "numcast/framework_dtype.h"
 #include "numcast/ggml_blocks.h"
 #include "numcast/linear_quantization.h"

@@ -41,6 +41,7 @@
 #include <string_view>
 
 #include "numcast/encoding.h"
+#include "numcast/float_format.h"
 #include "numcast/ggml_types.h"
 #include "numcast/macros.h"
 #include "numcast/primitive_type.h"
@@ -163,7 +164,35 @@ struct Scheme {
   // its tile, and no element or scale type.
   int ggml_type = 0;
   std::size_t block_bytes = 0;
+  // For elements that no PrimitiveType has: the width of an integer, or a float's format. `element`
+  // is then the type that stores each one. WithElements sets both members.
+  int integer_bits = 0;
+  std::optional<FloatFormat> element_format = std::nullopt;
 };
+
+constexpr bool HasCustomElements(const Scheme& scheme) {
+  return scheme.integer_bits != 0 || scheme.element_format.has_value();
+}
+
+// The scheme with elements of a format that has 2 to 8 bits, a sign and a zero, and whose values
+// lie between 2^-64 and 2^64. Their codes are stored as u4 if they fit, and otherwise as u8.
+constexpr Scheme WithElements(Scheme scheme, const FloatFormat& format) {
+  scheme.element = IsValid(format) && format.bits() <= 4 ? PrimitiveType::kU4 : PrimitiveType::kU8;
+  scheme.integer_bits = 0;
+  scheme.element_format = std::optional(format);
+  return scheme;
+}
+
+// The scheme with integers of 2 to 8 bits, which are stored in the narrowest type that holds them.
+constexpr Scheme WithElements(Scheme scheme, int bits, bool is_signed) {
+  using T = PrimitiveType;
+  scheme.element = bits <= 2   ? (is_signed ? T::kS2 : T::kU2)
+                   : bits <= 4 ? (is_signed ? T::kS4 : T::kU4)
+                               : (is_signed ? T::kS8 : T::kU8);
+  scheme.integer_bits = bits == BitWidth(scheme.element) ? 0 : bits;
+  scheme.element_format = std::optional<FloatFormat>();
+  return scheme;
+}
 
 // Whether the scales are stored in an array of their own. If not, as in ggml's types, the only
 // array is the bytes of blocks, each of which holds a whole tile with its scales.
@@ -206,7 +235,8 @@ constexpr bool operator==(const Scheme& a, const Scheme& b) {
          x.packing == y.packing && x.offset_binary == y.offset_binary &&
          x.pads_zero_point_rows == y.pads_zero_point_rows && x.transposed == y.transposed &&
          x.scale_order == y.scale_order && a.ggml_type == b.ggml_type &&
-         a.block_bytes == b.block_bytes;
+         a.block_bytes == b.block_bytes && a.integer_bits == b.integer_bits &&
+         a.element_format == b.element_format;
 }
 constexpr bool operator!=(const Scheme& a, const Scheme& b) { return !(a == b); }
 
@@ -321,19 +351,9 @@ constexpr std::optional<PrimitiveType> ElementFromName(std::string_view name) {
   for (const NamedElement& element : kNamedElements) {
     if (element.name == name) return element.type;
   }
+  if (name == "fp4") return PrimitiveType::kF4E2M1FN;
   const PrimitiveType type = PrimitiveTypeFromName(name).value_or(PrimitiveType{});
   return IsSmallSignedFloat(type) ? std::optional(type) : std::nullopt;
-}
-
-// 0 unless the text is a number of up to nine digits.
-constexpr std::size_t SizeFromDigits(std::string_view digits) {
-  if (digits.size() > 9) return 0;
-  std::size_t size = 0;
-  for (const char digit : digits) {
-    if (digit < '0' || digit > '9') return 0;
-    size = 10 * size + static_cast<std::size_t>(digit - '0');
-  }
-  return size;
 }
 
 constexpr std::optional<Tile> TileFromName(std::string_view name) {
@@ -355,22 +375,35 @@ constexpr Scheme PlainScheme(PrimitiveType element, Tile tile) {
   return scheme;
 }
 
+constexpr std::optional<Scheme> SchemeOfElement(std::string_view name, Tile tile) {
+  if (const std::optional<PrimitiveType> type = ElementFromName(name)) {
+    return PlainScheme(*type, tile);
+  }
+  const bool is_signed = name.substr(0, 1) != "u";
+  const std::string_view integer = name.substr(is_signed ? 0 : 1);
+  if (integer.size() == 4 && integer >= "int3" && integer <= "int7") {
+    return WithElements(PlainScheme(is_signed ? PrimitiveType::kS8 : PrimitiveType::kU8, tile),
+                        integer.back() - '0', is_signed);
+  }
+  const std::optional<FloatFormat> format = P3109FormatFromName(name);
+  if (!format || !IsValid(*format)) return std::nullopt;
+  return WithElements({PrimitiveType{}, tile}, *format);
+}
+
 }  // namespace internal
 
-// A name of kNamedSchemes, or ELEMENT-TILE with f32 scales. ELEMENT is int or uint with 2, 4, 8 or
-// 16, fp8 for f8e4m3fn, or the name of a signed float of up to 8 bits. An unsigned one has zero
-// points. TILE is tensor, row, column, gN for N values of a row, or RxC. Only these exact spellings
-// are accepted.
+// A name of kNamedSchemes, or ELEMENT-TILE with f32 scales. ELEMENT is int or uint with 2 to 8 or
+// 16, fp8 for f8e4m3fn, fp4 for f4e2m1fn, the name of a signed float of up to 8 bits, or a name of
+// P3109. An unsigned integer has zero points. TILE is tensor, row, column, gN for N values of a
+// row, or RxC. Only these exact spellings are accepted.
 constexpr std::optional<Scheme> SchemeFromName(std::string_view name) {
   for (const NamedScheme& named : kNamedSchemes) {
     if (named.name == name) return named.scheme;
   }
   const std::size_t dash = name.find('-');
   if (dash == std::string_view::npos) return std::nullopt;
-  const std::optional<PrimitiveType> element = internal::ElementFromName(name.substr(0, dash));
   const std::optional<Tile> tile = internal::TileFromName(name.substr(dash + 1));
-  if (!element || !tile) return std::nullopt;
-  return internal::PlainScheme(*element, *tile);
+  return tile ? internal::SchemeOfElement(name.substr(0, dash), *tile) : std::nullopt;
 }
 
 // By the value of ggml's enum ggml_type, which GGUF files hold too.
@@ -393,6 +426,10 @@ String ToString(const Scheme& scheme) {
   for (const internal::NamedElement& named : internal::kNamedElements) {
     if (named.type == scheme.element) element = named.name;
   }
+  if (scheme.integer_bits != 0) {
+    element = (HasSign(scheme.element) ? "int" : "uint") + std::to_string(scheme.integer_bits);
+  }
+  if (scheme.element_format) element = ToString<String>(*scheme.element_format);
   const auto side = [](std::size_t size) {
     return size == Tile::kAll ? String("all") : String(std::to_string(size));
   };

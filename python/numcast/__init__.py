@@ -40,6 +40,7 @@ from numcast._comparisons import (
 from numcast._core import FRAMEWORKS, SCHEMES, TYPES
 from numcast._elementwise import reduce
 from numcast._files import FileInfo, TensorInfo, convert, info
+from numcast._formats import FloatFormat
 from numcast._importance import collect_importance
 from numcast._kinds import Packed
 from numcast._linear import dequantize_linear, quantize_linear
@@ -50,8 +51,8 @@ from numcast._quantization import (
     dequantize,
     measure_loss,
     quantize,
-    round_trip,
 )
+from numcast._round_trip import round_trip
 from numcast._types import (
     FrameworkDtype,
     TypeInfo,
@@ -70,6 +71,7 @@ __version__: str = _core.VERSION
 __all__ = [
     "FRAMEWORKS",
     "FileInfo",
+    "FloatFormat",
     "FrameworkDtype",
     "Loss",
     "Packed",
@@ -132,5 +134,15 @@ __all__ = [
 ]
 
 # Pickles and help then name no private module.
-for _class in (FileInfo, FrameworkDtype, Loss, Packed, Quantized, Scheme, TensorInfo, TypeInfo):
+for _class in (
+    FileInfo,
+    FloatFormat,
+    FrameworkDtype,
+    Loss,
+    Packed,
+    Quantized,
+    Scheme,
+    TensorInfo,
+    TypeInfo,
+):
     _class.__module__ = __name__

@@ -5,13 +5,15 @@ Operands have one type and broadcast as in NumPy. A Python number keeps its own 
 
 from numcast._elementwise import compute
 from numcast._kinds import Array
+from numcast._options import Rounding, keeps_kind
 
 
+@keeps_kind
 def add(
     a: Array,
     b: Array,
     *,
-    rounding: str | None = None,
+    rounding: Rounding | None = None,
     out: Array = None,
     threads: int | None = None,
 ) -> Array:
@@ -23,11 +25,12 @@ def add(
     return compute("add", (a, b), out, threads, rounding)
 
 
+@keeps_kind
 def subtract(
     a: Array,
     b: Array,
     *,
-    rounding: str | None = None,
+    rounding: Rounding | None = None,
     out: Array = None,
     threads: int | None = None,
 ) -> Array:
@@ -39,11 +42,12 @@ def subtract(
     return compute("subtract", (a, b), out, threads, rounding)
 
 
+@keeps_kind
 def multiply(
     a: Array,
     b: Array,
     *,
-    rounding: str | None = None,
+    rounding: Rounding | None = None,
     out: Array = None,
     threads: int | None = None,
 ) -> Array:
@@ -55,11 +59,12 @@ def multiply(
     return compute("multiply", (a, b), out, threads, rounding)
 
 
+@keeps_kind
 def divide(
     a: Array,
     b: Array,
     *,
-    rounding: str | None = None,
+    rounding: Rounding | None = None,
     out: Array = None,
     threads: int | None = None,
 ) -> Array:
@@ -71,12 +76,13 @@ def divide(
     return compute("divide", (a, b), out, threads, rounding)
 
 
+@keeps_kind
 def fma(
     a: Array,
     b: Array,
     c: Array,
     *,
-    rounding: str | None = None,
+    rounding: Rounding | None = None,
     out: Array = None,
     threads: int | None = None,
 ) -> Array:
@@ -88,8 +94,9 @@ def fma(
     return compute("fma", (a, b, c), out, threads, rounding)
 
 
+@keeps_kind
 def sqrt(
-    x: Array, *, rounding: str | None = None, out: Array = None, threads: int | None = None
+    x: Array, *, rounding: Rounding | None = None, out: Array = None, threads: int | None = None
 ) -> Array:
     """The square root, rounded once.
 
@@ -99,8 +106,9 @@ def sqrt(
     return compute("sqrt", (x,), out, threads, rounding)
 
 
+@keeps_kind
 def reciprocal(
-    x: Array, *, rounding: str | None = None, out: Array = None, threads: int | None = None
+    x: Array, *, rounding: Rounding | None = None, out: Array = None, threads: int | None = None
 ) -> Array:
     """1 / x, rounded once.
 

@@ -2,8 +2,10 @@
 
 from numcast._elementwise import apply
 from numcast._kinds import Array
+from numcast._options import keeps_kind
 
 
+@keeps_kind
 def popcount(x: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """The stored bits that are set, as u8. `out` may also have the type of `x`.
 
@@ -13,6 +15,7 @@ def popcount(x: Array, *, out: Array = None, threads: int | None = None) -> Arra
     return apply("popcount", (x,), out, threads, dtype="u8")
 
 
+@keeps_kind
 def count_leading_zeros(x: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """The zeros above the highest set bit, as u8.
 
@@ -22,6 +25,7 @@ def count_leading_zeros(x: Array, *, out: Array = None, threads: int | None = No
     return apply("count_leading_zeros", (x,), out, threads, dtype="u8")
 
 
+@keeps_kind
 def count_trailing_zeros(x: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """The zeros below the lowest set bit, as u8.
 
@@ -31,6 +35,7 @@ def count_trailing_zeros(x: Array, *, out: Array = None, threads: int | None = N
     return apply("count_trailing_zeros", (x,), out, threads, dtype="u8")
 
 
+@keeps_kind
 def bitwise_and(a: Array, b: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """a & b, also of bools.
 
@@ -40,6 +45,7 @@ def bitwise_and(a: Array, b: Array, *, out: Array = None, threads: int | None = 
     return apply("bitwise_and", (a, b), out, threads)
 
 
+@keeps_kind
 def bitwise_or(a: Array, b: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """a | b, also of bools.
 
@@ -49,6 +55,7 @@ def bitwise_or(a: Array, b: Array, *, out: Array = None, threads: int | None = N
     return apply("bitwise_or", (a, b), out, threads)
 
 
+@keeps_kind
 def bitwise_xor(a: Array, b: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """a ^ b, also of bools.
 
@@ -58,6 +65,7 @@ def bitwise_xor(a: Array, b: Array, *, out: Array = None, threads: int | None = 
     return apply("bitwise_xor", (a, b), out, threads)
 
 
+@keeps_kind
 def bitwise_not(x: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """~x, also of bools.
 
@@ -67,6 +75,7 @@ def bitwise_not(x: Array, *, out: Array = None, threads: int | None = None) -> A
     return apply("bitwise_not", (x,), out, threads)
 
 
+@keeps_kind
 def shift_left(x: Array, counts: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """A count that is negative, or at least the width, shifts every bit out.
 
@@ -76,6 +85,7 @@ def shift_left(x: Array, counts: Array, *, out: Array = None, threads: int | Non
     return apply("shift_left", (x, counts), out, threads)
 
 
+@keeps_kind
 def shift_right_logical(
     x: Array, counts: Array, *, out: Array = None, threads: int | None = None
 ) -> Array:
@@ -87,6 +97,7 @@ def shift_right_logical(
     return apply("shift_right_logical", (x, counts), out, threads)
 
 
+@keeps_kind
 def shift_right_arithmetic(
     x: Array, counts: Array, *, out: Array = None, threads: int | None = None
 ) -> Array:
@@ -98,6 +109,7 @@ def shift_right_arithmetic(
     return apply("shift_right_arithmetic", (x, counts), out, threads)
 
 
+@keeps_kind
 def rotate_left(x: Array, counts: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """The count is taken modulo the width.
 
@@ -107,6 +119,7 @@ def rotate_left(x: Array, counts: Array, *, out: Array = None, threads: int | No
     return apply("rotate_left", (x, counts), out, threads)
 
 
+@keeps_kind
 def rotate_right(
     x: Array, counts: Array, *, out: Array = None, threads: int | None = None
 ) -> Array:

@@ -5,8 +5,10 @@ A Python number is compared by its own value.
 
 from numcast._elementwise import apply, compare, select
 from numcast._kinds import Array
+from numcast._options import keeps_kind
 
 
+@keeps_kind
 def equal(a: Array, b: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """a == b.
 
@@ -16,6 +18,7 @@ def equal(a: Array, b: Array, *, out: Array = None, threads: int | None = None) 
     return compare("equal", a, b, out, threads)
 
 
+@keeps_kind
 def not_equal(a: Array, b: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """a != b.
 
@@ -25,6 +28,7 @@ def not_equal(a: Array, b: Array, *, out: Array = None, threads: int | None = No
     return compare("not_equal", a, b, out, threads)
 
 
+@keeps_kind
 def greater(a: Array, b: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """a > b.
 
@@ -34,6 +38,7 @@ def greater(a: Array, b: Array, *, out: Array = None, threads: int | None = None
     return compare("greater", a, b, out, threads)
 
 
+@keeps_kind
 def greater_equal(a: Array, b: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """a >= b.
 
@@ -43,6 +48,7 @@ def greater_equal(a: Array, b: Array, *, out: Array = None, threads: int | None 
     return compare("greater_equal", a, b, out, threads)
 
 
+@keeps_kind
 def less(a: Array, b: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """a < b.
 
@@ -52,6 +58,7 @@ def less(a: Array, b: Array, *, out: Array = None, threads: int | None = None) -
     return compare("less", a, b, out, threads)
 
 
+@keeps_kind
 def less_equal(a: Array, b: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """a <= b.
 
@@ -61,6 +68,7 @@ def less_equal(a: Array, b: Array, *, out: Array = None, threads: int | None = N
     return compare("less_equal", a, b, out, threads)
 
 
+@keeps_kind
 def isfinite(x: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """Whether a float is neither infinite nor NaN.
 
@@ -70,6 +78,7 @@ def isfinite(x: Array, *, out: Array = None, threads: int | None = None) -> Arra
     return apply("isfinite", (x,), out, threads, dtype="pred")
 
 
+@keeps_kind
 def isinf(x: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """Whether a float is infinite.
 
@@ -79,6 +88,7 @@ def isinf(x: Array, *, out: Array = None, threads: int | None = None) -> Array:
     return apply("isinf", (x,), out, threads, dtype="pred")
 
 
+@keeps_kind
 def isnan(x: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """Whether a float is NaN.
 
@@ -88,6 +98,7 @@ def isnan(x: Array, *, out: Array = None, threads: int | None = None) -> Array:
     return apply("isnan", (x,), out, threads, dtype="pred")
 
 
+@keeps_kind
 def signbit(x: Array, *, out: Array = None, threads: int | None = None) -> Array:
     """Whether a float's sign is set.
 

@@ -17,7 +17,7 @@ class _Operands:
     """The arrays of a call, dense and without masks. Python's numbers stay as they are."""
 
     def __init__(self, operands: tuple[Array, ...], threads: int | None) -> None:
-        self.threads = threads
+        self.operands, self.threads = operands, threads
         self.values: list[Any] = []
         self.masks: list[Mask] = []
         self.like: Array = None
@@ -33,7 +33,8 @@ class _Operands:
     def result(self, dtype: DType, out: Array, mask: Mask) -> Result:
         shapes = {x.shape for x in self.values if isinstance(x, np.ndarray)}
         self.shape: Shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
-        return Result(self.like, self.shape, dtype if out is None else None, out, mask=mask)
+        own = dtype if out is None else None
+        return Result(self.like, self.shape, own, out, mask=mask, sources=self.operands)
 
     def run(
         self, name: str, arrays: list[NumpyArray], out: NumpyArray, rounding: str | None = None

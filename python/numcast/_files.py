@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from numcast import _core
+from numcast._options import Overflow, Rounding, ScaleRule
 from numcast._types import DType, target_name, type_name
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
@@ -30,10 +31,10 @@ def convert(
     target: Path | None,
     to: DType,
     *,
-    rounding: str | None = None,
-    overflow: str | None = None,
+    rounding: Rounding | None = None,
+    overflow: Overflow | None = None,
     seed: int = 0,
-    scale_rule: str | None = None,
+    scale_rule: ScaleRule | None = None,
     include: str | Iterable[str] = (),
     exclude: str | Iterable[str] = (),
     overrides: Mapping[str, DType] | None = None,

@@ -7,7 +7,7 @@ import dataclasses
 import functools
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -72,6 +72,19 @@ def is_python_data(x: Array) -> bool:
     return is_number(x) or (isinstance(x, Sequence) and not hasattr(x, "itemsize"))
 
 
+def refuse_collection(x: object) -> None:
+    if isinstance(x, Mapping):
+        raise TypeError(
+            f"numcast takes one array, not a {type(x).__name__}; pass each of its values in turn, "
+            "or give a file to numcast.convert"
+        )
+    if callable(getattr(x, "named_parameters", None)):
+        raise TypeError(
+            f"numcast takes one array, not a {type(x).__name__}; pass a tensor such as its .weight "
+            "or each of its .parameters(), or give a saved model's folder to numcast.convert"
+        )
+
+
 class Numpy:
     """Also the kind of lists and numbers, and of other libraries' DLPack tensors."""
 
@@ -80,6 +93,7 @@ class Numpy:
             return x
         if is_python_data(x):
             return array_of(x, read_dense)
+        refuse_collection(x)
         if isinstance(x, np.ndarray) or not hasattr(x, "__dlpack__"):
             array = np.asanyarray(x)
             _masks.refuse(array)
@@ -152,6 +166,25 @@ class Torch(Numpy):
         _core.cast_capsules(self.export(x), self.export(result), rounding, overflow, seed, threads)
         return result
 
+    def needing_gradient(self, sources: Sequence[Array]) -> list[Array]:
+        if not self.torch.is_grad_enabled():
+            return []
+        return [x for x in sources if isinstance(x, self.torch.Tensor) and x.requires_grad]
+
+    @functools.cached_property
+    def no_gradient(self) -> Any:
+        """Its apply([result], *sources) gives the result, with a backward pass that fails."""
+
+        def fail(ctx: Any, gradient: Array) -> None:
+            raise RuntimeError(
+                "of numcast's calls, only round_trip and cast have a gradient; use one of those, "
+                "or detach the tensor that you passed to the other call"
+            )
+
+        methods = {"forward": staticmethod(lambda ctx, results, *sources: results[0])}
+        base = self.torch.autograd.Function
+        return type("NumcastHasNoGradient", (base,), methods | {"backward": staticmethod(fail)})
+
     def is_in_dispatch_mode(self) -> bool:
         return bool(self.torch.utils._python_dispatch._is_in_torch_dispatch_mode)
 
@@ -160,6 +193,9 @@ class Torch(Numpy):
         # A trace would record the allocation of the result, and not what fills it.
         if self.can_trace and self.torch.jit.is_tracing():
             raise TypeError("numcast cannot be traced; call it outside torch.jit.trace")
+        forward = self.torch.autograd.forward_ad
+        if forward._current_level >= 0 and forward.unpack_dual(x).tangent is not None:
+            raise TypeError("numcast has no gradient in forward mode; pass the tensor's primal")
         if (count := x.numel()) == 0:
             return
         if not x.is_contiguous():
@@ -240,7 +276,9 @@ class Jax(Numpy):
 
     def read(self, x: Array) -> Storage:
         if isinstance(x, self.jax.core.Tracer):
-            raise TypeError("numcast cannot be traced; call it outside jit, or by pure_callback")
+            raise TypeError(
+                "only cast and round_trip can be traced; call this outside jit and grad"
+            )
         if x.is_deleted():
             raise ValueError("the array has been deleted, or donated to a computation")
         for device in x.devices():
@@ -318,7 +356,8 @@ def read_dense(x: Array, threads: int | None = None) -> NumpyArray:
 class Result:
     """Where a call's values go: into `out`, or else into a new array of the kind of `like`.
 
-    With a `mask`, which broadcasts to the shape, a new array is a masked one.
+    With a `mask`, which broadcasts to the shape, a new array is a masked one. If one of the
+    `sources` needs a gradient, a tensor of floats fails in the backward pass rather than drop it.
     """
 
     def __init__(
@@ -329,6 +368,7 @@ class Result:
         out: Array = None,
         keeps_order: bool = False,
         mask: Mask = None,
+        sources: Sequence[Array] = (),
     ) -> None:
         self.is_given = out is not None
         self.mask = None if mask is None else np.broadcast_to(mask, shape).copy()
@@ -356,6 +396,13 @@ class Result:
         if not self.has_mask and _masks.hides_any(mask):
             raise ValueError("some values are masked, so out must be a masked array of NumPy")
         self.scratch: NumpyArray | None = None
+        self.sources = self.kind.needing_gradient(sources) if isinstance(self.kind, Torch) else []
+        if self.sources and type_info(dtype_of(self.storage)).kind not in ("float", "complex"):
+            self.sources = []
+        if self.sources and self.is_given:
+            raise ValueError(
+                "out gets no gradient; leave it out, or call this under torch.no_grad()"
+            )
 
     def dense(self) -> NumpyArray:
         """For calls that write only contiguous, unpacked values. `finish` moves them on."""
@@ -371,6 +418,8 @@ class Result:
             return np.ma.MaskedArray(self.array, False if self.mask is None else self.mask)
         if self.has_mask:
             self.array.mask = False if self.mask is None else self.mask
+        if self.sources and isinstance(self.kind, Torch):
+            return self.kind.no_gradient.apply([self.array], *self.sources)
         if not self.is_given:
             return self.kind.finish(self.array, self.like)
         if isinstance(self.kind, Torch) and not self.like.is_inference():

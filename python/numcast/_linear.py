@@ -4,6 +4,7 @@ import math
 
 from numcast import _core, _masks
 from numcast._kinds import Array, NumpyArray, Result, Shape, read_dense
+from numcast._options import keeps_kind
 from numcast._shapes import check_shape
 from numcast._types import DType, type_name
 
@@ -43,6 +44,7 @@ def _checked_axis(
     return axis
 
 
+@keeps_kind
 def quantize_linear(
     x: Array,
     scales: Array,
@@ -69,12 +71,13 @@ def quantize_linear(
     axis = _checked_axis(values.shape, factors, zeros, axis, block_size)
     if dtype is None and out is None:
         dtype = "u8" if zeros is None else zeros.dtype
-    result = Result(x, values.shape, dtype, out, mask=mask)
+    result = Result(x, values.shape, dtype, out, mask=mask, sources=(x, scales, zero_points))
     settings = axis, block_size, type_name(precision), bool(saturate)
     _core.linear(True, values, factors, zeros, result.dense(), settings, threads)
     return result.finish()
 
 
+@keeps_kind
 def dequantize_linear(
     x: Array,
     scales: Array,
@@ -97,7 +100,7 @@ def dequantize_linear(
     axis = _checked_axis(values.shape, factors, zeros, axis, block_size)
     if dtype is None and out is None:
         dtype = factors.dtype
-    result = Result(x, values.shape, dtype, out, mask=mask)
+    result = Result(x, values.shape, dtype, out, mask=mask, sources=(x, scales, zero_points))
     settings = axis, block_size, "f32", True
     _core.linear(False, values, factors, zeros, result.dense(), settings, threads)
     return result.finish()

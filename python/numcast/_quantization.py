@@ -1,16 +1,19 @@
-"""Quantization schemes, the round trip through a format, and what either loses."""
+"""Quantization schemes, and what a cast or a quantization loses."""
 
 import dataclasses
 import functools
+import json
 import math
 import operator
-from collections.abc import Sequence
-from typing import Any
+import weakref
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from numcast import _core, _masks, _numbers
 from numcast._casts import cast
+from numcast._formats import FloatFormat
 from numcast._kinds import (
     NUMPY,
     Array,
@@ -19,19 +22,50 @@ from numcast._kinds import (
     Shape,
     Torch,
     dense,
-    dtype_of,
     kind_of,
     read,
     read_dense,
-    shape_of,
+)
+from numcast._options import (
+    GgmlEncoder,
+    Overflow,
+    Packing,
+    Quotient,
+    Rounding,
+    ScaleRule,
+    ZeroPoint,
+    seed_for,
 )
 from numcast._parts import Layout
-from numcast._types import DType, numpy_dtype, target_name, type_name
+from numcast._tracing import constant
+from numcast._types import DType, numpy_dtype, type_name
 
 
 @dataclasses.dataclass(frozen=True)
 class Scheme:
     """A named scheme with changes. Wherever a call takes one, it also takes a name alone.
+
+    A field that is None or False keeps what the name says.
+
+    name: One of SCHEMES, or ELEMENT-TILE such as "int3-g64" or "fp4-g16".
+    element: A FloatFormat of 2 to 8 bits with a sign and a zero, or the ELEMENT of a name. Those
+        that no type has are stored in 4 or 8 bits.
+    tile: The values that share a scale: a number of them in a row, or (rows, columns), where None
+        is all of them.
+    codebook: The 16 ascending values that elements of 4 bits stand for, as in "nf4".
+    scale_type: A float type that has a NaN. With "f8e8m0fnu" the scales are powers of two.
+    zero_point: With "element" a value is (element - zero point) * scale, with "offset" it is
+        element * scale + zero point, and with "none" it is element * scale.
+    zero_point_type: The default is the elements' type, or for offsets that of the scales.
+    quotient: What is rounded to an element: the "exact" value / scale, that quotient in f32 as in
+        "onnx", or the f32 product with the scale's "reciprocal".
+    element_range: The least and the greatest element, if not those of the type.
+    packing: The order of narrow elements in a byte: "low-first", "high-first" or "one-per-byte".
+    offset_binary: A signed integer of n bits is stored plus 2^(n - 1).
+    pads_zero_point_rows: Each row of packed zero points starts on a byte.
+    transposed: The scheme applies to the transpose of the matrix.
+    scale_order: "row-major", or an order in which GPUs read scales, such as cuBLAS's "128x4".
+    as_one_matrix: Tiles run through the matrices of a stack, and do not start anew with each.
 
     >>> scheme = numcast.Scheme("int4-g128", scale_type="f16", offset_binary=True)
     >>> numcast.quantize(np.ones((2, 128)), scheme).scales.dtype
@@ -40,40 +74,104 @@ class Scheme:
 
     name: str
     _: dataclasses.KW_ONLY
+    element: FloatFormat | str | None = None
+    tile: int | tuple[int | None, int | None] | None = None
+    codebook: Array = None
     scale_type: DType = None
-    zero_point: str | None = None  # "none", "element" or "offset"
+    zero_point: ZeroPoint | None = None
     zero_point_type: DType = None
-    quotient: str | None = None  # "exact", "onnx" or "reciprocal"
+    quotient: Quotient | None = None
     element_range: tuple[int, int] | None = None
-    packing: str | None = None  # "low-first", "high-first" or "one-per-byte"
+    packing: Packing | None = None
     offset_binary: bool = False
     pads_zero_point_rows: bool = False
     transposed: bool = False
-    scale_order: str | None = None  # "row-major" or "128x4"
-    as_one_matrix: bool = False  # Tiles run through the matrices of a stack.
+    scale_order: str | None = None
+    as_one_matrix: bool = False
+
+    if TYPE_CHECKING:
+        _text: str = dataclasses.field(init=False)  # How an operator of PyTorch gets the scheme.
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str):
             raise TypeError(f"a scheme is a name such as 'nvfp4', or a Scheme, not {self.name!r}")
-        object.__setattr__(self, "name", _core.parse_target(self.name))
-        for field in ("scale_type", "zero_point_type"):
-            if (dtype := getattr(self, field)) is not None:
-                object.__setattr__(self, field, type_name(dtype))
-        if self.element_range is not None:
-            object.__setattr__(self, "element_range", tuple(self.element_range))
+        if self.element is not None and not isinstance(self.element, (FloatFormat, str)):
+            raise TypeError(f"element is a FloatFormat or a name, not {self.element!r}")
+        if self.element is not None and self.codebook is not None:
+            raise ValueError("a codebook has elements of its own, so it does not go with element")
+        for field, respell in _SPELLINGS.items():
+            if (given := getattr(self, field)) is not None:
+                object.__setattr__(self, field, respell(given))
+        values = [getattr(self, name) for name in _FIELDS]
+        texts = [value._text if isinstance(value, FloatFormat) else value for value in values]
+        object.__setattr__(self, "_text", _as_text(*texts))
+
+    def __repr__(self) -> str:
+        changes = [(name, getattr(self, name)) for name in _FIELDS[1:]]
+        shown = [f"{name}={value!r}" for name, value in changes if value not in (None, False)]
+        return f"Scheme({', '.join([repr(self.name), *shown])})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _FIELDS}
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         # An earlier release's pickle lacks the fields that came later, which get their defaults.
         Scheme.__init__(self, **fields)
 
 
+@constant
+def _as_text(*values: Any) -> str:
+    return json.dumps(values, default=lambda value: getattr(value, "item", value.__repr__)())
+
+
+@constant
+def _spelled_name(name: str) -> str:
+    return _core.parse_target(name)
+
+
+@constant
+def _spelled_type(dtype: DType) -> str:
+    return type_name(dtype)
+
+
+@constant
+def _spelled_tile(tile: Any) -> tuple[int | None, ...]:
+    sides = tuple(tile) if isinstance(tile, Sequence) else (1, tile)
+    if len(sides) != 2 or not all(side is None or hasattr(side, "__index__") for side in sides):
+        raise TypeError(f"tile is a number of values or (rows, columns), not {tile!r}")
+    return tuple(None if side is None else operator.index(side) for side in sides)
+
+
+@constant
+def _spelled_codebook(codebook: Array) -> tuple[float, ...]:
+    entries = read_dense(codebook)
+    if entries.ndim != 1 or entries.dtype.kind == "c":
+        raise TypeError("a codebook is one row of real numbers")
+    return tuple(cast(entries, "f32").tolist())
+
+
+_FIELDS = tuple(field.name for field in dataclasses.fields(Scheme))
+_SPELLINGS: dict[str, Callable[[Any], Any]] = {
+    "name": _spelled_name,
+    "tile": _spelled_tile,
+    "codebook": _spelled_codebook,
+    "scale_type": _spelled_type,
+    "zero_point_type": _spelled_type,
+    "element_range": tuple,
+}
+
+
+def _own(row: Scheme) -> _core.Scheme:
+    return _core.Scheme(row, None if row.codebook is None else np.array(row.codebook, np.float32))
+
+
 @functools.lru_cache(maxsize=256)
 def _prepared(scheme: str | Scheme, adds_zero_points: bool) -> tuple[str | Scheme, _core.Scheme]:
     """The scheme in its shortest spelling, and the library's own."""
     row = scheme if isinstance(scheme, Scheme) else Scheme(scheme)
-    if adds_zero_points and row.zero_point is None and _core.Scheme(row).parts < 3:
+    if adds_zero_points and row.zero_point is None and _own(row).parts < 3:
         row = dataclasses.replace(row, zero_point="element")
-    return row.name if row == Scheme(row.name) else row, _core.Scheme(row)
+    return row.name if row == Scheme(row.name) else row, _own(row)
 
 
 @functools.lru_cache(maxsize=256)
@@ -169,6 +267,16 @@ class Quantized:
         layout = _layout(self.scheme, self.shape, self.axis)
         return [layout.scheme, layout.shape, layout.axis, *arrays, self.tensor_scale]
 
+    def _sources(self) -> list[Array]:
+        """The tensors that may need the gradient of the dequantized values."""
+        sources = [self.elements, self.scales, self.zero_points]
+        if (values := vars(self).get("_values")) is not None:
+            # The reference is weak, so that quantizing a model can free it.
+            x = values()
+            stand_in = self.elements.new_empty(0).float().requires_grad_()
+            sources.append(stand_in if x is None else x)
+        return sources
+
     @property
     def nbytes(self) -> int:
         """Of all parts."""
@@ -191,9 +299,9 @@ class Quantized:
         self,
         dtype: DType = None,
         *,
-        rounding: str | None = None,
-        overflow: str | None = None,
-        seed: int = 0,
+        rounding: Rounding | None = None,
+        overflow: Overflow | None = None,
+        seed: int | None = None,
         out: Array = None,
         threads: int | None = None,
     ) -> Array:
@@ -205,7 +313,9 @@ class Quantized:
         array([127., -50.], dtype=float16)
         """
         default = "f32" if out is None else None
-        result = Result(self.elements, self.shape, default if dtype is None else dtype, out)
+        own = default if dtype is None else dtype
+        result = Result(self.elements, self.shape, own, out, sources=self._sources())
+        seed = seed_for(rounding, seed, self.elements)
         _core.dequantize_into(self._parts(), result.dense(), rounding, overflow, seed, threads)
         return result.finish()
 
@@ -231,13 +341,13 @@ def quantize(
     scheme: str | Scheme,
     *,
     axis: int = -1,
-    scale_rule: str | None = None,
-    rounding: str | None = None,
-    seed: int = 0,
+    scale_rule: ScaleRule | None = None,
+    rounding: Rounding | None = None,
+    seed: int | None = None,
     scales: Array = None,
     zero_points: Array = None,
     tensor_scale: float | None = None,
-    ggml_encoder: str | None = None,
+    ggml_encoder: GgmlEncoder | None = None,
     importance: Array = None,
     threads: int | None = None,
 ) -> Quantized:
@@ -273,63 +383,15 @@ def quantize(
     arrays = [part and part.storage for part in results] + [*map(_bytes_or_values, given)]
     parts = [layout.scheme, layout.shape, layout.axis, *arrays, _tensor_scale(tensor_scale)]
     weights = None if importance is None else _weights(importance, layout)
+    seed = seed_for(rounding, seed, x)
     tensor_scale = _core.quantize_into(
         values, parts, bool(given), scale_rule, rounding, seed, ggml_encoder, weights, threads
     )
     elements, scales, zero_points = [part and part.finish() for part in results] + given
-    return Quantized(scheme, values.shape, elements, scales, zero_points, tensor_scale, axis)
-
-
-def _with_zeros(values: NumpyArray, mask: NumpyArray, scheme: str | Scheme) -> NumpyArray:
-    """Zeros in place of masked values. They move no scale where a tile's range always has zero."""
-    prepared = _prepared(scheme, False)[1]
-    if prepared.has_offset or prepared.parts == 1:
-        raise ValueError(f"{scheme} cannot leave out masked values; pass x.filled(0), or the like")
-    # f8e8m0fnu has no zero, and its code 0 is its least value.
-    return np.where(mask, np.zeros((), values.dtype), values)
-
-
-def round_trip(
-    x: Array,
-    to: DType | Scheme,
-    *,
-    axis: int = -1,
-    rounding: str | None = None,
-    overflow: str | None = None,
-    scale_rule: str | None = None,
-    importance: Array = None,
-    seed: int = 0,
-    out: Array = None,
-    threads: int | None = None,
-) -> Array:
-    """What is left of the values in a type or scheme, as an array of the kind and type of `x`.
-
-    The keywords apply on the way there. The way back rounds to nearest-even. Masked values stay
-    masked, and have no effect on the scales.
-
-    >>> numcast.round_trip(np.array([0.3, 2.4, 7.0]), "f4e2m1fn")
-    array([0.5, 2. , 6. ])
-    """
-    x, mask = _masks.take_off(x)
-    values = read(x)
-    result = Result(x, shape_of(values), dtype_of(values) if out is None else None, out, mask=mask)
-    if isinstance(to, Scheme) or target_name(to) not in _core.TYPES:
-        if overflow is not None:
-            raise ValueError("overflow is for plain types; a scheme always saturates")
-        options: dict[str, Any] = {"rounding": rounding, "seed": seed, "threads": threads}
-        if mask is not None and mask.any():
-            values = _with_zeros(dense(values, threads), mask, to)
-        options |= {"axis": axis, "scale_rule": scale_rule, "importance": importance}
-        q = quantize(dense(values, threads), to, **options)
-        _core.dequantize_into(q._parts(), result.dense(), "nearest-even", None, 0, threads)
-    else:
-        if scale_rule is not None or importance is not None:
-            keyword = "importance" if scale_rule is None else "scale_rule"
-            raise ValueError(f"{keyword} is for schemes, and {target_name(to)} has no scales")
-        there = np.empty(shape_of(values), numpy_dtype(to))
-        _core.cast_into(values, there, rounding, overflow, seed, threads)
-        cast(there, rounding="nearest-even", out=result.dense(), threads=threads)
-    return result.finish()
+    q = Quantized(scheme, values.shape, elements, scales, zero_points, tensor_scale, axis)
+    if isinstance(kind := kind_of(x), Torch) and kind.needing_gradient([x]):
+        object.__setattr__(q, "_values", weakref.ref(x))
+    return q
 
 
 @dataclasses.dataclass(frozen=True)
@@ -352,8 +414,8 @@ def measure_loss(
     source: Array | Quantized,
     result: Array | Quantized,
     *,
-    rounding: str | None = None,
-    overflow: str | None = None,
+    rounding: Rounding | None = None,
+    overflow: Overflow | None = None,
     threads: int | None = None,
 ) -> Loss:
     """What a cast or a quantization lost. The keywords are those that made the result.

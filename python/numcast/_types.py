@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import operator
 import sys
+import types
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,6 +13,11 @@ from numcast import _core
 
 # numcast's name for a type, or any framework's own object.
 DType: TypeAlias = Any
+
+
+def _is_float_format(dtype: DType) -> bool:
+    # The class's module imports this one.
+    return hasattr(dtype, "mantissa_bits") and hasattr(dtype, "nans")
 
 
 def is_torch_dtype(dtype: DType) -> bool:
@@ -28,6 +34,8 @@ def numpy_dtype(dtype: DType) -> np.dtype[Any]:
     """
     if dtype is None:
         raise TypeError("name a dtype, such as 'bf16'")
+    if _is_float_format(dtype):
+        raise TypeError("no array has a FloatFormat as its type; use round_trip, or its encode")
     if isinstance(dtype, str) and not dtype.startswith(tuple("<>=|")):
         return _core.numpy_dtype(dtype)
     if is_torch_dtype(dtype):
@@ -77,12 +85,16 @@ class TypeInfo:
 
 @functools.lru_cache(maxsize=1024, typed=True)
 def type_info(dtype: DType) -> TypeInfo:
-    """A type's widths, special values and limits.
+    """The widths, special values and limits of a type, a FloatFormat or a name of P3109.
 
     >>> numcast.type_info("f8e4m3fn").max
     448.0
     """
-    return TypeInfo(**_core.properties(type_name(dtype)))
+    if isinstance(dtype, str) and _core.is_p3109_name(dtype):
+        dtype = types.SimpleNamespace(**_core.format_fields(dtype))
+    elif not _is_float_format(dtype):
+        return TypeInfo(**_core.properties(type_name(dtype)))
+    return TypeInfo(**_core.format_properties(dtype))
 
 
 def keeps_every_value(source: DType, target: DType) -> bool:

@@ -15,6 +15,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   DefineDlpack(module);
   DefineElementwise(module);
   DefineFiles(module);
+  DefineFormats(module);
   DefineLoss(module);
   DefineQuantization(module);
   DefineTypes(module);

@@ -19,6 +19,7 @@ void DefineCasts(nb::module_& module);
 void DefineDlpack(nb::module_& module);
 void DefineElementwise(nb::module_& module);
 void DefineFiles(nb::module_& module);
+void DefineFormats(nb::module_& module);
 void DefineLoss(nb::module_& module);
 void DefineQuantization(nb::module_& module);
 void DefineTypes(nb::module_& module);

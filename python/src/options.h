@@ -59,6 +59,9 @@ inline CastOptions CastOptionsOf(nb::handle rounding, nb::handle overflow, nb::h
           WholeNumberOf(seed, "seed", 0)};
 }
 
+// From a numcast.FloatFormat. Raises if it is not valid.
+FloatFormat FloatFormatFrom(nb::handle record);
+
 }  // namespace numcast::python
 
 #endif  // NUMCAST_PYTHON_OPTIONS_H_

@@ -3,11 +3,13 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 
+#include <algorithm>
 #include <numeric>
 #include <vector>
 
 #include "arrays.h"
 #include "matrix.h"
+#include "numcast/internal/tile_rules.h"
 #include "numcast/linear_quantization.h"
 #include "options.h"
 #include "threads.h"
@@ -15,11 +17,58 @@
 namespace numcast::python {
 namespace {
 
-// From a numcast.Scheme.
-Scheme SchemeOf(nb::handle row) {
+Tile TileOf(nb::handle pair) {
+  const auto side = [](nb::handle size) {
+    if (size.is_none()) return Tile::kAll;
+    return static_cast<std::size_t>(
+        std::min<std::uint64_t>(WholeNumberOf(size, "a side of tile", 1), Tile::kAll));
+  };
+  return {side(pair[0]), side(pair[1])};
+}
+
+// Those of the scheme ELEMENT-row, or of a numcast.FloatFormat.
+void ChangeElements(nb::handle element, Scheme& scheme) {
+  Scheme model = {};
+  if (nb::isinstance<nb::str>(element)) {
+    const absl::StatusOr<Scheme> named = ParseScheme(nb::cast<std::string>(element) + "-row");
+    if (!named.ok()) {
+      Raise(PyExc_ValueError, "element is a FloatFormat or a name such as 'int3', 'fp4' or ",
+            "'binary8p4se', not ", nb::repr(element).c_str());
+    }
+    model = *named;
+  } else {
+    model = WithElements(model, FloatFormatFrom(element));
+  }
+  scheme.element = model.element;
+  scheme.integer_bits = model.integer_bits;
+  scheme.element_format = model.element_format;
+  scheme.zero_point = model.zero_point;
+  scheme.range = {};
+  scheme.unit_bits = 0;
+  scheme.codebook = nullptr;
+}
+
+void ChangeCodebook(nb::handle codebook, Scheme& scheme) {
+  const ArrayView entries = Array::ToRead(codebook).Flat();
+  if (entries.count != kCodebookSize || entries.encoding != PrimitiveType::kF32) {
+    Raise(PyExc_ValueError, "a codebook has ", kCodebookSize, " entries, not ", entries.count);
+  }
+  scheme = WithElements(scheme, 4, /*is_signed=*/false);
+  scheme.codebook = reinterpret_cast<const float*>(entries.bytes.data());
+  scheme.zero_point = ZeroPoint::kNone;
+  if (scheme.quotient == QuotientRule::kExact) scheme.quotient = QuotientRule::kOnnx;
+}
+
+// From a numcast.Scheme, and its codebook as an array of f32 that outlives the result.
+Scheme SchemeOf(nb::handle row, nb::handle codebook) {
   const checkpoint::Format format = *Parsed(row.attr("name"), "scheme", checkpoint::ParseFormat);
   if (!format.scheme) Raise(PyExc_ValueError, format.type, " is a type and not a scheme; use cast");
   Scheme scheme = *format.scheme;
+  if (const nb::object tile = row.attr("tile"); !tile.is_none()) scheme.tile = TileOf(tile);
+  if (const nb::object element = row.attr("element"); !element.is_none()) {
+    ChangeElements(element, scheme);
+  }
+  if (!codebook.is_none()) ChangeCodebook(codebook, scheme);
   const auto change = [&](const char* name, auto& member, auto parse) {
     member = Parsed(row.attr(name), name, parse).value_or(member);
   };
@@ -59,6 +108,35 @@ nb::tuple Layout(const Scheme* scheme, nb::handle sizes, nb::handle axis) {
   return nb::make_tuple(
       nb::make_tuple(describe(size.elements), describe(size.scales), describe(size.zero_points)),
       size.scale_rows, stack.height != flat.height || stack.tile_rows != flat.tile_rows);
+}
+
+// The names of the scale rule and of the scale type, which ggml's types lack.
+std::optional<std::pair<std::string, std::string>> AsConverted(const Scheme* scheme,
+                                                               nb::handle layout,
+                                                               nb::handle dense) {
+  if (!HasScales(*scheme)) return std::nullopt;
+  const Scheme written = ValueOf(checkpoint::SchemeAsConverted(
+      *scheme, *Parsed(layout, "like_convert", checkpoint::ParseLayout),
+      *Parsed(dense, "dtype", ParseType)));
+  return std::pair(std::string(Name(written.scale_rule)), std::string(Name(written.scale)));
+}
+
+// The step below the highest element, as a fraction of the elements' range.
+double TopStep(const Scheme* given, nb::handle scale_rule) {
+  Scheme scheme = *given;
+  scheme.scale_rule = Parsed(scale_rule, "scale_rule", ParseScaleRule).value_or(scheme.scale_rule);
+  const internal::TileRules rules = internal::RulesOf(scheme, PrimitiveType::kF32);
+  const auto number = [](const internal::Unpacked& value) {
+    return FromBits<double>(internal::CodeOfValue(PrimitiveType::kF64, value));
+  };
+  double step = 1;
+  if (rules.has_codebook) {
+    step = scheme.codebook[kCodebookSize - 1] - scheme.codebook[kCodebookSize - 2];
+  } else if (rules.is_float) {
+    const std::uint64_t top = CodeOfElement(rules, rules.highest, internal::RuleFor({}));
+    step = number(rules.highest) - number(ElementOfCode(rules, top - 1));
+  }
+  return step / (number(rules.highest) - number(rules.lowest));
 }
 
 void CheckParts(nb::handle parts) { Check(CheckQuantized(MatrixOf(parts).ToRead())); }
@@ -167,7 +245,14 @@ void Linear(nb::handle quantizes, nb::handle x, nb::handle scales, nb::handle ze
 
 void DefineQuantization(nb::module_& module) {
   nb::class_<Scheme>(module, "Scheme")
-      .def("__init__", [](Scheme* self, nb::handle row) { new (self) Scheme(SchemeOf(row)); })
+      .def(
+          "__init__",
+          [](Scheme* self, nb::handle row, nb::handle codebook) {
+            new (self) Scheme(SchemeOf(row, codebook));
+          },
+          nb::arg(), nb::arg().none(), nb::keep_alive<1, 3>())
+      .def("as_converted", AsConverted)
+      .def("top_step", TopStep, nb::arg().none())
       .def("layout", Layout)
       .def_prop_ro("parts",
                    [](const Scheme& scheme) {

@@ -53,7 +53,7 @@ check_frameworks() {
   local PATH=$dir/python/bin:$PATH
   local -x NUMCAST_TEST_MAY_SKIP='' PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
   install_conda_packages "$dir/python" python=3.11 'pytorch=*=cpu_generic*' pip
-  pip install --no-compile hypothesis jax pytest
+  pip install --no-compile hypothesis jax matplotlib pytest
   prepare_wheel_sources
   rm -f "$dir"/*.whl
   # scripts/test has run the package on the vector kernels, which take most of a build's time.

@@ -1,4 +1,4 @@
-target_sources(numcast PRIVATE arguments.cc boundary.cc casts.cc types.cc)
+target_sources(numcast PRIVATE arguments.cc boundary.cc casts.cc formats.cc types.cc)
 if(NUMCAST_HAS_elementwise)
   target_sources(numcast PRIVATE operations.cc)
 endif()

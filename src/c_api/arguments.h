@@ -92,6 +92,7 @@ class Arguments {
   absl::Status status_;
 };
 
+FloatFormat FormatOf(Arguments& in, const numcast_float_format* given);
 CastOptions Options(Arguments& in, const numcast_cast_options* given);
 QuantizeOptions Options(Arguments& in, const numcast_quantize_options* given);
 QuantizedMatrix MatrixOf(Arguments& in, const char* name, const numcast_quantized_matrix* matrix);

@@ -18,13 +18,57 @@ std::optional<float> TensorScale(float given) {
   return ToBits(given) == 0 ? std::nullopt : std::optional(given);
 }
 
+// numcast_scheme cannot grow, so a custom element is described in the number of its type. Above the
+// byte of the stored type lie these fields. An integer has only its width.
+struct ElementField {
+  int shift, bits;
+  int Of(numcast_type number) const { return number >> shift & ((1 << bits) - 1); }
+  numcast_type With(int value) const { return value << shift; }
+};
+constexpr ElementField kStoredType = {0, 8}, kIntegerBits = {8, 3}, kIsFormat = {11, 1},
+                       kExponentBits = {12, 3}, kMantissaBits = {15, 3}, kHasSubnormals = {18, 1},
+                       kHasInfinity = {19, 1}, kNans = {20, 2}, kBias = {22, 9};
+constexpr int kBiasOffset = 256;
+
+// For a scheme whose element the operations accept.
+numcast_type ElementNumber(const Scheme& scheme) {
+  const numcast_type number =
+      static_cast<numcast_type>(scheme.element) | kIntegerBits.With(scheme.integer_bits);
+  if (!scheme.element_format) return number;
+  const FloatFormat& format = *scheme.element_format;
+  return number | kIsFormat.With(1) | kExponentBits.With(format.exponent_bits) |
+         kMantissaBits.With(format.mantissa_bits) | kHasSubnormals.With(format.has_subnormals) |
+         kHasInfinity.With(format.has_infinity) | kNans.With(static_cast<int>(format.nans)) |
+         kBias.With(format.bias + kBiasOffset);
+}
+
+std::optional<FloatFormat> ElementFormatOf(numcast_type number) {
+  if (kIsFormat.Of(number) == 0) return std::nullopt;
+  FloatFormat format = {kExponentBits.Of(number), kMantissaBits.Of(number),
+                        kBias.Of(number) - kBiasOffset};
+  format.has_subnormals = kHasSubnormals.Of(number) != 0;
+  format.has_infinity = kHasInfinity.Of(number) != 0;
+  format.nans = static_cast<NanCodes>(kNans.Of(number));
+  return format;
+}
+
+// Fails for a format that ElementNumber cannot describe.
+absl::Status CheckElementFormat(const Scheme& scheme) {
+  if (!scheme.element_format) return absl::OkStatus();
+  return QuantizedSizes(WithElements({}, *scheme.element_format), {1, 1}).status();
+}
+
 Scheme SchemeOf(Arguments& in, const numcast_scheme* s) {
   if (!in.Present("scheme", s)) return {};
   const auto type = [&](const char* name, numcast_type number) {
     return number == 0 ? PrimitiveType{} : in.Enum<PrimitiveType>("scheme", number, name);
   };
+  const numcast_type custom =
+      s->element > 0 && (kIsFormat.Of(s->element) != 0 || kIntegerBits.Of(s->element) > 2)
+          ? s->element
+          : 0;
   return {
-      type("'s element", s->element),
+      type("'s element", custom != 0 ? kStoredType.Of(custom) : s->element),
       {s->tile_rows, s->tile_columns, s->tile_crosses_rows != 0},
       type("'s scale", s->scale),
       in.Enum<ScaleRule>("scale_rule", s->scale_rule),
@@ -38,13 +82,15 @@ Scheme SchemeOf(Arguments& in, const numcast_scheme* s) {
       {in.Enum<Packing>("packing", s->packing), s->offset_binary != 0, s->pads_zero_point_rows != 0,
        s->transposed != 0, in.Enum<ScaleOrder>("scale_order", s->scale_order)},
       s->ggml_type,
-      s->block_bytes};
+      s->block_bytes,
+      kIntegerBits.Of(custom),
+      ElementFormatOf(custom)};
 }
 
 numcast_scheme SchemeToC(const Scheme& s) {
   const auto number = [](auto value) { return static_cast<std::int32_t>(value); };
   const SchemeLayout& layout = s.layout;
-  return {number(s.element),
+  return {ElementNumber(s),
           number(s.scale),
           s.tile.rows,
           s.tile.columns,
@@ -174,6 +220,7 @@ using namespace numcast::c_api;
 numcast_status numcast_scheme_from_name(const char* name, numcast_scheme* scheme) {
   const auto find = [](std::string_view text) -> absl::StatusOr<numcast_scheme> {
     NUMCAST_ASSIGN_OR_RETURN(const Scheme found, ParseScheme(text));
+    NUMCAST_RETURN_IF_ERROR(CheckElementFormat(found));
     return SchemeToC(found);
   };
   return Call(
@@ -186,6 +233,19 @@ numcast_status numcast_scheme_from_ggml_type(int32_t type, numcast_scheme* schem
     return internal::InvalidArgument("ggml's type ", type, " is not a block type that numcast has");
   };
   return Call([&](Arguments& in) { return in.Store("scheme", scheme, find); });
+}
+
+numcast_status numcast_scheme_set_element_format(numcast_scheme* scheme,
+                                                 const numcast_float_format* format) {
+  const auto change = [](const Scheme& given,
+                         const FloatFormat& element) -> absl::StatusOr<numcast_scheme> {
+    const Scheme changed = WithElements(given, element);
+    NUMCAST_RETURN_IF_ERROR(CheckElementFormat(changed));
+    return SchemeToC(changed);
+  };
+  return Call([&](Arguments& in) {
+    return in.Store("scheme", scheme, change, SchemeOf(in, scheme), FormatOf(in, format));
+  });
 }
 
 numcast_status numcast_scheme_name(const numcast_scheme* scheme, char* text, size_t capacity) {

@@ -21,12 +21,12 @@ struct ConvertCommand {
 
 struct ExplainOptions {
   std::string value;
-  PrimitiveType to = {};
-  Overflow overflow = Overflow::kDefault;
+  std::string to, overflow = "default";  // As they were typed.
 };
 
 void Convert(ConvertCommand command);
 void ListTypes();
+// Also takes a name of P3109, unless a file has that name.
 void DescribeFile(const checkpoint::Input& input);
 void DescribeDtype(const std::string& name);
 void Explain(const ExplainOptions& options);

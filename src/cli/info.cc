@@ -1,11 +1,14 @@
 // numcast info: the types, or what a file holds.
+#include <filesystem>
 #include <iostream>
 
 #include "absl/base/casts.h"
 #include "cli/commands.h"
 #include "cli/error.h"
 #include "numcast/backend.h"
+#include "numcast/format_cast.h"
 #include "numcast/scalar/convert.h"
+#include "numcast/scalar/format_codes.h"
 
 namespace numcast::cli {
 namespace {
@@ -20,6 +23,22 @@ std::string Limit(PrimitiveType type, std::uint64_t code) {
   }
   const std::uint64_t extended = ConvertBits(type, PrimitiveType::kU64, code);
   return HasSign(type) ? Concat(static_cast<std::int64_t>(extended)) : Concat(extended);
+}
+
+Row TypeHeading() {
+  return {"type", "bits", "lowest", "max", "min normal", "min positive", "exp", "man", "has"};
+}
+
+void PrintFormat(const FloatFormat& format) {
+  const auto value = [&](std::uint32_t code) { return Concat(FromCode<double>(code, format)); };
+  const std::uint32_t max = format.max_code();
+  PrintTable({TypeHeading(),
+              {ToString(format), Concat(format.bits()),
+               value(format.has_sign ? format.sign_bit() | max : 0), value(max),
+               value(format.min_normal_code()), value(format.min_positive_code()),
+               Concat(format.exponent_bits), Concat(format.mantissa_bits),
+               format.has_infinity ? "inf nan" : "nan"}},
+             std::cout);
 }
 
 std::vector<std::string> TypeRow(PrimitiveType type) {
@@ -68,8 +87,7 @@ void PrintTensors(const FileInfo& file) {
 }  // namespace
 
 void ListTypes() {
-  Table rows = {
-      {"type", "bits", "lowest", "max", "min normal", "min positive", "exp", "man", "has"}};
+  Table rows = {TypeHeading()};
   for (const PrimitiveType type : kAllPrimitiveTypes) rows.push_back(TypeRow(type));
   PrintTable(rows, std::cout);
   std::cout << "\nschemes:";
@@ -81,6 +99,10 @@ void ListTypes() {
 }
 
 void DescribeFile(const checkpoint::Input& input) {
+  if (std::error_code error;
+      IsP3109Name(input.path) && !std::filesystem::exists(input.path, error)) {
+    return PrintFormat(ValueOf(ParseFloatFormat(input.path)));
+  }
   std::uint64_t files = 0, tensors = 0, values = 0, bytes = 0;
   std::vector<std::string> notes;
   const auto visit = [&](const FileInfo& file) {

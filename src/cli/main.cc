@@ -167,7 +167,8 @@ void AddConvert(CLI::App& app, ConvertCommand& convert) {
 
 void AddInfo(CLI::App& app, checkpoint::Input& options) {
   CLI::App* command = app.add_subcommand("info", "List the types, or describe a file");
-  const CLI::Option* file = command->add_option("FILE", options.path, "The file to describe");
+  const CLI::Option* file =
+      command->add_option("FILE", options.path, "A file, or a format of P3109");
   AddInputOptions(command, options);
   command->callback([&options, file] { file->empty() ? ListTypes() : DescribeFile(options); });
 }
@@ -175,16 +176,15 @@ void AddInfo(CLI::App& app, checkpoint::Input& options) {
 void AddExplain(CLI::App& app, ExplainOptions& options) {
   CLI::App* command = app.add_subcommand("explain", "Show how one number rounds in each mode");
   command->add_option("VALUE", options.value, "Such as 0.1, -2.5e-3, 0x1.8p1 or inf")->required();
-  AddOption(command, "--to", "TYPE", "The type to round to", [&](Text text) {
-    options.to = ValueOf(ParseType(text));
-  })->required();
-  AddOverflowOption(command, "default, saturate, saturate-unsigned-nan or wrap", options.overflow);
-  command->callback([&] {
-    if (options.overflow == Overflow::kWrap && IsFloat(PartType(options.to))) {
-      FailUsage("--overflow wrap is for integer types, not ", options.to);
-    }
-    Explain(options);
-  });
+  command->add_option("--to", options.to, "A type, or a format of P3109 such as binary8p4se")
+      ->type_name("TYPE")
+      ->required();
+  command
+      ->add_option("--overflow", options.overflow,
+                   "default, saturate, saturate-unsigned-nan or wrap,\n"
+                   "or P3109's sat-none, sat-propagate or sat-finite")
+      ->type_name("POLICY");
+  command->callback([&] { Explain(options); });
 }
 
 void AddDtype(CLI::App& app, std::string& name) {

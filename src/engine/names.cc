@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "engine/errors.h"
 #include "engine/spelling.h"
+#include "numcast/format_cast.h"
 
 namespace numcast {
 namespace {
@@ -93,6 +94,21 @@ absl::StatusOr<Rounding> ParseRounding(std::string_view text) {
 
 absl::StatusOr<Overflow> ParseOverflow(std::string_view text) {
   return ParseEnum<Overflow>("overflow policy", text, {{"clamp", Overflow::kSaturate}});
+}
+
+absl::StatusOr<FormatOptions> ParseOverflowOrSaturation(std::string_view text) {
+  FormatOptions options;
+  if (const std::string name = Squeezed(text);
+      absl::StartsWith(name, "sat") && !absl::StartsWith(name, "satu")) {
+    NUMCAST_ASSIGN_OR_RETURN(options.saturation, ParseEnum<Saturation>("saturation", text));
+  } else {
+    NUMCAST_ASSIGN_OR_RETURN(options.overflow, ParseOverflow(text));
+  }
+  return options;
+}
+
+absl::StatusOr<NanCodes> ParseNanCodes(std::string_view text) {
+  return ParseEnum<NanCodes>("kind of nans", text);
 }
 
 absl::StatusOr<ByteOrder> ParseByteOrder(std::string_view text) {

@@ -2,9 +2,11 @@
 #include <set>
 #include <string>
 
+#include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "engine/errors.h"
 #include "engine/spelling.h"
+#include "numcast/format_cast.h"
 #include "numcast/names.h"
 #include "numcast/numpy_descriptor.h"
 
@@ -75,12 +77,33 @@ absl::StatusOr<PrimitiveType> ParseType(std::string_view text) {
   if (const std::optional<PrimitiveType> type = PrimitiveTypeFromName(text)) return *type;
   const Types types = PossibleTypes(text);
   if (types.size() == 1) return *types.begin();
+  if (IsP3109Name(text)) {
+    return InvalidArgument(Quote(text),
+                           " is a float format, and no array or file has it as a type");
+  }
   if (types.empty()) {
     return InvalidArgument(Quote(text), " names no type; names look like f8e4m3fn");
   }
   std::vector<std::string> names;
   for (const PrimitiveType type : types) names.emplace_back(Name(type));
   return InvalidArgument("type ", Quote(text), " is ambiguous; use ", Listed(names, "or"));
+}
+
+bool IsP3109Name(std::string_view text) { return P3109FormatFromName(Squeezed(text)).has_value(); }
+
+absl::StatusOr<FloatFormat> ParseFloatFormat(std::string_view text) {
+  const std::string name = Squeezed(text);
+  if (const std::optional<FloatFormat> format = P3109FormatFromName(name)) {
+    if (IsValid(*format)) return *format;
+    return InvalidArgument(Quote(text), " is too large: ", std::string_view(WhyInvalid(*format)));
+  }
+  if (absl::StartsWith(name, "binary") && CandidateTypes(text).empty()) {
+    return InvalidArgument(Quote(text), " names no format; P3109's names look like binary8p4se, ",
+                           "with at least 3 bits and a precision that leaves an exponent bit");
+  }
+  NUMCAST_ASSIGN_OR_RETURN(const PrimitiveType type, ParseType(text));
+  if (const std::optional<FloatFormat> format = FloatFormatOf(type)) return *format;
+  return InvalidArgument(type, " is not a real float of up to 32 bits");
 }
 
 absl::StatusOr<Framework> ParseFramework(std::string_view text) {

@@ -1,4 +1,5 @@
 numcast_add_kernels(cast/float_kernels.cc cast/general_kernels.cc cast/layout_kernels.cc)
+numcast_add_kernels(cast/format_kernels.cc)
 numcast_add_kernels(VBMI cast/lookup_kernels.cc)
 target_sources(numcast PRIVATE cast/plain_kernels.cc)
 if(NUMCAST_HAS_elementwise)

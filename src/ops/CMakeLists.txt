@@ -1,4 +1,4 @@
-target_sources(numcast PRIVATE cast/cast.cc)
+target_sources(numcast PRIVATE cast/cast.cc cast/format_cast.cc)
 if(NUMCAST_HAS_elementwise)
   target_sources(numcast PRIVATE
     elementwise/arithmetic.cc

@@ -82,6 +82,25 @@ TEST_F(Program, ExplainRoundsTheTypedNumberOnce) {
   }
 }
 
+TEST_F(Program, TakesTheNamesOfP3109) {
+  for (const auto& [arguments, row] : {
+           std::pair("explain 0.1 --to Binary8p4se",
+                     "as binary8p4se (bits: 1 sign, 4 exponent, 3 mantissa; bias 8)"),
+           {"explain 0.1 --to binary8p4se", "above 0.1015625 +0.0015625 0x25 0 0100 101\n"},
+           {"explain 300 --to binary8p4se",
+            "above inf 0x7f 0 1111 111\n\nnearest-even (default) inf "},
+           {"explain 300 --to binary8p4se --overflow sat-propagate", "(default) 224 -76 0x7e "},
+           {"explain 9 --to binary4p2sf --overflow sat-none",
+            "above none\n\nnearest-even (default) 3 "},
+           {"explain -1 --to binary8p4ue", "below none\nabove 0 +1 0x00 00000 000"},
+           {"info binary8p4se", "binary8p4se 8 -224 224 0.0078125 0.000976562 4 3 inf nan"},
+       }) {
+    EXPECT_THAT(Output(std::string("numcast ") + arguments), HasSubstr(row));
+  }
+  ExpectRefusal("numcast explain 1 --to binary16p1se", 2, "exponent_bits");
+  ExpectRefusal("numcast explain 1 --to s8 --overflow sat-none", 2, "not a real float");
+}
+
 TEST_F(Program, DtypeShowsEveryFramework) {
   EXPECT_THAT(Output("numcast dtype onnx:22"),
               AllOf(StartsWith("s4 (onnx INT4)\n"), HasSubstr("\nonnx INT4 22 4 bits, low-first\n"),

@@ -21,7 +21,9 @@ FUNCTIONS = [
 ]
 
 
-@pytest.mark.parametrize("name", [*FUNCTIONS, "Packed", "Quantized", "Scheme", "__init__"])
+@pytest.mark.parametrize(
+    "name", [*FUNCTIONS, "FloatFormat", "Packed", "Quantized", "Scheme", "__init__"]
+)
 def test_examples_in_docstrings(name):
     text = (numcast if name == "__init__" else getattr(numcast, name)).__doc__
     test = doctest.DocTestParser().get_doctest(text, {"np": np, "numcast": numcast}, name, None, 0)
@@ -35,8 +37,8 @@ def test_examples_in_the_manual(page):
     assert blocks
     names = {}
     for block in blocks:
-        if "import torch" in block:
-            pytest.importorskip("torch")  # Such blocks come last.
+        for package in re.findall(r"import (torch|matplotlib)", block):
+            pytest.importorskip(package)  # Such blocks come last.
         exec(compile(block, page, "exec"), names)
 
 

@@ -115,8 +115,8 @@ def test_jax_errors(jnp):
         numcast.cast(x, "f64")
     with pytest.raises(ValueError, match="read-only"):
         numcast.cast(x, out=x)
-    with pytest.raises(TypeError, match="jit"):
-        pytest.importorskip("jax").jit(lambda x: numcast.cast(x, "f16"))(x)
+    with pytest.raises(TypeError, match="jax_enable_x64"):
+        pytest.importorskip("jax").jit(lambda x: numcast.cast(x, "f64"))(x)
 
 
 # Each way in which a tensor reaches the library.
@@ -222,6 +222,7 @@ def test_jax_arrays_without_values(jnp):
     for name in CALLS.keys() - {"out"}:
         with pytest.raises(ValueError, match="deleted"):
             CALLS[name](deleted)
+    for name in ("list", "add", "reduce", "scales"):
         for transform in (jax.jit, jax.vmap, jax.grad):
             with pytest.raises(TypeError, match="traced"):
                 transform(CALLS[name])(jnp.ones((2, 2)))

@@ -1,4 +1,4 @@
-numcast_add_test(bits bits_test.cc doors.cc draw.cc found_cases_test.cc)
+numcast_add_test(bits bits_test.cc doors.cc draw.cc formats_test.cc found_cases_test.cc)
 target_link_libraries(bits_test PRIVATE numcast_scheme_reference)
 if(NUMCAST_SIMULATE_CUDA)
   target_sources(bits_test PRIVATE gpu_door.cc)

@@ -138,8 +138,28 @@ Struct ToC(const View& view) {
           view.count};
 }
 
+numcast_type ElementToC(const Scheme& s) {
+  if (!HasCustomElements(s)) return Number(s.element);
+  numcast_scheme model = {};
+  const std::string name =
+      (HasSign(s.element) ? "int" : "uint") + std::to_string(std::max(s.integer_bits, 2)) + "-row";
+  EXPECT_EQ(numcast_scheme_from_name(name.c_str(), &model), NUMCAST_OK);
+  if (const std::optional<FloatFormat>& f = s.element_format) {
+    const numcast_float_format format = {f->exponent_bits,
+                                         f->mantissa_bits,
+                                         f->bias,
+                                         Number(f->has_sign),
+                                         Number(f->has_subnormals),
+                                         Number(f->has_zero),
+                                         Number(f->has_infinity),
+                                         Number(f->nans)};
+    EXPECT_EQ(numcast_scheme_set_element_format(&model, &format), NUMCAST_OK);
+  }
+  return model.element;
+}
+
 numcast_scheme ToC(const Scheme& s, const QuantizeOptions& options) {
-  return {Number(s.element),
+  return {ElementToC(s),
           Number(s.scale),
           s.tile.rows,
           s.tile.columns,

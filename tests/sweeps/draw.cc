@@ -110,6 +110,22 @@ void ChangeOneMember(Dice& dice, Scheme& scheme) {
   }
 }
 
+// The result may make no sense.
+Scheme WithCustomElements(Dice& dice, Scheme scheme) {
+  scheme.codebook = nullptr;
+  scheme.range = {};
+  scheme.unit_bits = 0;
+  if (dice.OneIn(3)) return WithElements(scheme, dice.Among({3, 3, 5, 6, 7}), dice.OneIn(2));
+  FloatFormat format = {dice.Between(0, 7), 0};
+  format.mantissa_bits = dice.Between(0, 7 - format.exponent_bits);
+  format.bias += dice.Among({0, 0, 0, 1, -3, 9, 30, -30});
+  format.has_subnormals = !dice.OneIn(5);
+  format.has_infinity = dice.OneIn(2);
+  format.nans = dice.Any<NanCodes>();
+  scheme.zero_point = ZeroPoint::kNone;
+  return WithElements(scheme, format);
+}
+
 Scheme DrawScheme(Dice& dice) {
   Scheme scheme = kNamedSchemes[dice.Below(std::size(kNamedSchemes))].scheme;
   if (dice.OneIn(4)) {
@@ -120,6 +136,10 @@ Scheme DrawScheme(Dice& dice) {
                                           Type::kF8E4M3FN, Type::kF8E4M3FN, Type::kF4E2M1FN}),
               DrawTile(dice)};
     if (IsUnsignedInteger(scheme.element)) scheme.zero_point = ZeroPoint::kElement;
+  }
+  if (HasScales(scheme) && dice.OneIn(4)) {
+    const Scheme custom = WithCustomElements(dice, scheme);
+    if (QuantizedSizes(custom, {}).ok()) scheme = custom;
   }
   for (int changes = dice.Among({0, 0, 1, 1, 2, 4}); changes > 0; --changes) {
     Scheme changed = scheme;
@@ -370,9 +390,10 @@ std::string Case::Describe() const {
   constexpr const char* kStarts[] = {"computed scales", "given scales", "any elements"};
   const SchemeLayout& layout = scheme.layout;
   return Concat(
-      ToString(scheme), " (", given.elements.In().encoding, " under ", given.scales.In().encoding,
-      ", zero points ", scheme.zero_point, " of ", given.zero_points.In().encoding, ", range ",
-      scheme.range.min, " to ", scheme.range.max, layout.transposed ? ", transposed" : "",
+      ToString(scheme), " (bias ", scheme.element_format.value_or(FloatFormat()).bias, ", ",
+      given.elements.In().encoding, " under ", given.scales.In().encoding, ", zero points ",
+      scheme.zero_point, " of ", given.zero_points.In().encoding, ", range ", scheme.range.min,
+      " to ", scheme.range.max, layout.transposed ? ", transposed" : "",
       scheme.tile.crosses_rows ? ", across rows" : "", ", ", layout.scale_order, "), ", shape.rows,
       " x ", shape.columns, ", height ", shape.height, ", step ", shape.column_step, ", strides ",
       shape.value_stride, " and ", shape.element_stride, ", ", kStarts[static_cast<int>(start)],

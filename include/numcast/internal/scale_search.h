@@ -29,7 +29,7 @@ struct SearchRound {
 // which move amax down to where the elements lie closer together.
 NUMCAST_RULE SearchRound RoundOf(const TileRules& rules, int round) {
   const int mantissa_bits = MantissaBits(rules.scale);
-  const bool looks_far = !rules.has_short_tiles || BitWidth(rules.element) < 4;
+  const bool looks_far = !rules.has_short_tiles || rules.width < 4;
   const int count = looks_far ? kMostCandidates : kMostCandidates / 2;
   if (round == 0) {
     const std::int64_t step = std::int64_t{1} << (mantissa_bits > 3 ? mantissa_bits - 3 : 0);
@@ -98,8 +98,9 @@ class Candidate {
 
   NUMCAST_RULE Unpacked Nearest(const Unpacked& quotient) const {
     if (rules_.has_codebook) return ElementOfCode(rules_, CodebookIndex(rules_, quotient));
-    return RoundedTo(rules_.is_float ? rules_.element : PrimitiveType::kS32,
-                     Clamped(quotient, low_, high_));
+    const Unpacked held = Clamped(quotient, low_, high_);
+    if (!rules_.is_float) return RoundedTo(PrimitiveType::kS32, held);
+    return ElementOfCode(rules_, CodeOfElement(rules_, held, RuleFor(Rounding::kNearestEven)));
   }
 
   const TileRules& rules_;

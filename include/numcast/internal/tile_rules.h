@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "numcast/internal/bit_cast.h"
+#include "numcast/internal/format_rules.h"
 #include "numcast/macros.h"
 #include "numcast/primitive_type.h"
 #include "numcast/rounding.h"
@@ -103,6 +104,9 @@ struct TileRules {
 
   PrimitiveType element = PrimitiveType{};  // As it is stored.
   bool is_float = false;
+  int width = 0, mantissa_bits = 0;  // Of the elements themselves.
+  bool has_format = false;           // The stored elements are codes of `format`.
+  FloatFormat format;
   Unpacked lowest, highest;  // The range of the elements' values.
   bool is_narrowed = false;  // Whether that is less than the type's.
   std::int32_t bias = 0;     // What storing adds to an integer element.
@@ -140,12 +144,22 @@ constexpr PrimitiveType TypeToKeepFinite(PrimitiveType values) {
 // For a valid scheme that HasScales, with a tensor scale of 1.
 constexpr TileRules RulesOf(const Scheme& scheme, PrimitiveType values) {
   using T = PrimitiveType;
-  const Format format = FormatOf(scheme.element);
+  Format format = FormatOf(scheme.element);
+  if (scheme.integer_bits != 0) format.bits = scheme.integer_bits;
   TileRules rules;
   rules.element = StoredElementType(scheme);
   rules.is_float = format.is_float();
   rules.unit_bits = scheme.unit_bits;
+  rules.width = format.bits;
+  rules.mantissa_bits = format.mantissa_bits;
   rules.highest = Unpack(format, format.max_code());
+  if (scheme.element_format) {
+    rules.is_float = rules.has_format = true;
+    rules.format = *scheme.element_format;
+    rules.width = rules.format.bits();
+    rules.mantissa_bits = rules.format.mantissa_bits;
+    rules.highest = UnpackFormat(rules.format, rules.format.max_code());
+  }
   rules.lowest = rules.is_float ? Negated(rules.highest) : Unpack(format, format.sign_bit());
   if (scheme.range.min != 0 || scheme.range.max != 0) {
     rules.lowest = Whole(scheme.range.min);
@@ -190,6 +204,19 @@ constexpr TileRules RulesOf(const Scheme& scheme, PrimitiveType values) {
   return rules;
 }
 
+// How the quotients are rounded to elements that have a FloatFormat.
+NUMCAST_RULE FormatOptions ElementOptions(Rounding mode) {
+  return {mode, Overflow::kDefault, Saturation::kFinite};
+}
+
+// The code of a float element.
+NUMCAST_RULE std::uint64_t CodeOfElement(const TileRules& rules, const Unpacked& value,
+                                         const RoundingRule& rule) {
+  if (!rules.has_format) return CodeOfValue(rules.element, value, rule, rules.overflow);
+  return PackFormat(rules.format, value, rule,
+                    EdgesOf(rules.format, ElementOptions(rule.mode), value.negative));
+}
+
 // What an element of 1 stands for under a scale. It is exact.
 NUMCAST_RULE Unpacked QuantumOf(const TileRules& rules, std::uint64_t scale_code) {
   return Doubled(Product(ValueOfCode(rules.scale, scale_code), rules.tensor_scale),
@@ -213,7 +240,7 @@ NUMCAST_SCALAR std::uint64_t LeastScaleCode(const Format& scale) {
 // A rule for powers of two as one number: the scale is twice kFloor's if amax's mantissa, in units
 // of 2^-64, exceeds it.
 NUMCAST_RULE std::uint64_t MantissaLimit(const TileRules& rules) {
-  const int mantissa_bits = rules.is_float ? MantissaBits(rules.element) : rules.highest.exponent;
+  const int mantissa_bits = rules.is_float ? rules.mantissa_bits : rules.highest.exponent;
   const ScaleRule rule = rules.scale_rule;
   if (rule == ScaleRule::kEven || rule == ScaleRule::kFiniteEven) {
     return ~(std::uint64_t{1} << (63 - mantissa_bits));
@@ -379,7 +406,7 @@ NUMCAST_RULE std::uint64_t QuantizeValue(const TileRules& rules, const Unpacked&
   if (rules.is_float) {
     if (rules.clears_nan_tiles && quantum.category == Category::kNaN) return 0;
     if (rules.is_narrowed) element = Clamped(element, rules.lowest, rules.highest);
-    return CodeOfValue(rules.element, element, rule, rules.overflow);
+    return CodeOfElement(rules, element, rule);
   }
   element = ValueOfCode(PrimitiveType::kS32, CodeOfValue(PrimitiveType::kS32, element, rule));
   if (rules.zero_point == ZeroPoint::kElement && !rules.adds_to_quotient) {
@@ -393,6 +420,7 @@ NUMCAST_RULE Unpacked ElementOfCode(const TileRules& rules, std::uint64_t code) 
   if (rules.has_codebook) {
     return ValueOfCode(PrimitiveType::kF32, rules.codebook[code % kCodebookSize]);
   }
+  if (rules.has_format) return UnpackFormat(rules.format, code);
   const Unpacked stored = ValueOfCode(rules.element, code);
   return rules.bias == 0 ? stored : Sum(stored, Whole(-rules.bias));
 }

@@ -7,13 +7,14 @@
 #include "checkpoint/layouts/tools.h"
 #include "engine/spelling.h"
 #include "numcast/checkpoint.h"
+#include "numcast/format_cast.h"
 
 namespace numcast::checkpoint {
 
 absl::StatusOr<Format> ParseFormat(std::string_view text) {
   const absl::StatusOr<Scheme> scheme = ParseScheme(text);
   if (scheme.ok()) return Format(*scheme);
-  if (!CandidateTypes(text).empty()) {
+  if (!CandidateTypes(text).empty() || IsP3109Name(text)) {
     NUMCAST_ASSIGN_OR_RETURN(const PrimitiveType type, ParseType(text));
     return Format(type);
   }

@@ -81,6 +81,10 @@ absl::Status CheckFormat(const Format& to, const ConvertOptions& options) {
     return BadRequest(Spell(option::kOverflow, "wrap"), " is for integer types, not ", to.type);
   }
   if (!to.scheme) return absl::OkStatus();
+  if (HasCustomElements(*to.scheme)) {
+    return BadRequest("no file has the elements of ", to.name(),
+                      "; use integers of 2, 4, 8 or 16 bits, or a built-in float");
+  }
   if (SchemeFromName(ToString(*to.scheme)) != *to.scheme || Format(to.scheme).type != to.type) {
     return BadRequest("a file holds only a scheme that has a name, not ", ToString(*to.scheme));
   }
@@ -181,6 +185,20 @@ absl::Status FitToFamily(const ConvertOptions& options, const Config& model, Tar
 }
 
 }  // namespace
+
+absl::StatusOr<Scheme> SchemeAsConverted(const Scheme& scheme, OutputLayout layout, Type dense) {
+  ConvertOptions options;
+  options.layout = layout;
+  NUMCAST_RETURN_IF_ERROR(CheckFormat(scheme, options));
+  const Tool::Output& output = *FindOutput(layout);
+  const Layout* writer = &NumcastLayout();
+  if (output.loader != nullptr) {
+    const LoaderLayout& loader = output.loader(/*quantizes_activations=*/false);
+    NUMCAST_RETURN_IF_ERROR(loader.CheckSchemes({scheme}));
+    writer = &loader;
+  }
+  return writer->CodingOf(*WithRule(scheme, options).scheme, dense).scheme;
+}
 
 bool HasScheme(const ConvertOptions& options) {
   const std::vector<Format> formats = FormatsOf(options);

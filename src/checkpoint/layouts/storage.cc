@@ -10,6 +10,7 @@ namespace numcast::checkpoint {
 
 std::string Format::name() const {
   if (!scheme) return std::string(Name(type));
+  if (HasCustomElements(*scheme)) return ToString(*scheme);
   if (const GgufType* known = GgufTypeOf(*this)) return known->name;
   for (const auto& [name, named] : kNamedSchemes) {
     if (named.element == scheme->element && named.scale == scheme->scale &&

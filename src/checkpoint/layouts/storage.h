@@ -82,7 +82,8 @@ struct Coding {
 
 // A tile is one chunk at most, unless it is the whole tensor, so it cannot be a whole column.
 constexpr bool CanStore(const Scheme& scheme) {
-  return scheme.tile.rows != Tile::kAll || scheme.tile.columns == Tile::kAll;
+  return !HasCustomElements(scheme) &&
+         (scheme.tile.rows != Tile::kAll || scheme.tile.columns == Tile::kAll);
 }
 
 // Lets the tensors of a checkpoint share their few codings.

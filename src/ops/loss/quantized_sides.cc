@@ -36,7 +36,7 @@ Unpacked MaxElement(const TileRules& rules) { return LongestSteps(rules, {}); }
 absl::Status ScaledSide::Open() {
   factor_ = ToF64(Doubled(decoder_.rules.tensor_scale, -decoder_.rules.unit_bits));
   NUMCAST_RETURN_IF_ERROR(scales_.OpenScales(decoder_, matrix_, Type::kF32));
-  return elements_.Open(ElementsOf(decoder_, matrix_), Type::kF32);
+  return elements_.Open(decoder_, matrix_, Type::kF32);
 }
 
 double ScaledSide::max_element() const { return ToF64(MaxElement(decoder_.rules)); }

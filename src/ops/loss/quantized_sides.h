@@ -42,7 +42,7 @@ class ScaledSide {
  private:
   Unpacked QuantumAt(std::size_t index) const;
 
-  BasicChunkReader<kComparedValues * kLaneBytes> elements_;
+  ElementReader<kComparedValues * kLaneBytes> elements_;
   alignas(kLineBytes) std::byte spread_[(kComparedValues + kBatchValues) * kLaneBytes];
   TileReader scales_;
   const Decoder& decoder_;

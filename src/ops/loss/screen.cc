@@ -159,8 +159,8 @@ Screened ScreenQuantized(const ArrayView& source, const Quantized& result, const
                          Rounding rounding) {
   const TileRules& rules = result.decoder.rules;
   // A scale that was searched for bounds nothing.
-  if (!IsScaled(result.decoder) || rules.has_codebook || rules.scale_rule == ScaleRule::kSearch ||
-      IsBelow(Negated(rules.highest), rules.lowest)) {
+  if (!IsScaled(result.decoder) || rules.has_codebook || rules.has_format ||
+      rules.scale_rule == ScaleRule::kSearch || IsBelow(Negated(rules.highest), rules.lowest)) {
     return std::nullopt;
   }
   const Format scale = FormatOf(rules.scale);

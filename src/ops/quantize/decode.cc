@@ -20,7 +20,7 @@ class MxDecoder {
     if (decoder.product_lanes == kNearestBF16 && rules.scale == Type::kF8E8M0FNU &&
         matrix.tile_columns == kMxBlockValues && BitWidth(rules.element) <= 8 &&
         matrix.scale_order == ScaleOrder::kRowMajor && !decoder.has_zero_points() &&
-        rules.bias == 0 && !rules.has_codebook) {
+        rules.bias == 0 && !rules.has_codebook && !rules.has_format) {
       cast_ = FindRoute(decoder.isa, decoder.elements, Type::kBF16, Rounding::kNearestEven,
                         Overflow::kDefault);
     }
@@ -109,10 +109,10 @@ ABSL_ATTRIBUTE_NOINLINE std::size_t DecodeFused(const Decoder& decoder, const Ma
   const bool has_zero_points = decoder.has_zero_points();
   const bool casts_elements = decoder.element_lanes == kF32Elements;
   const bool casts_values = !decoder.decodes_to_values;
-  ChunkReader reader;
+  ElementReader<kChunkBytes> reader;
   TileReader scales, zero_points;
   ChunkWriter writer;
-  if ((casts_elements && !reader.Open(ElementsOf(decoder, matrix), Type::kF32).ok()) ||
+  if ((casts_elements && !reader.Open(decoder, matrix, Type::kF32).ok()) ||
       !scales.OpenScales(decoder, matrix, Type::kF32).ok() ||
       (has_zero_points && !zero_points.OpenZeroPoints(decoder, matrix, Type::kF32).ok()) ||
       (casts_values &&

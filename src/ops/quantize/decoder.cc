@@ -13,6 +13,7 @@ using Type = PrimitiveType;
 
 ElementLanes ElementLanesOf(const Decoder& decoder) {
   const Type type = decoder.rules.element;
+  if (decoder.rules.has_format) return kF32Elements;
   if (decoder.element_bits == 4) {
     if (decoder.rules.has_codebook) return kCodebookNibbles;
     if (IsInteger(type)) return kIntegerNibbles;
@@ -56,7 +57,7 @@ TileLimits LimitsOf(const Decoder& decoder) {
 bool CanDecodeFused(const Decoder& decoder) {
   const TileRules& rules = decoder.rules;
   const ElementParameters& element = decoder.element;
-  if (!FitsF32(rules.scale) || rules.adds_to_quotient ||
+  if (!FitsF32(rules.scale) || rules.adds_to_quotient || !HasModerateElements(rules) ||
       (element.has_tensor_scale && !rules.is_float) ||
       (rules.has_codebook && decoder.element_lanes != kCodebookNibbles) ||
       (!FitsF32(rules.element) && !rules.rounds_elements_to_f32)) {
@@ -76,9 +77,9 @@ bool CanDecodeFused(const Decoder& decoder) {
 
 bool HasExactProducts(const TileRules& rules) {
   if (F32Code(rules.tensor_scale) != F32Code(Whole(1)) || rules.has_codebook ||
-      rules.adds_to_quotient)
+      rules.adds_to_quotient || !HasModerateElements(rules))
     return false;
-  int bits = rules.is_float ? MantissaBits(rules.element) + 1 : BitWidth(rules.element);
+  int bits = rules.is_float ? rules.mantissa_bits + 1 : BitWidth(rules.element);
   if (rules.zero_point == ZeroPoint::kElement)
     bits = std::max(bits, BitWidth(rules.zero_point_type)) + 1;
   return rules.zero_point != ZeroPoint::kOffset && bits + MantissaBits(rules.scale) + 1 <= 24;

@@ -5,6 +5,7 @@
 #include <array>
 #include <optional>
 
+#include "engine/format_codec.h"
 #include "kernels/rows.h"
 #include "numcast/internal/scale_search.h"
 #include "numcast/scalar/traits.h"
@@ -53,7 +54,10 @@ void DescribeScales(const TileRules& rules, ScaleParameters& scale, SearchRounds
 ChooseKernel ChooserFor(const Encoder& encoder) {
   const TileRules& rules = encoder.rules;
   const ChooseKernel* choose = encoder.scale_kernels->choose[encoder.is_wide()];
-  if (!FitsF32(rules.scale) || !FitsF32(rules.element) || rules.adds_to_quotient) return nullptr;
+  if (!FitsF32(rules.scale) || !FitsF32(rules.element) || rules.adds_to_quotient ||
+      !HasModerateElements(rules)) {
+    return nullptr;
+  }
   if (rules.zero_point == ZeroPoint::kNone) {
     // Under elements that are all below 1, f32's subnormals have scales that the kernel cannot
     // find.
@@ -68,7 +72,11 @@ ChooseKernel ChooserFor(const Encoder& encoder) {
 // Nothing if the kernels that take a scale for each tile cannot give the scheme's quotient.
 std::optional<Division> DivisionFor(const Encoder& encoder) {
   const TileRules& rules = encoder.rules;
-  if (rules.adds_to_quotient) return std::nullopt;
+  // Without a mantissa, these kernels would send every tie up.
+  if (rules.adds_to_quotient || !HasUsualElements(rules) ||
+      (rules.is_float && rules.mantissa_bits == 0)) {
+    return std::nullopt;
+  }
   if (rules.precision == Type::kF32) {
     // A 64-bit integer would be rounded twice on its way to f32.
     if (encoder.value_bits == 64 && IsInteger(encoder.values.type)) return std::nullopt;
@@ -104,6 +112,20 @@ EncodeKernel EncoderFor(const Encoder& encoder) {
     return kernels.fp4_from_bf16;
   }
   return kernels.floats[lanes][row][element.division == kExactly];
+}
+
+// What the fused kernels round floats with. Those for 4 bits are made for f4e2m1fn.
+const CastParameters* CastFor(Encoder& encoder) {
+  const TileRules& rules = encoder.rules;
+  if (!rules.has_format) {
+    const Route* route = FindRoute(encoder.isa, Type::kF32, rules.element, Rounding::kNearestEven,
+                                   Overflow::kSaturate);
+    return route != nullptr ? &route->parameters : nullptr;
+  }
+  const FormatCodec codec(encoder.isa, rules.format, ElementOptions(Rounding::kNearestEven),
+                          /*needs_f64=*/false);
+  if (codec.small_float() == nullptr || rules.element != Type::kU8) return nullptr;
+  return &encoder.format_cast.emplace(*codec.small_float());
 }
 
 bool HoldsToRange(const TileRules& rules) {
@@ -143,8 +165,9 @@ int SignificantBits(const Unpacked& value) {
 void PrepareShortQuotients(Encoder& encoder) {
   const TileRules& rules = encoder.rules;
   const ElementParameters& element = encoder.element;
-  if (encoder.encode == nullptr || element.division != kExactly || rules.scale != Type::kF32 ||
-      element.has_offsets || (rules.is_float && encoder.has_zero_points())) {
+  if (encoder.encode == nullptr || rules.has_format || element.division != kExactly ||
+      rules.scale != Type::kF32 || element.has_offsets ||
+      (rules.is_float && encoder.has_zero_points())) {
     return;
   }
   const Unpacked steps =
@@ -211,9 +234,7 @@ Encoder::Encoder(const FormatChoices& choices, const QuantizeOptions& options)
   if (!division) return;
   element.division = *division;
   if (rules.is_float && HoldsToRange(rules) && isa != Isa::kScalar && round_kind() == kToNearest) {
-    const Route* cast =
-        FindRoute(isa, Type::kF32, rules.element, Rounding::kNearestEven, Overflow::kSaturate);
-    if (cast != nullptr) element.cast = &cast->parameters;
+    element.cast = CastFor(*this);
   }
   encode = EncoderFor(*this);
   if (encode == nullptr) PrepareSteps(*this);

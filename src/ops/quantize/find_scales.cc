@@ -106,8 +106,11 @@ class ScaleFinder {
       : encoder_(encoder), matrix_(matrix), goes_down_(matrix.is_transposed()) {}
 
   bool Open() {
-    if (encoder_.scan == nullptr || (encoder_.searches() && !FitsF32(encoder_.rules.scale)))
+    const TileRules& rules = encoder_.rules;
+    if (encoder_.scan == nullptr ||
+        (encoder_.searches() && (!FitsF32(rules.scale) || !HasUsualElements(rules)))) {
       return false;
+    }
     const std::size_t count = matrix_.ValueIndex(matrix_.rows - 1, matrix_.columns - 1) + 1;
     return reader_.Open(ViewOf(encoder_.values, matrix_.values, count), encoder_.value_lanes)
                .ok() &&

@@ -63,11 +63,12 @@ void DescribeElements(const Formats& formats, ElementParameters& element) {
       if (i != 0) element.midpoints[i - 1] = ToF32(CodebookMidpoint(rules, i - 1));
     }
   } else if (rules.is_float) {
-    element.mantissa_bits = format.mantissa_bits;
-    element.sign_bit = static_cast<std::uint8_t>(format.sign_bit());
-    element.least_signed = format.has_negative_zero() ? 0 : 1;
-    element.least_normal = ToF32(Doubled(Whole(1), format.min_exponent()));
-    const int quarter_step = format.min_exponent() - format.mantissa_bits - 2;
+    const FloatFormat own = FloatFormatOf(rules.element).value_or(rules.format);
+    element.mantissa_bits = own.mantissa_bits;
+    element.sign_bit = static_cast<std::uint8_t>(own.sign_bit());
+    element.least_signed = own.has_negative_zero() ? 0 : 1;
+    element.least_normal = ToF32(Doubled(Whole(1), own.min_exponent()));
+    const int quarter_step = own.min_exponent() - own.mantissa_bits - 2;
     element.origin = static_cast<std::uint16_t>(F32Code(Doubled(Whole(1), quarter_step)) >> 16);
     if (rules.element == Type::kF4E2M1FN) {
       std::transform(kFp4Values.begin(), kFp4Values.end(), element.entries,

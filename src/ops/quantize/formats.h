@@ -23,6 +23,19 @@ constexpr std::uint32_t F32Code(const Unpacked& value) {
                                               RuleFor(Rounding::kNearestEven), Overflow::kDefault));
 }
 
+// Whether the elements lie within the range of the built-in ones, as the kernels in f32 assume.
+constexpr bool HasModerateElements(const TileRules& rules) {
+  constexpr int kLeastExponent = -17, kMostExponent = 15;
+  return !rules.has_format ||
+         (rules.format.min_exponent() - rules.mantissa_bits >= kLeastExponent &&
+          rules.highest.exponent >= 0 && rules.highest.exponent <= kMostExponent);
+}
+
+// Whether the kernels that take a scale for each tile can find the element nearest to a quotient.
+constexpr bool HasUsualElements(const TileRules& rules) {
+  return !rules.has_format || (HasModerateElements(rules) && rules.format.has_subnormals);
+}
+
 // Where ONNX's linear quantization departs from a scheme's rules. It also keeps the NaN quotients
 // of a NaN scale.
 struct OnnxRules {

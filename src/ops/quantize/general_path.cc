@@ -82,10 +82,11 @@ std::optional<Type> QuotientLanes(const Encoder& encoder) {
     // f32 has more than twice the precision of f16 and bf16, so rounding through it is harmless.
     return values_fit && FitsF32(rules.scale) ? std::optional(Type::kF32) : std::nullopt;
   }
+  if (!HasModerateElements(rules)) return Type::kF64;
   if (values_fit && rules.scale == Type::kF8E8M0FNU) return Type::kF32;
   // Stochastic rounding looks at 16 more bits.
   const int zero_point_bits = encoder.has_zero_points() ? BitWidth(rules.zero_point_type) : 0;
-  const int bits = rules.is_float ? MantissaBits(rules.element) + 1
+  const int bits = rules.is_float ? rules.mantissa_bits + 1
                                   : std::max(BitWidth(rules.element), zero_point_bits) + 1;
   const bool is_stochastic = encoder.rounding == Rounding::kStochastic;
   if (values_fit && FitsF32(rules.scale) && bits + (is_stochastic ? 16 : 0) <= 22)
@@ -156,6 +157,10 @@ ABSL_ATTRIBUTE_NOINLINE bool TryToEncode(const Encoder& encoder, const Matrix& m
   const Route* round = rules.has_integers() && !rounds_in_kernel
                            ? find(*lanes, Type::kS32, encoder.rounding)
                            : nullptr;
+  std::optional<FormatCodec> codec;
+  if (rules.has_format) {
+    codec.emplace(encoder.isa, rules.format, ElementOptions(encoder.rounding), lanes == Type::kF64);
+  }
   ValueReader reader;
   Chunks chunks(encoder, matrix, run);
   ChunkWriter writer;
@@ -167,8 +172,9 @@ ABSL_ATTRIBUTE_NOINLINE bool TryToEncode(const Encoder& encoder, const Matrix& m
            .Open(*lanes, adds_integers ? Type::kS32 : *lanes, reader.capacity(),
                  !matrix.has_dense_values())
            .ok() ||
-      !(rules.is_float ? writer.Open(*lanes, elements, encoder.rounding, rules.overflow, random)
-                       : writer.Open(Type::kS32, elements))
+      !(rules.is_float && !codec
+            ? writer.Open(*lanes, elements, encoder.rounding, rules.overflow, random)
+            : writer.Open(codec ? codec->codes() : Type::kS32, elements))
            .ok()) {
     return false;
   }
@@ -181,7 +187,7 @@ ABSL_ATTRIBUTE_NOINLINE bool TryToEncode(const Encoder& encoder, const Matrix& m
     const std::size_t count = chunks.padded();
     // A chunk takes half of the writer's room, and quotients that a cast rounds get the other.
     std::byte* out = writer.ReserveBuffer();
-    std::byte* quotients = round != nullptr ? out + kHalfChunkBytes : out;
+    std::byte* quotients = round != nullptr || codec ? out + kHalfChunkBytes : out;
     const Operands operands = {
         coarsen(reader.Read(chunk.row, chunk.column, chunk.count, count), count, quotients),
         coarsen(chunks.scales(), count, chunks.scale_buffer()),
@@ -198,6 +204,8 @@ ABSL_ATTRIBUTE_NOINLINE bool TryToEncode(const Encoder& encoder, const Matrix& m
     if (round != nullptr) {
       RunRoute(*round, quotients, out, count, random);
       kernels.finish_integers(zero_points, encoder.element, count, out);
+    } else if (codec) {
+      codec->Encode(quotients, out, count, random);
     } else if (!rules.is_float) {
       (rules.has_codebook ? kernels.find_entries : kernels.round_and_finish)(
           zero_points, encoder.element, count, out);
@@ -213,7 +221,7 @@ std::optional<Type> ProductLanesOf(const Decoder& decoder) {
       !decoder.has_zero_points() || (rules.zero_point == ZeroPoint::kElement &&
                                      !rules.adds_to_quotient && FitsF32(rules.zero_point_type));
   if (decoder.has_plain_values && FitsF32(rules.scale) && has_exact_steps &&
-      (FitsF32(rules.element) || rules.rounds_elements_to_f32)) {
+      HasModerateElements(rules) && (FitsF32(rules.element) || rules.rounds_elements_to_f32)) {
     return Type::kF32;
   }
   // An f64 result is the kernel's own, which is the nearest.
@@ -229,10 +237,10 @@ std::optional<Type> ProductLanesOf(const Decoder& decoder) {
 ABSL_ATTRIBUTE_NOINLINE bool TryToDecode(const Decoder& decoder, const Matrix& matrix,
                                          const Run& run, std::byte* out) {
   const std::optional<Type> lanes = ProductLanesOf(decoder);
-  HalfChunkReader reader;
+  ElementReader<kHalfChunkBytes> reader;
   Chunks chunks(decoder, matrix, run);
   ChunkWriter writer;
-  if (!lanes || !reader.Open(ElementsOf(decoder, matrix), *lanes).ok() ||
+  if (!lanes || !reader.Open(decoder, matrix, *lanes).ok() ||
       !chunks.Open(*lanes, *lanes, SIZE_MAX, !matrix.has_dense_elements()).ok() ||
       !OpenValues(decoder, matrix, run, out, *lanes, writer).ok()) {
     return false;

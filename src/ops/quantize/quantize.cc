@@ -140,7 +140,8 @@ absl::StatusOr<PrimitiveType> ExactValueType(const QuantizedMatrix& matrix) {
   if (!HasExactProducts(rules) || readable.decoder.has_zero_points()) return PrimitiveType::kF64;
   const FloatEnvironment environment;
   const Unpacked largest_element =
-      rules.bias != 0
+      rules.has_format ? rules.highest
+      : rules.bias != 0
           ? Whole(rules.bias)
           : ValueOfCode(rules.element, HasSign(rules.element) ? LowestBits(rules.element)
                                                               : MaxBits(rules.element));

@@ -5,9 +5,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <optional>
 
+#include "absl/base/attributes.h"
 #include "absl/status/status.h"
 #include "engine/chunks.h"
+#include "engine/format_codec.h"
 #include "ops/quantize/paths.h"
 
 namespace numcast::internal {
@@ -25,6 +29,42 @@ inline ArrayView ElementsOf(const Formats& formats, const Matrix& matrix) {
   return ViewOf(formats.elements, matrix.elements,
                 matrix.ElementIndex(matrix.rows - 1, matrix.columns));
 }
+
+// Reads stored elements as f32 or f64, as a BasicChunkReader of this size does.
+template <std::size_t kBytes>
+class ElementReader {
+ public:
+  absl::Status Open(const Formats& formats, const Matrix& matrix, PrimitiveType lanes) {
+    if (formats.rules.has_format) {
+      codec_.emplace(formats.isa, formats.rules.format, FormatOptions{},
+                     lanes == PrimitiveType::kF64);
+    }
+    return reader_.Open(ElementsOf(formats, matrix), codec_ ? codec_->codes() : lanes);
+  }
+
+  const std::byte* Read(std::size_t first, std::size_t count, std::size_t padded) {
+    return codec_ ? ReadIntoBuffer(first, count, padded) : reader_.Read(first, count, padded);
+  }
+
+  std::byte* ReadIntoBuffer(std::size_t first, std::size_t count, std::size_t padded) {
+    return codec_ ? Decode(first, count, RoundUp(padded, kBatchValues))
+                  : reader_.ReadIntoBuffer(first, count, padded);
+  }
+
+ private:
+  // Not inline, so that other elements need no stack for the codes.
+  ABSL_ATTRIBUTE_NOINLINE std::byte* Decode(std::size_t first, std::size_t count,
+                                            std::size_t padded) {
+    alignas(kLineBytes) std::byte codes[kBytes / 2];
+    std::byte* buffer = reader_.ReadIntoBuffer(first, count, padded);
+    std::memcpy(codes, buffer, BytesBefore(padded, reader_.to_bits()));
+    codec_->Decode(codes, buffer, padded);
+    return buffer;
+  }
+
+  BasicChunkReader<kBytes> reader_;
+  std::optional<FormatCodec> codec_;
+};
 
 // Opens the writer of a run's values, which go to `out`.
 inline absl::Status OpenValues(const Decoder& decoder, const Matrix& matrix, const Run& run,

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/errors.h"
+#include "numcast/format_cast.h"
 #include "numcast/internal/tile_rules.h"
 #include "numcast/scalar/traits.h"
 
@@ -57,7 +58,47 @@ absl::Status CheckCodebook(const Scheme& scheme) {
   return Refuse("a codebook needs a positive entry");
 }
 
+absl::Status CheckElementFormat(const Scheme& scheme, const FloatFormat& format) {
+  NUMCAST_RETURN_IF_ERROR(CheckFloatFormat(format));
+  constexpr int kFarthestExponent = 64;
+  if (format.bits() > 8 || !format.has_sign || !format.has_zero ||
+      format.min_exponent() - format.mantissa_bits < -kFarthestExponent ||
+      UnpackFormat(format, format.max_code()).exponent >= kFarthestExponent) {
+    return Refuse("elements of ", ToString(format),
+                  " need up to 8 bits, a sign, a zero, and values between 2^-64 and 2^64");
+  }
+  if (scheme.element != WithElements(scheme, format).element || scheme.integer_bits != 0) {
+    return Refuse("elements of ", ToString(format), " are stored as ",
+                  WithElements(scheme, format).element, " and have no integer_bits");
+  }
+  if (scheme.zero_point != ZeroPoint::kNone || scheme.unit_bits != 0 || scheme.range.min != 0 ||
+      scheme.range.max != 0 || scheme.layout.offset_binary) {
+    return Refuse("elements of ", ToString(format),
+                  " take no zero point, unit, range or offset binary");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckIntegerBits(const Scheme& scheme) {
+  const int bits = scheme.integer_bits;
+  const bool is_signed = HasSign(scheme.element);
+  if (bits < 2 || bits >= BitWidth(scheme.element) ||
+      scheme.element != WithElements(scheme, bits, is_signed).element) {
+    return Refuse("integer_bits is 3 in s4 or u4, or 5 to 7 in s8 or u8, not ", bits, " in ",
+                  scheme.element);
+  }
+  const int end = 1 << (is_signed ? bits - 1 : bits);
+  if (scheme.range.min >= -end && scheme.range.max < end) return absl::OkStatus();
+  return Refuse("the range ", scheme.range.min, " to ", scheme.range.max, " needs more than ", bits,
+                " bits");
+}
+
 absl::Status CheckElements(const Scheme& scheme) {
+  if (HasCustomElements(scheme) && scheme.codebook != nullptr) {
+    return Refuse("a codebook needs u4 elements, not custom ones");
+  }
+  if (scheme.element_format) return CheckElementFormat(scheme, *scheme.element_format);
+  if (scheme.integer_bits != 0) NUMCAST_RETURN_IF_ERROR(CheckIntegerBits(scheme));
   const Type type = scheme.element;
   const bool is_integer = IsInteger(type);
   if (is_integer ? BitWidth(type) > 16 && type != Type::kS32 : !IsSmallSignedFloat(type)) {
@@ -156,10 +197,10 @@ absl::Status CheckComputable(const Scheme& scheme) {
     return absl::OkStatus();
   }
   const TileRules rules = RulesOf(scheme, Type::kF32);
-  const bool holds_all =
-      rules.is_float ? FormatOf(type).has_zero()
-                     : Holds(type, rules.lowest) && Holds(type, rules.highest) &&
-                           (IsInteger(type) || MantissaBits(type) + 1 >= BitWidth(scheme.element));
+  const bool holds_all = rules.is_float
+                             ? FormatOf(type).has_zero()
+                             : Holds(type, rules.lowest) && Holds(type, rules.highest) &&
+                                   (IsInteger(type) || MantissaBits(type) + 1 >= rules.width);
   if (holds_all) return absl::OkStatus();
   return Refuse(type, " cannot hold every computed zero point of ", scheme.element, " elements");
 }

@@ -35,7 +35,7 @@ TEST(SchemeNames, GoBothWays) {
   EXPECT_EQ(
       std::tuple(kScheme.element, kScheme.tile.rows, kScheme.tile.columns, kScheme.zero_point),
       std::tuple(Type::kU4, 64, 32, ZeroPoint::kElement));
-  for (const char* name : {"", "int8", "int8-", "-row", "int3-row", "int8-g0", "int8-g", "int8-4x",
+  for (const char* name : {"", "int8", "int8-", "-row", "int9-row", "int8-g0", "int8-g", "int8-4x",
                            "int8-g-1", "int8-g99999999999", "f32-row", "q7_k"}) {
     EXPECT_FALSE(SchemeFromName(name)) << name;
   }

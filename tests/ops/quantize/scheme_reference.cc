@@ -4,6 +4,8 @@
 #include <cmath>
 #include <random>
 
+#include "support/format_oracle.h"
+
 namespace numcast::test {
 namespace {
 
@@ -25,6 +27,8 @@ double OddSum(double a, double b) {
 Type UnsignedTwin(Type type) {
   return *PrimitiveTypeFromName("u" + std::to_string(BitWidth(type)));
 }
+
+bool HasFloats(const Scheme& scheme) { return scheme.element_format || IsFloat(scheme.element); }
 
 }  // namespace
 
@@ -51,6 +55,16 @@ Reference::Reference(const Scheme& scheme, Type value_type, const MatrixShape& s
   scheme_.quotient = options.quotient.value_or(scheme.quotient);
   if (options.rounding == Rounding::kDefault) options_.rounding = Rounding::kNearestEven;
   if (scheme.zero_point_type != Type{}) stored_zero_point_ = scheme.zero_point_type;
+  if (scheme.integer_bits != 0) {
+    const int lacking = BitWidth(scheme.element) - scheme.integer_bits;
+    lowest_ = std::ldexp(lowest_, -lacking);
+    highest_ = std::ldexp(highest_ + 1, -lacking) - 1;
+  }
+  if (scheme.element_format) {
+    const FormatOracle format(*scheme.element_format);
+    highest_ = format.Size(format.max());
+    lowest_ = -highest_;
+  }
   if (scheme.layout.offset_binary) bias_ = -lowest_;
   if (scheme.codebook != nullptr) {
     lowest_ = scheme.codebook[0];
@@ -104,8 +118,8 @@ double Reference::PowerOfTwoScale(double amax) const {
   if (amax == 0) return 0x1p-127;
   const double top = std::ldexp(highest_, -scheme_.unit_bits);
   const double mantissa = std::ldexp(amax, -std::ilogb(amax));
-  const int precision =
-      IsFloat(scheme_.element) ? MantissaBits(scheme_.element) : std::ilogb(highest_);
+  int precision = IsFloat(scheme_.element) ? MantissaBits(scheme_.element) : std::ilogb(highest_);
+  if (scheme_.element_format) precision = scheme_.element_format->mantissa_bits;
   const ScaleRule rule = scheme_.scale_rule;
   bool doubles = rule == ScaleRule::kCeil && mantissa > 1;
   if (rule == ScaleRule::kEven || rule == ScaleRule::kFiniteEven) {
@@ -188,8 +202,7 @@ double Reference::Quotient(double value, std::size_t tile) const {
   double quotient = step(dividend / divisor);
   if (scheme_.quotient == QuotientRule::kReciprocal) quotient = F32(dividend * F32(1 / divisor));
   if (!in_f32 && !has_offset && !adds_to_quotient_) quotient = OddQuotient(dividend, divisor);
-  if (std::isnan(quotient) && IsInteger(scheme_.element) && scheme_.codebook == nullptr)
-    quotient = 0;
+  if (std::isnan(quotient) && !HasFloats(scheme_) && scheme_.codebook == nullptr) quotient = 0;
   return adds_to_quotient_ && zero_point != 0 ? step(quotient + zero_point) : quotient;
 }
 
@@ -201,6 +214,11 @@ std::uint64_t Reference::ElementCode(double value, std::size_t tile, std::size_t
     return code;
   }
   const std::uint16_t random = SpecifiedRandomBits(options_.seed, options_.first_index + index);
+  if (scheme_.element_format) {
+    if (std::isnan(scales[tile])) return 0;
+    return FormatOracle(*scheme_.element_format)
+        .Code(quotient, {options_.rounding, Overflow::kDefault, Saturation::kFinite}, random);
+  }
   if (IsFloat(scheme_.element)) {
     if (std::isnan(scales[tile]) || (std::isnan(quotient) && !HasNaN(scheme_.element))) return 0;
     if (!std::isnan(quotient)) quotient = std::clamp(quotient, lowest_, highest_);
@@ -244,9 +262,10 @@ void Reference::AimAtTies(unsigned seed) {
 
 double Reference::Decoded(std::size_t index, bool to_odd) const {
   const std::size_t tile = TileOf(index);
-  const double element = scheme_.codebook != nullptr
-                             ? scheme_.codebook[elements[index]]
-                             : ValueOf(stored_element_, elements[index]) - bias_;
+  double element = scheme_.codebook != nullptr ? scheme_.codebook[elements[index]]
+                                               : ValueOf(stored_element_, elements[index]) - bias_;
+  if (scheme_.element_format)
+    element = FormatOracle(*scheme_.element_format).Value(elements[index]);
   if (scheme_.zero_point == ZeroPoint::kOffset) {
     // The tests give offsets to no scale of f64, so the product is exact.
     const double product = element * Quantum(tile);

@@ -1,0 +1,160 @@
+#include "engine/format_codec.h"
+
+#include <algorithm>
+
+#include "absl/base/attributes.h"
+#include "kernels/cast/float_kernels.h"
+#include "numcast/internal/cast_rules.h"
+#include "numcast/internal/element_access.h"
+
+namespace numcast::internal {
+namespace {
+
+using Type = PrimitiveType;
+
+constexpr Format kF32 = FormatOf(Type::kF32);
+
+// Whether the format's normal values, and the first of them even if it has none, are normal values
+// of the type.
+bool FitsLanes(const FloatFormat& format, Type type) {
+  const Format lanes = FormatOf(type);
+  return format.mantissa_bits <= lanes.mantissa_bits &&
+         format.min_exponent() >= lanes.min_exponent() &&
+         format.min_exponent() <= lanes.max_exponent() &&
+         UnpackFormat(format, format.max_code()).exponent <= lanes.max_exponent() &&
+         format.exponent_bits <= lanes.exponent_bits;
+}
+
+FormatParameters ParametersOf(const FloatFormat& format, const FormatOptions& options) {
+  const RoundingRule rule = RuleFor(options.rounding);
+  // Kernels take the parity from the code.
+  return {format.mantissa_bits == 0 && !format.has_zero ? ForOdd(rule) : rule,
+          {EdgesOf(format, options, false), EdgesOf(format, options, true)},
+          format.mantissa_bits,
+          format.min_exponent(),
+          format.has_subnormals,
+          format.has_zero,
+          format.has_infinity,
+          format.nans == NanCodes::kNegativeZero,
+          format.sign_bit(),
+          format.magnitude_mask(),
+          PayloadMask(format),
+          format.nans == NanCodes::kIeee ? format.mantissa_mask() : 0};
+}
+
+}  // namespace
+
+FormatCodec::FormatCodec(Isa isa, const FloatFormat& format, const FormatOptions& options,
+                         bool needs_f64)
+    : isa_(isa),
+      format_(format),
+      rounding_(options.rounding == Rounding::kDefault ? Rounding::kNearestEven : options.rounding),
+      parameters_(ParametersOf(format, options)),
+      lanes_(!needs_f64 && FitsLanes(format, Type::kF32) ? Type::kF32 : Type::kF64),
+      codes_(lanes_ == Type::kF64 || format.bits() > 16 ? Type::kU32
+             : format.bits() > 8                        ? Type::kU16
+                                                        : Type::kU8) {
+  const FormatKernels* kernels = VectorKernels<FormatKernels>(isa);
+  if (kernels == nullptr || !FitsLanes(format, lanes_)) return;
+  const bool is_stochastic = rounding_ == Rounding::kStochastic;
+  if (lanes_ == Type::kF64) {
+    encode_ = kernels->from_f64[is_stochastic];
+    decode_ = kernels->to_f64;
+    return;
+  }
+  const int width = WidthIndex(format.bits());
+  encode_ = kernels->from_f32[width][is_stochastic];
+  decode_ = kernels->to_f32[width];
+  // The faster kernels overflow by taking the lesser of two magnitudes.
+  if (is_stochastic || !format.has_subnormals ||
+      parameters_.edges[0].infinity > std::uint64_t{format.max_code()} + 1) {
+    return;
+  }
+  const int dropped_bits = kF32.mantissa_bits - format.mantissa_bits;
+  if (rounding_ == Rounding::kNearestEven && dropped_bits > 0 &&
+      format.min_exponent() + dropped_bits <= kF32.max_exponent()) {
+    nearest_ = kernels->nearest_from_f32[width];
+  }
+  FindSmallFloatKernel();
+}
+
+void FormatCodec::FindSmallFloatKernel() {
+  // A value is first rounded to odd in bf16, which needs two spare bits below the least value.
+  constexpr int kMostMantissaBits = 4, kMostExponent = 64;
+  const int mantissa_bits = format_.mantissa_bits;
+  if (format_.bits() > 8 || !format_.has_sign || mantissa_bits < 1 ||
+      mantissa_bits > kMostMantissaBits ||
+      format_.min_exponent() - mantissa_bits - 2 < kF32.min_exponent() ||
+      UnpackFormat(format_, format_.max_code()).exponent > kMostExponent) {
+    return;
+  }
+  const auto& [positive, negative] = parameters_.edges;
+  // Under a NaN that is -0, the code of an overflow is the sign bit itself.
+  const auto magnitude = [&](std::uint32_t code) {
+    return code == format_.sign_bit() ? code : code & format_.magnitude_mask();
+  };
+  const auto rebias = static_cast<std::uint32_t>(kF32.bias - format_.bias) << kF32.mantissa_bits;
+  cast_.rule = parameters_.rule;
+  cast_.float_target = {mantissa_bits,
+                        format_.min_exponent(),
+                        format_.sign_bit(),
+                        format_.has_negative_zero() ? 0u : 1u,
+                        0,
+                        {positive.overflow, magnitude(negative.overflow)},
+                        positive.infinity,
+                        {positive.nan, negative.nan},
+                        0,
+                        (positive.infinity << (kF32.mantissa_bits - mantissa_bits)) + rebias};
+  const bool is_plain =
+      rounding_ == Rounding::kNearestEven && positive.overflow == positive.infinity;
+  small_ = VectorKernels<FloatKernels>(isa_)->Find(
+      F32Source::kF32,
+      {SinkResult::kSmallFloat, false, is_plain ? kNearestEvenRule : kAnyRule, mantissa_bits});
+}
+
+// Not inline, so that the other modes need no stack for random bits.
+ABSL_ATTRIBUTE_NOINLINE void FormatCodec::EncodeAtRandom(const std::byte* values, std::byte* codes,
+                                                         std::size_t count,
+                                                         RandomStream random) const {
+  constexpr std::size_t kStep = 1024;
+  alignas(kLineBytes) std::uint16_t room[kStep + 2 * kBatchValues];
+  for (std::size_t first = 0; first < count; first += kStep) {
+    const std::size_t length = std::min(kStep, count - first);
+    encode_(values + ByteSize(lanes_, first).value_or(0),
+            codes + ByteSize(codes_, first).value_or(0), length, parameters_,
+            FillRandom(isa_, {random.seed, random.first_index + first}, length, room));
+  }
+}
+
+void FormatCodec::Encode(const std::byte* values, std::byte* codes, std::size_t count,
+                         RandomStream random) const {
+  if (small_.run != nullptr) {
+    return small_.run(values, codes, count, cast_, nullptr, tuning.prefetch_distance);
+  }
+  if (nearest_ != nullptr && nearest_(values, codes, count, parameters_)) return;
+  if (encode_ != nullptr) {
+    if (rounding_ == Rounding::kStochastic) return EncodeAtRandom(values, codes, count, random);
+    return encode_(values, codes, count, parameters_, nullptr);
+  }
+  const Format lanes = FormatOf(lanes_);
+  const ElementAccess reader(lanes_), writer(codes_);
+  for (std::size_t i = 0; i < count; ++i) {
+    const Unpacked value = UnpackFloat(lanes, reader.Read(values, i));
+    writer.Write(codes, i,
+                 PackFormat(format_, value, RuleAt(rounding_, random.seed, random.first_index + i),
+                            parameters_.edges[value.negative]));
+  }
+}
+
+void FormatCodec::Decode(const std::byte* codes, std::byte* values, std::size_t count) const {
+  if (decode_ != nullptr) return decode_(codes, values, count, parameters_);
+  const Format lanes = FormatOf(lanes_);
+  const ElementAccess reader(codes_), writer(lanes_);
+  for (std::size_t i = 0; i < count; ++i) {
+    writer.Write(values, i,
+                 PackFloat(lanes, UnpackFormat(format_, reader.Read(codes, i)),
+                           RuleFor(Rounding::kNearestEven), Overflow::kDefault));
+  }
+}
+
+}  // namespace numcast::internal
