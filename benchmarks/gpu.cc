@@ -1,5 +1,6 @@
-// Times numcast::cuda on 256 Mi values, beside a copy on the device. Bytes that are read or written
-// count once. The output has tabs between its fields, and gpu_peers.py adds PyTorch's to it.
+// Times numcast::cuda on 256 Mi values, beside a copy on the device, and on the few rows of
+// inference in a graph. Bytes that are read or written count once. The output has tabs between its
+// fields, and gpu_peers.py adds PyTorch's to it.
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -36,7 +37,9 @@ void* Allocate(std::size_t bytes) {
 
 std::size_t BytesOf(Type type) { return ByteSize(type, kCount).value_or(0); }
 
-void Time(const std::string& work, std::size_t bytes, const std::function<cuda::Status()>& call) {
+// `call` does the work so many times, on the default stream.
+void Time(const std::string& work, std::size_t bytes, const std::function<cuda::Status()>& call,
+          int times = 1) {
   constexpr int kCalls = 10, kRounds = 5;
   cudaEvent_t start = nullptr, end = nullptr;
   Require(StatusOf(cudaEventCreate(&start)));
@@ -53,7 +56,39 @@ void Time(const std::string& work, std::size_t bytes, const std::function<cuda::
   }
   cudaEventDestroy(start);
   cudaEventDestroy(end);
-  std::printf("%s\t%zu\t%g\n", work.c_str(), bytes, best * 1e-3);
+  std::printf("%s\t%zu\t%g\n", work.c_str(), bytes, best * 1e-3 / times);
+}
+
+// A graph of many calls leaves out the host's time. The values stay in the cache, as they do after
+// the kernel that wrote them.
+void TimeFewRows(const char* name, const void* values, const cuda::MutableQuantizedView& parts) {
+  constexpr int kCallsInGraph = 100;
+  const Scheme scheme = *SchemeFromName(name);
+  cuda::QuantizeOptions options;
+  options.is_tensor_scale_given = scheme.has_tensor_scale;
+  cuda::QuantizePlan plan;
+  Require(cuda::QuantizePlan::Create(scheme, Type::kBF16, options, plan));
+  cudaStream_t stream = nullptr;
+  Require(StatusOf(cudaStreamCreate(&stream)));
+  for (const std::size_t rows : {1u, 16u, 256u}) {
+    const cuda::MatrixShape shape = {rows, kShape.columns};
+    cuda::QuantizedSize size;
+    Require(cuda::QuantizedSizes(scheme, shape, size));
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t ready = nullptr;
+    Require(StatusOf(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal)));
+    for (int i = 0; i < kCallsInGraph; ++i)
+      Require(plan.QuantizeUnchecked(values, shape, parts, stream));
+    Require(StatusOf(cudaStreamEndCapture(stream, &graph)));
+    Require(StatusOf(cudaGraphInstantiateWithFlags(&ready, graph, 0)));
+    Time(
+        Concat("quantize ", name, " in a graph, rows: ", rows),
+        2 * rows * shape.columns + size.element_bytes + size.scale_bytes,
+        [&] { return StatusOf(cudaGraphLaunch(ready, nullptr)); }, kCallsInGraph);
+    cudaGraphExecDestroy(ready);
+    cudaGraphDestroy(graph);
+  }
+  cudaStreamDestroy(stream);
 }
 
 void TimeAll() {
@@ -78,12 +113,27 @@ void TimeAll() {
   Time("copy", 2 * BytesOf(Type::kF32), [&] {
     return StatusOf(cudaMemcpyAsync(out, normal, BytesOf(Type::kF32), cudaMemcpyDeviceToDevice));
   });
-  for (const Pair& pair : kHotPairs) {
-    const cuda::ArrayView from = filled(pair.from);
-    Time(Concat("cast ", pair.from, " ", pair.to), BytesOf(pair.from) + BytesOf(pair.to), [&] {
-      return cuda::Cast(from, {pair.to, out, kCount}, nullptr);
-    });
+  // These come first, since gpu_peers.py has time to compile only so many.
+  const float given = 1.0f / 500;
+  Require(StatusOf(cudaMemcpy(tensor_scale, &given, sizeof given, cudaMemcpyDefault)));
+  for (const char* name : {"fp8-row", "fp8-g128", "nvfp4"}) {
+    TimeFewRows(name, filled(Type::kBF16).data, {out, scales, tensor_scale});
   }
+
+  const auto time_cast = [&](Type from, Type to, Rounding mode = Rounding::kDefault) {
+    const cuda::ArrayView source = filled(from);
+    Time(Concat("cast ", from, " ", to, mode == Rounding::kStochastic ? " stochastic" : ""),
+         BytesOf(from) + BytesOf(to), [&] {
+           return cuda::Cast(source, {to, out, kCount}, nullptr, {mode});
+         });
+  };
+  for (const Pair& pair : kHotPairs) time_cast(pair.from, pair.to);
+  time_cast(Type::kBF16, Type::kF8E4M3FNUZ);
+  time_cast(Type::kF8E4M3FNUZ, Type::kBF16);
+  time_cast(Type::kS32, Type::kS8);
+  time_cast(Type::kBF16, Type::kBF16);
+  time_cast(Type::kF32, Type::kBF16, Rounding::kStochastic);
+  time_cast(Type::kBF16, Type::kF8E4M3FN, Rounding::kStochastic);
   const cuda::ArrayView floats = filled(Type::kF32);
   Time("divide f32 up", 3 * BytesOf(Type::kF32), [&] {
     return cuda::Divide(floats, {normal, kCount}, {Type::kF32, out, kCount}, nullptr,
@@ -94,7 +144,7 @@ void TimeAll() {
   });
 
   for (const char* name : {"fp8-tensor", "fp8-row", "fp8-g128", "fp8-128x128", "int8-row",
-                           "mxfp8e4m3", "mxfp4", "nvfp4"}) {
+                           "mxfp8e4m3", "mxfp8e5m2", "mxfp4", "nvfp4"}) {
     for (const bool is_transposed : {false, true}) {
       Scheme scheme = *SchemeFromName(name);
       scheme.layout.transposed = is_transposed;
@@ -112,6 +162,8 @@ void TimeAll() {
       options.is_tensor_scale_given = scheme.has_tensor_scale;
       if (scheme.has_tensor_scale)
         Time("quantize " + work + " with its tensor scale given", bytes, quantize);
+      options.rounding = Rounding::kStochastic;
+      if (IsFloat(scheme.element)) Time("quantize " + work + " stochastic", bytes, quantize);
       Time("dequantize " + work, bytes,
            [&] { return cuda::Dequantize(scheme, parts, kShape, values, nullptr); });
     }

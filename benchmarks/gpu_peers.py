@@ -24,7 +24,8 @@ DTYPES = {
 # Rows and columns, where 0 is all of them.
 TILES = {"tensor": (0, 0), "row": (1, 0), "g128": (1, 128), "128x128": (128, 128)}
 # Compiling takes seconds for each, and scripts/check-gpu has eight minutes.
-DEADLINE = time.monotonic() + 140
+DEADLINE = time.monotonic() + 110
+CALLS_IN_GRAPH = 100
 
 torch: Any = importlib.import_module("torch") if importlib.util.find_spec("torch") else None
 
@@ -48,7 +49,9 @@ def quantizer(element: str, tile: tuple[int, int], is_transposed: bool) -> Calla
 def in_torch(work: str) -> tuple[Callable[[Any], Any], str] | None:
     """The function, and the type of its input."""
     kind, *words = work.split()
-    if kind == "cast" and set(words) <= DTYPES.keys():
+    if "stochastic" in words:
+        return None
+    if kind == "cast" and set(words) <= DTYPES.keys() and words[0] != words[1]:
         target = getattr(torch, DTYPES[words[1]])
         return (lambda x: x.to(target)), words[0]
     if kind == "quantize" and (names := words[0].split("-"))[-1] in TILES:
@@ -68,15 +71,27 @@ def best_seconds(function: Callable[[Any], Any], x: Any) -> float:
     return min(times)
 
 
+def seconds_in_graph(function: Callable[[Any], Any], x: Any) -> float:
+    function(x)  # Compiling cannot be captured.
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(CALLS_IN_GRAPH):
+            function(x)
+    return best_seconds(lambda _: graph.replay(), x) / CALLS_IN_GRAPH
+
+
 def peers(work: str) -> list[float]:
     if torch is None or (found := in_torch(work)) is None:
         return []
     function, source = found
-    x = torch.randn(SHAPE, device=DEVICE).to(getattr(torch, DTYPES[source]))
-    times = [best_seconds(function, x)]
+    rows = work.partition("in a graph, rows: ")[2]
+    shape = (int(rows), SHAPE[1]) if rows else SHAPE
+    seconds = seconds_in_graph if rows and DEVICE == "cuda" else best_seconds
+    x = torch.randn(shape, device=DEVICE).to(getattr(torch, DTYPES[source]))
+    times = [seconds(function, x)]
     if time.monotonic() < DEADLINE:
         torch.compiler.reset()
-        times.append(best_seconds(torch.compile(function, dynamic=False), x))
+        times.append(seconds(torch.compile(function, dynamic=False), x))
     return times
 
 
@@ -84,12 +99,13 @@ def main() -> None:
     rows = [line.split("\t") for line in sys.stdin]
     copy = int(rows[0][1]) / float(rows[0][2])
     print(f"PyTorch {torch.__version__}" if torch else "PyTorch is not installed")
-    print("| Work | GB/s | Of the copy | Speed-up over PyTorch, eager | Compiled |")
-    print("| --- | --- | --- | --- | --- |")
+    print("| Work | µs | GB/s | Of the copy | Speed-up over PyTorch, eager | Compiled |")
+    print("| --- | --- | --- | --- | --- | --- |")
     for work, size, seconds in rows:
         speed = int(size) / float(seconds)
         ratios = [f"{theirs / float(seconds):.2f}" for theirs in peers(work)] + ["", ""]
-        print(f"| {work} | {speed / 1e9:.0f} | {speed / copy:.0%} | {ratios[0]} | {ratios[1]} |")
+        ours = f"{float(seconds) * 1e6:.1f} | {speed / 1e9:.0f} | {speed / copy:.0%}"
+        print(f"| {work} | {ours} | {ratios[0]} | {ratios[1]} |", flush=True)
 
 
 if __name__ == "__main__":

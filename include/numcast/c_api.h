@@ -540,7 +540,13 @@ enum {
 };
 
 typedef int32_t numcast_scale_order;
-enum { NUMCAST_SCALE_ORDER_ROW_MAJOR = 0, NUMCAST_SCALE_ORDER_128X4 = 1 };
+enum {
+  NUMCAST_SCALE_ORDER_ROW_MAJOR = 0,
+  NUMCAST_SCALE_ORDER_128X4 = 1,
+  NUMCAST_SCALE_ORDER_COLUMN_MAJOR = 2,
+  NUMCAST_SCALE_ORDER_PADDED_COLUMNS = 3,
+  NUMCAST_SCALE_ORDER_PACKED_COLUMNS = 4
+};
 
 // Take one by its name or type code, and change what you need. A flag is 0 or 1. One of ggml's
 // types has 0 for its element and its scale.
@@ -616,6 +622,8 @@ typedef struct numcast_quantize_options {
   // As Importance in quantize_options.h. With any weights, the scale rule is the search.
   const float* importance;
   size_t importance_count;
+  float min_scale;  // These two are as in quantize_options.h, and 0 leaves one out.
+  float max_scale;
 } numcast_quantize_options;
 
 // Sets each array's encoding, size and count. The caller then gives each its data.

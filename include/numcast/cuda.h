@@ -10,16 +10,24 @@
 // 16 bytes. Casts and counts also take slices of such arrays that start at the same index. They
 // cover these cases, and a much slower general kernel takes the rest:
 //
-//   Cast        The default rounding: among f32, bf16 and f16; between those and f8e4m3fn, f8e5m2
-//               or fp4; f64 to f32 and bf16; f32 to f64 and s8; and s8, u8 and s64 to f32.
-//   Quantize    Nearest-even, in mxfp8e4m3, mxfp4 and nvfp4, and in fp8 and int8 by tensor, row,
-//               group of 16, 32, 64 or 128, or tile of 128 x 128. The length of a row of elements
-//               is a multiple of 16. If transposed, the number of those rows is a multiple of 8.
-//   Dequantize  The same, without kSaturate.
+//   Cast        The default rounding: among f32, bf16 and f16; between those and f8e4m3fn, f8e5m2,
+//               their fnuz types or fp4; f64 to f32 and bf16; f32 to f64 and s8; s8, u8 and s64 to
+//               f32; among integers of 8 bits or more; and to the same type. Stochastic rounding:
+//               f32 to bf16, and f32, bf16 or f16 to f8e4m3fn, f8e5m2 or fp4.
+//   Quantize    mxfp8e4m3, mxfp8e5m2, mxfp4 and nvfp4. Also s8, f8e4m3fn, f8e5m2 and f8e4m3fnuz
+//               under f32 scales by tensor, row, group of 16 to 512 or tile of 128 x 128, and the
+//               two OCP types of fp8 under f8e8m0fnu in such groups and tiles. The rounding is
+//               nearest-even with any quotient or, except to s8 and f8e4m3fnuz, stochastic with the
+//               exact one. A group is a power of two, and a row of elements a multiple of 16. If
+//               transposed, a group is at most 128, and the number of rows a multiple of 8.
+//   Dequantize  The same schemes, to nearest-even and without kSaturate.
 //   Divide      Nearest-even, up, down and toward zero.
 //
-// Quantize reads the values twice for a tensor scale that is not given, for a tile that covers the
-// tensor, and for a transposed scheme with a scale for each row.
+// Stochastic rounding is slow under an odd first_index.
+//
+// A fast Quantize is one launch that reads the values once, unless it computes a scale from more
+// values than a block can read: a tensor scale, or that of a transposed row, or of a row or tensor
+// of over 65,536 values. It then reads them twice. A tensor scale from the host adds a launch too.
 #ifndef NUMCAST_CUDA_H_
 #define NUMCAST_CUDA_H_
 
@@ -27,6 +35,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -34,6 +43,8 @@
 #include "numcast/core.h"
 
 namespace numcast::cuda {
+
+struct PlannedCall;
 
 // cudaErrorInvalidValue for a bad argument, in which case no work has started, and else what the
 // runtime said of a launch.
@@ -70,8 +81,12 @@ using ArrayView = BasicView<const void>;
 using MutableArrayView = BasicView<void>;
 
 // These three take what their namesakes on the CPU do, and refuse the same.
+//
+// Here and below, a `device_seed` lies on the device and replaces the options' seed. The kernel
+// reads it when it runs, so each replay of a graph can have new random bits.
 NUMCAST_EXPORT Status Cast(const ArrayView& from, const MutableArrayView& to, cudaStream_t stream,
-                           const CastOptions& options = {});
+                           const CastOptions& options = {},
+                           const std::uint64_t* device_seed = nullptr);
 NUMCAST_EXPORT Status Divide(const ArrayView& a, const ArrayView& b, const MutableArrayView& out,
                              cudaStream_t stream, Rounding rounding = Rounding::kDefault);
 NUMCAST_EXPORT Status PopulationCount(const ArrayView& x, const MutableArrayView& out,
@@ -85,9 +100,9 @@ struct QuantizedSize {
   std::size_t scale_bytes = 0;
 };
 
-// A scheme has elements of s8, f8e4m3fn, f8e5m2 or f4e2m1fn, and scales of f32, of f8e8m0fnu, or of
-// f8e4m3fn with a tensor scale. It may have any tile that does not cross rows, any scale rule but
-// the search, a transposed layout and the order 128x4.
+// A scheme has elements of s8, f8e4m3fn, f8e5m2, their fnuz types or f4e2m1fn, and scales of f32,
+// of f8e8m0fnu, or of f8e4m3fn with a tensor scale. It may have any tile that does not cross rows,
+// any scale rule but the search, any quotient, a transposed layout and any order of scales.
 NUMCAST_EXPORT Status QuantizedSizes(const Scheme& scheme, const MatrixShape& shape,
                                      QuantizedSize& size);
 
@@ -106,11 +121,18 @@ struct MutableQuantizedView {
   float* tensor_scale = nullptr;
 };
 
-// The CPU's options, and one more.
+// The CPU's options, and a few more.
 struct QuantizeOptions : numcast::QuantizeOptions {
   // The tensor scale lies in the output's memory already, where an earlier kernel may have put it.
   // The caller vouches that it is positive and finite.
   bool is_tensor_scale_given = false;
+  // Likewise the scales, which may be any at all. A tensor scale must then be given too.
+  bool are_scales_given = false;
+  // If not null, a float on the device that is raised to the largest magnitude of the values, or to
+  // a NaN if one is among them. The caller sets it to 0 first, or leaves it to gather several
+  // calls.
+  float* largest = nullptr;
+  const std::uint64_t* device_seed = nullptr;
 };
 
 NUMCAST_EXPORT Status Quantize(const Scheme& scheme, const ArrayView& values,
@@ -118,7 +140,26 @@ NUMCAST_EXPORT Status Quantize(const Scheme& scheme, const ArrayView& values,
                                cudaStream_t stream, const QuantizeOptions& options = {});
 NUMCAST_EXPORT Status Dequantize(const Scheme& scheme, const QuantizedView& in,
                                  const MatrixShape& shape, const MutableArrayView& values,
-                                 cudaStream_t stream, const CastOptions& options = {});
+                                 cudaStream_t stream, const CastOptions& options = {},
+                                 const std::uint64_t* device_seed = nullptr);
+
+// A scheme and its options, checked once for many calls on the current device. Threads can share
+// it. Its calls ask the runtime for nothing but their work. They check the shape, and the caller
+// vouches for the arrays: that the device reaches them, and that they do not overlap.
+class NUMCAST_EXPORT QuantizePlan {
+ public:
+  static Status Create(const Scheme& scheme, Encoding values, const QuantizeOptions& options,
+                       QuantizePlan& plan);
+
+  Status QuantizeUnchecked(const void* values, const MatrixShape& shape,
+                           const MutableQuantizedView& out, cudaStream_t stream) const;
+  // To nearest-even.
+  Status DequantizeUnchecked(const QuantizedView& in, const MatrixShape& shape, void* values,
+                             cudaStream_t stream) const;
+
+ private:
+  std::shared_ptr<const PlannedCall> planned_;
+};
 
 }  // namespace numcast::cuda
 

@@ -142,9 +142,19 @@ struct Geometry {
     return element_columns == 0 ? 0 : (rows - 1) * element_stride + element_columns;
   }
   constexpr std::size_t scale_count() const {
-    if (!has_scales) return 0;
-    if (scale_order == ScaleOrder::kRowMajor) return scale_rows * scale_columns;
-    return PartsIn(scale_rows, 128) * PartsIn(scale_columns, 4) * 512;
+    return has_scales ? padded_scale_rows() * padded_scale_columns() : 0;
+  }
+  NUMCAST_HOST_DEVICE constexpr std::size_t padded_scale_rows() const {
+    if (scale_order == ScaleOrder::kRowMajor || scale_order == ScaleOrder::kColumnMajor) {
+      return scale_rows;
+    }
+    return scale_order == ScaleOrder::k128x4 ? (scale_rows + 127) / 128 * 128
+                                             : (scale_rows + 3) / 4 * 4;
+  }
+  NUMCAST_HOST_DEVICE constexpr std::size_t padded_scale_columns() const {
+    const bool has_words =
+        scale_order == ScaleOrder::k128x4 || scale_order == ScaleOrder::kPackedColumns;
+    return has_words ? (scale_columns + 3) / 4 * 4 : scale_columns;
   }
   constexpr std::size_t zero_point_count() const {
     return has_zero_points ? scale_rows * zero_point_stride : 0;
@@ -179,9 +189,14 @@ struct Geometry {
   }
   NUMCAST_HOST_DEVICE constexpr std::size_t ScaleIndex(std::size_t scale_row,
                                                        std::size_t scale_column) const {
-    return scale_order == ScaleOrder::k128x4
-               ? ScaleIndex128x4(scale_row, scale_column, scale_columns)
-               : scale_row * scale_columns + scale_column;
+    if (scale_order == ScaleOrder::kRowMajor) return scale_row * scale_columns + scale_column;
+    if (scale_order == ScaleOrder::k128x4) {
+      return ScaleIndex128x4(scale_row, scale_column, scale_columns);
+    }
+    if (scale_order == ScaleOrder::kPackedColumns) {
+      return 4 * (scale_column / 4 * padded_scale_rows() + scale_row) + scale_column % 4;
+    }
+    return scale_column * padded_scale_rows() + scale_row;
   }
 
   // Joins all rows into one if that moves no byte of any part. Kernels are faster on long rows.

@@ -62,6 +62,11 @@ struct QuantizeOptions {
   // It weights the errors of ScaleRule::kSearch, which is then the default rule, and of ggml's
   // encoders. As in ggml, a type whose encoder has no search ignores it.
   Importance importance = {};
+  // A floor and a ceiling for each computed scale as it is stored, so before any tensor scale. They
+  // are rounded inward to the scales' type, and hold even where a value then overflows. They do not
+  // go with ggml's types, zero points or the search.
+  std::optional<float> min_scale = std::nullopt;
+  std::optional<float> max_scale = std::nullopt;
 };
 
 // The rule that a call with these options follows.

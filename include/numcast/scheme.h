@@ -85,12 +85,19 @@ enum class QuotientRule : std::uint8_t {
 enum class ScaleOrder : std::uint8_t {
   kRowMajor,
   k128x4,  // cuBLAS's order for scales of one byte: see ScaleIndex128x4.
+  kColumnMajor,
+  // For f32 scales, as DeepGEMM takes them on Hopper: by columns, each padded with zeros to a
+  // multiple of 4 rows.
+  kPaddedColumns,
+  // For scales of one byte, as DeepGEMM takes them on Blackwell. Four scales of a row make a word,
+  // and the words lie as in kPaddedColumns. Zeros fill up a row's last word.
+  kPackedColumns,
 };
 
 constexpr bool IsValid(ScaleRule rule) { return rule <= ScaleRule::kFiniteRceil; }
 constexpr bool IsValid(ZeroPoint zero_point) { return zero_point <= ZeroPoint::kOffset; }
 constexpr bool IsValid(QuotientRule rule) { return rule <= QuotientRule::kReciprocal; }
-constexpr bool IsValid(ScaleOrder order) { return order <= ScaleOrder::k128x4; }
+constexpr bool IsValid(ScaleOrder order) { return order <= ScaleOrder::kPackedColumns; }
 
 // "rceil", "offset" and so on; "invalid" outside the enum.
 constexpr std::string_view Name(ScaleRule rule) {
@@ -107,7 +114,8 @@ constexpr std::string_view Name(QuotientRule rule) {
   return IsValid(rule) ? kNames[static_cast<int>(rule)] : "invalid";
 }
 constexpr std::string_view Name(ScaleOrder order) {
-  constexpr std::string_view kNames[] = {"row-major", "128x4"};
+  constexpr std::string_view kNames[] = {"row-major", "128x4", "column-major", "padded-columns",
+                                         "packed-columns"};
   return IsValid(order) ? kNames[static_cast<int>(order)] : "invalid";
 }
 

@@ -86,6 +86,7 @@ def quantize_into(
     seed: int,
     ggml_encoder: _Name,
     importance: _Array | None,
+    scale_bounds: tuple[float | None, float | None],
     threads: _Threads,
     /,
 ) -> float | None: ...

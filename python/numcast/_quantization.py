@@ -64,7 +64,8 @@ class Scheme:
     offset_binary: A signed integer of n bits is stored plus 2^(n - 1).
     pads_zero_point_rows: Each row of packed zero points starts on a byte.
     transposed: The scheme applies to the transpose of the matrix.
-    scale_order: "row-major", or an order in which GPUs read scales, such as cuBLAS's "128x4".
+    scale_order: "row-major", or an order in which GPUs read scales: "128x4", "column-major",
+        "padded-columns" or "packed-columns". The scales are then a flat array.
     as_one_matrix: Tiles run through the matrices of a stack, and do not start anew with each.
 
     >>> scheme = numcast.Scheme("int4-g128", scale_type="f16", offset_binary=True)
@@ -197,14 +198,13 @@ def _picklable(part: Array) -> tuple[Array, DType]:
     return part.resolve_neg().view(bits), part.dtype
 
 
-def _tensor_scale(given: Array) -> float | None:
-    """The f32 that is stored."""
+def _as_f32(given: Array, role: str = "the tensor scale") -> float | None:
     if given is None:
         return None
     number = _numbers.comparable(given if _numbers.is_number(given) else read_dense(given).item())
     stored = float(_numbers.rounded(number, numpy_dtype("f32")))
     if stored == 0 and number != 0:
-        raise ValueError(f"the tensor scale is an f32, and {_numbers.shown(number)} is too small")
+        raise ValueError(f"{role} is an f32, and {_numbers.shown(number)} is too small")
     return stored
 
 
@@ -256,7 +256,7 @@ class Quantized:
             raise ValueError(f"{shape} is not a shape")
         object.__setattr__(self, "shape", shape)
         object.__setattr__(self, "scheme", _prepared(self.scheme, self.zero_points is not None)[0])
-        object.__setattr__(self, "tensor_scale", _tensor_scale(self.tensor_scale))
+        object.__setattr__(self, "tensor_scale", _as_f32(self.tensor_scale))
         layout = _layout(self.scheme, shape, operator.index(self.axis))
         object.__setattr__(self, "axis", layout.axis)
         _core.check_parts(self._parts())
@@ -347,6 +347,8 @@ def quantize(
     scales: Array = None,
     zero_points: Array = None,
     tensor_scale: float | None = None,
+    min_scale: float | None = None,
+    max_scale: float | None = None,
     ggml_encoder: GgmlEncoder | None = None,
     importance: Array = None,
     threads: int | None = None,
@@ -361,6 +363,8 @@ def quantize(
     rounding: Of each quotient to an element, as in `cast`. The default is nearest-even.
     scales, zero_points, tensor_scale: Used in place of computed ones. The tensor scale is stored
         as an f32.
+    min_scale, max_scale: A floor and a ceiling for each computed scale, before any tensor scale.
+        They are rounded to f32, and then inward to the scales' type.
     ggml_encoder: "x86" gives q8_0, q8_1 and iq4_nl the bytes of the code that ggml runs on x86 for
         activations and its cache. The default, "file", gives those of llama-quantize.
     importance: How much an error at each place along `axis` counts, also for each matrix of a
@@ -374,6 +378,9 @@ def quantize(
         raise ValueError("zero_points can be given only with scales")
     if importance is not None and scales is not None:
         raise ValueError("importance is for computing scales, so it does not go with given ones")
+    bounds = _as_f32(min_scale, "min_scale"), _as_f32(max_scale, "max_scale")
+    if bounds != (None, None) and scales is not None:
+        raise ValueError("min_scale and max_scale bound computed scales, not given ones")
     values = read_dense(x, threads)
     scheme = _prepared(scheme, zero_points is not None)[0]
     layout = _layout(scheme, values.shape, operator.index(axis))
@@ -381,11 +388,20 @@ def quantize(
     results = layout.allocate(like, 3 if scales is None else 1)
     given = [] if scales is None else [scales, zero_points]
     arrays = [part and part.storage for part in results] + [*map(_bytes_or_values, given)]
-    parts = [layout.scheme, layout.shape, layout.axis, *arrays, _tensor_scale(tensor_scale)]
+    parts = [layout.scheme, layout.shape, layout.axis, *arrays, _as_f32(tensor_scale)]
     weights = None if importance is None else _weights(importance, layout)
     seed = seed_for(rounding, seed, x)
     tensor_scale = _core.quantize_into(
-        values, parts, bool(given), scale_rule, rounding, seed, ggml_encoder, weights, threads
+        values,
+        parts,
+        bool(given),
+        scale_rule,
+        rounding,
+        seed,
+        ggml_encoder,
+        weights,
+        bounds,
+        threads,
     )
     elements, scales, zero_points = [part and part.finish() for part in results] + given
     q = Quantized(scheme, values.shape, elements, scales, zero_points, tensor_scale, axis)

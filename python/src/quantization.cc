@@ -174,7 +174,7 @@ absl::Status QuantizeOnThreads(const ArrayView& values, Matrix& to, bool has_sca
 std::optional<float> QuantizeInto(nb::handle x, nb::handle parts, nb::handle given,
                                   nb::handle scale_rule, nb::handle rounding, nb::handle seed,
                                   nb::handle ggml_encoder, nb::handle importance,
-                                  nb::handle most_threads) {
+                                  nb::handle scale_bounds, nb::handle most_threads) {
   const bool has_scales = nb::cast<bool>(given);
   Matrix matrix = MatrixOf(parts, /*writes_elements=*/true, /*writes_scales=*/!has_scales);
   const ArrayView values = Array::ToRead(x).Flat();
@@ -186,6 +186,8 @@ std::optional<float> QuantizeInto(nb::handle x, nb::handle parts, nb::handle giv
   options.ggml_encoder =
       Parsed(ggml_encoder, "ggml_encoder", ParseGgmlEncoder).value_or(GgmlEncoder::kFile);
   options.tensor_scale = matrix.tensor_scale;
+  options.min_scale = nb::cast<std::optional<float>>(scale_bounds[0]);
+  options.max_scale = nb::cast<std::optional<float>>(scale_bounds[1]);
   if (!importance.is_none()) {
     const ArrayView weights = Array::ToRead(importance).Flat();
     options.importance = {reinterpret_cast<const float*>(weights.bytes.data()),

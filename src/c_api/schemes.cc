@@ -196,6 +196,9 @@ QuantizeOptions Options(Arguments& in, const numcast_quantize_options* given) {
   constexpr std::size_t kFirstSize =
       offsetof(numcast_quantize_options, first_index) + sizeof(uint64_t);
   const numcast_quantize_options options = in.Options(given, kFirstSize);
+  const auto bound = [](float value) {
+    return ToBits(value) == 0 ? std::nullopt : std::optional(value);
+  };
   return {std::nullopt,
           std::nullopt,
           in.Enum<Rounding>("rounding", options.rounding),
@@ -203,7 +206,9 @@ QuantizeOptions Options(Arguments& in, const numcast_quantize_options* given) {
           options.seed,
           options.first_index,
           in.Enum<GgmlEncoder>("ggml_encoder", options.ggml_encoder),
-          {options.importance, options.importance_count}};
+          {options.importance, options.importance_count},
+          bound(options.min_scale),
+          bound(options.max_scale)};
 }
 
 QuantizedMatrix MatrixOf(Arguments& in, const char* name, const numcast_quantized_matrix* matrix) {

@@ -7,19 +7,32 @@ Status StatusOf(cudaError_t error) {
   return {error, cudaGetErrorString(error)};
 }
 
-// A kernel that touches the host's ordinary memory would end all work of the process on that GPU.
+// A kernel that touches memory out of its reach would end all work of the process on that GPU.
 Status CheckReachable(const Bytes& bytes) {
   if (bytes.size == 0) return {};
   if (bytes.data == nullptr) return Refuse(bytes.role, ": the address is null");
   cudaPointerAttributes attributes = {};
   NUMCAST_CUDA_TRY(StatusOf(cudaPointerGetAttributes(&attributes, bytes.data)));
-  if (attributes.type != cudaMemoryTypeUnregistered) return {};
   int device = 0, reaches_host = 0;
   NUMCAST_CUDA_TRY(StatusOf(cudaGetDevice(&device)));
+  // The runtime gives no address for memory that the current device has not mapped.
+  if (attributes.type == cudaMemoryTypeDevice && attributes.device != device &&
+      attributes.devicePointer == nullptr) {
+    return Refuse(bytes.role, ": this memory is on GPU ", attributes.device, ", which GPU ", device,
+                  " cannot reach; copy the array, or enable peer access");
+  }
+  if (attributes.type != cudaMemoryTypeUnregistered) return {};
   NUMCAST_CUDA_TRY(
       StatusOf(cudaDeviceGetAttribute(&reaches_host, cudaDevAttrPageableMemoryAccess, device)));
   if (reaches_host != 0) return {};
   return Refuse(bytes.role, ": the GPU cannot reach this memory; copy the array to the device");
+}
+
+Status CheckNumber(const Bytes& bytes) {
+  if (bytes.size != 0 && !IsAligned(bytes.data, bytes.size)) {
+    return Refuse(bytes.role, " is not aligned");
+  }
+  return CheckReachable(bytes);
 }
 
 Status CheckView(const char* role, const ArrayView& view) {

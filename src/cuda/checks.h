@@ -34,11 +34,18 @@ inline Bytes BytesOf(const char* role, const ArrayView& view) {
   return {role, view.data, ByteSize(view.encoding, view.count).value_or(0)};
 }
 
+// For a number that may be left out.
+template <typename T>
+Bytes BytesOf(const char* role, const T* number) {
+  return {role, number, number != nullptr ? sizeof *number : 0};
+}
+
 inline bool IsAligned(const void* data, std::size_t bytes) {
   return reinterpret_cast<std::uintptr_t>(data) % bytes == 0;
 }
 
 Status CheckReachable(const Bytes& bytes);
+Status CheckNumber(const Bytes& bytes);  // It is reachable, and aligned to its size.
 Status CheckView(const char* role, const ArrayView& view);
 Status CheckApart(const Bytes& a, const Bytes& b);
 // Fails unless the arrays do not overlap, or are the same elements at the same width.

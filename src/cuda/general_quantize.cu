@@ -1,7 +1,6 @@
 // Applies the rules of numcast::core to one value at a time, as the CPU's scalar back end does.
 #include <algorithm>
 
-#include "cuda/largest.h"
 #include "cuda/matrix.h"
 #include "numcast/internal/cast_rules.h"
 #include "numcast/internal/element_access.h"
@@ -19,6 +18,7 @@ struct Job {
       : matrix(call.matrix),
         plain_rules(call.rules),
         options(call.options),
+        seed(call.seed),
         values(call.values),
         elements(call.elements),
         scales(call.rules.scale),
@@ -40,12 +40,13 @@ struct Job {
   }
 
   __device__ internal::RoundingRule RuleAt(std::size_t index) const {
-    return internal::RuleAt(options.rounding, options.seed, options.first_index + index);
+    return internal::RuleAt(options.rounding, seed.Get(), options.first_index + index);
   }
 
   Matrix matrix;
   TileRules plain_rules;
   CastOptions options;
+  Seed seed;
   ElementAccess values, elements, scales;
   Type value_type;
   Packing packing;
@@ -67,14 +68,14 @@ __global__ void __launch_bounds__(kThreads) GeneralScales(const Job job) {
       const std::uint64_t code =
           job.values.Read(matrix.values, matrix.ValueIndex(row + i / width, column + i % width));
       const std::uint64_t wide = ConvertBits(job.value_type, Type::kF32, code);
-      largest = Max(largest, static_cast<std::uint32_t>(wide & kMagnitudeMask));
+      largest = Max(largest, static_cast<std::uint32_t>(wide & device::kMagnitudeMask));
     }
-    const Unpacked size = internal::ValueOfCode(Type::kF32, LargestInBlock(largest));
+    const Unpacked size =
+        internal::ValueOfCode(Type::kF32, ToBits(LargestInBlock(FromBits<float>(largest))));
     if (threadIdx.x == 0) {
       job.scales.Write(matrix.scales, matrix.ScaleIndex(scale_row, scale_column),
                        internal::ChooseScale(job.Rules(), size, size).scale);
     }
-    __syncthreads();
   }
 }
 
@@ -110,20 +111,25 @@ __global__ void __launch_bounds__(kThreads) GeneralDecode(const Job job) {
       internal::CodeOfValue(job.value_type, value, job.RuleAt(i), job.options.overflow));
 }
 
-}  // namespace
-
-Status QuantizeGenerally(const MatrixCall& call) {
+Status ComputeScales(const MatrixCall& call, const Job& job) {
   constexpr std::size_t kMostBlocks = 1 << 20;
-  const Job job(call);
   const Matrix& matrix = call.matrix;
   const std::size_t tiles = matrix.scale_rows * matrix.scale_columns;
   if (tiles == 1 && call.rules.scale == Type::kF32 && IsAligned(matrix.scales, sizeof(float))) {
-    NUMCAST_CUDA_TRY(ComputeOnlyScale(call));
-  } else {
-    const unsigned threads = matrix.tile_rows * matrix.tile_columns > 1024 ? kThreads : kWarp;
-    NUMCAST_CUDA_TRY(
-        Launch(GeneralScales, std::min(tiles, kMostBlocks), threads, job, call.stream));
+    return ComputeOnlyScale(call);
   }
+  if (matrix.scale_count() != tiles) NUMCAST_CUDA_TRY(ClearScales(call));
+  const unsigned threads = matrix.tile_rows * matrix.tile_columns > 1024 ? kThreads : kWarp;
+  return Launch(GeneralScales, std::min(tiles, kMostBlocks), threads, job, call.stream);
+}
+
+}  // namespace
+
+Status QuantizeGenerally(const MatrixCall& call) {
+  const Job job(call);
+  const Matrix& matrix = call.matrix;
+  if (call.quantize_options.largest != nullptr) NUMCAST_CUDA_TRY(RaiseLargest(call));
+  if (!call.quantize_options.are_scales_given) NUMCAST_CUDA_TRY(ComputeScales(call, job));
   return Launch(GeneralEncode, PartsOf(matrix.count(), job.in_byte * kThreads), kThreads, job,
                 call.stream);
 }

@@ -1,97 +1,138 @@
-#include "cuda/tile_arithmetic.h"
+#include "cuda/hot_schemes.h"
+#include "cuda/patch.h"
 
 namespace numcast::cuda {
 namespace {
 
-struct Job {
-  Patches patches;
-  Type scale;
-};
+using device::Exceeds;
+using device::FloatOf;
+using device::kF32Infinity;
+using device::kOctet;
+using device::Times;
 
 // An element stands for (element * factor) * scale, where the first product is exact.
 struct Quantum {
   float factor, scale;
 };
 
-__device__ Quantum QuantumAt(const Job& job, std::size_t index) {
-  const Matrix& matrix = job.patches.matrix;
-  if (job.scale == Type::kF32) return {1, reinterpret_cast<const float*>(matrix.scales)[index]};
-  const auto code = static_cast<std::uint32_t>(matrix.scales[index]);
-  if (job.scale == Type::kF8E4M3FN) return {FloatOf<Type::kF8E4M3FN>(code), *matrix.tensor_scale};
-  // Setting the top mantissa bit turns code 0 into 2^-127, and code 0xff into a NaN.
-  return {1, FromBits<float>(code << 23 | (code == 0 || code == 0xff ? 1u << 22 : 0))};
-}
-
 template <Type kValues>
-__device__ Code<kValues> Product(float a, float b) {
-  constexpr auto kNan = static_cast<Code<kValues>>(internal::FormatOf(kValues).nan_code());
+NUMCAST_DEVICE std::uint32_t Product(float a, float b) {
+  constexpr auto kNan = static_cast<std::uint32_t>(internal::FormatOf(kValues).nan_code());
   if constexpr (kValues == Type::kF32) {
     const std::uint32_t product = ToBits(Times(a, b));
-    return device::Exceeds(product, device::kF32Infinity) ? kNan : product;
+    return Exceeds(product, kF32Infinity) ? kNan : product;
   } else {
     // The product is rounded to odd, so that the next rounding treats it as the exact one.
     const std::uint32_t is_inexact =
         (ToBits(Times(a, b, Rounding::kUp)) ^ ToBits(Times(a, b, Rounding::kDown))) & 1;
     const std::uint32_t product = ToBits(Times(a, b, Rounding::kTowardZero)) | is_inexact;
-    const auto rounded = static_cast<Code<kValues>>(device::NarrowPair<kValues>(product, 0));
-    return device::Exceeds(product, device::kF32Infinity) ? kNan : rounded;
+    return Exceeds(product, kF32Infinity) ? kNan : device::NarrowPair<kValues>(product, 0);
   }
 }
 
-template <Type kValues, bool kTransposed, Type kElement>
-__global__ void __launch_bounds__(Share<kValues, kTransposed>::kBlockThreads)
-    HotDecode(const __grid_constant__ Job job) {
-  using Own = Share<kValues, kTransposed>;
-  constexpr int kBits = BitWidth(kElement);
-  const Own share(job.patches);
-  Codes<kRun * kBits> elements[Own::kRuns] = {};
-  Quantum quanta[Own::kRuns] = {};
-  NUMCAST_UNROLL
-  for (int run = 0; run < Own::kRuns; ++run) {
-    if (share.Has(run))
-      elements[run] = Load<kRun * kBits>(share.template ElementsAt<kElement>(run));
+template <Type kValues, Type kElement>
+NUMCAST_RARE Run<kValues> DecodeAny(Run<kElement> elements, Quantum quantum) {
+  Run<kValues> values = {};
+  NUMCAST_KEEP_LOOP
+  for (int i = 0; i < kRun; ++i) {
+    const float element = FloatOf<kElement>(elements.codes.template Shift<BitWidth(kElement)>());
+    values.codes.template Shift<BitWidth(kValues)>(
+        Product<kValues>(Times(element, quantum.factor), quantum.scale));
   }
+  return values;
+}
+
+// A product with a short scale is exact in f32. One with a long scale is never a tie of 16 bits, so
+// setting the last bit of its truncation stands for rounding to odd.
+template <Type kValues, Type kElement, Type kScale>
+NUMCAST_DEVICE Run<kValues> Decode(const Run<kElement>& elements, Quantum quantum) {
+  const std::uint32_t sticky = kScale == Type::kF8E8M0FNU ? 0 : device::IsLong(quantum.scale);
+  Run<kValues> values;
   NUMCAST_UNROLL
-  for (int run = 0; run < Own::kRuns; ++run) {
-    if (share.Has(run))
-      quanta[run] = QuantumAt(job, job.patches.ScaleIndex(share.row(run), share.column()));
-  }
-  NUMCAST_UNROLL
-  for (int i = 0; i < Own::kVectors; ++i) {
-    if (!share.HasVector(i)) break;
-    Vector vector = {};
+  for (int first = 0; first < kRun; first += kOctet) {
+    device::Octet<kElement> octet = {};
+    octet.template Put<8 * sizeof octet>(
+        0, elements.codes.template Get<8 * sizeof octet>(first / kOctet));
+    const device::WideOctet wide = device::WidenElements<kElement>(octet);
+    const auto steps = [&](int i) {
+      const auto element = FromBits<float>(wide.words[i]);
+      return kScale == Type::kF8E4M3FN ? Times(element, quantum.factor) : element;
+    };
     NUMCAST_UNROLL
-    for (int slot = 0; slot < Own::kInVector; ++slot) {
-      const int run = Own::RunOf(i, slot);
-      const float element =
-          FloatOf<kElement>(elements[run].template Get<kBits>(Own::PlaceOf(i, slot)));
-      vector.Put<Own::kBits>(
-          slot, Product<kValues>(Times(element, quanta[run].factor), quanta[run].scale));
+    for (int i = 0; i < kOctet; ++i) {
+      const auto odd = [&](int j) {
+        return ToBits(Times(steps(j), quantum.scale, Rounding::kTowardZero)) | sticky;
+      };
+      if constexpr (kValues == Type::kF32) {
+        values.codes.words[first + i] = Product<kValues>(steps(i), quantum.scale);
+      } else if (i % 2 == 0) {
+        values.codes.words[(first + i) / 2] = device::NarrowPair<kValues>(odd(i), odd(i + 1));
+      }
     }
-    Store(share.VectorAt(i), vector);
   }
+  if constexpr (kValues != Type::kF32) {
+    // A subnormal scale's last bits do not tell its length, and the GPU's NaN is not numcast's.
+    const std::uint32_t size = ToBits(quantum.scale) & device::kMagnitudeMask;
+    const bool is_subnormal = kScale != Type::kF8E8M0FNU && size - 1 < ToBits(0x1p-126f) - 1;
+    const float own = kScale == Type::kF8E4M3FN ? quantum.factor : quantum.scale;
+    const bool may_have_nan = HasNaN(kElement) ? ToBits(LargestMagnitude(values)) > kF32Infinity
+                                               : Exceeds(ToBits(own), kF32Infinity - 1);
+    if (is_subnormal | may_have_nan) return DecodeAny<kValues, kElement>(elements, quantum);
+  }
+  return values;
 }
 
-template <Type kElement>
-Status Run(const MatrixCall& call, const Patches& patches) {
-  return WithValues(call, [&](auto values, auto transposed) {
-    constexpr Type kValues = decltype(values)::value;
-    constexpr bool kTransposed = decltype(transposed)::value;
-    return Launch(HotDecode<kValues, kTransposed, kElement>, patches.count,
-                  Share<kValues, kTransposed>::kBlockThreads, Job{patches, call.rules.scale},
-                  call.stream);
-  });
+template <Type kValues, bool kTransposed, Type kElement, Type kScale>
+__global__ void __launch_bounds__(kThreads) HotDecode(const __grid_constant__ Patches patches) {
+  const Share<kValues, kTransposed> share(patches);
+  Run<kElement> elements[kRunsOfAThread] = {};
+  std::uint32_t scales[kRunsOfAThread] = {};
+  NUMCAST_UNROLL
+  for (int k = 0; k < kRunsOfAThread; ++k) {
+    if (!share.Has(k)) continue;
+    elements[k] = Run<kElement>::Load(share.template ElementsAt<kElement>(k));
+    scales[k] = *share.template ScaleAt<kScale>(k);
+  }
+  Run<kValues> values[kRunsOfAThread];
+  NUMCAST_UNROLL
+  for (int k = 0; k < kRunsOfAThread; ++k) {
+    const float own = FloatOf<kScale>(scales[k]);
+    const Quantum quantum =
+        kScale == Type::kF8E4M3FN ? Quantum{own, *patches.tensor_scale} : Quantum{1, own};
+    values[k] = Decode<kValues, kElement, kScale>(elements[k], quantum);
+  }
+  share.StoreValues(values);
 }
+
+using Decoder = void (*)(Patches);
+
+template <std::size_t kRow>
+struct Decoders {
+  template <Type kValues>
+  static Decoder To(const MatrixCall& call) {
+    constexpr Type kElement = kHotSchemes[kRow].element, kScale = kHotSchemes[kRow].scale;
+    return call.matrix.is_transposed() ? HotDecode<kValues, true, kElement, kScale>
+                                       : HotDecode<kValues, false, kElement, kScale>;
+  }
+
+  static Decoder For(const MatrixCall& call) {
+    if (call.values.type == Type::kF32) return To<Type::kF32>(call);
+    return call.values.type == Type::kBF16 ? To<Type::kBF16>(call) : To<Type::kF16>(call);
+  }
+};
 
 }  // namespace
 
 std::optional<Status> DequantizeQuickly(const MatrixCall& call) {
-  const std::optional<Patches> patches = Patches::Of(call);
+  const Decoder decoder = HotKernelFor<Decoders>(call);
+  if (decoder == nullptr || call.options.rounding != Rounding::kNearestEven ||
+      !SuitsPatches(call)) {
+    return std::nullopt;
+  }
+  const PatchKind kind = call.matrix.is_transposed() ? PatchKind::kSquare : PatchKind::kStrip;
+  const std::optional<Patches> patches = CutIntoPatches(call, kind, /*writes_scales=*/false);
   if (!patches) return std::nullopt;
-  if (call.elements.type == Type::kF8E4M3FN) return Run<Type::kF8E4M3FN>(call, *patches);
-  if (call.elements.type == Type::kF4E2M1FN) return Run<Type::kF4E2M1FN>(call, *patches);
-  if (call.elements.type == Type::kS8) return Run<Type::kS8>(call, *patches);
-  return std::nullopt;
+  return Launch(decoder, patches->blocks, patches->threads, *patches, call.stream);
 }
 
 }  // namespace numcast::cuda

@@ -12,6 +12,8 @@
 namespace numcast::cuda {
 namespace {
 
+using device::kMagnitudeMask;
+
 constexpr std::size_t kVectorsOfABlock = 16 * kThreads;
 
 struct ScanJob {
@@ -22,11 +24,6 @@ struct ScanJob {
   internal::ElementAccess reader;
   Type type;
 };
-
-__device__ void Gather(std::uint32_t own, const ScanJob& job) {
-  own = LargestInBlock(own);
-  if (threadIdx.x == 0) atomicMax(job.largest, own);
-}
 
 template <Type kType>
 __global__ void __launch_bounds__(kThreads) HotScan(const ScanJob job) {
@@ -43,6 +40,11 @@ __global__ void __launch_bounds__(kThreads) HotScan(const ScanJob job) {
     }
     NUMCAST_UNROLL
     for (const Vector& vector : vectors) {
+      const std::uint32_t of_all = device::LargestCode<kType>(vector);
+      if (of_all <= job.limit) {
+        largest = Max(largest, of_all);
+        continue;
+      }
       NUMCAST_UNROLL
       for (int i = 0; i < 128 / kBits; ++i) {
         const std::uint32_t size = device::Widen<kType>(vector.Get<kBits>(i)) & kMagnitudeMask;
@@ -50,7 +52,7 @@ __global__ void __launch_bounds__(kThreads) HotScan(const ScanJob job) {
       }
     }
   }
-  Gather(largest, job);
+  RaiseToLargestInBlock(job.largest, FromBits<float>(largest));
 }
 
 __global__ void __launch_bounds__(kThreads) GeneralScan(const ScanJob job) {
@@ -62,11 +64,11 @@ __global__ void __launch_bounds__(kThreads) GeneralScan(const ScanJob job) {
     const auto size = static_cast<std::uint32_t>(code & kMagnitudeMask);
     if (size <= job.limit) largest = Max(largest, size);
   }
-  Gather(largest, job);
+  RaiseToLargestInBlock(job.largest, FromBits<float>(largest));
 }
 
+// Raises the f32 at that place.
 Status FindLargest(const MatrixCall& call, void* place, std::uint32_t limit) {
-  NUMCAST_CUDA_TRY(StatusOf(cudaMemsetAsync(place, 0, sizeof(float), call.stream)));
   const Type type = call.values.type;
   const std::size_t in_vector = type == Type::kF32 ? 4 : 8;
   const bool is_hot = call.values == type && IsAligned(call.matrix.values, kVectorBytes);
@@ -127,11 +129,24 @@ Status StoreTensorScale(const MatrixCall& call, float tensor_scale) {
 }
 
 Status ComputeTensorScale(const MatrixCall& call) {
+  NUMCAST_CUDA_TRY(
+      StatusOf(cudaMemsetAsync(call.matrix.tensor_scale, 0, sizeof(float), call.stream)));
   NUMCAST_CUDA_TRY(FindLargest(call, call.matrix.tensor_scale, device::kF32Infinity - 1));
   return Finish(call, call.matrix.tensor_scale, 1, /*is_tensor_scale=*/true);
 }
 
+Status ClearScales(const MatrixCall& call) {
+  const std::size_t size = call.rules.scale == Type::kF32 ? sizeof(float) : 1;
+  return StatusOf(
+      cudaMemsetAsync(call.matrix.scales, 0, call.matrix.scale_count() * size, call.stream));
+}
+
+Status RaiseLargest(const MatrixCall& call) {
+  return FindLargest(call, call.quantize_options.largest, kMagnitudeMask);
+}
+
 Status ComputeOnlyScale(const MatrixCall& call) {
+  NUMCAST_CUDA_TRY(ClearScales(call));
   NUMCAST_CUDA_TRY(FindLargest(call, call.matrix.scales, kMagnitudeMask));
   return TurnLargestIntoScales(call);
 }

@@ -19,6 +19,9 @@ struct Widths {
   static constexpr int kRatio = std::max(kFrom, kTo) / std::min(kFrom, kTo);
   using In = Codes<kValues * kFrom>;
   using Out = Codes<kValues * kTo>;
+  // If so, the operation also has RandomFor(first index, count), which a block calls once. Its call
+  // then gets the random bits of the values too.
+  static constexpr bool kTakesRandomBits = false;
 };
 
 template <typename Operation>
@@ -26,6 +29,7 @@ struct MapJob {
   const std::byte* in;
   std::byte* out;
   std::size_t wide_vectors;  // A multiple of the ratio.
+  std::size_t first_value;
   Operation operation;
 };
 
@@ -63,12 +67,25 @@ __global__ void __launch_bounds__(kThreads) HotMap(const MapJob<Operation> job) 
     const std::size_t i = step * kThreads + threadIdx.x;
     if (i < count) loaded[step] = Load<kInBits>((kInBits < 128 ? shared : in) + i * (kInBits / 8));
   }
-  NUMCAST_UNROLL
-  for (unsigned step = 0; step < kVectorsOfAThread; ++step) {
-    const std::size_t i = step * kThreads + threadIdx.x;
-    if (i < count) {
-      Store((kOutBits < 128 ? shared : out) + i * (kOutBits / 8), job.operation(loaded[step]));
+  const auto store_all = [&](const auto& map) {
+    NUMCAST_UNROLL
+    for (unsigned step = 0; step < kVectorsOfAThread; ++step) {
+      const unsigned i = step * kThreads + threadIdx.x;
+      if (i < count) {
+        Store((kOutBits < 128 ? shared : out) + std::size_t{i} * (kOutBits / 8),
+              map(loaded[step], i));
+      }
     }
+  };
+  if constexpr (Operation::kTakesRandomBits) {
+    constexpr int kValues = Operation::kValues;
+    const auto source =
+        job.operation.RandomFor(job.first_value + first * kValues, kVectorsOfABlock * kValues);
+    store_all([&](const auto& vector, unsigned i) {
+      return job.operation(vector, source.template At<kValues>(i * kValues));
+    });
+  } else {
+    store_all([&](const auto& vector, unsigned) { return job.operation(vector); });
   }
   if constexpr (kOutBits < 128) {
     __syncthreads();
@@ -89,7 +106,7 @@ Status Map(const void* from, void* to, std::size_t count, Operation operation, c
     std::byte* out = static_cast<std::byte*>(to) + head * kToBits / 8;
     if (!IsAligned(in, kVectorBytes) || !IsAligned(out, kVectorBytes)) continue;
     const std::size_t body = (count - head) / kUnit * kUnit;
-    const MapJob<Operation> job = {in, out, body / Operation::kValues, operation};
+    const MapJob<Operation> job = {in, out, body / Operation::kValues, head, operation};
     NUMCAST_CUDA_TRY(general(0, head));
     NUMCAST_CUDA_TRY(Launch(HotMap<Operation>, PartsOf(job.wide_vectors, kVectorsOfABlock),
                             kThreads, job, stream));

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "numcast/cuda.h"
-#include "numcast/internal/tile_rules.h"
+#include "cuda/kernel.h"
+#include "numcast/cuda_tiles.h"
 
 namespace numcast::cuda {
 
@@ -18,11 +18,21 @@ struct Matrix : Geometry {
   float* tensor_scale;  // Null if the scheme has none.
 };
 
-struct MatrixCall {
-  Matrix matrix;
+// What does not depend on a call's shape or arrays.
+struct PlannedCall {
+  Scheme scheme;  // With the rule and the quotient of the options.
   Encoding values, elements;
   internal::TileRules rules;
   CastOptions options;  // The rounding is never kDefault.
+  Seed seed;
+  unsigned processors;  // Of the GPU.
+  // The rest is for quantizing.
+  QuantizeOptions quantize_options = {};
+  device::TileConstants constants = {};
+};
+
+struct MatrixCall : PlannedCall {
+  Matrix matrix;
   cudaStream_t stream;
 };
 
@@ -35,6 +45,8 @@ Status ComputeTensorScale(const MatrixCall& call);
 Status ComputeOnlyScale(const MatrixCall& call);
 Status TurnLargestIntoScales(const MatrixCall& call);
 Status StoreTensorScale(const MatrixCall& call, float tensor_scale);
+Status ClearScales(const MatrixCall& call);   // With their padding.
+Status RaiseLargest(const MatrixCall& call);  // That of the options.
 
 // hot_quantize.cu and hot_dequantize.cu. They give nothing for a call that they cannot take.
 std::optional<Status> QuantizeQuickly(const MatrixCall& call);

@@ -1,5 +1,5 @@
 // Checks a call on a matrix, and chooses its kernels.
-#include <algorithm>
+#include <memory>
 
 #include "cuda/checks.h"
 #include "cuda/matrix.h"
@@ -8,116 +8,52 @@
 namespace numcast::cuda {
 namespace {
 
-using Type = PrimitiveType;
+Status Check(const std::optional<std::string>& error) { return error ? Refuse(*error) : Status(); }
 
-Status CheckScheme(const Scheme& scheme) {
-  const SchemeLayout& layout = scheme.layout;
-  if (!IsValid(scheme.scale_rule) || !IsValid(layout.packing) || !IsValid(layout.scale_order)) {
-    return Refuse("scheme: its scale rule, packing or scale order is not valid");
-  }
-  Scheme plain = {
-      scheme.element, {scheme.tile.rows, scheme.tile.columns}, scheme.scale, scheme.scale_rule};
-  plain.has_tensor_scale = scheme.scale == Type::kF8E4M3FN;
-  plain.layout = {layout.packing, false, false, layout.transposed, layout.scale_order};
-  const auto is_among = [](Type type, std::initializer_list<Type> types) {
-    return std::count(types.begin(), types.end(), type) != 0;
-  };
-  if (scheme != plain ||
-      !is_among(scheme.element, {Type::kS8, Type::kF8E4M3FN, Type::kF8E5M2, Type::kF4E2M1FN}) ||
-      !is_among(scheme.scale, {Type::kF32, Type::kF8E8M0FNU, Type::kF8E4M3FN})) {
-    return Refuse(ToString(scheme),
-                  " is not for the GPU, which has int8, fp8 and fp4 in tiles "
-                  "under f32 scales, mxfp8, mxfp4 and nvfp4, with the exact quotient");
-  }
-  if (scheme.tile.rows == 0 || scheme.tile.columns == 0)
-    return Refuse("scheme: the tile has no values");
-  if (layout.scale_order == ScaleOrder::k128x4 && scheme.scale == Type::kF32) {
-    return Refuse("scheme: the order 128x4 is for scales of one byte");
-  }
-  return {};
-}
-
-Status Lay(const Scheme& scheme, const MatrixShape& shape, Geometry& geometry,
-           QuantizedSize& size) {
-  NUMCAST_CUDA_TRY(CheckScheme(scheme));
+// For a scheme that has been checked.
+Status Lay(const Scheme& scheme, const MatrixShape& shape, Geometry& geometry) {
   if (shape.columns != 0 && shape.rows > kMaxCount / shape.columns) {
     return Refuse("a matrix of ", shape.rows, " x ", shape.columns, " has more than 2^38 values");
   }
   if (shape.value_stride != 0 || shape.element_stride != 0)
     return Refuse("the GPU takes no strides");
-  const PartEncodings parts = EncodingsOf(scheme);
-  if (const auto error = internal::ShapeError(scheme, shape, PartBits::Of(parts))) {
-    return Refuse(*error);
-  }
+  NUMCAST_CUDA_TRY(Check(internal::ShapeError(scheme, shape, PartBits::Of(EncodingsOf(scheme)))));
   geometry = Geometry(scheme, shape);
-  size = {ByteSize(parts.elements, geometry.element_count()).value_or(0),
-          ByteSize(parts.scales, geometry.scale_count()).value_or(0)};
   return {};
 }
 
-Status Prepare(const Scheme& scheme, const ArrayView& values, const MatrixShape& shape,
-               const QuantizedView& parts, MatrixCall& call, QuantizedSize& size) {
-  Matrix& matrix = call.matrix;
-  NUMCAST_CUDA_TRY(Lay(scheme, shape, matrix, size));
-  NUMCAST_CUDA_TRY(CheckView("values", values));
-  const Type type = values.encoding.type;
+QuantizedSize SizeOf(const Scheme& scheme, const Geometry& geometry) {
+  const PartEncodings parts = EncodingsOf(scheme);
+  return {ByteSize(parts.elements, geometry.element_count()).value_or(0),
+          ByteSize(parts.scales, geometry.scale_count()).value_or(0)};
+}
+
+Status Plan(const Scheme& scheme, Encoding values, CastOptions options,
+            const std::uint64_t* device_seed, std::optional<PlannedCall>& planned) {
+  NUMCAST_CUDA_TRY(Check(device::SchemeError(scheme)));
+  if (!IsValid(values)) return Refuse("values: the encoding is not valid");
+  const Type type = values.type;
   if (type != Type::kF32 && type != Type::kBF16 && type != Type::kF16) {
     return Refuse("values: ", type, " is not f32, bf16 or f16; cast them");
   }
-  if (values.count != matrix.count()) {
-    return Refuse("values: ", values.count, " are not a matrix of ", shape.rows, " x ",
-                  shape.columns);
-  }
-  NUMCAST_CUDA_TRY(CheckOptions(type, call.options));
-  const Bytes arrays[] = {
-      BytesOf("values", values),
-      {"elements", parts.elements, size.element_bytes},
-      {"scales", parts.scales, size.scale_bytes},
-      {"the tensor scale", parts.tensor_scale, scheme.has_tensor_scale ? sizeof(float) : 0}};
-  for (std::size_t i = 1; i < std::size(arrays); ++i) {
-    NUMCAST_CUDA_TRY(CheckReachable(arrays[i]));
-    for (std::size_t j = 0; j < i; ++j) NUMCAST_CUDA_TRY(CheckApart(arrays[j], arrays[i]));
-  }
-  const auto bytes = [](const void* data) {
-    return static_cast<std::byte*>(const_cast<void*>(data));
-  };
-  matrix.values = bytes(values.data);
-  matrix.elements = bytes(parts.elements);
-  matrix.scales = bytes(parts.scales);
-  matrix.tensor_scale = scheme.has_tensor_scale ? const_cast<float*>(parts.tensor_scale) : nullptr;
-  if (!IsAligned(matrix.tensor_scale, sizeof(float)))
-    return Refuse("the tensor scale is not aligned");
-  call.elements = Canonical(EncodingsOf(scheme).elements);
-  call.rules = internal::RulesOf(scheme, type);
-  if (call.options.rounding == Rounding::kDefault) call.options.rounding = Rounding::kNearestEven;
+  NUMCAST_CUDA_TRY(CheckOptions(type, options));
+  NUMCAST_CUDA_TRY(CheckNumber(BytesOf("the seed", device_seed)));
+  int device = 0, processors = 0;
+  NUMCAST_CUDA_TRY(StatusOf(cudaGetDevice(&device)));
+  NUMCAST_CUDA_TRY(
+      StatusOf(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device)));
+  if (options.rounding == Rounding::kDefault) options.rounding = Rounding::kNearestEven;
+  planned = PlannedCall{scheme,
+                        values,
+                        Canonical(EncodingsOf(scheme).elements),
+                        internal::RulesOf(scheme, type),
+                        options,
+                        {options.seed, device_seed},
+                        static_cast<unsigned>(processors)};
   return {};
 }
 
-}  // namespace
-
-Status QuantizedSizes(const Scheme& scheme, const MatrixShape& shape, QuantizedSize& size) {
-  Geometry geometry;
-  return Lay(scheme, shape, geometry, size);
-}
-
-Status Quantize(const Scheme& scheme, const ArrayView& values, const MatrixShape& shape,
-                const MutableQuantizedView& out, cudaStream_t stream,
-                const QuantizeOptions& options) {
-  Scheme resolved = scheme;
-  resolved.scale_rule = ScaleRuleOf(scheme, options);
-  resolved.quotient = options.quotient.value_or(scheme.quotient);
-  MatrixCall call = {{},
-                     values.encoding,
-                     Type{},
-                     {},
-                     {options.rounding, Overflow::kDefault, options.seed, options.first_index},
-                     stream};
-  QuantizedSize size;
-  NUMCAST_CUDA_TRY(Prepare(resolved, values, shape, out, call, size));
-  if (resolved.scale_rule == ScaleRule::kSearch) return Refuse("the GPU has no search for scales");
-  if (call.rules.has_power_of_two_scales() == (resolved.scale_rule == ScaleRule::kNearest)) {
-    return Refuse("the scale rule ", resolved.scale_rule, " is not for scales of ", scheme.scale);
-  }
+Status CheckTensorScale(const Scheme& scheme, const QuantizeOptions& options) {
   const std::uint64_t given = ToBits(options.tensor_scale.value_or(1));
   if ((options.is_tensor_scale_given || given != ToBits(1.0f)) && !scheme.has_tensor_scale) {
     return Refuse(ToString(scheme), " has no tensor scale, but one is given");
@@ -126,28 +62,146 @@ Status Quantize(const Scheme& scheme, const ArrayView& values, const MatrixShape
       (options.is_tensor_scale_given && options.tensor_scale)) {
     return Refuse("the tensor scale must be positive and finite, and be given in one place");
   }
+  if (options.are_scales_given && scheme.has_tensor_scale && !options.is_tensor_scale_given &&
+      !options.tensor_scale) {
+    return Refuse("given scales of ", ToString(scheme), " need their tensor scale too");
+  }
+  return {};
+}
 
+Status PlanToQuantize(const Scheme& scheme, Encoding values, const QuantizeOptions& options,
+                      std::optional<PlannedCall>& planned) {
+  const Scheme resolved = device::Resolved(scheme, options);
+  NUMCAST_CUDA_TRY(Plan(resolved, values,
+                        {options.rounding, Overflow::kDefault, options.seed, options.first_index},
+                        options.device_seed, planned));
+  if (!options.are_scales_given) {
+    NUMCAST_CUDA_TRY(Check(device::ComputingError(resolved, options)));
+  } else if (internal::HasScaleBounds(options)) {
+    return Refuse("min_scale and max_scale bound computed scales, not given ones");
+  }
+  NUMCAST_CUDA_TRY(CheckTensorScale(scheme, options));
+  NUMCAST_CUDA_TRY(CheckNumber(BytesOf("the largest magnitude", options.largest)));
+  internal::SetScaleBounds(options, planned->rules);
+  planned->quantize_options = options;
+  planned->constants = device::TileConstants(planned->rules);
+  return {};
+}
+
+Status SetMatrix(const void* values, const MatrixShape& shape, const QuantizedView& parts,
+                 MatrixCall& call) {
+  Matrix& matrix = call.matrix;
+  NUMCAST_CUDA_TRY(Lay(call.scheme, shape, matrix));
+  const auto bytes = [](const void* data) {
+    return static_cast<std::byte*>(const_cast<void*>(data));
+  };
+  matrix.values = bytes(values);
+  matrix.elements = bytes(parts.elements);
+  matrix.scales = bytes(parts.scales);
+  matrix.tensor_scale =
+      call.scheme.has_tensor_scale ? const_cast<float*>(parts.tensor_scale) : nullptr;
+  return {};
+}
+
+Status CheckArrays(const MatrixCall& call, const ArrayView& values, const MatrixShape& shape) {
   const Matrix& matrix = call.matrix;
-  if (scheme.has_tensor_scale && !options.is_tensor_scale_given) {
+  NUMCAST_CUDA_TRY(CheckView("values", values));
+  if (values.count != matrix.count()) {
+    return Refuse("values: ", values.count, " are not a matrix of ", shape.rows, " x ",
+                  shape.columns);
+  }
+  const QuantizedSize size = SizeOf(call.scheme, matrix);
+  const Bytes elements = {"elements", matrix.elements, size.element_bytes};
+  const Bytes scales = {"scales", matrix.scales, size.scale_bytes};
+  const Bytes tensor_scale = {"the tensor scale", matrix.tensor_scale,
+                              call.scheme.has_tensor_scale ? sizeof(float) : 0};
+  NUMCAST_CUDA_TRY(CheckReachable(elements));
+  NUMCAST_CUDA_TRY(CheckReachable(scales));
+  NUMCAST_CUDA_TRY(CheckNumber(tensor_scale));
+  const Bytes arrays[] = {BytesOf("values", values),
+                          elements,
+                          scales,
+                          tensor_scale,
+                          BytesOf("the largest magnitude", call.quantize_options.largest),
+                          BytesOf("the seed", call.seed.on_device)};
+  for (std::size_t i = 1; i < std::size(arrays); ++i) {
+    for (std::size_t j = 0; j < i; ++j) NUMCAST_CUDA_TRY(CheckApart(arrays[j], arrays[i]));
+  }
+  return {};
+}
+
+Status RunQuantize(const MatrixCall& call) {
+  const QuantizeOptions& options = call.quantize_options;
+  if (call.scheme.has_tensor_scale && !options.is_tensor_scale_given) {
     NUMCAST_CUDA_TRY(options.tensor_scale ? StoreTensorScale(call, *options.tensor_scale)
                                           : ComputeTensorScale(call));
   }
-  if (matrix.count() == 0) return {};
-  if (matrix.scale_count() != matrix.scale_rows * matrix.scale_columns) {
-    NUMCAST_CUDA_TRY(StatusOf(cudaMemsetAsync(matrix.scales, 0, size.scale_bytes, stream)));
-  }
+  if (call.matrix.count() == 0) return {};
   const std::optional<Status> status = QuantizeQuickly(call);
   return status ? *status : QuantizeGenerally(call);
 }
 
-Status Dequantize(const Scheme& scheme, const QuantizedView& in, const MatrixShape& shape,
-                  const MutableArrayView& values, cudaStream_t stream, const CastOptions& options) {
-  MatrixCall call = {{}, values.encoding, Type{}, {}, options, stream};
-  QuantizedSize size;
-  NUMCAST_CUDA_TRY(Prepare(scheme, values, shape, in, call, size));
-  if (values.count == 0) return {};
+Status RunDequantize(const MatrixCall& call) {
+  if (call.matrix.count() == 0) return {};
   const std::optional<Status> status = DequantizeQuickly(call);
   return status ? *status : DequantizeGenerally(call);
+}
+
+}  // namespace
+
+Status QuantizedSizes(const Scheme& scheme, const MatrixShape& shape, QuantizedSize& size) {
+  Geometry geometry;
+  NUMCAST_CUDA_TRY(Check(device::SchemeError(scheme)));
+  NUMCAST_CUDA_TRY(Lay(scheme, shape, geometry));
+  size = SizeOf(scheme, geometry);
+  return {};
+}
+
+Status Quantize(const Scheme& scheme, const ArrayView& values, const MatrixShape& shape,
+                const MutableQuantizedView& out, cudaStream_t stream,
+                const QuantizeOptions& options) {
+  std::optional<PlannedCall> planned;
+  NUMCAST_CUDA_TRY(PlanToQuantize(scheme, values.encoding, options, planned));
+  MatrixCall call = {*planned, {}, stream};
+  NUMCAST_CUDA_TRY(SetMatrix(values.data, shape, out, call));
+  NUMCAST_CUDA_TRY(CheckArrays(call, values, shape));
+  return RunQuantize(call);
+}
+
+Status Dequantize(const Scheme& scheme, const QuantizedView& in, const MatrixShape& shape,
+                  const MutableArrayView& values, cudaStream_t stream, const CastOptions& options,
+                  const std::uint64_t* device_seed) {
+  std::optional<PlannedCall> planned;
+  NUMCAST_CUDA_TRY(Plan(scheme, values.encoding, options, device_seed, planned));
+  MatrixCall call = {*planned, {}, stream};
+  NUMCAST_CUDA_TRY(SetMatrix(values.data, shape, in, call));
+  NUMCAST_CUDA_TRY(CheckArrays(call, values, shape));
+  return RunDequantize(call);
+}
+
+Status QuantizePlan::Create(const Scheme& scheme, Encoding values, const QuantizeOptions& options,
+                            QuantizePlan& plan) {
+  std::optional<PlannedCall> planned;
+  NUMCAST_CUDA_TRY(PlanToQuantize(scheme, values, options, planned));
+  plan.planned_ = std::make_shared<const PlannedCall>(*planned);
+  return {};
+}
+
+Status QuantizePlan::QuantizeUnchecked(const void* values, const MatrixShape& shape,
+                                       const MutableQuantizedView& out, cudaStream_t stream) const {
+  if (!planned_) return Refuse("the plan has not been created");
+  MatrixCall call = {*planned_, {}, stream};
+  NUMCAST_CUDA_TRY(SetMatrix(values, shape, out, call));
+  return RunQuantize(call);
+}
+
+Status QuantizePlan::DequantizeUnchecked(const QuantizedView& in, const MatrixShape& shape,
+                                         void* values, cudaStream_t stream) const {
+  if (!planned_) return Refuse("the plan has not been created");
+  MatrixCall call = {*planned_, {}, stream};
+  call.options.rounding = Rounding::kNearestEven;
+  NUMCAST_CUDA_TRY(SetMatrix(values, shape, in, call));
+  return RunDequantize(call);
 }
 
 }  // namespace numcast::cuda

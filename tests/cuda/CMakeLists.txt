@@ -19,5 +19,14 @@ target_compile_options(numcast_simulated_cuda PRIVATE ${test_optimization} -fno-
   -fsanitize=alignment -fsanitize-undefined-trap-on-error)
 
 numcast_add_test(simulated_cuda array_checks.cc checker.cc conversions_test.cc core_reference.cc
-  library_reference.cc limit_checks.cc matrix_checks.cc simulated_test.cc)
+  library_reference.cc limit_checks.cc matrix_checks.cc simulated_test.cc tiles_test.cc)
 target_link_libraries(simulated_cuda_test PRIVATE numcast_simulated_cuda)
+set_source_files_properties(tiles_test.cc PROPERTIES COMPILE_OPTIONS -fno-strict-aliasing)
+
+file(CONFIGURE OUTPUT rms_norm_fp8.cc CONTENT
+  "#include \"${PROJECT_SOURCE_DIR}/examples/cuda/rms_norm_fp8.cu\"  // NOLINT(bugprone-suspicious-include)\n")
+add_executable(simulated_rms_norm_fp8 ${CMAKE_CURRENT_BINARY_DIR}/rms_norm_fp8.cc)
+numcast_enable_warnings(simulated_rms_norm_fp8)
+target_compile_options(simulated_rms_norm_fp8 PRIVATE ${test_optimization} -fno-strict-aliasing)
+target_link_libraries(simulated_rms_norm_fp8 PRIVATE numcast_simulated_cuda)
+add_test(NAME example_rms_norm_fp8 COMMAND simulated_rms_norm_fp8)

@@ -43,9 +43,18 @@ void CheckUnary(Checker& checker, const std::string& what, Encoding from, Encodi
 
 void CheckCast(Checker& checker, Encoding from, Encoding to, std::size_t count, Offsets offsets,
                const CastOptions& options) {
+  const Mirrored seed(BytesOfNumber(options.seed));
+  CastOptions own = options;
+  const std::uint64_t* device_seed = nullptr;
+  if (checker.random() % 2 == 0) {
+    own.seed = ~options.seed;
+    device_seed = reinterpret_cast<const std::uint64_t*>(seed.device());
+  }
   CheckUnary(
       checker, Concat(options.rounding, ", ", options.overflow), from, to, count, offsets,
-      [&](Reference::In in, Reference::Out out) { return cuda::Cast(in, out, nullptr, options); },
+      [&](Reference::In in, Reference::Out out) {
+        return cuda::Cast(in, out, nullptr, own, device_seed);
+      },
       [&](Reference::In in, Reference::Out out) { checker.reference.Cast(in, out, options); });
 }
 
@@ -68,18 +77,39 @@ void CheckEveryPair(Checker& checker) {
 }
 
 void CheckHotCasts(Checker& checker) {
-  constexpr Type kTypes[] = {Type::kF64,      Type::kF32,    Type::kBF16,     Type::kF16,
-                             Type::kF8E4M3FN, Type::kF8E5M2, Type::kF4E2M1FN, Type::kS8,
-                             Type::kU8,       Type::kS64};
-  for (const Type from : kTypes) {
-    for (const Type to : kTypes) {
+  const auto check = [&](Type from, Type to, Rounding mode) {
+    for (const Overflow overflow : {Overflow::kDefault, Overflow::kSaturate}) {
+      if (checker.ThinsOut()) continue;
+      // The key of the random bits changes near the end of the longest array.
+      const CastOptions options = {mode, overflow, checker.random(),
+                                   (std::uint64_t{1} << 33) - 19000};
+      CheckCast(checker, from, to, 20000 + checker.random() % 100, {}, options);
+      CheckCast(checker, from, to, 256, {}, {mode, overflow, 1, 1});
+      CheckCast(checker, from, to, 1000, {SizeOf(from, 2), SizeOf(to, 2)}, options);
+      CheckCast(checker, from, to, 100, {0, 1}, options);
+    }
+  };
+  constexpr Type kNarrow[] = {Type::kF8E4M3FN,   Type::kF8E5M2, Type::kF4E2M1FN, Type::kF8E4M3FNUZ,
+                              Type::kF8E5M2FNUZ, Type::kS8,     Type::kU8};
+  for (const Type wide : {Type::kF32, Type::kBF16, Type::kF16}) {
+    for (const Type other : {Type::kF64, Type::kF32, Type::kBF16, Type::kF16, Type::kS64}) {
+      check(other, wide, Rounding::kDefault);
+    }
+    for (const Type narrow : kNarrow) {
+      check(wide, narrow, Rounding::kDefault);
+      check(narrow, wide, Rounding::kDefault);
+      if (IsFloat(narrow)) check(wide, narrow, Rounding::kStochastic);
+    }
+  }
+  check(Type::kF32, Type::kF64, Rounding::kDefault);
+  check(Type::kF32, Type::kBF16, Rounding::kStochastic);
+  const auto is_usual_integer = [](Type type) { return IsInteger(type) && BitWidth(type) >= 8; };
+  for (const Type from : kAllPrimitiveTypes) {
+    for (const Type to : kAllPrimitiveTypes) {
+      if (from != to && !(is_usual_integer(from) && is_usual_integer(to))) continue;
       for (const Overflow overflow : {Overflow::kDefault, Overflow::kSaturate}) {
-        if (checker.ThinsOut()) continue;
-        const CastOptions options = {Rounding::kDefault, overflow};
-        CheckCast(checker, from, to, 20000 + checker.random() % 100, {}, options);
-        CheckCast(checker, from, to, 256, {}, options);
-        CheckCast(checker, from, to, 1000, {SizeOf(from, 2), SizeOf(to, 2)}, options);
-        CheckCast(checker, from, to, 100, {0, 1}, options);
+        if (!checker.ThinsOut())
+          CheckCast(checker, from, to, 1003, {}, {Rounding::kDefault, overflow});
       }
     }
   }

@@ -54,6 +54,12 @@ struct Checker {
   std::vector<std::string> failures = {};
 };
 
+template <typename T>
+Bytes BytesOfNumber(T number) {
+  const auto* first = reinterpret_cast<const std::byte*>(&number);
+  return {first, first + sizeof number};
+}
+
 // Random bits. Most codes are then made ties of a narrower type, their neighbours, or special.
 Bytes HardCodes(Encoding encoding, std::size_t count, std::mt19937_64& random);
 
@@ -64,6 +70,7 @@ void CheckPopulationCount(Checker& checker);
 void CheckHotSchemes(Checker& checker);
 void CheckOtherSchemes(Checker& checker);
 void CheckErrors(Checker& checker);
+void CheckOtherGpus(Checker& checker);  // It needs two, without peer access.
 // It takes 14 GB of addresses, and looks only at the ends.
 void CheckPastFourBillion(Checker& checker);
 

@@ -5,6 +5,7 @@
 #include "cuda/reference.h"
 #include "numcast/core.h"
 #include "numcast/internal/cast_rules.h"
+#include "numcast/internal/device_schemes.h"
 #include "numcast/internal/scale_search.h"
 
 namespace numcast::test {
@@ -31,13 +32,11 @@ template <typename Visit>
 void ForEachElement(const Scheme& scheme, cuda::MatrixShape shape, const Visit& visit) {
   const bool transposed = scheme.layout.transposed;
   const std::size_t columns = transposed ? shape.rows : shape.columns;
-  const std::size_t tiles = (columns - 1) / scheme.tile.columns + 1;
+  const Geometry geometry(scheme, shape);
   for (std::size_t i = 0; i < shape.rows * shape.columns; ++i) {
     const std::size_t row = i / columns, column = i % columns;
     const std::size_t down = row / scheme.tile.rows, across = column / scheme.tile.columns;
-    visit(i, transposed ? column * shape.columns + row : i,
-          scheme.layout.scale_order == ScaleOrder::k128x4 ? ScaleIndex128x4(down, across, tiles)
-                                                          : down * tiles + across);
+    visit(i, transposed ? column * shape.columns + row : i, geometry.ScaleIndex(down, across));
   }
 }
 
@@ -70,9 +69,9 @@ struct Core : Reference {
   void Quantize(const Scheme& given, In values, cuda::MatrixShape shape,
                 const cuda::MutableQuantizedView& out,
                 const cuda::QuantizeOptions& options) const override {
-    Scheme scheme = given;
-    scheme.scale_rule = options.scale_rule.value_or(scheme.scale_rule);
+    const Scheme scheme = device::Resolved(given, options);
     TileRules rules = RulesOf(scheme, values.encoding.type);
+    SetScaleBounds(options, rules);
     const auto value_at = [&](std::size_t i) {
       return ValueOfCode(values.encoding.type, Get(values, i));
     };
@@ -90,13 +89,15 @@ struct Core : Reference {
     }
     cuda::QuantizedSize size;
     if (!cuda::QuantizedSizes(scheme, shape, size).ok()) return;
-    Clear({PrimitiveType::kU8, out.scales, size.scale_bytes});
     Clear({PrimitiveType::kU8, out.elements, size.element_bytes});
     const cuda::MutableArrayView scales(scheme.scale, out.scales, 0);
     const cuda::MutableArrayView elements(
         {scheme.element, ByteOrder::kNative, scheme.layout.packing}, out.elements, 0);
-    for (const auto& [tile, amax] : largest)
-      Set(scales, tile, ChooseScale(rules, amax, amax).scale);
+    if (!options.are_scales_given) {
+      Clear({PrimitiveType::kU8, out.scales, size.scale_bytes});
+      for (const auto& [tile, amax] : largest)
+        Set(scales, tile, ChooseScale(rules, amax, amax).scale);
+    }
     ForEachElement(scheme, shape, [&](std::size_t i, std::size_t at, std::size_t tile) {
       Set(elements, i,
           QuantizeValue(rules, value_at(at), QuantumOf(rules, Get(scales, tile)), {},

@@ -40,7 +40,10 @@ struct Library : Reference {
                                         ViewOf(size.scales, out.scales),
                                         {},
                                         scheme.has_tensor_scale ? out.tensor_scale : nullptr};
-    EXPECT_TRUE(IsOk(numcast::Quantize(scheme, ViewOf(values), own, parts, how)));
+    EXPECT_TRUE(IsOk(
+        options.are_scales_given
+            ? numcast::Quantize(scheme, ViewOf(values), own, *parts.scales, {}, parts.elements, how)
+            : numcast::Quantize(scheme, ViewOf(values), own, parts, how)));
   }
 
   void Dequantize(const Scheme& scheme, const cuda::QuantizedView& in, cuda::MatrixShape shape,

@@ -33,7 +33,8 @@ void CheckErrors(Checker& checker) {
                             cuda::MutableQuantizedView out, cuda::QuantizeOptions options = {}) {
     return cuda::Quantize(*SchemeFromName(name), floats, shape, out, nullptr, options);
   };
-  for (const char* name : {"q8_0", "uint8-row", "nf4", "mxint8", "int4-g32"}) {
+  for (const char* name :
+       {"q8_0", "uint8-row", "nf4", "mxint8", "int4-g32", "int7-row", "binary8p4se-row"}) {
     refuses(quantize(name, {2, 32}, {b, c}), "is not for the GPU");
   }
   refuses(quantize("mxfp4", {2, 33}, {b, c}), "2 x 33");
@@ -42,6 +43,21 @@ void CheckErrors(Checker& checker) {
   refuses(quantize("nvfp4", {2, 32}, {b, c}), "the tensor scale: the address is null");
   refuses(quantize("mxfp4", {2, 32}, {b, c}, {ScaleRule::kSearch}), "search");
   refuses(quantize("fp8-row", {2, 32}, {b, c}, {ScaleRule::kFloor}), "floor");
+  cuda::QuantizeOptions options;
+  options.are_scales_given = true;
+  refuses(quantize("nvfp4", {2, 32}, {b, c}, options), "need their tensor scale");
+  options.min_scale = 2;
+  refuses(quantize("fp8-row", {2, 32}, {b, c}, options), "not given ones");
+  options.are_scales_given = false;
+  options.max_scale = 1;
+  refuses(quantize("fp8-row", {2, 32}, {b, c}, options), "no computed scale");
+  options = {};
+  options.largest = reinterpret_cast<float*>(c);
+  refuses(quantize("fp8-row", {2, 32}, {b, c}, options),
+          "scales and the largest magnitude overlap");
+  const auto* const odd_seed = reinterpret_cast<const std::uint64_t*>(c + 4);
+  refuses(cuda::Cast(floats, halves, nullptr, {}, odd_seed), "the seed is not aligned");
+  refuses(cuda::QuantizePlan().QuantizeUnchecked(a, {2, 32}, {b, c}, nullptr), "not been created");
   refuses(cuda::Dequantize(*SchemeFromName("mxfp4"), {b, c}, {2, 32}, {Type::kS8, a, 64}, nullptr),
           "s8");
 
@@ -51,6 +67,17 @@ void CheckErrors(Checker& checker) {
   if (reaches_host == 0) refuses(cuda::Cast({on_host, 64}, halves, nullptr), "copy the array");
   for (const Mirrored* array : {&first, &second, &third})
     checker.ExpectSame(*array, "after errors");
+}
+
+void CheckOtherGpus(Checker& checker) {
+  const Mirrored own(64);
+  cudaSetDevice(1);
+  const Mirrored other(64);
+  cudaSetDevice(0);
+  const cuda::Status status =
+      cuda::Cast({Type::kF16, other.device(), 32}, {Type::kBF16, own.device(), 32}, nullptr);
+  checker.Expect(status.message.find("on GPU 1, which GPU 0 cannot reach") != std::string::npos,
+                 "memory of another GPU: " + status.message);
 }
 
 void CheckPastFourBillion(Checker& checker) {

@@ -1,4 +1,5 @@
 // Quantizing and dequantizing.
+#include <algorithm>
 #include <cmath>
 
 #include "cuda/checker.h"
@@ -11,8 +12,9 @@ namespace {
 using Type = PrimitiveType;
 
 constexpr Type kValueTypes[] = {Type::kF32, Type::kBF16, Type::kF16};
-constexpr const char* kHotSchemes[] = {"fp8-tensor", "fp8-row",   "fp8-g128", "fp8-128x128",
-                                       "int8-row",   "mxfp8e4m3", "mxfp4",    "nvfp4"};
+constexpr const char* kHotSchemes[] = {"fp8-tensor", "fp8-row",    "fp8-g128",       "fp8-128x128",
+                                       "int8-row",   "mxfp8e4m3",  "mxfp4",          "nvfp4",
+                                       "mxfp8e5m2",  "f8e5m2-g16", "f8e4m3fnuz-g64", "int8-g512"};
 
 constexpr ScaleRule kPowerOfTwoRules[] = {ScaleRule::kFloor,      ScaleRule::kEven,
                                           ScaleRule::kCeil,       ScaleRule::kRceil,
@@ -53,6 +55,16 @@ Bytes HardValues(Encoding encoding, MatrixShape shape, Sizes sizes, std::mt19937
   return bytes;
 }
 
+std::uint64_t LargestCode(const cuda::ArrayView& values) {
+  std::uint64_t largest = 0;
+  for (std::size_t i = 0; i < values.count; ++i) {
+    const std::uint64_t code = internal::ElementAccess(values.encoding)
+                                   .Read(static_cast<const std::byte*>(values.data), i);
+    largest = std::max(largest, ConvertBits(values.encoding.type, Type::kF32, code) & 0x7fffffff);
+  }
+  return largest > 0x7f800000 ? 0x7fc00000 : largest;
+}
+
 struct Case {
   Scheme scheme;
   Encoding values;
@@ -65,11 +77,12 @@ struct Case {
 void CheckCase(Checker& checker, const Case& given) {
   const auto& [scheme, encoding, shape, sizes, options, offset] = given;
   std::mt19937_64& random = checker.random;
-  const std::string name =
-      Concat(ToString(scheme), " of ", scheme.element, " under ", scheme.scale,
-             scheme.layout.transposed ? ", transposed, " : ", ", scheme.layout.scale_order, ", ",
-             shape.rows, " x ", shape.columns, " of ", encoding, ", sizes ",
-             static_cast<int>(sizes), ", ", options.rounding, ", at ", offset);
+  const std::string name = Concat(
+      ToString(scheme), " of ", scheme.element, " under ", scheme.scale,
+      scheme.layout.transposed ? ", transposed, " : ", ", scheme.layout.scale_order, ", ",
+      shape.rows, " x ", shape.columns, " of ", encoding, ", sizes ", static_cast<int>(sizes), ", ",
+      options.rounding, ", ", options.quotient.value_or(scheme.quotient),
+      options.are_scales_given ? ", given scales" : "", ", at ", offset);
   const std::size_t count = shape.rows * shape.columns;
   cuda::QuantizedSize size;
   checker.ExpectOk(cuda::QuantizedSizes(scheme, shape, size), name);
@@ -102,32 +115,57 @@ void CheckCase(Checker& checker, const Case& given) {
     checker.ExpectSame(back, name + what);
   };
 
-  Mirrored elements(size.element_bytes, offset), scales(size.scale_bytes, offset);
+  const std::size_t scale_count =
+      size.scale_bytes * 8 / static_cast<std::size_t>(BitWidth(scheme.scale));
+  Mirrored elements(size.element_bytes, offset);
+  Mirrored scales(HardCodes(scheme.scale, scale_count, random), offset);
+  Mirrored gathered((Bytes(sizeof(float))));
+  const Mirrored seed(BytesOfNumber(options.seed));
+  cuda::QuantizeOptions with_addresses = options;
+  if (random() % 2 == 0) {
+    with_addresses.seed = 0;
+    with_addresses.device_seed = reinterpret_cast<const std::uint64_t*>(seed.device());
+    with_addresses.largest = reinterpret_cast<float*>(gathered.device());
+    internal::ElementAccess(Type::kF32)
+        .Write(gathered.host(), 0, LargestCode({encoding, values.host(), count}));
+  }
   checker.ExpectOk(cuda::Quantize(scheme, {encoding, values.device(), count}, shape,
-                                  on_device(elements, scales), nullptr, options),
+                                  on_device(elements, scales), nullptr, with_addresses),
                    name);
+  checker.ExpectSame(gathered, name + ", the largest magnitude");
   checker.reference.Quantize(scheme, {encoding, values.host(), count}, shape,
                              on_host(elements, scales), options);
   checker.ExpectSame(tensor_scale, name + ", the tensor scale");
   checker.ExpectSame(scales, name + ", the scales");
   checker.ExpectSame(elements, name + ", the elements");
   if (random() % 2 == 0) return check_decoding(elements, scales, ", decoded");
-  const std::size_t scale_count =
-      size.scale_bytes * 8 / static_cast<std::size_t>(BitWidth(scheme.scale));
   Mirrored any_elements(HardCodes(Type::kU8, size.element_bytes, random), offset);
   Mirrored any_scales(HardCodes(scheme.scale, scale_count, random), offset);
   check_decoding(any_elements, any_scales, ", any bytes decoded");
 }
 
-// Chooses a layout and a scale rule.
+// Chooses a layout, and where the scales come from.
 void Vary(Case& own, bool is_transposed, std::mt19937_64& random) {
   own.scheme.layout.transposed = is_transposed;
   if (is_transposed) std::swap(own.shape.rows, own.shape.columns);
-  if (own.scheme.scale != Type::kF32)
-    own.scheme.layout.scale_order = static_cast<ScaleOrder>(random() % 2);
+  if (own.scheme.element == Type::kF8E4M3FN && own.scheme.tile.columns == 128 &&
+      random() % 3 == 0) {
+    own.scheme.scale = Type::kF8E8M0FNU;
+  }
+  const bool has_f32 = own.scheme.scale == Type::kF32;
+  const ScaleOrder orders[] = {ScaleOrder::kRowMajor, ScaleOrder::kColumnMajor,
+                               has_f32 ? ScaleOrder::kPaddedColumns : ScaleOrder::kPackedColumns,
+                               has_f32 ? ScaleOrder::kRowMajor : ScaleOrder::k128x4};
+  own.scheme.layout.scale_order = orders[random() % std::size(orders)];
+  own.options.are_scales_given = random() % 4 == 0;
+  if (!own.options.are_scales_given && random() % 4 == 0) {
+    own.options.min_scale = 0.0011f;
+    own.options.max_scale = 0.07f;
+  }
   if (own.scheme.scale == Type::kF8E8M0FNU)
     own.options.scale_rule = kPowerOfTwoRules[random() % std::size(kPowerOfTwoRules)];
-  own.options.is_tensor_scale_given = own.scheme.has_tensor_scale && random() % 3 == 0;
+  own.options.is_tensor_scale_given =
+      own.scheme.has_tensor_scale && (own.options.are_scales_given || random() % 3 == 0);
 }
 
 }  // namespace
@@ -140,9 +178,17 @@ void CheckHotSchemes(Checker& checker) {
     own.options.is_tensor_scale_given = true;
     CheckCase(checker, own);
   }
+  // Rows that several blocks share, and rows that are too long for a block to read.
+  for (const MatrixShape shape : {MatrixShape{5, 32800}, MatrixShape{2, 65552}}) {
+    if (checker.ThinsOut()) continue;
+    Case own = {*SchemeFromName("fp8-row"), Type::kBF16, shape, Sizes::kAny};
+    own.scheme.layout.scale_order = ScaleOrder::kPaddedColumns;
+    CheckCase(checker, own);
+  }
   for (const char* name : kHotSchemes) {
     for (const Type type : kValueTypes) {
       for (const bool is_transposed : {false, true}) {
+        std::uint64_t turn = checker.random();
         for (const Sizes sizes :
              {Sizes::kUsual, Sizes::kTiny, Sizes::kHuge, Sizes::kAny, Sizes::kSpecial}) {
           if (checker.ThinsOut()) continue;
@@ -153,6 +199,13 @@ void CheckHotSchemes(Checker& checker) {
             shape = may_be_long ? MatrixShape{2, shape.columns} : kShapes[0];
           Case own = {*SchemeFromName(name), type, shape, sizes};
           Vary(own, is_transposed, checker.random);
+          // Each kernel of the three roundings gets at least one kind of sizes.
+          const std::uint64_t way = ++turn % 5;
+          if (way == 0) own.options.quotient = QuotientRule::kOnnx;
+          if (way == 1) own.options.quotient = QuotientRule::kReciprocal;
+          if (way == 2) own.options.rounding = Rounding::kStochastic;
+          own.options.seed = checker.random();
+          own.options.first_index = (std::uint64_t{1} << 33) - 2 * (checker.random() % 300);
           CheckCase(checker, own);
         }
       }
@@ -162,8 +215,8 @@ void CheckHotSchemes(Checker& checker) {
 
 void CheckOtherSchemes(Checker& checker) {
   std::mt19937_64& random = checker.random;
-  std::vector<const char*> names = {"mxfp8e5m2", "int8-column", "fp8-3x5", "f4e2m1fn-g32",
-                                    "int8-g64",  "fp8-16x16",   "fp8-g256"};
+  std::vector<const char*> names = {"f8e5m2fnuz-row", "int8-column", "fp8-3x5", "f4e2m1fn-g32",
+                                    "int8-g64",       "fp8-16x16",   "fp8-g256"};
   names.insert(names.end(), std::begin(kHotSchemes), std::end(kHotSchemes));
   for (const char* name : names) {
     for (int trial = 0; trial < 40; ++trial) {
@@ -177,8 +230,9 @@ void CheckOtherSchemes(Checker& checker) {
       Vary(own, random() % 2 == 0, random);
       if (way == 3 || way == 0) own.offset = 1 + random() % 15;
       if (way == 4) own.options.rounding = static_cast<Rounding>(2 + random() % 5);
-      if (way == 5 || way == 1)
-        own.options = {{{}, {}, Rounding::kStochastic, {}, random(), random()}};
+      if (way == 5 || way == 1) own.options.rounding = Rounding::kStochastic;
+      own.options.seed = random();
+      own.options.first_index = random();
       if (way == 6) own.values.order = ByteOrder::kBig;
       if (way == 7 || way == 2) own.scheme.layout.packing = static_cast<Packing>(random() % 4);
       CheckCase(checker, own);

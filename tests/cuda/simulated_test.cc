@@ -31,6 +31,16 @@ TEST_P(Simulated, HotSchemes) { Run(CheckHotSchemes); }
 TEST_P(Simulated, OtherSchemes) { Run(CheckOtherSchemes); }
 TEST_P(Simulated, Errors) { Run(CheckErrors); }
 
+TEST_P(Simulated, OtherGpusNeedPeerAccess) {
+  Run(CheckOtherGpus);
+  simulator::settings.has_peer_access = true;
+  const Mirrored own(64), other(64);
+  cudaSetDevice(1);
+  EXPECT_TRUE(
+      cuda::Cast({Type::kF16, other.device(), 32}, {Type::kBF16, own.device(), 32}, nullptr).ok());
+  cudaSetDevice(0);
+}
+
 TEST_P(Simulated, PastFourBillion) {
   simulator::settings.blocks_at_each_end = 64;
   Run(CheckPastFourBillion);
@@ -63,16 +73,62 @@ TEST_P(Simulated, UsualCallsGetTheHotKernels) {
   };
   simulator::counts = {};
   expect_hot(cuda::Cast(view, {Type::kF8E4M3FN, elements.device(), kCount}, nullptr), "cast");
+  for (const Type type : {Type::kF8E4M3FNUZ, Type::kF8E5M2FNUZ}) {
+    const cuda::MutableArrayView fnuz(type, elements.device(), kCount);
+    expect_hot(cuda::Cast(view, fnuz, nullptr), "to fnuz");
+    expect_hot(cuda::Cast(fnuz, view, nullptr), "from fnuz");
+    expect_hot(cuda::Cast(fnuz, {type, scales.device(), kCount}, nullptr), "copy");
+  }
+  expect_hot(cuda::Cast(view, {Type::kF8E5M2, elements.device(), kCount}, nullptr,
+                        {Rounding::kStochastic}),
+             "stochastic cast");
+  expect_hot(cuda::Cast({Type::kS16, values.device(), kCount},
+                        {Type::kU8, elements.device(), kCount}, nullptr),
+             "integers");
   expect_hot(cuda::Divide(view, view, view, nullptr, Rounding::kUp), "division");
   const cuda::MutableQuantizedView parts = {elements.device(), scales.device(),
                                             reinterpret_cast<float*>(tensor_scale.device())};
   for (const char* name : {"fp8-tensor", "fp8-row", "fp8-g128", "fp8-128x128", "int8-row",
-                           "mxfp8e4m3", "mxfp4", "nvfp4"}) {
+                           "mxfp8e4m3", "mxfp8e5m2", "mxfp4", "nvfp4"}) {
     for (const bool is_transposed : {false, true}) {
       Scheme scheme = *SchemeFromName(name);
       scheme.layout.transposed = is_transposed;
+      cuda::QuantizeOptions options;
+      options.quotient = QuotientRule::kReciprocal;
+      if (IsFloat(scheme.element) && is_transposed) options = {{{}, {}, Rounding::kStochastic}};
+      expect_hot(cuda::Quantize(scheme, view, {kSide, kSide}, parts, nullptr, options), name);
       expect_hot(cuda::Quantize(scheme, view, {kSide, kSide}, parts, nullptr), name);
       expect_hot(cuda::Dequantize(scheme, parts, {kSide, kSide}, view, nullptr), name);
+    }
+  }
+}
+
+TEST_P(Simulated, APlannedCallOnFewRowsIsOneLaunchOfManyBlocks) {
+  constexpr std::size_t kColumns = 7168, kMostRows = 256, kProcessors = 132;
+  simulator::settings.processors = kProcessors;
+  simulator::settings.blocks_at_each_end = 1;
+  const Mirrored values(2 * kMostRows * kColumns), elements(kMostRows * kColumns),
+      scales(kMostRows * kColumns), tensor_scale(BytesOfNumber(1.0f));
+  const cuda::MutableQuantizedView parts = {elements.device(), scales.device(),
+                                            reinterpret_cast<float*>(tensor_scale.device())};
+  for (const std::string name : {"fp8-row", "fp8-g128", "fp8-tensor", "mxfp4", "nvfp4"}) {
+    Scheme scheme = *SchemeFromName(name);
+    scheme.layout.scale_order =
+        scheme.scale == Type::kF32 ? ScaleOrder::kPaddedColumns : ScaleOrder::k128x4;
+    cuda::QuantizeOptions options;
+    options.is_tensor_scale_given = scheme.has_tensor_scale;
+    options.are_scales_given = HasOneTile(scheme);
+    cuda::QuantizePlan plan;
+    ASSERT_TRUE(cuda::QuantizePlan::Create(scheme, Type::kBF16, options, plan).ok());
+    for (const std::size_t rows : {std::size_t{1}, std::size_t{7}, std::size_t{64}, kMostRows}) {
+      SCOPED_TRACE(Concat(name, " on ", rows, " rows"));
+      simulator::counts = {};
+      EXPECT_TRUE(plan.QuantizeUnchecked(values.device(), {rows, kColumns}, parts, nullptr).ok());
+      EXPECT_EQ(simulator::counts.steps, 1);
+      EXPECT_EQ(simulator::counts.queries, 0);
+      // A block has at least a row, or a warp's 512 values.
+      const std::size_t most = name == "fp8-row" ? rows : rows * kColumns / 512;
+      EXPECT_GE(simulator::counts.blocks, std::min(most, kProcessors));
     }
   }
 }

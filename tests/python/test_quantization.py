@@ -246,3 +246,32 @@ def test_ggmls_x86_encoder_sends_ties_to_even():
         assert (
             numcast.quantize(x, "q8_0", ggml_encoder=encoder).dequantize()[:4].tolist() == expected
         )
+
+
+def test_scales_by_columns_are_deepgemms():
+    x = normal(5, 6 * 128)
+    scales = numcast.quantize(x, "fp8-g128").scales
+    for order, rows in ("column-major", 5), ("padded-columns", 8):
+        q = numcast.quantize(x, numcast.Scheme("fp8-g128", scale_order=order))
+        assert_same_bits(q.scales, np.pad(scales, ((0, rows - 5), (0, 0))).T.ravel())
+
+    plain = numcast.quantize(x, numcast.Scheme("fp8-g128", scale_type="f8e8m0fnu"))
+    packed = numcast.quantize(
+        x, numcast.Scheme("fp8-g128", scale_type="f8e8m0fnu", scale_order="packed-columns")
+    )
+    words = np.pad(plain.scales.view(np.uint8), ((0, 3), (0, 2))).view("<u4")
+    assert_same_bits(packed.scales.view("<u4"), words.T.ravel())
+    assert_same_bits(packed.dequantize(), plain.dequantize())
+
+
+def test_scales_keep_between_their_bounds():
+    x = np.float32([[0, 0], [127, -3], [1270, 100]])
+    q = numcast.quantize(x, "int8-row", min_scale=0.5, max_scale=4)
+    assert q.scales.tolist() == [[0.5], [1], [4]]
+    assert q.elements.tolist() == [[0, 0], [127, -3], [127, 25]]
+    q = numcast.quantize(x, "mxfp4", min_scale=0.3, max_scale=100)
+    assert q.scales.tolist() == [[0.5], [16], [64]]
+    with pytest.raises(ValueError, match="not given ones"):
+        numcast.quantize(x, "int8-row", scales=np.ones((3, 1), np.float32), min_scale=1)
+    with pytest.raises(ValueError, match="positive and finite"):
+        numcast.quantize(x, "int8-row", min_scale=-1)

@@ -85,13 +85,13 @@ void ExpectTheReference(const Case& c, const Arrays& actual) {
 }
 
 // Other tools define the three rules below and ggml's types. A given tensor scale can be too large
-// for any scale to make up for it.
+// for any scale to make up for it, and so can a floor.
 bool PromisesFiniteValues(const Case& c) {
   const ScaleRule rule = c.options.scale_rule.value_or(c.scheme.scale_rule);
   const Type type = c.values.In().encoding.type;
   return c.is_plain && c.start == Start::kValues && c.given.scales.In().count != 0 &&
-         !c.options.tensor_scale && IsFloat(type) && HasSign(type) && rule != ScaleRule::kEven &&
-         rule != ScaleRule::kCeil && rule != ScaleRule::kRceil;
+         !c.options.tensor_scale && !c.options.min_scale && IsFloat(type) && HasSign(type) &&
+         rule != ScaleRule::kEven && rule != ScaleRule::kCeil && rule != ScaleRule::kRceil;
 }
 
 bool AreFinite(const Buffer& values, const MatrixShape& shape) {

@@ -199,7 +199,9 @@ bool RunFromC(const Case& c, Arrays& a) {
                                             Number(c.options.ggml_encoder),
                                             0,
                                             c.options.importance.weights,
-                                            c.options.importance.count};
+                                            c.options.importance.count,
+                                            c.options.min_scale.value_or(0),
+                                            c.options.max_scale.value_or(0)};
   const numcast_cast_options cast = {sizeof cast, Number(c.cast.rounding), Number(c.cast.overflow),
                                      c.cast.seed, c.cast.first_index};
   const numcast_array values = in(c.values);
@@ -232,6 +234,7 @@ std::vector<Door> Doors() {
         {"a plan", RunPlan}, {"the unchecked calls", RunUnchecked}, {"the C API", RunFromC},
 #if defined(NUMCAST_HAS_GPU_DOOR)
         {"the simulated GPU", RunOnSimulatedGpu, /*uses_backend=*/false},
+        {"the simulated GPU in reverse", RunOnReversedGpu, /*uses_backend=*/false},
 #endif
   };
 }

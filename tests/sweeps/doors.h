@@ -19,6 +19,7 @@ struct Door {
 std::vector<Door> Doors();
 
 bool RunOnSimulatedGpu(const Case& c, Arrays& arrays);
+bool RunOnReversedGpu(const Case& c, Arrays& arrays);  // Its threads and blocks run last to first.
 
 }  // namespace numcast::test
 

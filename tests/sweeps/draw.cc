@@ -70,7 +70,7 @@ Tile DrawTile(Dice& dice) {
 
 void ChangeOneMember(Dice& dice, Scheme& scheme) {
   SchemeLayout& layout = scheme.layout;
-  switch (dice.Below(13)) {
+  switch (dice.Below(15)) {
     case 0:
       scheme.tile = DrawTile(dice);
       break;
@@ -106,7 +106,7 @@ void ChangeOneMember(Dice& dice, Scheme& scheme) {
       layout.transposed = true;
       break;
     default:
-      layout.scale_order = ScaleOrder::k128x4;
+      layout.scale_order = dice.Any<ScaleOrder>();
   }
 }
 
@@ -259,6 +259,10 @@ QuantizeOptions DrawOptions(Dice& dice, const Scheme& scheme) {
     options.tensor_scale = dice.Among({1.0f, 0.0123f, 0x1.01p-9f / 3, 0x1p-140f, 3e30f});
   }
   if (!HasScales(scheme) && dice.OneIn(2)) options.ggml_encoder = GgmlEncoder::kX86;
+  if (dice.OneIn(6)) {
+    options.min_scale = dice.Among({1e-10f / 448, 0.001f, 0x1p-6f, 0.3f, 0x1p-140f, 1e30f});
+  }
+  if (dice.OneIn(8)) options.max_scale = dice.Among({1e-30f, 0.002f, 0x1p-5f, 100.0f, 1e38f});
   options.seed = dice.Bits();
   options.first_index = dice.OneIn(2) ? 0 : (std::uint64_t{1} << 33) - dice.Below(3000);
   return options;
@@ -281,8 +285,31 @@ void DrawImportance(Dice& dice, Case& c) {
   c.options.importance = *c.weights;
 }
 
+// Few calls of the whole space reach the GPU's fast kernels, and most of these do.
+void DrawRuntimeCall(Dice& dice, Case& c) {
+  c.scheme = *SchemeFromName(dice.Among({"mxfp8e4m3", "mxfp8e5m2", "mxfp4", "nvfp4", "nvfp4"}));
+  if (dice.OneIn(2)) {
+    constexpr std::size_t kAll = Tile::kAll;
+    c.scheme = {dice.Among({Type::kF8E4M3FN, Type::kS8, Type::kF8E5M2, Type::kF8E4M3FNUZ}),
+                dice.Among<Tile>(
+                    {{1, 16}, {1, 128}, {1, 256}, {1, kAll}, {1, kAll}, {128, 128}, {kAll, kAll}})};
+    if (dice.OneIn(5)) {
+      c.scheme.scale = Type::kF8E8M0FNU;
+      c.scheme.scale_rule = ScaleRule::kRceil;
+    }
+  }
+  c.scheme.layout.scale_order = dice.Any<ScaleOrder>();
+  c.options = DrawOptions(dice, c.scheme);
+  if (dice.OneIn(4)) c.options.rounding = Rounding::kStochastic;
+  const std::size_t columns = 16 * (1 + dice.Below(dice.Among<std::size_t>({2, 20, 20, 200})));
+  c.shape = {1 + dice.Below(4000 / columns), columns};
+  c.scheme.layout.transposed = dice.OneIn(3);
+  if (c.scheme.layout.transposed) c.shape = {columns, (c.shape.rows + 7) / 8 * 8};
+  c.is_plain = true;
+}
+
 // Nothing if what was drawn makes no sense together.
-std::optional<Case> TryToDraw(Dice& dice) {
+std::optional<Case> TryToDraw(Dice& dice, bool is_runtime_call) {
   Case c;
   c.scheme = DrawScheme(dice);
   c.options = DrawOptions(dice, c.scheme);
@@ -290,6 +317,8 @@ std::optional<Case> TryToDraw(Dice& dice) {
   c.start =
       dice.OneIn(3) ? dice.Among({Start::kValuesAndScales, Start::kAnyElements}) : Start::kValues;
   c.is_plain = !dice.OneIn(3);
+  if (is_runtime_call) DrawRuntimeCall(dice, c);
+  if (c.start != Start::kValues) c.options.min_scale = c.options.max_scale = std::nullopt;
   if (c.start != Start::kValues && c.scheme.has_tensor_scale && !c.options.tensor_scale) {
     c.options.tensor_scale = 0.3f;
   }
@@ -302,7 +331,7 @@ std::optional<Case> TryToDraw(Dice& dice) {
     DrawImportance(dice, c);
   }
 
-  const std::size_t offset = dice.OneIn(4) ? dice.Below(16) : 0;
+  const std::size_t offset = dice.OneIn(4) && !is_runtime_call ? dice.Below(16) : 0;
   const auto view_of = [&](Encoding own) { return c.is_plain ? own : DrawEncoding(dice, own); };
   const auto part = [&](const ArraySize& array) {
     return Buffer(view_of(array.encoding), array.count, offset);
@@ -314,7 +343,8 @@ std::optional<Case> TryToDraw(Dice& dice) {
           : part(size->zero_points);
   const std::size_t count =
       (c.shape.rows - 1) * std::max(c.shape.value_stride, c.shape.columns) + c.shape.columns;
-  const Encoding values = view_of(DrawValueType(dice));
+  const Encoding values = is_runtime_call ? dice.Among({Type::kF32, Type::kBF16, Type::kF16})
+                                          : view_of(DrawValueType(dice));
   const Encoding decoded = c.is_plain ? values : view_of(DrawValueType(dice));
   c.values = Buffer(values, count, offset);
   c.given = {part(size->elements), part(size->scales), zero_points, Buffer(decoded, count, offset),
@@ -399,7 +429,8 @@ std::string Case::Describe() const {
       shape.value_stride, " and ", shape.element_stride, ", ", kStarts[static_cast<int>(start)],
       ", ", options.scale_rule.value_or(scheme.scale_rule), ", ",
       options.quotient.value_or(scheme.quotient), ", ", options.rounding, ", tensor scale ",
-      options.tensor_scale.value_or(0), ", ", options.importance.count, " weights, from ",
+      options.tensor_scale.value_or(0), ", ", "scales from ", options.min_scale.value_or(0), " to ",
+      options.max_scale.value_or(0), ", ", options.importance.count, " weights, from ",
       values.In().encoding, " to ", given.decoded.In().encoding, ", ", cast.rounding, ", ",
       cast.overflow);
 }
@@ -407,7 +438,7 @@ std::string Case::Describe() const {
 Case Draw(std::uint64_t seed) {
   Dice dice(seed);
   while (true) {
-    if (std::optional<Case> c = TryToDraw(dice)) return *std::move(c);
+    if (std::optional<Case> c = TryToDraw(dice, seed % 5 == 4)) return *std::move(c);
   }
 }
 

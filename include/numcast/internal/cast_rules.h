@@ -38,16 +38,16 @@ class CastRules {
         options_(options) {}
 
   // Casts up to kGroupElements. Reading them all before writing any lets a cast in place change the
-  // packing.
+  // packing. A seed that is not null replaces that of the options.
   NUMCAST_HOST_DEVICE void CastGroup(const std::byte* in, std::byte* out, std::size_t first,
-                                     std::size_t count) const {
+                                     std::size_t count, const std::uint64_t* seed = nullptr) const {
     std::uint64_t codes[kGroupElements][2] = {};
     RoundingRule rule = rule_;
     for (std::size_t i = 0; i < count; ++i) {
       for (std::size_t part = 0; part < parts_; ++part) {
         if (options_.rounding == Rounding::kStochastic) {
-          rule = StochasticRule(
-              RandomBits(options_.seed, (options_.first_index + first + i) * parts_ + part));
+          rule = StochasticRule(RandomBits(seed != nullptr ? *seed : options_.seed,
+                                           (options_.first_index + first + i) * parts_ + part));
         }
         const std::uint64_t code = reader_.Read(in, (first + i) * from_parts_ + part);
         codes[i][part & (to_parts_ - 1)] |=

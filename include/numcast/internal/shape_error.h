@@ -50,6 +50,19 @@ inline std::optional<std::string> StackError(const Scheme& scheme, const MatrixS
   return "a transposed scheme takes one matrix whose rows run along its last axis";
 }
 
+inline std::optional<std::string> ScaleOrderError(const Scheme& scheme) {
+  const ScaleOrder order = scheme.layout.scale_order;
+  if (order == ScaleOrder::kRowMajor) return std::nullopt;
+  const bool needs_f32 = order == ScaleOrder::kPaddedColumns;
+  const bool needs_bytes = order == ScaleOrder::k128x4 || order == ScaleOrder::kPackedColumns;
+  if (!scheme.tile.crosses_rows && (!needs_f32 || scheme.scale == PrimitiveType::kF32) &&
+      (!needs_bytes || BitWidth(scheme.scale) == 8)) {
+    return std::nullopt;
+  }
+  return Concat("the order ", order, " is for ", needs_f32 ? "f32 " : "", "scales",
+                needs_bytes ? " of one byte," : "", " of tiles that do not cross rows");
+}
+
 // For a valid scheme.
 inline std::optional<std::string> ShapeError(const Scheme& scheme, const MatrixShape& shape,
                                              PartBits bits) {
@@ -91,9 +104,8 @@ inline std::optional<std::string> ShapeError(const Scheme& scheme, const MatrixS
   // Padding adds less than 128 to each side of the scales and the zero points.
   if (FitsAnArray(rows + 128, columns + 128)) return std::nullopt;
   const Geometry geometry(scheme, shape, bits);
-  const bool is_128x4 = geometry.scale_order == ScaleOrder::k128x4;
-  if (!FitsAnArray(geometry.scale_rows + (is_128x4 ? 127 : 0),
-                   geometry.zero_point_stride + (is_128x4 ? 3 : 0))) {
+  if (!FitsAnArray(geometry.padded_scale_rows(),
+                   std::max(geometry.zero_point_stride, geometry.padded_scale_columns()))) {
     return too_large();
   }
   return std::nullopt;

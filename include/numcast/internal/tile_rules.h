@@ -120,6 +120,7 @@ struct TileRules {
   Unpacked tensor_scale = Whole(1);
   // Computed scales let no element overflow this type.
   PrimitiveType keeps_finite = PrimitiveType::kF32;
+  std::uint64_t min_scale = 0, max_scale = ~std::uint64_t{0};  // Codes that bound a computed one.
 
   ZeroPoint zero_point = ZeroPoint::kNone;
   PrimitiveType zero_point_type = PrimitiveType{};  // As it is stored.
@@ -356,9 +357,13 @@ NUMCAST_RULE TileCodes ChooseScale(const TileRules& rules, const Unpacked& least
     return ChooseWithZeroPoint(rules, least, greatest);
   }
   const Unpacked amax = Absolute(IsBelow(greatest, Negated(least)) ? least : greatest);
-  if (rules.has_power_of_two_scales()) return {PowerOfTwoScale(rules, amax)};
-  const std::uint64_t scale = SpanningScale(rules, amax, rules.highest, Rounding::kNearestEven);
-  return {KeptFinite(rules, scale, LongestSteps(rules, {}), {})};
+  const std::uint64_t scale =
+      rules.has_power_of_two_scales()
+          ? PowerOfTwoScale(rules, amax)
+          : KeptFinite(rules, SpanningScale(rules, amax, rules.highest, Rounding::kNearestEven),
+                       LongestSteps(rules, {}), {});
+  if (scale < rules.min_scale) return {rules.min_scale};
+  return {scale < rules.max_scale ? scale : rules.max_scale};
 }
 
 // Between entries `index` and `index + 1`, in f32.

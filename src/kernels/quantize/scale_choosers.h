@@ -124,7 +124,8 @@ NUMCAST_ALWAYS_INLINE Chosen ChooseByMagnitude(const Extents& extents, std::size
   Scales scales;
   if constexpr (kChoice == internal::kPowerOfTwo) {
     const Vec<u32> fields =
-        AsUnsigned(PowerOfTwoCodes(Min(keys, Splat<s32>(F32::kInfinity - 1)), scale));
+        AsUnsigned(Max(PowerOfTwoCodes(Min(keys, Splat<s32>(F32::kInfinity - 1)), scale),
+                       Splat<s32>(scale.type.least_code)));
     scales = {As<float>(fields << F32::kMantissaBits), fields};
   } else if constexpr (kWide) {
     scales =

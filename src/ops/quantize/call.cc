@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "engine/checks.h"
 #include "engine/errors.h"
+#include "numcast/internal/scale_bounds.h"
 #include "numcast/internal/shape_error.h"
 #include "ops/quantize/paths.h"
 #include "ops/quantize/scheme_checks.h"
@@ -132,6 +133,9 @@ absl::Status Resolve(Work work, Encoding values, const QuantizeOptions& options,
                            options.rounding);
   }
   if (!options.importance.empty()) NUMCAST_RETURN_IF_ERROR(CheckImportance(scheme, options));
+  if (HasScaleBounds(options) && ComputesScales(work)) {
+    if (const auto error = ScaleBoundsError(scheme, options)) return InvalidArgument(*error);
+  }
   return CheckTensorScale(scheme, options.tensor_scale);
 }
 

@@ -7,6 +7,7 @@
 
 #include "engine/format_codec.h"
 #include "kernels/rows.h"
+#include "numcast/internal/scale_bounds.h"
 #include "numcast/internal/scale_search.h"
 #include "numcast/scalar/traits.h"
 #include "ops/quantize/paths.h"
@@ -49,6 +50,18 @@ void DescribeScales(const TileRules& rules, ScaleParameters& scale, SearchRounds
     const SearchRound round = RoundOf(rules, i);
     search.rounds[i] = {round.first, round.count, static_cast<std::int32_t>(round.step)};
   }
+}
+
+void DescribeBounds(const TileRules& rules, ScaleParameters& scale) {
+  ScaleType32& type = scale.type;
+  const auto held = [&](std::uint64_t code) {
+    return static_cast<std::uint32_t>(std::min(std::max(code, rules.min_scale), rules.max_scale));
+  };
+  type.least_code = held(type.least_code);
+  type.least = F32Code(ValueOfCode(rules.scale, type.least_code));
+  type.max = F32Code(ValueOfCode(rules.scale, held(type.max_code)));
+  scale.largest_power_of_two =
+      static_cast<int>(held(static_cast<std::uint64_t>(scale.largest_power_of_two)));
 }
 
 ChooseKernel ChooserFor(const Encoder& encoder) {
@@ -215,10 +228,13 @@ Encoder::Encoder(const FormatChoices& choices, const QuantizeOptions& options)
     encode_blocks = codec->encode[which];
     encode_few_blocks = few != nullptr ? few : encode_blocks;
   }
+  const bool is_bounded = HasScaleBounds(options) && codec == nullptr;
+  if (is_bounded) SetScaleBounds(options, rules);
   if (decode_kernels == nullptr) return;
   scale_kernels = LaneKernels<ScaleKernels>(isa);
   encode_kernels = LaneKernels<EncodeKernels>(isa);
   DescribeScales(rules, scale, rounds);
+  if (is_bounded && FitsF32(rules.scale)) DescribeBounds(rules, scale);
   // bf16 holds every value of 8 bits or fewer.
   const Type wider =
       value_bits <= 8 ? Type::kBF16 : (FitsF32(values.type) ? Type::kF32 : Type::kF64);
@@ -240,7 +256,8 @@ Encoder::Encoder(const FormatChoices& choices, const QuantizeOptions& options)
   if (encode == nullptr) PrepareSteps(*this);
   if (choose == nullptr) return;
   has_one_pass = encodes_tiles() && !weighs;
-  if (searches()) return;
+  // The kernels below rely on a scale that follows from the largest magnitude alone.
+  if (searches() || is_bounded) return;
   PrepareShortQuotients(*this);
   if (encode != nullptr && encode_short_quotients == nullptr && reads_in_place() &&
       has_plain_tiles && element.kind == kIntegers && !has_zero_points()) {

@@ -116,6 +116,7 @@ Formats::Formats(const FormatChoices& choices)
   if (decode_kernels == nullptr) return;
   DescribeElements(*this, element);
   has_plain_tiles = IsSpelledAlike(scales, Type::kF32) && !scheme.layout.transposed &&
+                    scheme.layout.scale_order == ScaleOrder::kRowMajor &&
                     (!has_zero_points() || rules.zero_point_type == Type::kU8 ||
                      rules.zero_point_type == Type::kS8) &&
                     !element.has_offsets;

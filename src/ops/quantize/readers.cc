@@ -77,9 +77,24 @@ absl::Status TileReader::OpenZeroPoints(const Formats& formats, const Matrix& ma
               lanes, clamps ? Overflow::kSaturate : Overflow::kDefault);
 }
 
+// Scales of several bytes lie by columns. They go in pieces, since the stack has little room.
+const std::byte* TileReader::GatherWide(std::size_t first, std::size_t tiles) {
+  const std::size_t size = reader_.from_bits() / 8, step = matrix_->padded_scale_rows();
+  std::byte* const out = reader_.ReadIntoBuffer(0, 0, RoundUp(tiles, kBatchValues));
+  for (std::size_t done = 0, count = 0; done < tiles; done += count) {
+    count = std::min(tiles - done, sizeof gathered_ / size);
+    CopyStrided(size, count, matrix_->scales + (first + done * step) * size, step, gathered_, 1);
+    reader_.ReadTo(0, count, out + done * lane_bytes_);
+  }
+  return out;
+}
+
 const std::byte* TileReader::Read(std::size_t scale_row, std::size_t scale_column,
                                   std::size_t tiles) {
   if (gathers_) {
+    if (reader_.from_bits() > 8) {
+      return GatherWide(matrix_->ScaleIndex(scale_row, scale_column), tiles);
+    }
     for (std::size_t i = 0; i < tiles; ++i) {
       gathered_[i] = matrix_->scales[matrix_->ScaleIndex(scale_row, scale_column + i)];
     }

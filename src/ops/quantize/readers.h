@@ -115,6 +115,7 @@ class TileReader {
  private:
   absl::Status Open(const Formats& formats, const Matrix& matrix, Encoding encoding,
                     std::byte* data, std::size_t stride, Encoding lanes, Overflow overflow);
+  const std::byte* GatherWide(std::size_t first, std::size_t tiles);
 
   BasicChunkReader<(kWindowTiles + kBatchValues) * sizeof(double)> reader_;
   std::byte gathered_[kWindowTiles];

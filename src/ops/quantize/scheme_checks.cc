@@ -5,6 +5,7 @@
 
 #include "engine/errors.h"
 #include "numcast/format_cast.h"
+#include "numcast/internal/shape_error.h"
 #include "numcast/internal/tile_rules.h"
 #include "numcast/scalar/traits.h"
 
@@ -130,9 +131,7 @@ absl::Status CheckScales(const Scheme& scheme) {
   if (scheme.has_tensor_scale && (!is_byte || MantissaBits(type) == 0 || MantissaBits(type) > 3)) {
     return Refuse("a tensor scale is for scales of 8 bits with 1 to 3 of mantissa, not ", type);
   }
-  if (scheme.layout.scale_order == ScaleOrder::k128x4 && (!is_byte || scheme.tile.crosses_rows)) {
-    return Refuse("the order 128x4 is for scales of one byte, of tiles that do not cross rows");
-  }
+  if (const auto error = ScaleOrderError(scheme)) return Refuse(*error);
   return absl::OkStatus();
 }
 

@@ -40,15 +40,15 @@ void StoreCodes(Encoding encoding, std::size_t bits, const std::uint32_t* codes,
 
 void ClearPadding(const Encoder& encoder, const Matrix& matrix) {
   const Region& region = matrix.region;
-  if (matrix.scale_order == ScaleOrder::k128x4 && region.row == 0 && region.column == 0) {
+  if (matrix.scale_order != ScaleOrder::kRowMajor && region.row == 0 && region.column == 0) {
     // Only the padding, since other slices may have written their scales.
-    const std::size_t rows = RoundUp(matrix.scale_rows, 128),
-                      columns = RoundUp(matrix.scale_columns, 4);
+    const std::size_t rows = matrix.padded_scale_rows(), columns = matrix.padded_scale_columns();
+    const std::size_t size = encoder.scale_bits / 8;
     for (std::size_t row = columns == matrix.scale_columns ? matrix.scale_rows : 0; row < rows;
          ++row) {
       for (std::size_t column = row < matrix.scale_rows ? matrix.scale_columns : 0;
            column < columns; ++column) {
-        matrix.scales[matrix.ScaleIndex(row, column)] = std::byte{0};
+        std::fill_n(matrix.scales + matrix.ScaleIndex(row, column) * size, size, std::byte{0});
       }
     }
   }
@@ -79,10 +79,15 @@ void StoreWindow(const Encoder& encoder, const Matrix& matrix, std::size_t scale
   if (matrix.scale_order == ScaleOrder::kRowMajor) {
     StoreCodes(encoder.scales, encoder.scale_bits, codes.scales, tiles, matrix.scales,
                matrix.ScaleIndex(scale_row, scale_column));
-  } else {
+  } else if (encoder.scale_bits == 8) {
     for (std::size_t i = 0; i < tiles; ++i) {
       matrix.scales[matrix.ScaleIndex(scale_row, scale_column + i)] =
           static_cast<std::byte>(codes.scales[i]);
+    }
+  } else {
+    for (std::size_t i = 0; i < tiles; ++i) {
+      StoreCodes(encoder.scales, encoder.scale_bits, codes.scales + i, 1, matrix.scales,
+                 matrix.ScaleIndex(scale_row, scale_column + i));
     }
   }
   if (!encoder.has_zero_points()) return;

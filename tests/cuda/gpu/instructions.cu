@@ -1,6 +1,6 @@
 #include "cuda/gpu/instructions.h"
 
-#include "numcast/internal/device_instructions.h"
+#include "numcast/internal/device_pairs.h"
 #include "numcast/internal/random_bits.h"
 
 namespace numcast::test {
@@ -80,6 +80,41 @@ struct OfTheRest {
   }
 };
 
+template <Type kType>
+__device__ bool HalvesAgree(std::uint32_t a, std::uint32_t b) {
+  return Agree<kType>(a & 0xffff, b & 0xffff) && Agree<kType>(a >> 16, b >> 16);
+}
+
+// Each half of the input meets each value of the other.
+template <Type kType>
+struct OfPairs {
+  __device__ bool operator()(std::uint32_t a) const {
+    constexpr internal::Format kFormat = internal::FormatOf(kType);
+    const std::uint32_t b = a << 16 | a >> 16, limits = b & device::kPairMagnitudeMask;
+    const auto c = static_cast<std::uint32_t>(Mix64(a));
+    const bool has_nan = kFormat.is_nan(a & 0xffff) || kFormat.is_nan(a >> 16);
+    return HalvesAgree<kType>(device::LargerSizes<kType>(a, b), twin::LargerSizes(a, b)) &&
+           (has_nan || device::HeldToSizes<kType>(a, limits) == twin::HeldToSizes(a, limits)) &&
+           HalvesAgree<kType>(device::TimesPlusInPairs<kType>(a, b, c),
+                              twin::TimesPlusInPairs<kType>(a, b, c));
+  }
+};
+
+struct OfBytes {
+  __device__ bool operator()(std::uint32_t code) const {
+    constexpr Type kFp8 = Type::kF8E4M3FN, kFp4 = Type::kF4E2M1FN;
+    const auto other = static_cast<std::uint32_t>(Mix64(code));
+    const std::uint32_t limit = other % 0x7f800000, selector = other >> 7 & 0x7777;
+    const auto x = FromBits<float>(code);
+    return device::Permute(code, other, selector) == twin::Permute(code, other, selector) &&
+           device::NonzeroHalves(code) == twin::NonzeroHalves(code) &&
+           HalvesAgree<Type::kF16>(device::PairAsF16<kFp8>(code), twin::PairAsF16<kFp8>(code)) &&
+           device::PairAsF16<kFp4>(code) == twin::PairAsF16<kFp4>(code) &&
+           (IsNan(code) || device::HeldToSize(code, limit) == twin::HeldToSize(code, limit)) &&
+           Agree<Type::kF32>(ToBits(device::Minus(x)), ToBits(twin::Minus(x)));
+  }
+};
+
 // Leaves 1 more than an input on which they disagree.
 template <typename Agrees>
 __global__ void TryAll(Agrees agrees, unsigned long long* found) {
@@ -134,6 +169,9 @@ void CheckInstructions(Checker& checker) {
             OfCompute<FloatOp::kFusedMultiplyAdd>{mode});
   }
   Compare(checker, "Abs, Blend, Exceeds or EstimateReciprocal", OfTheRest());
+  Compare(checker, "an instruction on pairs of bf16", OfPairs<Type::kBF16>());
+  Compare(checker, "an instruction on pairs of f16", OfPairs<Type::kF16>());
+  Compare(checker, "Permute, NonzeroHalves, PairAsF16, HeldToSize or Minus", OfBytes());
 }
 
 }  // namespace numcast::test

@@ -5,8 +5,8 @@
 
 namespace numcast::test {
 
-// Each function of device_instructions.h beside its twin: on every input of up to 32 bits, and else
-// on 2^32 scattered ones.
+// Each function of device_instructions.h and device_pairs.h beside its twin: on every input of up
+// to 32 bits, and else on 2^32 scattered ones.
 void CheckInstructions(Checker& checker);
 
 }  // namespace numcast::test

@@ -12,17 +12,18 @@ namespace {
 
 constexpr int kSkipped = 77;
 
-// Capture fails on any call that allocates or waits. NVFP4 has the most steps.
+// Capture fails on any call that allocates or waits. NVFP4 has the most steps. Each replay must
+// have the random bits of the seed that it finds on the device.
 void CheckGraph(Checker& checker) {
   constexpr cuda::MatrixShape kShape = {40, 48};
   constexpr std::size_t kCount = kShape.rows * kShape.columns;
   Scheme scheme = *SchemeFromName("nvfp4");
   scheme.layout.scale_order = ScaleOrder::k128x4;
   Mirrored values(HardCodes(PrimitiveType::kBF16, kCount, checker.random)), elements(kCount / 2);
-  Mirrored scales(512), tensor_scale(sizeof(float));
-  checker.reference.Quantize(
-      scheme, {PrimitiveType::kBF16, values.host(), kCount}, kShape,
-      {elements.host(), scales.host(), reinterpret_cast<float*>(tensor_scale.host())}, {});
+  Mirrored scales(512), tensor_scale(sizeof(float)), seed(sizeof(std::uint64_t));
+  cuda::QuantizeOptions options;
+  options.rounding = Rounding::kStochastic;
+  options.device_seed = reinterpret_cast<const std::uint64_t*>(seed.device());
   const auto expect = [&](cudaError_t error) {
     checker.Expect(error == cudaSuccess, cudaGetErrorString(error));
   };
@@ -34,15 +35,21 @@ void CheckGraph(Checker& checker) {
   checker.ExpectOk(cuda::Quantize(scheme, {PrimitiveType::kBF16, values.device(), kCount}, kShape,
                                   {elements.device(), scales.device(),
                                    reinterpret_cast<float*>(tensor_scale.device())},
-                                  stream),
+                                  stream, options),
                    "capture");
   expect(cudaStreamEndCapture(stream, &graph));
-  checker.Expect(!elements.Difference().empty(), "the capture ran the work");
+  checker.ExpectSame(elements, "the capture ran the work");
   expect(cudaGraphInstantiateWithFlags(&ready, graph, 0));
-  for (int run = 0; run < 2; ++run) expect(cudaGraphLaunch(ready, stream));
-  expect(cudaStreamSynchronize(stream));
-  for (const Mirrored* part : {&elements, &scales, &tensor_scale})
-    checker.ExpectSame(*part, "a graph");
+  for (options.seed = 1; options.seed <= 2; ++options.seed) {
+    expect(cudaMemcpy(seed.device(), &options.seed, sizeof options.seed, cudaMemcpyDefault));
+    expect(cudaGraphLaunch(ready, stream));
+    expect(cudaStreamSynchronize(stream));
+    checker.reference.Quantize(
+        scheme, {PrimitiveType::kBF16, values.host(), kCount}, kShape,
+        {elements.host(), scales.host(), reinterpret_cast<float*>(tensor_scale.host())}, options);
+    for (const Mirrored* part : {&elements, &scales, &tensor_scale})
+      checker.ExpectSame(*part, "a graph");
+  }
   expect(cudaGraphExecDestroy(ready));
   expect(cudaGraphDestroy(graph));
   expect(cudaStreamDestroy(stream));
@@ -52,6 +59,7 @@ struct Named {
   const char* name;
   void (*check)(Checker&);
   bool is_long = false;
+  int least_gpus = 1;
 };
 
 constexpr Named kChecks[] = {{"instructions", CheckInstructions, true},
@@ -63,6 +71,7 @@ constexpr Named kChecks[] = {{"instructions", CheckInstructions, true},
                              {"other schemes", CheckOtherSchemes},
                              {"errors", CheckErrors},
                              {"graph", CheckGraph},
+                             {"other GPUs", CheckOtherGpus, true, 2},
                              {"past 2^32", CheckPastFourBillion, true}};
 
 int Run(bool is_brief) {
@@ -75,6 +84,10 @@ int Run(bool is_brief) {
   int status = 0;
   for (const Named& named : kChecks) {
     if (is_brief && named.is_long) continue;
+    if (devices < named.least_gpus) {
+      std::printf("%s: skipped, since it needs %d GPUs\n", named.name, named.least_gpus);
+      continue;
+    }
     Checker checker = {CoreReference(), is_brief ? 8u : 1u};
     try {
       named.check(checker);

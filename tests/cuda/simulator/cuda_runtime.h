@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 
 #include "cuda_runtime_api.h"
@@ -19,6 +20,13 @@
 
 void __syncthreads();
 std::uint32_t __shfl_xor_sync(unsigned mask, std::uint32_t own, int distance);
+inline float __shfl_xor_sync(unsigned mask, float own, int distance) {
+  std::uint32_t code = 0;
+  std::memcpy(&code, &own, sizeof code);
+  code = __shfl_xor_sync(mask, code, distance);
+  std::memcpy(&own, &code, sizeof code);
+  return own;
+}
 // NOLINTEND(bugprone-reserved-identifier)
 
 // The tests are built to trap on an access that is not aligned to these.
@@ -46,12 +54,16 @@ struct Settings {
   // If not 0, only so many blocks at each end of a grid run.
   unsigned blocks_at_each_end = 0;
   cudaError_t launch_error = cudaSuccess;
+  int processors = 4;
+  bool has_peer_access = false;  // Between the two GPUs.
 };
 extern Settings settings;
 
 // Of all kernels so far.
 struct Counts {
-  std::size_t threads = 0;
+  std::size_t threads = 0, blocks = 0;
+  std::size_t steps = 0;    // Launches and memsets.
+  std::size_t queries = 0;  // About a pointer or a device.
 };
 extern Counts counts;
 

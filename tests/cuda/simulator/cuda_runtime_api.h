@@ -7,15 +7,19 @@
 enum cudaError_t { cudaSuccess, cudaErrorInvalidValue, cudaErrorInvalidConfiguration };
 enum cudaMemcpyKind { cudaMemcpyDefault };
 enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeDevice };
-enum cudaDeviceAttr { cudaDevAttrPageableMemoryAccess };
+enum cudaDeviceAttr { cudaDevAttrPageableMemoryAccess, cudaDevAttrMultiProcessorCount };
 using cudaStream_t = struct SimulatedStream*;
 
 struct cudaPointerAttributes {
   cudaMemoryType type;
+  int device;
+  void* devicePointer;
 };
 
 const char* cudaGetErrorString(cudaError_t error);
+cudaError_t cudaGetDeviceCount(int* count);
 cudaError_t cudaGetDevice(int* device);
+cudaError_t cudaSetDevice(int device);
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device);
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer);
 

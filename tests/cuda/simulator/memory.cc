@@ -12,9 +12,11 @@ namespace {
 struct Allocation {
   std::byte* mapping;
   std::size_t mapped, size;
+  int device;
 };
 
 std::map<const std::byte*, Allocation> allocations;
+int current_device = 0;
 
 }  // namespace
 
@@ -22,13 +24,25 @@ const char* cudaGetErrorString(cudaError_t error) {
   return error == cudaErrorInvalidConfiguration ? "invalid configuration" : "another error";
 }
 
-cudaError_t cudaGetDevice(int* device) {
-  *device = 0;
+cudaError_t cudaGetDeviceCount(int* count) {
+  *count = 2;
   return cudaSuccess;
 }
 
-cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr /*attribute*/, int /*device*/) {
-  *value = 0;
+cudaError_t cudaGetDevice(int* device) {
+  ++simulator::counts.queries;
+  *device = current_device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device) {
+  current_device = device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
+  ++simulator::counts.queries;
+  *value = attribute == cudaDevAttrMultiProcessorCount ? simulator::settings.processors : 0;
   return cudaSuccess;
 }
 
@@ -37,7 +51,12 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
   const auto after = allocations.upper_bound(byte);
   const bool is_ours = after != allocations.begin() &&
                        byte < std::prev(after)->first + std::prev(after)->second.size;
-  attributes->type = is_ours ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered;
+  ++simulator::counts.queries;
+  *attributes = {cudaMemoryTypeUnregistered, -1, nullptr};
+  if (!is_ours) return cudaSuccess;
+  const int device = std::prev(after)->second.device;
+  const bool is_mapped = device == current_device || simulator::settings.has_peer_access;
+  *attributes = {cudaMemoryTypeDevice, device, is_mapped ? const_cast<void*>(pointer) : nullptr};
   return cudaSuccess;
 }
 
@@ -52,7 +71,7 @@ cudaError_t cudaMalloc(void** pointer, std::size_t size) {
   }
   std::byte* first =
       mapping + page + (simulator::settings.is_reversed ? 0 : (usable - size) / 16 * 16);
-  allocations[first] = {mapping, mapped, size};
+  allocations[first] = {mapping, mapped, size, current_device};
   *pointer = first;
   return cudaSuccess;
 }
@@ -70,6 +89,7 @@ cudaError_t cudaMemcpy(void* to, const void* from, std::size_t size, cudaMemcpyK
 }
 
 cudaError_t cudaMemsetAsync(void* to, int byte, std::size_t size, cudaStream_t /*stream*/) {
+  ++simulator::counts.steps;
   std::memset(to, byte, size);
   return cudaSuccess;
 }

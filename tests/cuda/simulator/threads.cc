@@ -123,6 +123,8 @@ cudaError_t Run(dim3 grid, dim3 size, const std::function<void()>& thread) {
   if (settings.launch_error != cudaSuccess) return settings.launch_error;
   gridDim = grid;
   blockDim = size;
+  ++counts.steps;
+  counts.blocks += grid.x;
   counts.threads += std::size_t{grid.x} * size.x;
   const unsigned ends = settings.blocks_at_each_end;
   for (unsigned number = 0; number < grid.x; ++number) {

@@ -170,6 +170,22 @@ TEST_F(Refusals, NameWhatMakesNoSenseInAScheme) {
   Expect("offset binary is for signed", [&] { scheme_.layout.offset_binary = true; });
   Expect("128x4 is for scales of one byte",
          [&] { scheme_.layout.scale_order = ScaleOrder::k128x4; });
+  Expect("padded-columns is for f32 scales", [&] {
+    scheme_ = Named("mxfp4");
+    scheme_.layout.scale_order = ScaleOrder::kPaddedColumns;
+  });
+  Expect("packed-columns is for scales of one byte",
+         [&] { scheme_.layout.scale_order = ScaleOrder::kPackedColumns; });
+  Expect("max_scale do not go with", [&] { options_.min_scale = 1; });
+  const auto bound = [&](const char* name, std::optional<float> min, std::optional<float> max) {
+    scheme_ = Named(name);
+    options_.min_scale = min;
+    options_.max_scale = max;
+  };
+  Expect("max_scale must be positive and finite", [&] { bound("int8-g32", {}, 0.0f); });
+  Expect("no computed scale of f32", [&] { bound("int8-g32", {}, 0x1p-127f); });
+  Expect("no computed scale of f8e8m0fnu", [&] { bound("mxfp4", 2.5f, 3.5f); });
+  Expect("no computed scale of f8e4m3fn", [&] { bound("nvfp4", 449.0f, {}); });
   Expect("a tensor scale is for", [&] {
     scheme_.has_tensor_scale = true;
     options_.tensor_scale = 1;

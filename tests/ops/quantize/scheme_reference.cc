@@ -189,6 +189,12 @@ void Reference::ChooseScales() {
     } else {
       scale = SpanningScale(amax, highest_, 0, std::max(highest_, -lowest_));
     }
+    if (options_.min_scale && scale < *options_.min_scale) {
+      scale = Rounded(scheme_.scale, *options_.min_scale, Rounding::kUp);
+    }
+    if (options_.max_scale && scale > *options_.max_scale) {
+      scale = Rounded(scheme_.scale, *options_.max_scale, Rounding::kDown);
+    }
   }
 }
 
@@ -329,15 +335,23 @@ Array Reference::ElementArray() const {
 }
 
 Array Reference::ScaleArray() const {
-  const bool is_128x4 = scheme_.layout.scale_order == ScaleOrder::k128x4;
-  const std::size_t patches = Ceiling(scale_columns_, 4);
-  Codes codes(is_128x4 ? Ceiling(scale_rows_, 128) * patches * 512 : tiles());
+  // Each order is an array of [row / down][column / across][row % down][column % across]. In
+  // 128x4, the third axis is [row % 32][row / 32 % 4].
+  const ScaleOrder order = scheme_.layout.scale_order;
+  const bool is_128x4 = order == ScaleOrder::k128x4;
+  const std::size_t down = is_128x4                            ? 128
+                           : order == ScaleOrder::kRowMajor    ? 1
+                           : order == ScaleOrder::kColumnMajor ? scale_rows_
+                                                               : 4 * Ceiling(scale_rows_, 4);
+  if (tiles() == 0) return {scheme_.scale, Codes()};
+  const std::size_t across = is_128x4 || order == ScaleOrder::kPackedColumns ? 4 : 1;
+  const std::size_t patches = Ceiling(scale_columns_, across);
+  Codes codes(Ceiling(scale_rows_, down) * patches * down * across);
   for (std::size_t i = 0; i < tiles(); ++i) {
-    // As an array of [row / 128][column / 4][row % 32][row / 32 % 4][column % 4].
     const std::size_t row = i / scale_columns_, column = i % scale_columns_;
-    const std::size_t patch = row / 128 * patches + column / 4;
-    const std::size_t place = ((patch * 32 + row % 32) * 4 + row / 32 % 4) * 4 + column % 4;
-    codes[is_128x4 ? place : i] = CodeOf(scheme_.scale, scales[i]);
+    const std::size_t patch = row / down * patches + column / across;
+    const std::size_t line = is_128x4 ? row % 32 * 4 + row / 32 % 4 : row % down;
+    codes[(patch * down + line) * across + column % across] = CodeOf(scheme_.scale, scales[i]);
   }
   return {scheme_.scale, codes};
 }
