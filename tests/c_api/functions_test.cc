@@ -373,7 +373,7 @@ TEST(CApi, DequantizesAndMeasuresTheLossOfBlocks) {
   numcast_quantized_matrix blocks = {{}, {elements.in, one.in, {}, 0}, {1, 2, 0, 0}};
   Call(numcast_scheme_from_name, "mxfp4", &blocks.scheme);
   const numcast_cast_options up = {sizeof up, NUMCAST_ROUNDING_UP, 0, 0, 0};
-  const numcast_quantize_options defaults = {sizeof defaults, 0, 0, 0, 0, 0, 0, nullptr, 0};
+  const numcast_quantize_options defaults = {sizeof defaults, 0, 0, 0, 0, 0, 0, nullptr, 0, 0, 0};
   Call(numcast_dequantize, &blocks.scheme, &blocks.parts, &blocks.shape, &whole.out, &up);
   EXPECT_EQ(whole.values, Bytes({6, 2}));
   numcast_type exact = 0;
