@@ -1,9 +1,8 @@
 """Models quantized by numcast and by its peers: size, divergence and time, on every core.
 
-Arguments choose sections: quality, rules, speed and gguf.
+Arguments choose sections: quality, rules and speed.
 """
 
-import os
 import shutil
 import sys
 import tempfile
@@ -91,22 +90,8 @@ def compare_speed(source: Path, output: Path) -> None:
         print_row(scheme, ours, theirs, theirs / ours, theirs / plain[0] if plain else "")
 
 
-def compare_gguf(output: Path) -> None:
-    f16, result = output.with_name("f16.gguf"), output / "out.gguf"
-    models.write_gguf(f16)
-    quantize = partial(models.timed, models.llama_cpp("llama-quantize"), "--pure", f16, result)
-    print_titles("Type", "Seconds", "llama-quantize", "Speed-up")
-    for kind in ("q4_k", "q6_k", "q8_0"):
-        ours, theirs = best_times(
-            output,
-            partial(models.convert, f16, result, kind),
-            partial(quantize, kind, os.cpu_count()),
-        )
-        print_row(kind, ours, theirs, theirs / ours)
-
-
 def main() -> None:
-    sections = sys.argv[1:] or ["quality", "rules", "speed", "gguf"]
+    sections = sys.argv[1:] or ["quality", "rules", "speed"]
     source = models.download(models.SMOL)
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "out"
@@ -114,8 +99,6 @@ def main() -> None:
             compare_quality(source, output, sections)
         if "speed" in sections:
             compare_speed(source, output)
-        if "gguf" in sections:
-            compare_gguf(output)
 
 
 if __name__ == "__main__":

@@ -7,11 +7,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-import gguf
 import torch
 import transformers
 from huggingface_hub import snapshot_download
-from safetensors.torch import load_file
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GPT2 = "openai-community/gpt2"
@@ -38,10 +36,6 @@ def convert(source: Path, output: Path, target: str, *options: str) -> float:
     return timed(os.environ["NUMCAST_PROGRAM"], "convert", source, output, "--to", target, *options)
 
 
-def llama_cpp(program: str) -> Path:
-    return Path(os.environ["NUMCAST_PEERS_PREFIX"]) / "bin" / program
-
-
 class Llmcompressor:
     """It needs older packages than the loader, so it has its own process."""
 
@@ -59,7 +53,9 @@ class Llmcompressor:
         """Returns the seconds that it took, without its imports."""
         return self._ask(source, output, scheme)
 
-    def calibrate(self, source: Path, output: Path, scheme: str, method: str, tokens: Path) -> float:
+    def calibrate(
+        self, source: Path, output: Path, scheme: str, method: str, tokens: Path
+    ) -> float:
         """Returns the CPU seconds that it took."""
         return self._ask(source, output, scheme, method, tokens)
 
@@ -91,54 +87,3 @@ def predictions(model: Any, tokens: torch.Tensor, **inputs: torch.Tensor) -> tor
 def divergence(original: torch.Tensor, other: torch.Tensor) -> float:
     """Kullback-Leibler, in nats a token."""
     return float((original.exp() * (original - other)).sum(-1).mean())
-
-
-GGUF_NAMES = {
-    "wte": "token_embd",
-    "wpe": "position_embd",
-    "ln_f": "output_norm",
-    "ln_1": "attn_norm",
-    "ln_2": "ffn_norm",
-    "attn.c_attn": "attn_qkv",
-    "attn.c_proj": "attn_output",
-    "mlp.c_fc": "ffn_up",
-    "mlp.c_proj": "ffn_down",
-    "h.": "blk.",
-}
-
-
-def write_gguf(path: Path) -> None:
-    """GPT-2 in f16, as llama.cpp wants it. The K types divide its rows, unlike SmolLM2's."""
-    folder = download(GPT2)
-    config = json.loads((folder / "config.json").read_text())
-    tokenizer = json.loads((folder / "tokenizer.json").read_text())["model"]
-    writer = gguf.GGUFWriter(path, "gpt2")
-    writer.add_block_count(config["n_layer"])
-    writer.add_context_length(config["n_ctx"])
-    writer.add_embedding_length(config["n_embd"])
-    writer.add_feed_forward_length(4 * config["n_embd"])
-    writer.add_head_count(config["n_head"])
-    writer.add_layer_norm_eps(config["layer_norm_epsilon"])
-    writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("gpt-2")
-    writer.add_token_list(sorted(tokenizer["vocab"], key=tokenizer["vocab"].get))
-    writer.add_token_merges(tokenizer["merges"])
-    writer.add_bos_token_id(config["bos_token_id"])
-    writer.add_eos_token_id(config["eos_token_id"])
-    tensors = {}
-    for name, values in load_file(folder / "model.safetensors").items():
-        if values.ndim > 2:
-            continue  # The causal mask.
-        layer = int(name.split(".")[1]) if name.startswith("h.") else -1
-        if values.ndim == 2 and name != "wpe.weight":
-            values = (values.T if layer >= 0 else values).half().contiguous()
-        for ours, theirs in GGUF_NAMES.items():
-            name = name.replace(ours, theirs)
-        tensors[layer, name] = values.numpy()
-    # In the order that llama-quantize gives them, so that whole files can be compared.
-    for layer, name in sorted(tensors):
-        writer.add_tensor(name, tensors[layer, name])
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()

@@ -32,7 +32,8 @@
 
 namespace numcast::checkpoint {
 
-// A plain type, or a scheme. A target's scheme is one that has a name.
+// A plain type, or a scheme. A target's scheme is one that has a name. ParseFormat also gives the
+// mixes of llama-quantize, such as q4_k_m, which have the scheme of most of their tensors.
 struct NUMCAST_API Format {
   Format(PrimitiveType plain = {}) : type(plain) {}
   Format(const Scheme& named) : Format(std::make_shared<Scheme>(named)) {}
@@ -45,6 +46,7 @@ struct NUMCAST_API Format {
 
   PrimitiveType type;  // Of the values or of the scheme's elements. Blocks count as bytes.
   std::shared_ptr<const Scheme> scheme;
+  const char* mix = nullptr;  // Its name, unless that is a scheme's too.
 };
 
 enum class Container : std::uint8_t { kRaw, kNpy, kSafetensors, kGguf, kNpz };
@@ -162,6 +164,30 @@ struct Report {
   double seconds = 0;                               // Until the values were written.
 };
 
+// How much an error in each column of a weight counts: the mean square of the inputs there.
+struct TensorImportance {
+  std::vector<float> weights;
+  std::size_t matrices = 1;  // With more, each matrix of a stack of experts has its own, in turn.
+};
+
+// For a GGUF file that is written as GGUF. All but `bits` are llama-quantize's options.
+struct GgufOptions {
+  // In place of `to`: chooses each tensor's type, for at most so many bits a value over all
+  // tensors.
+  std::optional<double> bits;
+  bool pure = false;  // One type throughout. Otherwise `to` names one of llama-quantize's mixes.
+  std::optional<Format> output_tensor_type, token_embedding_type;
+  // Each is REGEX=TYPE, and the file has more of them. The first that occurs in a name counts.
+  std::vector<std::string> tensor_types;
+  std::optional<std::string> tensor_type_file;
+  bool leave_output_tensor = false;
+  // Uses the importance only of, or of all but, the tensors whose names contain one of these.
+  std::vector<std::string> include_weights, exclude_weights;
+  bool keep_split = false;  // Writes OUT-00001-of-00003.gguf and so on, with the input's parts.
+  std::vector<std::uint64_t> prune_layers;
+  std::vector<std::string> key_overrides;  // KEY=TYPE:VALUE, where TYPE is int, float, bool or str.
+};
+
 struct ConvertOptions {
   Format to;
   Rounding rounding = Rounding::kDefault;
@@ -189,6 +215,14 @@ struct ConvertOptions {
   std::vector<Loader> loaders;
   // For a model of a family that numcast does not know: the model_type of one with the same layers.
   std::string like;
+
+  // Either of these weights the errors of ggml's encoders and of the search for scales. The file is
+  // an importance matrix of llama.cpp, or safetensors. A name is that of a tensor, or the one that
+  // transformers gives it as it loads the model.
+  std::optional<std::string> importance_file;
+  std::map<std::string, TensorImportance> importance;
+
+  GgufOptions gguf;
 
   // For an array's output.
   std::optional<Container> container;

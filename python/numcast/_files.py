@@ -5,11 +5,25 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from numcast import _core
+from numcast._casts import cast
+from numcast._kinds import Array, read_dense
 from numcast._options import Overflow, Rounding, ScaleRule
 from numcast._types import DType, target_name, type_name
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+_LISTS_OF_TEXT = (
+    "include",
+    "exclude",
+    "unscaled",
+    "tensor_type",
+    "include_weights",
+    "exclude_weights",
+    "override_kv",
+)
 
 
 def _path(path: Path) -> bytes:
@@ -26,11 +40,33 @@ def _patterns(patterns: str | Iterable[str]) -> list[bytes]:
     ]
 
 
+def _optional_path(path: Path | None) -> bytes | None:
+    return None if path is None else _path(path)
+
+
+def _importance_entries(importance: Mapping[str, Array]) -> list[tuple[bytes, bytes, int]]:
+    if not importance:
+        raise ValueError("importance matches no tensor, since it is empty")
+    entries = []
+    for name, array in importance.items():
+        weights = read_dense(array)
+        if weights.ndim not in (1, 2) or weights.dtype.kind == "c":
+            raise ValueError(
+                f"the importance of {name!r} is {weights.dtype} of shape {weights.shape}, and"
+                " needs real weights of shape (columns,) or (experts, columns)"
+            )
+        floats = cast(weights, out=np.empty(weights.shape, np.float32))
+        matrices = weights.shape[0] if weights.ndim == 2 else 1
+        entries.append((name.encode(errors="surrogateescape"), floats.tobytes(), matrices))
+    return entries
+
+
 def convert(
     source: Path,
     target: Path | None,
-    to: DType,
+    to: DType = None,
     *,
+    importance: Path | Mapping[str, Array] | None = None,
     rounding: Rounding | None = None,
     overflow: Overflow | None = None,
     seed: int = 0,
@@ -44,6 +80,18 @@ def convert(
     activations: bool = False,
     loader: str | Iterable[str] | None = None,
     like: str | None = None,
+    bits: float | None = None,
+    pure: bool = False,
+    output_tensor_type: DType = None,
+    token_embedding_type: DType = None,
+    tensor_type: str | Iterable[str] = (),
+    tensor_type_file: Path | None = None,
+    leave_output_tensor: bool = False,
+    include_weights: str | Iterable[str] = (),
+    exclude_weights: str | Iterable[str] = (),
+    keep_split: bool = False,
+    prune_layers: Iterable[int] = (),
+    override_kv: str | Iterable[str] = (),
     allow_loss: bool = False,
     dry_run: bool = False,
     measure: bool = True,
@@ -64,6 +112,9 @@ def convert(
     report, with the member "notes". Without `measure` the call is quicker, but the report lists no
     tensors and its losses are only bounds.
 
+    `importance` is what `collect_importance` returns, a safetensors file of that, or an importance
+    matrix of llama.cpp. For a GGUF model, `bits` can take the place of `to`.
+
     `progress` gets the bytes that are done and their total. An exception from it, Ctrl-C or any
     error leaves the target as it was.
 
@@ -73,11 +124,19 @@ def convert(
     (256, 0.0)
     """
     keywords = dict(locals())
+    if to is None and bits is None:
+        raise TypeError("convert() needs a target: give to=, or bits= for a GGUF model")
+    for name in ("to", "output_tensor_type", "token_embedding_type"):
+        keywords[name] = None if keywords[name] is None else target_name(keywords[name])
+    for name in _LISTS_OF_TEXT:
+        keywords[name] = _patterns(keywords[name])
+    if isinstance(importance, Mapping):
+        keywords.update(importance=_importance_entries(importance), importance_file=None)
+    else:
+        keywords.update(importance=(), importance_file=_optional_path(importance))
     keywords.update(
-        to=target_name(to),
-        include=_patterns(include),
-        exclude=_patterns(exclude),
-        unscaled=_patterns(unscaled),
+        bits=None if bits is None else float(bits),
+        tensor_type_file=_optional_path(tensor_type_file),
         loader=_patterns(() if loader is None else loader),
         like=_patterns(() if like is None else [like]),
         overrides=[(*_patterns(key), target_name(own)) for key, own in (overrides or {}).items()],

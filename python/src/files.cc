@@ -2,7 +2,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <exception>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -43,6 +45,50 @@ checkpoint::Input InputOf(nb::handle path, nb::handle keywords) {
   return input;
 }
 
+std::vector<std::string> TextsOf(nb::handle list) {
+  std::vector<std::string> texts;
+  for (const nb::handle text : list) texts.push_back(TextOf(text));
+  return texts;
+}
+
+std::optional<std::string> OptionalTextOf(nb::handle object) {
+  return object.is_none() ? std::nullopt : std::optional(TextOf(object));
+}
+
+checkpoint::GgufOptions GgufOptionsOf(nb::handle keywords) {
+  const auto type = [&](const char* name) {
+    return Parsed(keywords[name], name, checkpoint::ParseFormat);
+  };
+  const auto is_set = [&](const char* name) { return bool(nb::bool_(keywords[name])); };
+  checkpoint::GgufOptions gguf;
+  if (!keywords["bits"].is_none()) gguf.bits = nb::cast<double>(keywords["bits"]);
+  gguf.pure = is_set("pure");
+  gguf.output_tensor_type = type("output_tensor_type");
+  gguf.token_embedding_type = type("token_embedding_type");
+  gguf.tensor_types = TextsOf(keywords["tensor_type"]);
+  gguf.tensor_type_file = OptionalTextOf(keywords["tensor_type_file"]);
+  gguf.leave_output_tensor = is_set("leave_output_tensor");
+  gguf.include_weights = TextsOf(keywords["include_weights"]);
+  gguf.exclude_weights = TextsOf(keywords["exclude_weights"]);
+  gguf.keep_split = is_set("keep_split");
+  for (const nb::handle layer : keywords["prune_layers"])
+    gguf.prune_layers.push_back(WholeNumberOf(layer, "prune_layers", 0));
+  gguf.key_overrides = TextsOf(keywords["override_kv"]);
+  return gguf;
+}
+
+// Each is a name, the bytes of its weights in f32, and the number of its matrices.
+void AddImportance(nb::handle entries, checkpoint::ConvertOptions& options) {
+  for (const nb::handle entry : entries) {
+    checkpoint::TensorImportance& own = options.importance[TextOf(entry[0])];
+    const auto bytes = nb::cast<nb::bytes>(entry[1]);
+    own.weights.resize(bytes.size() / sizeof(float));
+    std::copy_n(bytes.c_str(), own.weights.size() * sizeof(float),
+                reinterpret_cast<char*>(own.weights.data()));
+    own.matrices = nb::cast<std::size_t>(entry[2]);
+  }
+}
+
 checkpoint::ConvertOptions OptionsOf(nb::handle keywords) {
   const auto parsed = [&](const char* name, auto parse) {
     return Parsed(keywords[name], name, parse);
@@ -58,19 +104,22 @@ checkpoint::ConvertOptions OptionsOf(nb::handle keywords) {
   options.measure = is_set("measure");
   options.dry_run = is_set("dry_run");
   options.threads = ThreadsOf(keywords["threads"]);
-  for (const nb::handle pattern : keywords["include"]) options.include.push_back(TextOf(pattern));
-  for (const nb::handle pattern : keywords["exclude"]) options.exclude.push_back(TextOf(pattern));
+  options.include = TextsOf(keywords["include"]);
+  options.exclude = TextsOf(keywords["exclude"]);
   for (const nb::handle pair : keywords["overrides"]) {
     options.overrides.emplace_back(
         TextOf(pair[0]), ValueOf(checkpoint::ParseFormat(nb::cast<std::string>(pair[1]))));
   }
-  for (const nb::handle pattern : keywords["unscaled"]) options.unscaled.push_back(TextOf(pattern));
+  options.unscaled = TextsOf(keywords["unscaled"]);
   options.from_tile = parsed("source_tile", checkpoint::ParseTile);
   options.layout = parsed("layout", checkpoint::ParseLayout);
   options.quantizes_activations = is_set("activations");
   for (const nb::handle name : keywords["loader"])
     options.loaders.push_back(ValueOf(checkpoint::ParseLoader(TextOf(name))));
   for (const nb::handle name : keywords["like"]) options.like = TextOf(name);
+  options.importance_file = OptionalTextOf(keywords["importance_file"]);
+  AddImportance(keywords["importance"], options);
+  options.gguf = GgufOptionsOf(keywords);
   options.container = parsed("format", checkpoint::ParseContainer);
   options.order = parsed("byte_order", ParseByteOrder);
   options.packing = parsed("packing", ParsePacking);

@@ -75,6 +75,7 @@ void DefineTypes(nb::module_& module) {
   module.def("parse_type", [](Text text) { return Name(TypeNamed(text)); });
   module.def("parse_target", [](Text text) {
     const checkpoint::Format format = ValueOf(checkpoint::ParseFormat(text));
+    if (format.mix != nullptr) return format.name();
     return format.scheme ? ToString(*format.scheme) : std::string(Name(format.type));
   });
   Define(module, "parse_rounding", RoundingName);

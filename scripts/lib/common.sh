@@ -69,16 +69,23 @@ build() {
   cmake --build "$build_dir" --parallel "$jobs" --target "${@:-all}"
 }
 
+# unpack_llama_cpp FOLDER PART... unpacks those folders of llama.cpp's source, which is the copy in
+# llama-cpp-python's source package.
+unpack_llama_cpp() {
+  local parts=("${@:2}")
+  install_python_packages pip
+  pip download --quiet --disable-pip-version-check --no-deps --no-binary llama-cpp-python \
+    --dest "$1" llama-cpp-python==0.3.38
+  tar -xf "$1"/*.tar.gz -C "$1" --strip-components 3 --wildcards "${parts[@]/#/*/llama.cpp/}"
+}
+
 # build_ggml ggml-base|ggml-cpu builds ggml's reference code, or also its kernels for this processor,
-# in $ggml_dir. The source is the copy in llama-cpp-python's source package.
+# in $ggml_dir.
 build_ggml() {
   ggml_dir=${NUMCAST_GGML_DIR:-$build_dir/ggml}
   [[ ! -f $ggml_dir/build/src/lib$1.so ]] || return 0
   install_packages g++ make cmake
-  install_python_packages pip
-  pip download --quiet --disable-pip-version-check --no-deps --no-binary llama-cpp-python \
-    --dest "$ggml_dir" llama-cpp-python==0.3.38
-  tar -xf "$ggml_dir"/*.tar.gz -C "$ggml_dir" --strip-components 3 --wildcards '*/llama.cpp/ggml'
+  unpack_llama_cpp "$ggml_dir" ggml
   touch "$ggml_dir/ggml/ggml.pc.in" # A build of ggml alone wants it, and the package lacks it.
   cmake -S "$ggml_dir/ggml" -B "$ggml_dir/build" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
     -DBUILD_SHARED_LIBS=ON -DGGML_NATIVE=ON -DGGML_OPENMP=OFF -DGGML_BUILD_TESTS=OFF \

@@ -8,6 +8,7 @@ add_library(numcast_checkpoint_objects OBJECT
   containers/folder.cc
   containers/gguf_read.cc
   containers/gguf_write.cc
+  containers/importance_file.cc
   containers/index.cc
   containers/json.cc
   containers/read_header.cc
@@ -18,6 +19,8 @@ add_library(numcast_checkpoint_objects OBJECT
   convert/convert_checkpoint.cc
   convert/convert_pipeline.cc
   convert/describe.cc
+  convert/gguf_options.cc
+  convert/gguf_recipe.cc
   convert/grid.cc
   convert/job.cc
   convert/loader_rules.cc
@@ -30,11 +33,13 @@ add_library(numcast_checkpoint_objects OBJECT
   convert/report_json.cc
   convert/run.cc
   convert/selection.cc
+  convert/size_search.cc
   convert/survey.cc
   convert/tally.cc
   convert/targets.cc
   convert/ungroup.cc
   convert/unstack.cc
+  convert/weighting.cc
   convert/worker.cc
   io/glob.cc
   io/input_file.cc
@@ -75,11 +80,14 @@ add_library(numcast_checkpoint_objects OBJECT
   models/family.cc
   models/family_row.cc
   models/ggml_mixes.cc
+  models/gguf_model.cc
   models/gguf_parts.cc
+  models/importance.cc
   models/layer_names.cc
   models/model_output.cc
   models/other_files.cc
   models/own_files.cc
+  models/pruning.cc
   models/weight_copies.cc)
 numcast_configure_library_part(numcast_checkpoint_objects)
 numcast_precompile_headers(numcast_checkpoint_objects map memory)

@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "cli/commands.h"
 #include "cli/error.h"
 #include "cli/process.h"
@@ -96,13 +97,62 @@ void AddCheckpointOptions(CLI::App* command, checkpoint::ConvertOptions& options
   AddOption(command, "--like", "FAMILY",
             "For a model of an unknown family: one with the same layers, such as llama",
             [&](Text text) { options.like = text; });
+  AddOption(command, "--importance,--imatrix", "FILE",
+            "Weight each column's errors: an importance matrix of llama.cpp, or\n"
+            "safetensors with the mean squared inputs of each weight",
+            [&](Text text) { options.importance_file = text; });
+}
+
+// The names are llama-quantize's.
+void AddGgufOptions(CLI::App* command, checkpoint::GgufOptions& gguf) {
+  const auto add = [&](const char* name, const char* value, const char* help,
+                       const std::function<void(Text)>& store) {
+    return AddOption(command, name, value, help, store)->group("For GGUF");
+  };
+  const auto add_list = [&](const char* name, const char* value, const char* help, auto& list) {
+    add(name, value, help, [&](Text text) { list.push_back(text); })->trigger_on_parse();
+  };
+  const auto add_flag = [&](const char* name, bool& flag, const char* help) {
+    command->add_flag(name, flag, help)->group("For GGUF");
+  };
+  add("--bits", "N", "In place of --to: choose each tensor's type, for N bits a value in all",
+      [&](Text text) {
+        if (!absl::SimpleAtod(text, &gguf.bits.emplace()))
+          FailUsage("--bits takes a number such as 4.5, not ", Quote(text));
+      });
+  add_flag("--pure", gguf.pure, "One type throughout, and not llama-quantize's mix");
+  add("--output-tensor-type", "TYPE", "Of output.weight",
+      [&](Text text) { gguf.output_tensor_type = ValueOf(checkpoint::ParseFormat(text)); });
+  add("--token-embedding-type", "TYPE", "Of the embeddings",
+      [&](Text text) { gguf.token_embedding_type = ValueOf(checkpoint::ParseFormat(text)); });
+  add_list("--tensor-type", "REGEX=TYPE",
+           "Of the tensors in whose names it occurs. May be repeated", gguf.tensor_types);
+  add("--tensor-type-file", "FILE", "More of those, with spaces or line breaks between them",
+      [&](Text text) { gguf.tensor_type_file = text; });
+  add_flag("--leave-output-tensor", gguf.leave_output_tensor, "Copy output.weight");
+  add_list("--include-weights", "TEXT",
+           "Use importance only for names that contain it. May be repeated", gguf.include_weights);
+  add_list("--exclude-weights", "TEXT",
+           "Use no importance for names that contain it. May be repeated", gguf.exclude_weights);
+  add_flag("--keep-split", gguf.keep_split,
+           "Write the input's parts, as OUT-00001-of-00003.gguf and so on");
+  add("--prune-layers", "N,N,...", "Drop these layers", [&](Text text) {
+    for (Text number : std::vector<std::string>(absl::StrSplit(text, ',')))
+      gguf.prune_layers.push_back(ParseWholeNumber("--prune-layers", number));
+  })->trigger_on_parse();
+  add_list("--override-kv", "KEY=TYPE:VALUE",
+           "Set metadata of the type int, float, bool or str. May be repeated", gguf.key_overrides);
+  // numcast always requantizes, and its buffers are small.
+  command->add_flag("--allow-requantize")->group("");
+  command->add_option("--max-buffer-size")->group("");
 }
 
 std::string ConvertFooter() {
   std::string ggml;
   for (const GgmlType& type : kGgmlTypes) {
-    if (type.has_codec() && !absl::StartsWith(Concat(type.name), "ggml-"))
-      ggml += Concat(' ', type.name);
+    if (!type.has_codec() || absl::StartsWith(Concat(type.name), "ggml-")) continue;
+    const bool fills_line = ggml.size() - (ggml.rfind('\n') + 1) > 84;
+    ggml += Concat(fills_line ? "\n    " : " ", type.name);
   }
   return Concat(R"(Targets:
   Unscaled, where each value is only rounded. Under 16 bits these seldom suit weights:
@@ -113,6 +163,8 @@ std::string ConvertFooter() {
   Schemes for GGUF:
    )",
                 ggml, R"( mxfp4 nvfp4
+    There a name means llama-quantize's mix, unless --pure is given. Its other mixes are:
+    q2_k_s q3_k_s q3_k_m q3_k_l q4_k_s q4_k_m q5_k_s q5_k_m iq2_m iq3_xs iq3_m mxfp4_moe copy
   numcast's own layout, for a bare file or an array, holds all of those, and:
     mxfp8e5m2 mxfp6e3m2 mxint8 nvfp4-e5m3 nf4, and any ELEMENT-TILE such as int2-g32
 
@@ -120,7 +172,7 @@ Examples:
   numcast convert my-model small-model --to nvfp4
   numcast convert my-model small-model --to int4-g64 --for '*.down_proj.weight=int8-row'
   numcast convert fp8-model dense-model --to bf16
-  numcast convert model-f16.gguf model-q4_k.gguf --to q4_k
+  numcast convert model-f16.gguf model-q4_k_m.gguf --to Q4_K_M --importance imatrix.gguf
   numcast convert values.npy halves.npy --to f16 --report)");
 }
 
@@ -131,9 +183,8 @@ void AddConvert(CLI::App& app, ConvertCommand& convert) {
   command->footer(ConvertFooter());
   command->add_option("IN", convert.input.path, "The file or folder to read, or -")->required();
   command->add_option("OUT", convert.output, "The file or folder to write, or -. It may be IN");
-  AddOption(command, "--to", "TARGET", "The type or scheme to write: see below", [&](Text text) {
-    options.to = ValueOf(checkpoint::ParseFormat(text));
-  })->required();
+  AddOption(command, "--to", "TARGET", "The type or scheme to write: see below",
+            [&](Text text) { options.to = ValueOf(checkpoint::ParseFormat(text)); });
   AddOption(command, "--rounding", "MODE",
             "nearest-even (default for floats), toward-zero (default for integers),\n"
             "nearest-away, up, down, to-odd or stochastic",
@@ -162,7 +213,11 @@ void AddConvert(CLI::App& app, ConvertCommand& convert) {
   command->add_flag("--json", convert.json, "Print that report, and nothing else, as JSON");
   AddCheckpointOptions(command, options);
   AddInputOptions(command, convert.input);
-  command->callback([&] { Convert(convert); });
+  AddGgufOptions(command, options.gguf);
+  command->callback([&] {
+    if (!IsValid(options.to.type) && !options.gguf.bits) FailUsage("--to is required; see --help");
+    Convert(convert);
+  });
 }
 
 void AddInfo(CLI::App& app, checkpoint::Input& options) {

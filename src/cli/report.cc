@@ -94,6 +94,11 @@ std::string ArrayType(Container container, Encoding encoding) {
   return ToString({encoding.type, encoding.order});
 }
 
+std::string TargetName(const checkpoint::ConvertOptions& options) {
+  return options.gguf.bits ? absl::StrFormat("%g bits a value", *options.gguf.bits)
+                           : options.to.name();
+}
+
 // "5 values in 2 of 3 tensors, f16 and f32 to bf16"
 std::string WhatWasConverted(const ConvertCommand& command, const Report& report) {
   const std::string values = Counted(report.values, "value");
@@ -109,7 +114,7 @@ std::string WhatWasConverted(const ConvertCommand& command, const Report& report
   std::sort(types.begin(), types.end());
   return Concat(values, " in ", report.converted, " of ", Counted(tensors, "tensor"), ", ",
                 types.empty() ? "nothing" : Listed(types, "and"), " to ",
-                command.options.to.name());
+                TargetName(command.options));
 }
 
 }  // namespace

@@ -403,14 +403,23 @@ constexpr DtypeRow kSafetensors[] = {
 
 // ggml.h 0.21, with the retired codes.
 constexpr DtypeRow kGgmlWithoutBlocks[] = {
-    {"GGML_TYPE_F32", 0, T::kF32},  {"GGML_TYPE_F16", 1, T::kF16},
-    {"GGML_TYPE_Q4_2", 4},          {"GGML_TYPE_Q4_3", 5},
-    {"GGML_TYPE_I8", 24, T::kS8},   {"GGML_TYPE_I16", 25, T::kS16},
-    {"GGML_TYPE_I32", 26, T::kS32}, {"GGML_TYPE_I64", 27, T::kS64},
-    {"GGML_TYPE_F64", 28, T::kF64}, {"GGML_TYPE_BF16", 30, T::kBF16},
-    {"GGML_TYPE_Q4_0_4_4", 31},     {"GGML_TYPE_Q4_0_4_8", 32},
-    {"GGML_TYPE_Q4_0_8_8", 33},     {"GGML_TYPE_IQ4_NL_4_4", 36},
-    {"GGML_TYPE_IQ4_NL_4_8", 37},   {"GGML_TYPE_IQ4_NL_8_8", 38},
+    {"GGML_TYPE_F32", 0, T::kF32},
+    {"GGML_TYPE_F16", 1, T::kF16},
+    {"GGML_TYPE_Q4_2", 4},
+    {"GGML_TYPE_Q4_3", 5},
+    {"GGML_TYPE_I8", 24, T::kS8},
+    {"GGML_TYPE_I16", 25, T::kS16},
+    {"GGML_TYPE_I32", 26, T::kS32},
+    {"GGML_TYPE_I64", 27, T::kS64},
+    {"GGML_TYPE_F64", 28, T::kF64},
+    {"GGML_TYPE_BF16", 30, T::kBF16},
+    {"GGML_TYPE_Q4_0_4_4", 31},
+    {"GGML_TYPE_Q4_0_4_8", 32},
+    {"GGML_TYPE_Q4_0_8_8", 33},
+    {"GGML_TYPE_IQ4_NL_4_4", 36},
+    {"GGML_TYPE_IQ4_NL_4_8", 37},
+    {"GGML_TYPE_IQ4_NL_8_8", 38},
+    {"GGML_TYPE_F8_E4M3", 43, T::kF8E4M3FN},
 };
 
 template <std::size_t... kPlain, std::size_t... kBlock>

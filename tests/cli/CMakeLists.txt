@@ -4,8 +4,8 @@ if(NOT TARGET numcast_cli OR WIN32)
 endif()
 
 numcast_add_test(cli program.cc array_schemes_test.cc arrays_test.cc block_formats_test.cc
-  checkpoints_test.cc families_test.cc gguf_test.cc integer_layouts_test.cc
-  limits_test.cc loss_test.cc model_folders_test.cc
+  checkpoints_test.cc families_test.cc gguf_test.cc importance_test.cc integer_layouts_test.cc
+  limits_test.cc loss_test.cc mixes_test.cc model_folders_test.cc
   models_test.cc modes_test.cc other_tools_test.cc
   outputs_test.cc pipelines_test.cc
   selection_test.cc shards_test.cc types_test.cc unknown_scales_test.cc)

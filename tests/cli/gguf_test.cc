@@ -1,9 +1,10 @@
-// The program on GGUF files, which are built here from ggml's description of the format.
+// The program on GGUF files.
 #include <gmock/gmock.h>
 
 #include <string>
 #include <vector>
 
+#include "gguf_files.h"
 #include "program.h"
 
 namespace numcast::test {
@@ -11,44 +12,6 @@ namespace {
 
 using testing::AllOf;
 using testing::HasSubstr;
-
-enum GgmlType : std::uint64_t { kF32 = 0, kF16 = 1, kQ4_0 = 2, kQ8_0 = 8, kIq1S = 19, kNvfp4 = 40 };
-constexpr std::uint64_t kU16 = 2, kU32 = 4, kS32 = 5, kString = 8, kArray = 9;
-
-struct Weights {
-  std::string name;
-  std::vector<std::uint64_t> sizes;  // The fastest first.
-  std::uint64_t type;
-  std::string data;
-};
-
-std::string Text(const std::string& text) { return LittleEndian(text.size(), 8) + text; }
-std::string Key(const std::string& name, std::uint64_t type, const std::string& value) {
-  return Text(name) + LittleEndian(type, 4) + value;
-}
-std::string Number(const std::string& name, std::uint64_t value) {
-  return Key(name, kU32, LittleEndian(value, 4));
-}
-std::string Start(std::uint64_t tensors, std::uint64_t keys) {
-  return "GGUF" + LittleEndian(3, 4) + LittleEndian(tensors, 8) + LittleEndian(keys, 8);
-}
-
-std::string Gguf(const std::vector<std::string>& keys, const std::vector<Weights>& tensors,
-                 std::size_t alignment = 32) {
-  const auto pad = [&](std::string& bytes) {
-    bytes.resize((bytes.size() + alignment - 1) / alignment * alignment);
-  };
-  std::string header = Start(tensors.size(), keys.size()), data;
-  for (const std::string& key : keys) header += key;
-  for (const Weights& tensor : tensors) {
-    header += Text(tensor.name) + LittleEndian(tensor.sizes.size(), 4);
-    for (const std::uint64_t size : tensor.sizes) header += LittleEndian(size, 8);
-    header += LittleEndian(tensor.type, 4) + LittleEndian(data.size(), 8);
-    pad(data += tensor.data);
-  }
-  pad(header);
-  return header + data;
-}
 
 // Two rows of 32, with the scales 1 and 2 in Q8_0.
 std::vector<float> Values() {
@@ -172,6 +135,26 @@ TEST_F(Checkpoints, AppliesGgufScalesOnTheWayToSafetensors) {
   ExpectRefusal("numcast convert in out.safetensors --to f32", 1, "is not finite");
 }
 
+TEST_F(Checkpoints, GivesNvfp4AScaleWhereTheModelAppliesIt) {
+  // These are 6 and -1.5 under a block scale of 1.25 * 2^-13, which e4m3 cannot hold.
+  std::vector<float> small(128);
+  small[0] = 0x1.ep-11F, small[1] = -0x1.ep-13F;
+  const Weights weight = {"blk.0.ffn_up.weight", {64, 2}, kF32, LittleEndian(small)};
+  Write("in", Gguf({Words("general.architecture", "llama")}, {weight}));
+  Output("numcast convert in out --to nvfp4 && numcast convert out back.safetensors --to f32");
+  EXPECT_THAT(Output("numcast info out"), HasSubstr("\nblk.0.ffn_up.scale f32 [1] 4\n"));
+  EXPECT_EQ(Read("back.safetensors"), Safetensors({Floats(weight.name, "2,64", small)}));
+
+  // A weight keeps the one scale that it has.
+  const std::string once = Read("out");
+  Output("numcast convert out wide --to f32");
+  EXPECT_EQ(Converted("wide", "--to nvfp4"), once);
+
+  // llama.cpp would load this model's scale, and never use it.
+  Write("in", Gguf({Words("general.architecture", "gpt2")}, {weight}));
+  EXPECT_THAT(Converted("in", "--to nvfp4 --allow-loss"), testing::Not(HasSubstr(".scale")));
+}
+
 TEST_F(Checkpoints, RestoresTheShapesThatAGgufRecords) {
   const auto shape = [](const std::string& name, std::uint64_t rows, std::uint64_t columns) {
     return Key("comfy.gguf.orig_shape." + name, kArray,
@@ -206,12 +189,15 @@ class SplitGguf : public Checkpoints {
     WritePart(2, {blocks_, scale_});
   }
 
+  static std::vector<std::string> PartKeys(std::uint64_t number,
+                                           std::vector<std::string> keys = {}) {
+    keys.insert(keys.end(), {Key("split.no", kU16, LittleEndian(number, 2)),
+                             Key("split.count", kU16, LittleEndian(3, 2)),
+                             Key("split.tensors.count", kS32, LittleEndian(4, 4))});
+    return keys;
+  }
   void WritePart(std::uint64_t number, const std::vector<Weights>& tensors) const {
-    std::vector<std::string> keys = {Key("split.no", kU16, LittleEndian(number, 2)),
-                                     Key("split.count", kU16, LittleEndian(3, 2)),
-                                     Key("split.tensors.count", kS32, LittleEndian(4, 4))};
-    if (number == 0) keys.push_back(layers_);
-    Write(Part(number), Gguf(keys, tensors));
+    Write(Part(number), Gguf(number == 0 ? PartKeys(0, {layers_}) : PartKeys(number), tensors));
   }
   static std::string Part(std::uint64_t number) {
     return absl::StrCat("m-0000", number + 1, "-of-00003.gguf");
@@ -237,6 +223,28 @@ TEST_F(SplitGguf, AnyPartStandsForTheWholeModel) {
   EXPECT_EQ(Read("m.gguf"), whole);
   Output("numcast convert " + Part(0) + " out.safetensors --to f32");
   EXPECT_EQ(Find(Read("out.safetensors"), "a.weight").data.substr(0, 8), LittleEndian({254, -6}));
+}
+
+TEST_F(SplitGguf, KeepsItsPartsIfAsked) {
+  const std::vector<std::string> first = {layers_, Number("general.quantization_version", 2),
+                                          Number("general.file_type", 7)};
+  const auto expect_parts = [&](const std::string& stem) {
+    EXPECT_EQ(Read(stem + Part(0).substr(1)), Gguf(PartKeys(0, first), {}));
+    EXPECT_EQ(Read(stem + Part(1).substr(1)),
+              Gguf(PartKeys(1), {{"a.weight", {32, 2}, kQ8_0, Blocks()}, norm_}));
+    EXPECT_EQ(Read(stem + Part(2).substr(1)), Gguf(PartKeys(2), {blocks_, scale_}));
+  };
+  const std::string command = "numcast convert --to q8_0 --keep-split " + Part(1) + " ";
+  for (const auto& [out, stem] : {std::pair("a", "a"), {"b.gguf", "b"}, {"folder/", "folder/m"}}) {
+    Output(command + out);
+    expect_parts(stem);
+  }
+  Output("ln -s " + Part(2) + " c-00001-of-00003.gguf");
+  ExpectRefusal(command + "c", 1, "would destroy a part");
+  ExpectRefusal(command + "-", 2, "not standard output");
+  ExpectRefusal(command + "out.safetensors", 2, "--keep-split is for a GGUF file");
+  Output(command + "m.gguf");
+  expect_parts("m");
 }
 
 TEST_F(SplitGguf, IsNoMoreOpenThanAnyPart) {
@@ -284,6 +292,10 @@ TEST_F(Checkpoints, RefusesADamagedOrOversizedGguf) {
       {Gguf({}, {good}).substr(0, 30), "is truncated"},
       {Gguf({}, {good, good}), "duplicate tensor name"},
       {Gguf({}, {{"a", {33}, kQ8_0, Blocks()}}), "not whole blocks"},
+      {Gguf({}, {{"a", {1024}, 43, std::string(1056, 0)}, good}), "'a' has 1056 bytes, but"},
+      {Gguf({}, {good, {"a", {1024}, 43, std::string(1056, 0)}}), "another type by the code 43"},
+      {Gguf({}, {{"a", {256}, 42, std::string(36, 0)}, good}),
+       "'a' has 64 bytes, but q2_0 takes 72"},
       {Gguf({}, {{"a", {32}, 999, ""}}), "unknown type 999"},
       {Gguf({}, {{"a", {1, 1, 1, 1, 1}, kF32, "1234"}}), "4 dimensions"},
       {Gguf({}, {{"a", {1ULL << 40, 1ULL << 40}, kF32, ""}}), "tensor 'a'"},

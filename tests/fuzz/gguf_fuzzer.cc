@@ -3,21 +3,11 @@
 #include <string>
 
 #include "checkpoint/layouts/gguf.h"
+#include "fuzz/padded_file.h"
 #include "fuzz/properties.h"
 
 namespace numcast::checkpoint {
 namespace {
-
-// Zeros follow `start`, so that a short input can have large tensors.
-Source FileOf(const std::string& start, std::uint64_t size) {
-  return {"file", size, [&start, size](std::uint64_t offset, absl::Span<char> bytes) {
-            REQUIRE(offset + bytes.size() <= size);
-            std::fill(bytes.begin(), bytes.end(), 0);
-            if (offset < start.size())
-              start.copy(bytes.data(), bytes.size(), static_cast<std::size_t>(offset));
-            return absl::OkStatus();
-          }};
-}
 
 void CheckFile(const std::string& start) {
   const Source file = FileOf(start, start.size() + 4096);
@@ -30,14 +20,14 @@ void CheckFile(const std::string& start) {
   }
   const auto message = status.message();
   REQUIRE(std::none_of(message.begin(), message.end(), [](unsigned char c) { return c < ' '; }));
-  if (!status.ok() || !LayOut(tensors, PrimitiveType::kF16, header, "file").ok()) return;
+  if (!status.ok() || !LayOut(tensors, {TextKey("general.name", "x")}, header, "file").ok()) return;
 
   std::string written;
   REQUIRE(WriteGguf(header, file, [&](std::string_view text) { written += text; }).ok());
   GgufHeader read;
   REQUIRE(written.size() == header.data_offset &&
           ReadGguf(FileOf(written, header.file_size), read).ok());
-  REQUIRE(read.keys.size() == header.keys.size() + 2 && read.tensors.size() == tensors.size());
+  REQUIRE(read.keys.size() == header.keys.size() + 1 && read.tensors.size() == tensors.size());
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     const GgufTensor &got = read.tensors[i], &want = header.tensors[i];
     REQUIRE(got.name == want.name && got.shape == want.shape && got.type == want.type &&

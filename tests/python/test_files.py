@@ -124,3 +124,31 @@ def test_like_and_loader():
         numcast.convert("model", "out", "mxfp8", like="llama", loader=["vllm", "sglang"])
     report = numcast.convert("model", "out", "mxfp8", like="llama", loader="vllm")
     assert report["loaders"] == ["transformers", "vllm"]
+
+
+def test_importance_as_a_dict_or_a_file():
+    weights, uneven = normal(64, 64), normal(64) ** 4
+    save("in.safetensors", {"a.weight": weights})
+    save("importance.safetensors", {"a.weight": uneven})
+    expected = numcast.quantize(weights, "int4-g32", importance=uneven).elements.tobytes()
+    assert expected != numcast.quantize(weights, "int4-g32", scale_rule="search").elements.tobytes()
+    for given in ({"model.a.weight": uneven.astype("f8")}, Path("importance.safetensors")):
+        numcast.convert("in.safetensors", "out.safetensors", "int4-g32", importance=given)
+        assert expected in Path("out.safetensors").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"importance": {}}, "matches no tensor"),
+        ({"importance": {"a.weight": [1.0] * 63}}, "63 weights for 'a.weight'"),
+        ({"importance": {"a.weight": [-1.0] * 64}}, "'a.weight' has the weight -1"),
+        ({"importance": {"a.weight": [[[1.0]]]}}, "'a.weight' is float64 of shape"),
+        ({"to": "Q4_K_M"}, "the mix q4_k_m is for a GGUF file"),
+        ({"to": None, "bits": 4.5}, "bits= is for a GGUF file"),
+        ({"tensor_type": "a=q8_0"}, "tensor_type= is for a GGUF file"),
+    ],
+)
+def test_refuses_importance_and_mixes_that_do_not_fit(options, cause):
+    with pytest.raises(ValueError, match=cause):
+        numcast.convert("in.safetensors", "out.safetensors", **{"to": "int4-g32", **options})

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "absl/base/casts.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "checkpoint/containers/gguf.h"
 #include "checkpoint/containers/name_table.h"
@@ -39,12 +41,6 @@ constexpr auto kTypes = [] {
   }
   return types;
 }();
-
-// The types of metadata, by their number.
-constexpr std::uint64_t kU32Value = 4, kString = 8, kArray = 9;
-constexpr Type kValueTypes[] = {Type::kU8,  Type::kS8,  Type::kU16, Type::kS16, Type::kU32,
-                                Type::kS32, Type::kF32, Type::kU8,  Type{},     Type{},
-                                Type::kU64, Type::kS64, Type::kF64};
 
 // Reads in order. After an error every read gives zeros.
 class Reader {
@@ -108,29 +104,50 @@ class Reader {
 
 // 0 for a string and an array.
 std::uint64_t SizeOfValue(Reader& reader, std::uint64_t type) {
-  if (type < std::size(kValueTypes))
-    return static_cast<std::uint64_t>(BitWidth(kValueTypes[type])) / 8;
+  if (type < std::size(kGgufValueTypes))
+    return static_cast<std::uint64_t>(BitWidth(kGgufValueTypes[type]) + 7) / 8;
   reader.Fail(" has metadata of the unknown type ", type);
   return 0;
 }
 
-// Returns its length, and keeps what GgufKey::integers does.
-std::uint64_t SkipArray(Reader& reader, std::uint64_t depth, Shape& integers) {
+std::string ShowNumber(Type type, std::uint64_t code) {
+  if (IsFloat(type))
+    return absl::StrFormat("%g", absl::bit_cast<double>(ConvertBits(type, Type::kF64, code)));
+  if (!HasSign(type)) return Concat(code);
+  return Concat(static_cast<std::int64_t>(ConvertBits(type, Type::kU64, code)));
+}
+
+std::string ReadStartOfString(Reader& reader) {
+  const std::uint64_t length = reader.Number(8);
+  std::string start(reader.Bytes(std::min<std::uint64_t>(length, 256)));
+  reader.Skip(length - start.size());
+  return start;
+}
+
+// `key` gets what it keeps of an array.
+void ReadArray(Reader& reader, std::uint64_t depth, GgufKey& key) {
   reader.AtMost(depth, GgufLimits::kNesting, "levels of nesting");
   const std::uint64_t type = reader.Number(4), size = SizeOfValue(reader, type);
   const std::uint64_t count =
       reader.AtMost(reader.Number(8), GgufLimits::kHeaderBytes, "items in an array");
-  const bool is_kept = depth == 1 && size != 0 && IsInteger(kValueTypes[type]) && count <= kMaxRank;
-  while (is_kept && integers.size() < count) {
-    const std::uint64_t extended = ConvertBits(kValueTypes[type], Type::kU64, reader.Number(size));
-    integers.push_back(static_cast<std::int64_t>(extended));
+  key.length = count;
+  const bool is_kept = size != 0 && IsInteger(kGgufValueTypes[type]) && count <= kMaxRank;
+  for (std::uint64_t i = 0; i < count && reader.ok(); ++i) {
+    if (type == kGgufArray) {
+      GgufKey inner = {};
+      ReadArray(reader, depth + 1, inner);
+    } else if (type == kGgufString && i == 0) {
+      key.first = ReadStartOfString(reader);
+    } else if (type == kGgufString) {
+      reader.Skip(reader.Number(8));
+    } else {
+      const std::uint64_t code = reader.Number(size);
+      if (i == 0) key.first = ShowNumber(kGgufValueTypes[type], code);
+      if (!is_kept) return reader.Skip((count - 1) * size);
+      key.integers.push_back(
+          static_cast<std::int64_t>(ConvertBits(kGgufValueTypes[type], Type::kU64, code)));
+    }
   }
-  if (!is_kept) reader.Skip(count * size);
-  for (std::uint64_t i = 0; size == 0 && i < count && reader.ok(); ++i) {
-    if (type == kString) reader.Skip(reader.Number(8));
-    if (type == kArray) SkipArray(reader, depth + 1, integers);
-  }
-  return count;
 }
 
 void ReadKey(Reader& reader, GgufHeader& header) {
@@ -139,33 +156,22 @@ void ReadKey(Reader& reader, GgufHeader& header) {
   const std::uint64_t type = reader.Number(4), size = SizeOfValue(reader, type);
   const std::uint64_t code = reader.Number(size);
   if (!reader.ok()) return;
-  if (type == kString) {
-    const std::uint64_t length = reader.Number(8);
-    key.shown = reader.Bytes(std::min<std::uint64_t>(length, 256));
-    reader.Skip(length - key.shown.size());
-  } else if (type == kArray) {
-    key.shown = Concat('[', Counted(SkipArray(reader, 1, key.integers), "item"), ']');
-  } else if (const Type number = kValueTypes[type]; IsFloat(number)) {
-    key.shown =
-        absl::StrFormat("%g", absl::bit_cast<double>(ConvertBits(number, Type::kF64, code)));
+  if (type == kGgufString) {
+    key.shown = ReadStartOfString(reader);
+  } else if (type == kGgufArray) {
+    ReadArray(reader, 1, key);
+    key.shown = Concat('[', Counted(*key.length, "item"), ']');
   } else {
-    const std::uint64_t extended = ConvertBits(number, Type::kU64, code);
-    key.shown = HasSign(number) ? Concat(static_cast<std::int64_t>(extended)) : Concat(extended);
+    key.shown = ShowNumber(kGgufValueTypes[type], code);
   }
   if (key.name == "general.alignment") {
-    if (type != kU32Value || code == 0 || (code & (code - 1)) != 0) {
+    if (kGgufValueTypes[type] != Type::kU32 || code == 0 || (code & (code - 1)) != 0) {
       return reader.Fail(": general.alignment is not a u32 that is a power of two");
     }
     header.alignment = reader.AtMost(code, GgufLimits::kAlignment, "bytes of alignment");
   }
   key.size = reader.offset() - key.offset;
   if (reader.ok()) header.keys.push_back(std::move(key));
-}
-
-bool IsUtf8(const std::string& text) {
-  const Json json = text;
-  return json.dump(-1, ' ', false, Json::error_handler_t::ignore) ==
-         json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 void ReadTensor(Reader& reader, GgufHeader& header) {
@@ -197,6 +203,30 @@ void ReadTensor(Reader& reader, GgufHeader& header) {
   header.tensors.push_back(std::move(tensor));
 }
 
+// Forks of ggml give its codes to types with other blocks, which only their sizes give away.
+absl::Status CheckRoom(const Source& file, const std::vector<GgufTensor*>& by_offset,
+                       std::uint64_t alignment) {
+  std::set<const GgufType*> confirmed;
+  for (std::size_t i = 0; i < by_offset.size(); ++i) {
+    const GgufTensor& tensor = *by_offset[i];
+    const bool is_last = i + 1 == by_offset.size(), has_blocks = !IsValid(tensor.type->plain);
+    const std::uint64_t room = (is_last ? file.size : by_offset[i + 1]->offset) - tensor.offset;
+    if (room < tensor.size() && !has_blocks) {
+      return BadInput(file.name, ": the tensors ", Quote(tensor.name), " and ",
+                      Quote(by_offset[i + 1]->name), " overlap");
+    }
+    const bool fills_room = room >= tensor.size() && room - tensor.size() < alignment;
+    // Anything may follow the last tensor, if its type is not in doubt.
+    if (has_blocks && !fills_room && !(is_last && confirmed.count(tensor.type) != 0)) {
+      return BadInput(file.name, ": tensor ", Quote(tensor.name), " has ", room, " bytes, but ",
+                      tensor.type->name, " takes ", tensor.size(), "; either the file is damaged, ",
+                      "or a fork of ggml means another type by the code ", tensor.type->code);
+    }
+    confirmed.insert(tensor.type);
+  }
+  return absl::OkStatus();
+}
+
 absl::Status PlaceTensors(const Source& file, std::uint64_t data_offset, GgufHeader& header) {
   const std::uint64_t room = file.size - std::min(file.size, data_offset);
   std::vector<GgufTensor*> by_offset;
@@ -214,15 +244,31 @@ absl::Status PlaceTensors(const Source& file, std::uint64_t data_offset, GgufHea
   }
   std::sort(by_offset.begin(), by_offset.end(),
             [](auto* a, auto* b) { return a->offset < b->offset; });
-  const auto overlap = std::adjacent_find(by_offset.begin(), by_offset.end(), [](auto* a, auto* b) {
-    return a->offset + a->size() > b->offset;
-  });
-  if (overlap == by_offset.end()) return absl::OkStatus();
-  return BadInput(file.name, ": the tensors ", Quote(overlap[0]->name), " and ",
-                  Quote(overlap[1]->name), " overlap");
+  return CheckRoom(file, by_offset, header.alignment);
 }
 
 }  // namespace
+
+bool IsUtf8(const std::string& text) {
+  const Json json = text;
+  return json.dump(-1, ' ', false, Json::error_handler_t::ignore) ==
+         json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+const GgufKey* FindKey(const GgufHeader& header, std::string_view name) {
+  for (const GgufKey& key : header.keys) {
+    if (key.name == name) return &key;
+  }
+  return nullptr;
+}
+
+std::optional<std::uint64_t> NumberOf(const GgufHeader& header, std::string_view name) {
+  const GgufKey* key = FindKey(header, name);
+  std::uint64_t number = 0;
+  if (key == nullptr || !absl::SimpleAtoi(key->first.value_or(key->shown), &number))
+    return std::nullopt;
+  return number;
+}
 
 const GgufType* FindGgufType(std::int64_t code) {
   for (const GgufType& type : kTypes) {

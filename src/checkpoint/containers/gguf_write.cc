@@ -1,14 +1,13 @@
 #include <algorithm>
+#include <iterator>
+#include <set>
+#include <utility>
 
 #include "checkpoint/containers/gguf.h"
 #include "checkpoint/io/errors.h"
 
 namespace numcast::checkpoint {
 namespace {
-
-constexpr std::string_view kFileTypeKey = "general.file_type";
-constexpr std::string_view kVersionKey = "general.quantization_version";
-constexpr std::uint32_t kQuantizationVersion = 2;
 
 std::string Number(std::uint64_t number, std::size_t size) {
   std::string bytes;
@@ -18,20 +17,14 @@ std::string Number(std::uint64_t number, std::size_t size) {
 
 std::string Text(std::string_view text) { return Number(text.size(), 8).append(text); }
 
-std::string U32Key(std::string_view name, std::uint32_t value) {
-  constexpr std::uint64_t kU32 = 4;
-  return Text(name) + Number(kU32, 4) + Number(value, 4);
-}
-
 // The header but for its padding. copy(key) stands for each key that is kept.
 template <typename Copy>
 void WriteFields(const GgufHeader& header, const TextSink& write, const Copy& copy) {
-  const std::uint64_t keys = header.keys.size() + (header.file_type ? 2 : 1);
+  const std::uint64_t keys = header.keys.size() + header.new_keys.size();
   write(std::string(kGgufMagic) + Number(3, 4) + Number(header.tensors.size(), 8) +
         Number(keys, 8));
   for (const GgufKey& key : header.keys) copy(key);
-  write(U32Key(kVersionKey, kQuantizationVersion));
-  if (header.file_type) write(U32Key(kFileTypeKey, *header.file_type));
+  for (const GgufNewKey& key : header.new_keys) write(Text(key.name) + key.bytes);
   for (const GgufTensor& tensor : header.tensors) {
     write(Text(tensor.name) + Number(tensor.shape.size(), 4));
     for (auto size = tensor.shape.rbegin(); size != tensor.shape.rend(); ++size) {
@@ -52,17 +45,32 @@ std::uint64_t SizeOfFields(const GgufHeader& header) {
 
 }  // namespace
 
-absl::Status LayOut(GgufHeader& header, const GgufType& mostly, const std::string& file) {
+GgufNewKey NumberKey(std::string name, PrimitiveType type, std::uint64_t bits) {
+  const auto* const first = std::begin(kGgufValueTypes);
+  const auto code = std::find(first, std::end(kGgufValueTypes), type) - first;
+  return {std::move(name), Number(static_cast<std::uint64_t>(code), 4) +
+                               Number(bits, static_cast<std::size_t>(BitWidth(type) + 7) / 8)};
+}
+
+GgufNewKey TextKey(std::string name, std::string_view text) {
+  return {std::move(name), Number(kGgufString, 4) + Text(text)};
+}
+
+absl::Status LayOut(GgufHeader& header, std::vector<GgufNewKey> new_keys, const std::string& file) {
+  // Of several with one name, the last counts.
+  std::set<std::string> names;
+  for (auto key = new_keys.rbegin(); key != new_keys.rend(); ++key) {
+    if (names.insert(key->name).second) header.new_keys.push_back(std::move(*key));
+  }
+  std::reverse(header.new_keys.begin(), header.new_keys.end());
   std::vector<GgufKey>& keys = header.keys;
-  const auto is_ours = [](const GgufKey& key) {
-    return key.name == kFileTypeKey || key.name == kVersionKey;
-  };
-  keys.erase(std::remove_if(keys.begin(), keys.end(), is_ours), keys.end());
-  if (mostly.file_type >= 0) header.file_type = static_cast<std::uint32_t>(mostly.file_type);
+  const auto is_replaced = [&](const GgufKey& key) { return names.count(key.name) != 0; };
+  keys.erase(std::remove_if(keys.begin(), keys.end(), is_replaced), keys.end());
 
   const std::uint64_t size = SizeOfFields(header);
-  if (size > GgufLimits::kHeaderBytes || keys.size() + 2 > GgufLimits::kKeys) {
-    return BadInput(file, ": the converted header is over the limit of its keys or bytes");
+  if (size > GgufLimits::kHeaderBytes || keys.size() + names.size() > GgufLimits::kKeys ||
+      header.tensors.size() > GgufLimits::kTensors) {
+    return BadInput(file, ": the converted header is over the limit of its keys, tensors or bytes");
   }
   const auto aligned = [&](std::uint64_t offset) {
     return (offset + header.alignment - 1) / header.alignment * header.alignment;

@@ -24,14 +24,14 @@ absl::Status Recover(Call& call, const std::string& path) {
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::StatusOr<Report> ConvertOn(FileSystem& system, Progress& progress, const Input& input,
-                                 const std::string& output, const ConvertOptions& options) {
+absl::StatusOr<Report> ConvertToTarget(FileSystem& system, Progress& progress, const Input& input,
+                                       const std::string& output, const ConvertOptions& options) {
   NUMCAST_RETURN_IF_ERROR(CheckTargets(options));
   if (output.empty() && !options.dry_run)
     return BadRequest("name the output, or use ", Spell(option::kDryRun));
-  if (Concat(input.path, output).find('\0') != std::string::npos) {
+  if (Concat(input.path, output, options.importance_file.value_or(""),
+             options.gguf.tensor_type_file.value_or(""))
+          .find('\0') != std::string::npos) {
     return BadRequest("a path holds a zero byte");
   }
   Call call = {system, progress, options, input, false, output};
@@ -42,11 +42,15 @@ absl::StatusOr<Report> ConvertOn(FileSystem& system, Progress& progress, const I
       !input.path.empty() &&
       system.Find(Join(input.path, kPipelineConfigName)).kind == FileStatus::kRegular &&
       !system.Find(Join(input.path, kConfigName)).exists();
-  if (is_pipeline && GivesFolder(system, output)) return ConvertPipeline(call);
+  if (is_pipeline && GivesFolder(system, output)) {
+    NUMCAST_RETURN_IF_ERROR(RefuseUseOutsideGguf(options));
+    return ConvertPipeline(call);
+  }
   NUMCAST_ASSIGN_OR_RETURN(call.input.path, FindInput(system, input.path));
   call.input_was_folder = call.input.path != input.path;
   NUMCAST_ASSIGN_OR_RETURN(InputFile file, InputFile::Open(system, call.input.path));
   NUMCAST_ASSIGN_OR_RETURN(const Container container, ContainerOf(file, call.input));
+  if (container != Container::kGguf) NUMCAST_RETURN_IF_ERROR(RefuseUseOutsideGguf(options));
   if (options.from_tile && container != Container::kSafetensors)
     return BadRequest(Spell(option::kSourceTile),
                       " is for the scales of another tool's safetensors");
@@ -56,6 +60,20 @@ absl::StatusOr<Report> ConvertOn(FileSystem& system, Progress& progress, const I
   // An array's scales need a file of several tensors.
   return IsArray(container) && !options.to.scheme ? ConvertArray(call, file)
                                                   : ConvertCheckpoint(call, file);
+}
+
+}  // namespace
+
+absl::StatusOr<Report> ConvertOn(FileSystem& system, Progress& progress, const Input& input,
+                                 const std::string& output, const ConvertOptions& options) {
+  if (!options.gguf.bits) return ConvertToTarget(system, progress, input, output, options);
+  if (IsValid(options.to.type))
+    return BadRequest(Spell(option::kBits), " does not go with ", Spell(option::kTo));
+  // The checks of the other options need one of ggml's types, and messages need a name.
+  ConvertOptions with_target = options;
+  with_target.to = *SchemeFromName("q8_0");
+  with_target.to.mix = "a mix of that size";
+  return ConvertToTarget(system, progress, input, output, with_target);
 }
 
 absl::StatusOr<Report> Convert(const Input& input, const std::string& output,

@@ -52,6 +52,25 @@ absl::Status FindModel(const Call& call, const Checkpoint& checkpoint, Survey& s
   return absl::OkStatus();
 }
 
+absl::StatusOr<ImportanceTable> OpenImportance(const Call& call, const Survey& survey) {
+  std::optional<Family> family;
+  if (HasImportance(call.options) && survey.config) {
+    absl::StatusOr<Family> found = Family::Of(*survey.config, call.options.like);
+    if (found.ok()) family = *std::move(found);
+  }
+  return ImportanceTable::Open(call.system, call.options, std::move(family));
+}
+
+absl::Status KeepApartFromImportance(const Call& call, const Destination& destination) {
+  if (!call.options.importance_file) return absl::OkStatus();
+  const FileStatus importance = call.system.Find(*call.options.importance_file);
+  for (const std::string& file : destination.files) {
+    if (!file.empty() && importance.IsSameFile(call.system.Find(file)))
+      return BadRequest(file, " holds the importance; choose another name for the output");
+  }
+  return absl::OkStatus();
+}
+
 // Finds a name that two shards would have, as a tensor's or as a part's. It keeps only hashes:
 // among a million names, two are equal by chance in one checkpoint of 30 million.
 class SharedNames {
@@ -90,8 +109,10 @@ class Converter {
     call_.notes.insert(call_.notes.end(), checkpoint_.notes().begin(), checkpoint_.notes().end());
     SharedNames names(checkpoint_);
     std::unordered_map<std::uint64_t, std::size_t> first_files;  // By group.
+    std::uint64_t gguf_tensors = 0;
     const auto check = [&](std::size_t number, Plan& plan) {
       call_.notes.insert(call_.notes.end(), plan.file.notes.begin(), plan.file.notes.end());
+      gguf_tensors += plan.file.gguf.tensors.size();
       for (const Plan::Origin& origin : plan.origins) {
         bytes_to_read_ += origin.bytes;
         if (origin.group != 0 &&
@@ -109,7 +130,9 @@ class Converter {
       return neighbours.CheckFile(destination_.files[number], plan.file.header);
     };
     NUMCAST_RETURN_IF_ERROR(VisitPlans([](std::string_view) {}, check));
+    if (GgufRecipe* recipe = selection_.recipe()) recipe->set_tensor_count(gguf_tensors);
     selection_.NoteExceptions(call_.notes);
+    NUMCAST_RETURN_IF_ERROR(selection_.weighting().Conclude(call_.notes));
     return call_.is_in_pipeline ? absl::OkStatus() : selection_.CheckPatterns();
   }
 
@@ -148,8 +171,10 @@ class Converter {
   absl::Status WriteWeights(Outputs& outputs, const JobSettings& settings, Tally& tally) {
     const auto write_file = [&](std::size_t number, Plan& plan) {
       FileStatus source = plan.file.input->status();
-      for (const std::string& part : checkpoint_.gguf_parts())
-        source.access.mode &= call_.system.Find(part).access.ModeFor(source.access.group);
+      if (checkpoint_.files().size() == 1) {
+        for (const std::string& part : checkpoint_.gguf_parts())
+          source.access.mode &= call_.system.Find(part).access.ModeFor(source.access.group);
+      }
       NUMCAST_ASSIGN_OR_RETURN(OutputFile* const output,
                                outputs.Open(destination_.files[number], {source}));
       if (!tally.Judge().ok()) output->Mute();
@@ -199,7 +224,8 @@ class Converter {
                  tensor.storage.format(),
                  SizeOf(tensor),
                  origin.left_alone,
-                 origin.left_alone ? Loss() : *loss++});
+                 origin.left_alone ? Loss() : *loss++},
+                !IsWeightedAndCoarse(origin.importance, tensor.storage));
     }
     return absl::OkStatus();
   }
@@ -228,8 +254,9 @@ absl::StatusOr<Report> WithPrepared(
     Call& call, InputFile& input,
     const std::function<absl::StatusOr<Report>(const Prepared&)>& use) {
   const bool takes_folder = call.input_was_folder && !HasExtension(call.output, ".json");
-  NUMCAST_ASSIGN_OR_RETURN(const Checkpoint checkpoint,
-                           Checkpoint::Open(call.system, input, call.input, takes_folder));
+  NUMCAST_ASSIGN_OR_RETURN(
+      const Checkpoint checkpoint,
+      Checkpoint::Open(call.system, input, call.input, takes_folder, call.options.gguf.keep_split));
   NUMCAST_ASSIGN_OR_RETURN(const Container container, OutputContainer(call, checkpoint));
   Survey survey;
   NUMCAST_RETURN_IF_ERROR(FindModel(call, checkpoint, survey));
@@ -243,13 +270,23 @@ absl::StatusOr<Report> WithPrepared(
     NUMCAST_ASSIGN_OR_RETURN(
         destination, ChooseDestination(call.system, checkpoint,
                                        survey.is_model ? Join(call.output, "") : call.output));
-    NUMCAST_RETURN_IF_ERROR(KeepApartFromGgufParts(call.system, checkpoint, destination));
+    NUMCAST_RETURN_IF_ERROR(call.options.gguf.keep_split
+                                ? NameGgufParts(call.system, checkpoint, destination)
+                                : KeepApartFromGgufParts(call.system, checkpoint, destination));
     NUMCAST_ASSIGN_OR_RETURN(neighbours, Neighbours::Check(call.system, destination));
   }
   // A config beside numcast's layout would make a loader make up the weights.
   survey.is_model &= call.options.layout != OutputLayout::kNumcast;
   NUMCAST_RETURN_IF_ERROR(survey.Take(call.system, checkpoint, call.options));
-  Selection selection(call.options, targets, survey);
+  NUMCAST_ASSIGN_OR_RETURN(const ImportanceTable importance, OpenImportance(call, survey));
+  NUMCAST_RETURN_IF_ERROR(KeepApartFromImportance(call, destination));
+  std::optional<GgufRecipe> recipe;
+  if (container == Container::kGguf) {
+    NUMCAST_ASSIGN_OR_RETURN(GgufRecipe made,
+                             GgufRecipe::Make(call, checkpoint, targets, importance));
+    recipe.emplace(std::move(made));
+  }
+  Selection selection(call.options, targets, survey, importance, recipe ? &*recipe : nullptr);
   if (call.earlier != nullptr) selection.Continue(*call.earlier);
   NUMCAST_RETURN_IF_ERROR(selection.Preview(checkpoint));
   std::optional<ModelFolder> model;

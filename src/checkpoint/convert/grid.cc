@@ -67,7 +67,10 @@ Stack StackOf(const Job& job) {
 
 Grid::Grid(const Job& job)
     : stack_(StackOf(job)), matrices_(job.count / stack_.row_length / stack_.height) {
-  const Unit from = UnitOf(job.from, stack_, true), to = UnitOf(job.to, stack_, false);
+  const Unit from = UnitOf(job.from, stack_, true);
+  Unit to = UnitOf(job.to, stack_, false);
+  // With importance, some of ggml's encoders weigh each value against its whole row.
+  if (!job.importance.empty() && !HasScales(job.to.coding->scheme)) to.columns = stack_.row_length;
   const Unit unit = {std::min(Common(from.rows, to.rows), stack_.height),
                      std::min(Common(from.columns, to.columns), stack_.row_length)};
   const bool has_transposed_parts = job.from.coding && job.from.coding->has_transposed_parts;

@@ -5,7 +5,9 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <utility>
 
+#include "checkpoint/convert/tally.h"
 #include "checkpoint/convert/worker.h"
 #include "checkpoint/io/errors.h"
 #include "numcast/internal/threads.h"
@@ -24,6 +26,12 @@ struct Task {
 };
 
 constexpr Encoding kTensorScaleEncoding = {PrimitiveType::kF32, ByteOrder::kLittle};
+
+// The shift that takes the largest magnitude to between 1024 and 2048. NVFP4's blocks reach 2688.
+int ShiftFor(const Statistics& statistics) {
+  if (!(statistics.greatest > 0)) return 0;
+  return std::clamp(10 - std::ilogb(statistics.greatest), -126, 126);
+}
 
 void Add(Loss& total, const Loss& more) { total += more; }
 void Add(Statistics& total, const Statistics& more) { total = Merged(total, more); }
@@ -52,7 +60,8 @@ class Runner {
     NUMCAST_RETURN_IF_ERROR(ReadTensorScales());
     const auto needs_one = [&](std::size_t job) {
       const Coding* coding = jobs_[job].to.coding.get();
-      return coding != nullptr && NeedsStatistics(coding->scheme);
+      return coding != nullptr &&
+             (NeedsStatistics(coding->scheme) || jobs_[job].to.factors != Storage::kNoFactor);
     };
     std::vector<Statistics> statistics(jobs_.size());
     NUMCAST_RETURN_IF_ERROR(
@@ -80,7 +89,8 @@ class Runner {
         }));
     // Screening cannot tell how far above its bound an error is, or whether it is.
     const auto is_in_doubt = [&](std::size_t job) {
-      return losses[job].screened && losses[job].relative_error() > kScreenedRelativeError;
+      return losses[job].screened && losses[job].relative_error() > kScreenedRelativeError &&
+             !IsWeightedAndCoarse(jobs_[job].importance, jobs_[job].to);
     };
     NUMCAST_RETURN_IF_ERROR(
         Reduce(losses, is_in_doubt, [&](Worker& worker, std::size_t job, const Chunk& chunk) {
@@ -124,6 +134,10 @@ class Runner {
     if (job.to.Has(kShape)) {
       const std::array<std::uint64_t, 2> shape = {job.height, job.row_length};
       return WritePart(job, kShape, shape);
+    }
+    if (job.to.Has(kFactors)) {
+      scales.shift = ShiftFor(std::exchange(scales.statistics, {}));
+      return WritePart(job, kFactors, std::array{std::ldexp(1.0F, -scales.shift)});
     }
     if (!coding.scheme.has_tensor_scale) return absl::OkStatus();
     NUMCAST_ASSIGN_OR_RETURN(float scale, ComputeTensorScale(coding.scheme, scales.statistics));

@@ -25,8 +25,9 @@ struct Job {
   std::string_view name;
   // Of each matrix, where rows matter. Without them the values are one row.
   std::uint64_t row_length = 0, height = 0;
-  std::uint64_t salt = 0;   // Added to the seed.
-  std::uint64_t group = 0;  // Jobs with the same number, other than 0, share a tensor scale.
+  std::uint64_t salt = 0;      // Added to the seed.
+  std::uint64_t group = 0;     // Jobs with the same number, other than 0, share a tensor scale.
+  Importance importance = {};  // For one row, or for a row of each matrix.
 };
 
 // The files that jobs read, by the numbers of Place::file.

@@ -5,6 +5,7 @@
 #include "absl/strings/str_split.h"
 #include "checkpoint/io/errors.h"
 #include "checkpoint/layouts/tools.h"
+#include "checkpoint/models/ggml_mixes.h"
 #include "engine/spelling.h"
 #include "numcast/checkpoint.h"
 #include "numcast/format_cast.h"
@@ -14,13 +15,23 @@ namespace numcast::checkpoint {
 absl::StatusOr<Format> ParseFormat(std::string_view text) {
   const absl::StatusOr<Scheme> scheme = ParseScheme(text);
   if (scheme.ok()) return Format(*scheme);
+  if (const Mix* mix = FindMix(text)) {
+    NUMCAST_ASSIGN_OR_RETURN(Format format, ParseScheme(mix->base));
+    format.mix = mix->name;
+    return format;
+  }
+  if (internal::Squeezed(text) == kCopyMix) {
+    Format format = PrimitiveType::kF32;
+    format.mix = kCopyMix;
+    return format;
+  }
   if (!CandidateTypes(text).empty() || IsP3109Name(text)) {
     NUMCAST_ASSIGN_OR_RETURN(const PrimitiveType type, ParseType(text));
     return Format(type);
   }
   if (CandidateSchemes(text).size() > 1) return scheme.status();
   return BadRequest("unknown type or scheme ", Quote(text),
-                    "; the names are such as bf16, f8e4m3fn, int8-row, mxfp4 and q4_k");
+                    "; the names are such as bf16, f8e4m3fn, int8-row, mxfp4 and q4_k_m");
 }
 
 absl::StatusOr<Container> ParseContainer(std::string_view text) {

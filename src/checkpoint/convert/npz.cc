@@ -235,7 +235,8 @@ absl::StatusOr<Report> ConvertNpz(Call& call, InputFile& input) {
                            ChooseDestination(call.system, input, call.output));
   Survey survey;
   survey.is_array = true;
-  Selection selection(options, targets, survey);
+  const ImportanceTable no_importance;
+  Selection selection(options, targets, survey, no_importance, nullptr);
   ArchiveConverter converter(archive, std::move(arrays));
   NUMCAST_RETURN_IF_ERROR(converter.Prepare(selection, options));
   NUMCAST_RETURN_IF_ERROR(selection.CheckPatterns());

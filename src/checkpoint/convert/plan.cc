@@ -21,7 +21,15 @@ namespace {
 Job JobOf(const Plan::Origin& origin, const Tensor& tensor) {
   const Storage &from = origin.storage, &to = tensor.storage;
   // Each tensor gets random bits of its own, whichever file it is in.
-  Job job = {from, to, tensor.count, tensor.name, 0, 0, HashOf(tensor.name), origin.group};
+  Job job = {from,
+             to,
+             tensor.count,
+             tensor.name,
+             0,
+             0,
+             HashOf(tensor.name),
+             origin.group,
+             origin.importance};
   const bool has_factors = from.factors == Storage::kFactorForEachMatrix;
   const bool has_rows = to.coding || has_factors || from.is_transposed ||
                         (from.coding && !from.coding->scheme.tile.crosses_rows);
@@ -29,8 +37,11 @@ Job JobOf(const Plan::Origin& origin, const Tensor& tensor) {
   const auto has_tall_tiles = [](const Storage& side) {
     return side.coding && side.coding->scheme.tile.rows != 1;
   };
-  const bool has_matrices = tensor.shape.size() > 2 && (has_factors || from.is_transposed ||
-                                                        has_tall_tiles(from) || has_tall_tiles(to));
+  const bool has_weights_for_each =
+      job.importance.count > static_cast<std::uint64_t>(tensor.shape.back());
+  const bool has_matrices =
+      tensor.shape.size() > 2 && (has_factors || has_weights_for_each || from.is_transposed ||
+                                  has_tall_tiles(from) || has_tall_tiles(to));
   job.row_length = static_cast<std::uint64_t>(tensor.shape.back());
   job.height = has_matrices ? static_cast<std::uint64_t>(tensor.shape[tensor.shape.size() - 2])
                             : job.count / job.row_length;
@@ -76,7 +87,7 @@ void DropStaleHashes(Metadata& metadata) {
 // Adds tensors to a plan, as they are to be written.
 class Planner {
  public:
-  Planner(const Selection& selection, Plan& plan)
+  Planner(Selection& selection, Plan& plan)
       : selection_(selection), targets_(selection.targets()), plan_(plan) {}
 
   absl::Status Add(Tensor tensor, const Decision& decision) {
@@ -115,6 +126,9 @@ class Planner {
     Tensor& tensor = plan_.file.tensors.emplace_back(std::move(stored));
     Plan::Origin& origin = plan_.origins.emplace_back(
         Plan::Origin{tensor.storage, SizeOf(tensor), decision.left_alone});
+    NUMCAST_ASSIGN_OR_RETURN(
+        origin.importance,
+        selection_.weighting().For(tensor, origin.left_alone ? nullptr : &decision.to));
     if (origin.left_alone) {
       // ggml's blocks are the same bytes in numcast's layout, and so are the parts of another
       // tool's tensor that a loader's layout keeps.
@@ -127,13 +141,16 @@ class Planner {
                     codings_.Share(targets_.layout->CodingOf(*scheme, selection_.survey().dense)));
       if (targets_.family && scheme->has_tensor_scale)
         origin.group = targets_.family->ScaleGroupOf(LayerOf(tensor.name).value_or(""));
+      if (const GgufRecipe* recipe = selection_.recipe();
+          recipe != nullptr && recipe->GetsScale(tensor.name, decision.to))
+        tensor.storage.factors = Storage::kOneFactor;
     } else {
       MakePlain(tensor, decision.to.type);
     }
     return CheckShape(JobOf(origin, tensor), tensor, file());
   }
 
-  const Selection& selection_;
+  Selection& selection_;
   const Targets& targets_;
   Plan& plan_;
   Codings codings_;
@@ -169,6 +186,8 @@ absl::StatusOr<Plan> PlanFile(const Checkpoint& checkpoint, std::size_t number,
   std::deque<Tensor>& tensors = plan.file.tensors;
   if (checkpoint.container() == Container::kGguf && targets.container != Container::kGguf)
     NUMCAST_RETURN_IF_ERROR(ApplyGgufRecords(plan.file.gguf, tensors, name));
+  const GgufRecipe* recipe = selection.recipe();
+  if (recipe != nullptr) recipe->pruning().Apply(tensors);
   plan.origins.reserve(tensors.size());
   Planner planner(selection, plan);
   for (std::deque<Tensor> stored = std::exchange(tensors, {}); !stored.empty();
@@ -178,8 +197,8 @@ absl::StatusOr<Plan> PlanFile(const Checkpoint& checkpoint, std::size_t number,
     NUMCAST_RETURN_IF_ERROR(planner.Add(std::move(stored.front()), decision));
   }
   NUMCAST_RETURN_IF_ERROR(planner.CheckNames());
-  if (targets.container == Container::kGguf) {
-    NUMCAST_RETURN_IF_ERROR(LayOut(tensors, targets.formats.back(), plan.file.gguf, name));
+  if (recipe != nullptr) {
+    NUMCAST_RETURN_IF_ERROR(LayOut(tensors, recipe->KeysOf(number), plan.file.gguf, name));
     return plan;
   }
   DropStaleHashes(plan.file.header.metadata);

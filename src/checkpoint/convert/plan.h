@@ -18,7 +18,8 @@ struct Plan {
     Storage storage;
     std::uint64_t bytes;
     std::optional<Reason> left_alone;
-    std::uint64_t group = 0;  // As in Job.
+    std::uint64_t group = 0;  // These two are as in Job.
+    Importance importance = {};
   };
 
   Contents file;                // Its header and tensors are now those of the output.

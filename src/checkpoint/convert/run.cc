@@ -17,7 +17,7 @@ Care CareFor(const ConvertOptions& options, const InputFile& input) {
 FileOr OpenDirectly(const Call& call, const InputFile& input, const Destination& destination,
                     const Conversion& conversion, const std::string& name) {
   // A name that comes from the input never leads to a device.
-  if (destination.creates_folder) return nullptr;
+  if (destination.creates_folder || destination.files.size() > 1) return nullptr;
   NUMCAST_ASSIGN_OR_RETURN(auto file,
                            Cannot("write", name, call.system.OpenDirectly(destination.files[0])));
   if (!file) return nullptr;

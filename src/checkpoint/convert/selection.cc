@@ -84,9 +84,12 @@ std::string_view Name(Reason reason) {
   return "invalid";
 }
 
-Selection::Selection(const ConvertOptions& options, const Targets& targets, const Survey& survey)
+Selection::Selection(const ConvertOptions& options, const Targets& targets, const Survey& survey,
+                     const ImportanceTable& importance, GgufRecipe* recipe)
     : targets_(targets),
       survey_(survey),
+      recipe_(recipe),
+      weighting_(importance, targets, recipe),
       patterns_(options),
       has_includes_(!options.include.empty()),
       has_unscaled_(!options.unscaled.empty()) {
@@ -146,7 +149,9 @@ Decision Selection::Choose(const Tensor& tensor, const Format& wanted, bool is_a
 }
 
 absl::StatusOr<Decision> Selection::Judge(const Tensor& tensor, bool is_apart) {
-  const std::optional<std::size_t> target = patterns_.TargetOf(tensor.name);
+  std::optional<std::size_t> target = patterns_.TargetOf(tensor.name);
+  const bool follows_recipe = recipe_ != nullptr && target == targets_.formats.size() - 1;
+  if (follows_recipe && recipe_->LeavesOut(tensor.name)) target.reset();
   Decision decision = {targets_.formats[target.value_or(0)], Reason::kNotChosen};
   const bool is_claimed = IsClaimed(tensor);
   if (is_claimed && (target || !has_includes_)) NUMCAST_RETURN_IF_ERROR(survey_.foreign.status());
@@ -155,7 +160,9 @@ absl::StatusOr<Decision> Selection::Judge(const Tensor& tensor, bool is_apart) {
   if (is_claimed && (undoes_quantization_ || is_wanted)) {
     decision.left_alone = Reason::kOtherQuantization;
   } else if (target) {
-    decision = Choose(tensor, targets_.formats[*target], is_apart);
+    decision =
+        Choose(tensor, follows_recipe ? recipe_->TypeOf(tensor.name) : targets_.formats[*target],
+               is_apart);
   }
   patterns_.Record(tensor.name, decision.left_alone);
   if (IsOpaque(tensor) && (!decision.left_alone || targets_.container != Container::kGguf)) {
@@ -189,9 +196,7 @@ std::optional<Reason> Selection::FindReason(const Tensor& tensor, const Format& 
   if (!tensor.storage.coding && !IsFloat(tensor.storage.encoding.type)) return Reason::kNotFloat;
   const bool is_gguf = targets_.container == Container::kGguf;
   if (is_gguf && !has_includes_) {
-    // ggml does not count slow dimensions of size 1.
-    if (tensor.shape.empty() || tensor.count == RowLength(tensor)) return Reason::kLowRank;
-    if (IsKeptByGgml(tensor.name)) return Reason::kKeptByGgml;
+    if (const auto reason = recipe_->model().WhyKept(tensor)) return reason;
   }
   const bool keeps_layout = is_gguf || (to.scheme && tensor.layout == targets_.layout);
   if (keeps_layout && tensor.storage.format().name() == to.name()) return Reason::kAlreadyInFormat;
@@ -294,7 +299,8 @@ absl::Status Selection::CheckOtherTools(const std::string& path) const {
 absl::Status Selection::CheckResult(const std::string& path) const {
   NUMCAST_RETURN_IF_ERROR(CheckOtherTools(path));
   const std::uint64_t done = targets_.loader != nullptr ? quantized_ : converted_;
-  if (done != 0 || left_alone_.count(Reason::kAlreadyInFormat) != 0) return absl::OkStatus();
+  if (done != 0 || targets_.only_copies || left_alone_.count(Reason::kAlreadyInFormat) != 0)
+    return absl::OkStatus();
   std::vector<std::string> reasons;
   bool has_default = false;
   for (const auto& [reason, names] : left_alone_) {

@@ -12,6 +12,7 @@
 #include "checkpoint/convert/patterns.h"
 #include "checkpoint/convert/survey.h"
 #include "checkpoint/convert/targets.h"
+#include "checkpoint/convert/weighting.h"
 #include "checkpoint/io/name_list.h"
 
 namespace numcast::checkpoint {
@@ -23,10 +24,14 @@ struct Decision {
 
 class Selection {
  public:
-  Selection(const ConvertOptions& options, const Targets& targets, const Survey& survey);
+  // `recipe` is null unless the output is GGUF.
+  Selection(const ConvertOptions& options, const Targets& targets, const Survey& survey,
+            const ImportanceTable& importance, GgufRecipe* recipe);
 
   const Targets& targets() const { return targets_; }
   const Survey& survey() const { return survey_; }
+  GgufRecipe* recipe() const { return recipe_; }
+  Weighting& weighting() { return weighting_; }
   // Whether the tensors of another tool are read as quantized. Otherwise their parts are copied.
   bool undoes_quantization() const { return undoes_quantization_; }
 
@@ -66,6 +71,8 @@ class Selection {
 
   const Targets& targets_;
   const Survey& survey_;
+  GgufRecipe* recipe_;
+  Weighting weighting_;
   NamePatterns patterns_;
   std::optional<LoaderRules> rules_;
   const bool has_includes_, has_unscaled_;

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "checkpoint/layouts/gguf.h"
 
 namespace numcast::checkpoint {
 namespace {
@@ -58,9 +59,13 @@ bool HasRefusedValues(const Loss& loss, const ConvertOptions& options) {
   });
 }
 
+bool IsWeightedAndCoarse(const Importance& importance, const Storage& to) {
+  return !importance.empty() && IsCoarse(to.format());
+}
+
 Tally::Tally(const ConvertOptions& options) : options_(options), by_kind_(std::size(kKinds)) {}
 
-void Tally::Add(TensorReport tensor) {
+void Tally::Add(TensorReport tensor, bool judges_error) {
   const TensorInfo& source = tensor.source;
   report_.bytes_before += source.bytes;
   report_.bytes_after += tensor.bytes_after;
@@ -81,8 +86,11 @@ void Tally::Add(TensorReport tensor) {
     const std::uint64_t count = tensor.loss.*kKinds[i].count;
     if (count != 0) by_kind_[i].Add(source.name, Concat(" (", count, ")"));
   }
-  if (const double error = tensor.loss.relative_error(); error > kWorstRelativeError) {
-    inaccurate_.Add(source.name, absl::StrFormat(" (%.3g)", error));
+  if (const double error = tensor.loss.relative_error();
+      judges_error && error > kWorstRelativeError) {
+    // To name such a type for a GGUF model is to accept that error, as it is with llama-quantize.
+    const bool is_accepted = report_.to_container == Container::kGguf && IsCoarse(tensor.to);
+    (is_accepted ? coarse_ : inaccurate_).Add(source.name, absl::StrFormat(" (%.3g)", error));
   }
   if (options_.measure || options_.dry_run) report_.tensors.push_back(std::move(tensor));
 }
@@ -133,6 +141,9 @@ absl::Status Tally::Judge() const {
 
 void Tally::NoteAcceptedLoss() {
   for (std::string& fault : Faults(false)) report_.notes.push_back(std::move(fault));
+  if (coarse_.size() == 0) return;
+  report_.notes.push_back(Concat("the relative error is above one half in ", coarse_.ToString(),
+                                 "; such types suit only models that were trained for them"));
 }
 
 }  // namespace numcast::checkpoint

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "checkpoint/io/name_list.h"
+#include "checkpoint/layouts/storage.h"
 #include "numcast/checkpoint.h"
 
 namespace numcast::checkpoint {
@@ -14,13 +15,16 @@ namespace numcast::checkpoint {
 // Whether this much is enough to refuse the conversion, whatever the other values do.
 bool HasRefusedValues(const Loss& loss, const ConvertOptions& options);
 
+// Such a tensor gives up its unimportant columns by design, so its relative error is not judged.
+bool IsWeightedAndCoarse(const Importance& importance, const Storage& to);
+
 class Tally {
  public:
   explicit Tally(const ConvertOptions& options);
 
   Report& report() { return report_; }
 
-  void Add(TensorReport tensor);
+  void Add(TensorReport tensor, bool judges_error = true);
 
   // The message names the tensors, the counts and the ways out.
   absl::Status Judge() const;
@@ -33,7 +37,7 @@ class Tally {
   const ConvertOptions& options_;
   Report report_;
   std::vector<NameList> by_kind_;  // The tensors that have each kind of lost value.
-  NameList inaccurate_;
+  NameList inaccurate_, coarse_;
 };
 
 }  // namespace numcast::checkpoint

@@ -4,10 +4,12 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "checkpoint/convert/gguf_options.h"
 #include "checkpoint/io/errors.h"
 #include "checkpoint/io/glob.h"
 #include "checkpoint/layouts/gguf.h"
 #include "checkpoint/layouts/tools.h"
+#include "checkpoint/models/importance.h"
 #include "numcast/framework_dtype.h"
 #include "numcast/quantize.h"
 
@@ -29,6 +31,7 @@ std::vector<Format> FormatsOf(const ConvertOptions& options) {
   formats.reserve(options.overrides.size() + 1);
   for (const auto& [pattern, format] : options.overrides) formats.push_back(format);
   formats.push_back(options.to);
+  formats.back().mix = nullptr;
   return formats;
 }
 
@@ -73,6 +76,7 @@ absl::Status CheckFormat(const Format& to, const ConvertOptions& options) {
       FindOutput(options.layout.value_or(OutputLayout::kNumcast)) == nullptr) {
     return BadRequest("the target is not set, or an option is outside its enum");
   }
+  if (to.mix != nullptr) return BadRequest(to.mix, " is a mix for a whole model, not a type");
   if (options.overflow == Overflow::kWrap && to.scheme) {
     return BadRequest(Spell(option::kOverflow, "wrap"), " is not for ", to.name(),
                       ", whose elements always saturate");
@@ -105,23 +109,33 @@ absl::Status CheckPlainType(Type type) {
                     Listed(floats, "or"));
 }
 
-// In GGUF, mxfp4 and nvfp4 can only mean ggml's.
-absl::StatusOr<Format> ForGguf(const Format& format, const ConvertOptions& options) {
-  if (const auto twin = SchemeFromName("ggml-" + format.name())) {
-    NUMCAST_RETURN_IF_ERROR(CheckFormat(*twin, options));
-    if (!options.scale_rule) return Format(*twin);
-    return BadRequest(Spell(option::kScaleRule),
-                      " is not for GGUF, whose types have ggml's scales");
+absl::Status CheckImportanceAndMix(const ConvertOptions& options) {
+  const GgufOptions& gguf = options.gguf;
+  const auto exclusive = [](const Option& a, const Option& b) {
+    return BadRequest(Spell(a), " does not go with ", Spell(b));
+  };
+  if (gguf.bits && !(*gguf.bits > 0 && *gguf.bits <= 64))
+    return BadRequest(Spell(option::kBits), " takes a number above 0 and up to 64, such as 4.5");
+  if (gguf.bits && gguf.pure) return exclusive(option::kBits, option::kPure);
+  if (!gguf.include_weights.empty() && !gguf.exclude_weights.empty())
+    return exclusive(option::kIncludeWeights, option::kExcludeWeights);
+  if (options.importance_file && !options.importance.empty())
+    return BadRequest("importance comes from a file or from memory, not from both");
+  if (HasImportance(options) &&
+      options.scale_rule.value_or(ScaleRule::kSearch) != ScaleRule::kSearch) {
+    return BadRequest(Spell(option::kImportance),
+                      " weights the search for scales, so it does not go with ",
+                      Spell(option::kScaleRule, Name(*options.scale_rule)));
   }
-  const GgufType* type = GgufTypeOf(format);
-  if (type != nullptr && type->file_type >= 0) return format;
-  std::vector<std::string> names = {"f32", "f16", "bf16"};
-  for (const auto& [name, scheme] : kNamedSchemes) {
-    if (!HasScales(scheme) && GgufTypeOf(scheme)->file_type >= 0) names.emplace_back(name);
-  }
-  return BadRequest("GGUF has no weights of ", format.name(),
-                    type != nullptr ? " that llama.cpp runs" : "", "; use ", Listed(names, "or"),
-                    ", or write .safetensors");
+  return absl::OkStatus();
+}
+
+absl::Status FindMixOf(const ConvertOptions& options, Targets& targets) {
+  targets.only_copies = options.to.name() == kCopyMix;
+  targets.mix = FindMix(options.to.name());
+  if (targets.mix == nullptr) return absl::OkStatus();
+  NUMCAST_ASSIGN_OR_RETURN(targets.formats.back(), ParseFormat(targets.mix->base));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<const LoaderLayout*> ChooseLoader(const ConvertOptions& options,
@@ -200,15 +214,48 @@ absl::StatusOr<Scheme> SchemeAsConverted(const Scheme& scheme, OutputLayout layo
   return writer->CodingOf(*WithRule(scheme, options).scheme, dense).scheme;
 }
 
+bool TakesImportance(const Format& format) {
+  return format.scheme && (!HasScales(*format.scheme) || TakesRule(format, ScaleRule::kSearch));
+}
+
+absl::StatusOr<Format> ForGguf(const Format& format, const ConvertOptions& options) {
+  NUMCAST_RETURN_IF_ERROR(CheckFormat(format, options));
+  // In GGUF, mxfp4 and nvfp4 can only mean ggml's.
+  if (const auto twin = SchemeFromName("ggml-" + format.name())) {
+    if (!options.scale_rule) return ForGguf(*twin, options);
+    return BadRequest(Spell(option::kScaleRule),
+                      " is not for GGUF, whose types have ggml's scales");
+  }
+  const GgufType* type = GgufTypeOf(format);
+  if (type != nullptr && type->file_type >= 0) return format;
+  std::vector<std::string> names = {"f32", "f16", "bf16"};
+  for (const auto& [name, scheme] : kNamedSchemes) {
+    if (!HasScales(scheme) && GgufTypeOf(scheme)->file_type >= 0) names.emplace_back(name);
+  }
+  return BadRequest("GGUF has no weights of ", format.name(),
+                    type != nullptr ? " that llama.cpp runs" : "", "; use ", Listed(names, "or"),
+                    ", or write .safetensors");
+}
+
 bool HasScheme(const ConvertOptions& options) {
   const std::vector<Format> formats = FormatsOf(options);
   return std::any_of(formats.begin(), formats.end(),
                      [](const Format& format) { return format.scheme != nullptr; });
 }
 
+absl::Status RefuseUseOutsideGguf(const ConvertOptions& options) {
+  NUMCAST_RETURN_IF_ERROR(RefuseGgufOptions(options));
+  const std::vector<Format> formats = FormatsOf(options);
+  if (!HasImportance(options) || std::any_of(formats.begin(), formats.end(), TakesImportance))
+    return absl::OkStatus();
+  return BadRequest(Spell(option::kImportance), " is not for ", options.to.name(),
+                    "; it weights the search for the scale of each row, group or tile");
+}
+
 absl::Status CheckTargets(const ConvertOptions& options) {
   const std::vector<Format> formats = FormatsOf(options);
   for (const Format& format : formats) NUMCAST_RETURN_IF_ERROR(CheckFormat(format, options));
+  NUMCAST_RETURN_IF_ERROR(CheckImportanceAndMix(options));
   if (options.seed != 0 && options.rounding != Rounding::kStochastic)
     return BadRequest(Spell(option::kSeed), " needs ", Spell(option::kRounding, "stochastic"));
   if (const std::optional<Tile>& tile = options.from_tile;
@@ -252,6 +299,8 @@ absl::StatusOr<Targets> Targets::Choose(const ConvertOptions& options, Container
           " is for a model's folder that gets a scheme, in a layout that loaders open");
     }
   }
+  NUMCAST_RETURN_IF_ERROR(output == Container::kGguf ? FindMixOf(options, targets)
+                                                     : RefuseUseOutsideGguf(options));
   for (Format& format : targets.formats) {
     if (output == Container::kGguf) {
       NUMCAST_ASSIGN_OR_RETURN(format, ForGguf(format, options));

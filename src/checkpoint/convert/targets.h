@@ -7,6 +7,7 @@
 
 #include "checkpoint/containers/config.h"
 #include "checkpoint/models/family.h"
+#include "checkpoint/models/ggml_mixes.h"
 #include "numcast/checkpoint.h"
 
 namespace numcast::checkpoint {
@@ -16,6 +17,15 @@ bool HasScheme(const ConvertOptions& options);
 
 // Fails if the options contradict each other.
 absl::Status CheckTargets(const ConvertOptions& options);
+
+// For an output that is not GGUF. Fails for options that could take no effect there.
+absl::Status RefuseUseOutsideGguf(const ConvertOptions& options);
+
+// Whether importance can weight the choice of its bytes, or is ignored as ggml ignores it.
+bool TakesImportance(const Format& format);
+
+// The type that the name means in a GGUF file. Fails unless llama.cpp runs weights of it.
+absl::StatusOr<Format> ForGguf(const Format& format, const ConvertOptions& options);
 
 struct Targets {
   // `model` is the config of a whole model that is converted, or null. Fails, with the ways out, if
@@ -28,6 +38,10 @@ struct Targets {
   std::vector<Format> formats;
   const Layout* layout;        // For schemes.
   const LoaderLayout* loader;  // The same, if a model gets schemes in a layout that loaders open.
+
+  // For GGUF. The usual format is the mix's base type.
+  const Mix* mix = nullptr;
+  bool only_copies = false;
 
   // The rest is set only with `loader`.
   std::optional<Family> family = {};

@@ -1,7 +1,10 @@
 #include "checkpoint/convert/worker.h"
 
+#include <cmath>
+
 #include "checkpoint/convert/tally.h"
 #include "checkpoint/io/errors.h"
+#include "numcast/arithmetic.h"
 
 namespace numcast::checkpoint {
 namespace {
@@ -31,6 +34,12 @@ Runs RunsOf(const Storage& storage, Role role, const Stack& stack, const Chunk& 
   }
   return TileRuns(storage, role, role == kScales ? coding.scales() : coding.zero_points(), stack,
                   chunk);
+}
+
+Importance ImportanceOf(const Job& job, const Chunk& chunk) {
+  if (job.importance.empty()) return {};
+  const std::uint64_t matrix = job.importance.count > job.row_length ? chunk.row / job.height : 0;
+  return {job.importance.weights + matrix * job.row_length + chunk.column, chunk.columns};
 }
 
 // With its share of the scales.
@@ -89,7 +98,22 @@ absl::StatusOr<Statistics> Worker::Gather(const Job& job, const Chunk& chunk, fl
   NUMCAST_RETURN_IF_ERROR(settings_.progress.Advance(0));
   NUMCAST_ASSIGN_OR_RETURN(const ArrayView values, reader_.ReadValues(job, chunk, tensor_scale,
                                                                       settings_.options.rounding));
-  return GatherStatistics(job.to.coding->scheme, values, {1, values.count});
+  // ggml's NVFP4 has no tensor scale of its own, so the usual one's statistics stand in.
+  const bool has_factor = job.to.factors != Storage::kNoFactor;
+  return GatherStatistics(has_factor ? *SchemeFromName("nvfp4") : job.to.coding->scheme, values,
+                          {1, values.count});
+}
+
+absl::StatusOr<ArrayView> Worker::ReadShifted(const Job& job, const Chunk& chunk,
+                                              const TensorScales& whole) {
+  NUMCAST_ASSIGN_OR_RETURN(const ArrayView values,
+                           reader_.ReadValues(job, chunk, whole.from, settings_.options.rounding));
+  if (whole.shift == 0) return values;
+  const MutableArrayView shifted = shifted_.View(PrimitiveType::kF32, values.count);
+  const float factor = std::ldexp(1.0F, whole.shift);
+  NUMCAST_RETURN_IF_ERROR(Cast(values, shifted));
+  NUMCAST_RETURN_IF_ERROR(Multiply(shifted, absl::MakeConstSpan(&factor, 1), shifted));
+  return ArrayView(shifted);
 }
 
 CastOptions Worker::OptionsFor(const Job& job, const Chunk& chunk) const {
@@ -125,12 +149,12 @@ absl::StatusOr<Worker::Result> Worker::ToPlain(const Job& job, const Chunk& chun
 absl::StatusOr<Worker::Result> Worker::ToScheme(const Job& job, const Chunk& chunk,
                                                 const TensorScales& whole, Care care) {
   const CastOptions cast = OptionsFor(job, chunk);
-  NUMCAST_ASSIGN_OR_RETURN(const ArrayView values,
-                           reader_.ReadValues(job, chunk, whole.from, cast.rounding));
+  NUMCAST_ASSIGN_OR_RETURN(const ArrayView values, ReadShifted(job, chunk, whole));
   const Coding& coding = *job.to.coding;
   const Scheme scheme = ChunkScheme(coding);
   const MatrixShape shape = {chunk.rows, chunk.columns};
-  const QuantizeOptions options = {{}, {}, cast.rounding, whole.to, cast.seed, cast.first_index};
+  QuantizeOptions options = {{}, {}, cast.rounding, whole.to, cast.seed, cast.first_index};
+  options.importance = ImportanceOf(job, chunk);
   NUMCAST_ASSIGN_OR_RETURN(const QuantizedSize sizes, QuantizedSizes(scheme, shape));
   const MutableArrayView elements = elements_.View(job.to.encoding, sizes.elements.count);
   const MutableArrayView scales = scales_.View(coding.scales(), sizes.scales.count);
@@ -147,6 +171,9 @@ absl::StatusOr<Worker::Result> Worker::ToScheme(const Job& job, const Chunk& chu
     const bool screens = care == Care::kScreen && !HasOneTile(coding.scheme);
     NUMCAST_ASSIGN_OR_RETURN(
         result.loss, screens ? ScreenLoss(values, matrix, options) : MeasureLoss(values, matrix));
+    for (SumOfSquares* sum : {&result.loss.error_squares, &result.loss.source_squares}) {
+      if (sum->fraction != 0) sum->exponent -= 2 * whole.shift;
+    }
   }
   if (const int bits = coding.zero_point_words.bits; bits != 0)
     result.parts[kZeroPoints] = PackDown(zero_points, sizes.scale_columns, bits, words_).bytes;

@@ -16,6 +16,7 @@ struct TensorScales {
   float from = 1;
   std::optional<float> to;
   Statistics statistics;
+  int shift = 0;  // The values are stored times 2^shift, beside a factor that undoes that.
 };
 
 class Worker {
@@ -43,13 +44,15 @@ class Worker {
   absl::StatusOr<Result> ToPlain(const Job& job, const Chunk& chunk, float tensor_scale, Care care);
   absl::StatusOr<Result> ToScheme(const Job& job, const Chunk& chunk, const TensorScales& whole,
                                   Care care);
+  absl::StatusOr<ArrayView> ReadShifted(const Job& job, const Chunk& chunk,
+                                        const TensorScales& whole);
   CastOptions OptionsFor(const Job& job, const Chunk& chunk) const;
 
   const JobSettings& settings_;
   ChunkReader reader_;
   OutputFile& output_;
   std::array<BufferedWriter, kChunkParts> writers_;
-  Buffer elements_, scales_, zero_points_, words_, tight_, padded_, repadded_;
+  Buffer elements_, scales_, zero_points_, words_, tight_, padded_, repadded_, shifted_;
 };
 
 }  // namespace numcast::checkpoint

@@ -28,6 +28,11 @@ const GgufType* GgufTypeOf(const Format& format) {
   return HasScales(*format.scheme) ? nullptr : FindGgufType(format.scheme->ggml_type);
 }
 
+bool IsCoarse(const Format& format) {
+  const GgufType* type = format.scheme ? GgufTypeOf(format) : nullptr;
+  return type != nullptr && 8 * type->block_bytes < 3 * type->block_values;
+}
+
 bool IsOpaque(const Tensor& tensor) {
   return tensor.layout == &GgufLayout() &&
          !SchemeFromGgmlType(tensor.storage.coding->scheme.ggml_type);
@@ -56,15 +61,22 @@ std::deque<Tensor> TakeTensors(GgufHeader& header) {
   return tensors;
 }
 
-absl::Status LayOut(std::deque<Tensor>& tensors, const Format& mostly, GgufHeader& header,
-                    const std::string& file) {
+absl::Status LayOut(std::deque<Tensor>& tensors, std::vector<GgufNewKey> new_keys,
+                    GgufHeader& header, const std::string& file) {
   for (const Tensor& tensor : tensors) {
     header.tensors.push_back(
         {tensor.name, tensor.shape, tensor.count, GgufTypeOf(tensor.storage.format())});
+    if (tensor.storage.factors == Storage::kNoFactor) continue;
+    header.tensors.push_back(
+        {LayerOf(tensor.name).value_or("") + ".scale", {1}, 1, FindGgufType(PrimitiveType::kF32)});
   }
-  NUMCAST_RETURN_IF_ERROR(LayOut(header, *GgufTypeOf(mostly), file));
-  for (std::size_t i = 0; i < tensors.size(); ++i)
-    tensors[i].storage.Set(kElements, header.tensors[i].offset);
+  NUMCAST_RETURN_IF_ERROR(LayOut(header, std::move(new_keys), file));
+  auto stored = header.tensors.begin();
+  for (Tensor& tensor : tensors) {
+    tensor.storage.Set(kElements, stored++->offset);
+    if (tensor.storage.factors != Storage::kNoFactor)
+      tensor.storage.Set(kFactors, stored++->offset);
+  }
   return absl::OkStatus();
 }
 

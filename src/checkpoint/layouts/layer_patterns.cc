@@ -15,15 +15,6 @@ namespace {
 
 constexpr const char* kAnyPath = R"(re:(.*\.)?)";
 
-// A model's class adds or drops these at the start of its layers' names.
-std::string WithoutWrappers(std::string_view layer, const std::vector<std::string>& wrappers) {
-  for (std::size_t dot = layer.find('.'); dot != std::string::npos; dot = layer.find('.')) {
-    if (!absl::c_linear_search(wrappers, layer.substr(0, dot))) break;
-    layer.remove_prefix(dot + 1);
-  }
-  return std::string(layer);
-}
-
 std::string Reversed(const std::string& name) { return {name.rbegin(), name.rend()}; }
 
 std::string Escaped(const std::string& text) {
@@ -49,6 +40,14 @@ class UniqueList {
 };
 
 }  // namespace
+
+std::string WithoutWrappers(std::string_view layer, const std::vector<std::string>& wrappers) {
+  for (std::size_t dot = layer.find('.'); dot != std::string::npos; dot = layer.find('.')) {
+    if (!absl::c_linear_search(wrappers, layer.substr(0, dot))) break;
+    layer.remove_prefix(dot + 1);
+  }
+  return std::string(layer);
+}
 
 bool IsIndex(const std::string& word) {
   return !word.empty() && word.find_first_not_of("0123456789") == std::string::npos;

@@ -12,6 +12,9 @@ namespace numcast::checkpoint {
 
 bool IsIndex(const std::string& word);
 
+// A model's class adds or drops these at the start of its layers' names.
+std::string WithoutWrappers(std::string_view layer, const std::vector<std::string>& wrappers);
+
 // A layer's name as the table of families has it, and whether one of the table's patterns finds it.
 std::string GeneralName(const std::string& layer, const std::vector<std::string>& wrappers);
 bool Fits(const std::string& pattern, const std::string& general_name);

@@ -9,6 +9,7 @@
 namespace numcast::checkpoint {
 
 std::string Format::name() const {
+  if (mix != nullptr) return mix;
   if (!scheme) return std::string(Name(type));
   if (HasCustomElements(*scheme)) return ToString(*scheme);
   if (const GgufType* known = GgufTypeOf(*this)) return known->name;

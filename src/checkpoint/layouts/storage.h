@@ -22,7 +22,7 @@ enum Role : std::uint8_t {
   kTensorScale,   // One f32.
   kShape,         // Two s64, which are only written.
   kOuterScales,   // The f32 of each run of nested scales.
-  kFactors,       // Numbers in f32 that multiply the values. They are only read.
+  kFactors,       // Numbers in f32 that multiply the values. Only a single one is written.
   kGroupIndices,  // The column of scales, as an s32, for each column of one matrix. Only read.
 };
 

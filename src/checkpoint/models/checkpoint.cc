@@ -83,7 +83,8 @@ absl::StatusOr<Header> ReadHeaderAt(const FileSystem& system, const std::string&
 }
 
 absl::StatusOr<Checkpoint> Checkpoint::Open(const FileSystem& system, InputFile& input,
-                                            const Input& options, bool takes_folder) {
+                                            const Input& options, bool takes_folder,
+                                            bool keeps_split) {
   NUMCAST_ASSIGN_OR_RETURN(const Kind kind, KindOf(input, options));
   if (!IsArray(kind.container) &&
       (options.type || options.order || options.packing || options.count)) {
@@ -99,6 +100,12 @@ absl::StatusOr<Checkpoint> Checkpoint::Open(const FileSystem& system, InputFile&
     // ReadFile reports an error of either call.
     if (auto parts = FindGgufParts(options.path, header); parts.ok())
       checkpoint.gguf_parts_ = *std::move(parts);
+  }
+  if (keeps_split && !checkpoint.gguf_parts_.empty()) {
+    NUMCAST_RETURN_IF_ERROR(checkpoint.ReadWholeGguf().status());
+    for (const std::string& part : checkpoint.gguf_parts_)
+      checkpoint.files_.push_back({part, NameOf(part)});
+    return checkpoint;
   }
   if (!kind.is_index) {
     checkpoint.files_ = {{options.path, NameOf(options.path)}};
@@ -159,6 +166,7 @@ absl::Status Checkpoint::ReadEntries(Contents& contents) const {
   contents.tensors = TakeTensors(contents.gguf);
   NUMCAST_RETURN_IF_ERROR(status);
   if (gguf_parts_.empty()) return FindGgufParts(path_, contents.gguf).status();
+  if (files_.size() > 1) return absl::OkStatus();
   NUMCAST_ASSIGN_OR_RETURN(contents, JoinGgufParts(*system_, gguf_parts_));
   return absl::OkStatus();
 }
@@ -189,6 +197,10 @@ absl::StatusOr<Contents> Checkpoint::ReadWholeFile(std::size_t number) const {
   NUMCAST_RETURN_IF_ERROR(contents.damage);
   NUMCAST_RETURN_IF_ERROR(contents.missing);
   return contents;
+}
+
+absl::StatusOr<Contents> Checkpoint::ReadWholeGguf() const {
+  return gguf_parts_.empty() ? ReadWholeFile(0) : JoinGgufParts(*system_, gguf_parts_);
 }
 
 void Checkpoint::ApplyIndex(std::size_t number, Contents& contents) const {

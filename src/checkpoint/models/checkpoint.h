@@ -48,16 +48,18 @@ class Checkpoint {
     bool is_apart = false;
   };
 
-  // With `takes_folder`, an index brings the folder's other weights along.
+  // With `takes_folder`, an index brings the folder's other weights along. With `keeps_split`, each
+  // part of a GGUF model is a file of its own.
   static absl::StatusOr<Checkpoint> Open(const FileSystem& system, InputFile& input,
-                                         const Input& options, bool takes_folder);
+                                         const Input& options, bool takes_folder,
+                                         bool keeps_split = false);
 
   const std::string& path() const { return path_; }
   Container container() const { return container_; }
   const std::optional<Index>& index() const { return index_; }
   const std::vector<Member>& files() const { return files_; }
   const std::vector<std::string>& notes() const { return notes_; }
-  // The paths of a split GGUF model, which counts as one file. Empty for any other checkpoint.
+  // The paths of a split GGUF model. Empty for any other checkpoint.
   const std::vector<std::string>& gguf_parts() const { return gguf_parts_; }
 
   // A split model's numbers are those of its parts.
@@ -66,6 +68,8 @@ class Checkpoint {
   Contents ReadFile(std::size_t number) const;
   // Fails for damage, and for tensors that are missing.
   absl::StatusOr<Contents> ReadWholeFile(std::size_t number) const;
+  // The same for a GGUF model as one file, even if its split is kept.
+  absl::StatusOr<Contents> ReadWholeGguf() const;
 
  private:
   Checkpoint(const FileSystem& system, std::string path)

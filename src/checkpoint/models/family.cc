@@ -6,6 +6,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "checkpoint/io/errors.h"
@@ -250,6 +251,21 @@ std::optional<Unstacking> Family::UnstackingOf(const Tensor& tensor) const {
     }
   }
   return std::nullopt;
+}
+
+std::vector<std::pair<std::string, std::size_t>> Family::StacksOf(const std::string& layer) const {
+  std::vector<std::pair<std::string, std::size_t>> stacks;
+  const std::string expert = layer.substr(0, layer.rfind('.'));
+  const std::string experts = expert.substr(0, expert.rfind('.'));
+  std::size_t number = 0;
+  if (LastWord(experts) != "experts" || !absl::SimpleAtoi(LastWord(expert), &number)) return stacks;
+  for (const Row& row : rows_) {
+    for (const auto& [ending, parts] : row.stacked) {
+      if (absl::c_linear_search(parts, LastWord(layer)))
+        stacks.emplace_back(ParentOf(experts) + ending[0], number);
+    }
+  }
+  return stacks;
 }
 
 Layers Family::NewLayers() const {

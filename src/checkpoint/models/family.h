@@ -23,6 +23,11 @@ struct Unstacking {
   std::uint64_t rows, columns;  // Of one layer.
 };
 
+// The words that the classes of any family may put before a layer's name.
+inline std::vector<std::string> UsualWrappers() {
+  return {"model", "language_model", "transformer"};
+}
+
 // Fails, with the way out, unless the table has a family of that name.
 absl::StatusOr<const FamilyRow*> FindFamily(std::string_view name);
 
@@ -36,6 +41,7 @@ class Family {
 
   std::string name() const { return rows_.front().model_type; }
   bool is_assumed() const { return is_assumed_; }  // Only `like` says so.
+  const std::vector<std::string>& wrappers() const { return wrappers_; }
   bool IsIn(Loader loader) const;
   bool Has(std::string_view trait) const;
 
@@ -55,6 +61,8 @@ class Family {
   bool AreRenamed(const std::vector<std::string>& layers) const;
 
   std::optional<Unstacking> UnstackingOf(const Tensor& tensor) const;
+  // For one expert's layer: the names of the stacks that a loader may put it in, with its number.
+  std::vector<std::pair<std::string, std::size_t>> StacksOf(const std::string& layer) const;
 
   // With no layers yet. It refers to this object.
   Layers NewLayers() const;
@@ -74,7 +82,7 @@ class Family {
   const Rules::value_type* FusionOf(const std::string& layer) const;
 
   std::vector<Row> rows_;
-  Words wrappers_ = {"model", "language_model", "transformer"};
+  Words wrappers_ = UsualWrappers();
   std::int64_t hidden_size_ = 0;
   bool is_assumed_ = false;
 };

@@ -1,10 +1,10 @@
 #include "checkpoint/models/gguf_parts.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "checkpoint/containers/name_table.h"
 #include "checkpoint/io/errors.h"
@@ -14,6 +14,8 @@
 
 namespace numcast::checkpoint {
 namespace {
+
+constexpr const char* kTotalKey = "split.tensors.count";
 
 std::string Ending(std::uint64_t number, std::uint64_t count) {
   return absl::StrFormat("-%05d-of-%05d.gguf", number + 1, count);
@@ -25,14 +27,6 @@ bool IsNamedAsPart(const std::string& path) {
 
 std::string WithoutEnding(const std::string& part) {
   return part.substr(0, part.size() - Ending(0, 1).size());
-}
-
-std::optional<std::uint64_t> NumberOf(const GgufHeader& header, std::string_view name) {
-  for (const GgufKey& key : header.keys) {
-    std::uint64_t number = 0;
-    if (key.name == name && absl::SimpleAtoi(key.shown, &number)) return number;
-  }
-  return std::nullopt;
 }
 
 std::uint64_t CountParts(const GgufHeader& header) {
@@ -72,7 +66,6 @@ absl::StatusOr<std::vector<std::string>> FindGgufParts(const std::string& path,
 
 absl::StatusOr<Contents> JoinGgufParts(const FileSystem& system,
                                        const std::vector<std::string>& parts) {
-  constexpr std::string_view kTotalKey = "split.tensors.count";
   Contents whole;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     absl::StatusOr<Contents> part = ReadPart(system, parts[i]);
@@ -114,6 +107,40 @@ absl::StatusOr<Contents> JoinGgufParts(const FileSystem& system,
   return whole;
 }
 
+std::vector<GgufNewKey> PartKeys(std::uint64_t number, std::uint64_t count, std::uint64_t tensors) {
+  return {NumberKey("split.no", PrimitiveType::kU16, number),
+          NumberKey("split.count", PrimitiveType::kU16, count),
+          NumberKey(kTotalKey, PrimitiveType::kS32, tensors)};
+}
+
+absl::Status NameGgufParts(const FileSystem& system, const Checkpoint& input,
+                           Destination& destination) {
+  std::string stem = destination.files[0];
+  if (stem == "-")
+    return BadRequest(Spell(option::kKeepSplit), " writes files, not standard output");
+  if (IsNamedAsPart(stem)) {
+    stem = WithoutEnding(stem);
+  } else if (HasExtension(stem, ".gguf")) {
+    stem.resize(stem.rfind('.'));
+  }
+  std::set<std::string> inputs;
+  for (const Checkpoint::Member& part : input.files()) inputs.insert(system.RealPath(part.path));
+  const std::size_t count = input.files().size();
+  std::size_t own_parts = 0, any_parts = 0;
+  destination.files.clear();
+  for (const Checkpoint::Member& part : input.files()) {
+    destination.files.push_back(stem + Ending(destination.files.size(), count));
+    if (!system.Find(destination.files.back()).exists()) continue;
+    const std::string real = system.RealPath(destination.files.back());
+    own_parts += real == system.RealPath(part.path) ? 1U : 0U;
+    any_parts += inputs.count(real);
+  }
+  destination.replaces_input = own_parts == count;
+  if (any_parts == 0 || destination.replaces_input) return absl::OkStatus();
+  return Refusal("writing ", destination.files[0], " and its other parts would destroy a part of ",
+                 input.path(), "; choose another name");
+}
+
 absl::Status KeepApartFromGgufParts(const FileSystem& system, const Checkpoint& input,
                                     Destination& destination) {
   if (input.container() != Container::kGguf) return absl::OkStatus();
@@ -133,7 +160,8 @@ absl::Status KeepApartFromGgufParts(const FileSystem& system, const Checkpoint& 
   if (!is_part && (parts.empty() || !IsNamedAsPart(output))) return absl::OkStatus();
   return Refusal(output, is_part ? " is a part" : " is named as a part",
                  " of a split model, but the whole model is written as one file; choose another "
-                 "name");
+                 "name, or use ",
+                 Spell(option::kKeepSplit));
 }
 
 }  // namespace numcast::checkpoint
