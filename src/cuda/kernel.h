@@ -13,6 +13,7 @@
 namespace numcast::cuda {
 
 namespace device = internal::device;
+using device::Both;
 using device::Code;
 using device::Codes;
 using device::Load;

@@ -99,11 +99,11 @@ class Share {
     row_ = top_ + (kTransposed ? Word() * 2 / kPasses : threadIdx.x >> patches.lane_shift);
     run_ = left_ + (threadIdx.x & (kTransposed ? kSquareRuns - 1 : patches.lane_mask));
     index_ = Kept(row_ * patches.runs + run_);
-    starts_across_ = Kept((run_ < patches.covered_runs) & ((run_ & patches.run_mask) == 0));
+    starts_across_ = Kept(Both(run_ < patches.covered_runs, (run_ & patches.run_mask) == 0));
     scale_ = Kept(patches.ScaleIndex(row_, run_));
     NUMCAST_UNROLL
     for (int k = 0; k < kRunsOfAThread; ++k) {
-      has_[k] = Kept((row(k) < patches.rows) & (run(k) < patches.runs));
+      has_[k] = Kept(Both(row(k) < patches.rows, run(k) < patches.runs));
     }
   }
 
@@ -119,8 +119,9 @@ class Share {
   template <bool kHasTallTiles>
   NUMCAST_DEVICE bool StartsTile(int k) const {
     // In a row, only the first of a thread's runs can be.
-    return (starts_across_ != 0) & (run(k) == run_) & (row(k) < patches_.covered_rows) &
-           (!kHasTallTiles || (row(k) & patches_.row_mask) == 0);
+    return Both(
+        Both(starts_across_ != 0, run(k) == run_),
+        Both(row(k) < patches_.covered_rows, !kHasTallTiles || (row(k) & patches_.row_mask) == 0));
   }
   // Among all runs of the matrix.
   NUMCAST_DEVICE std::uint32_t Index(int k) const {
@@ -200,8 +201,8 @@ class Share {
            threadIdx.x % kLineVectors * (128 / kBits);
   }
   NUMCAST_DEVICE bool HasVector(int pass, int step) const {
-    return (VectorRow(pass) < patches_.rows) &
-           (static_cast<unsigned>(step) < patches_.runs - Min(left_, patches_.runs));
+    return Both(VectorRow(pass) < patches_.rows,
+                static_cast<unsigned>(step) < patches_.runs - Min(left_, patches_.runs));
   }
   // The matrix's first vector stands in for one that it lacks.
   NUMCAST_DEVICE Vector* VectorAt(int pass, int step) const {

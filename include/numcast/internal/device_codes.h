@@ -24,6 +24,9 @@
 
 namespace numcast::internal::device {
 
+// Unlike &&, it never becomes a branch.
+NUMCAST_DEVICE bool Both(bool a, bool b) { return a & b; }
+
 // kBits bits of codes, with the first in the lowest bits. kBits is a power of two.
 template <int kBits>
 struct alignas(kBits < 128 ? kBits / 8 : 16) Codes {

@@ -49,8 +49,8 @@ class Divisor {
   // Whether the other functions do for values up to this magnitude. No step then overflows, and no
   // remainder vanishes. Zeros have no remainder, so they also do with the least computed scale.
   NUMCAST_DEVICE bool CanCorrect(float largest) const {
-    return (ToBits(largest) == 0 ? CanEstimate() : IsFrom(0x1p-100f)) &
-           (ToBits(Times(largest, leading_)) <= ToBits(0x1p100f));
+    return Both(ToBits(largest) == 0 ? CanEstimate() : IsFrom(0x1p-100f),
+                ToBits(Times(largest, leading_)) <= ToBits(0x1p100f));
   }
 
   // The quotient rounded toward zero, or one step more.
