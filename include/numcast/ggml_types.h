@@ -84,9 +84,6 @@
 namespace numcast {
 
 struct GgmlType {
-  // Without a codec, numcast can only list and copy tensors of the type.
-  constexpr bool has_codec() const { return reach != 0; }
-
   std::string_view name;        // Of its scheme.
   std::string_view enumerator;  // In ggml's enum ggml_type.
   int code;                     // The enumerator's value, which GGUF files hold too.

@@ -312,22 +312,14 @@ inline constexpr NamedScheme kScaledSchemes[] = {
     {"nf4", BitsAndBytesScheme(kNf4Codebook)},
 };
 
-constexpr std::size_t CountNamedSchemes() {
-  std::size_t count = std::size(kScaledSchemes);
-  for (const GgmlType& type : kGgmlTypes) count += type.has_codec() ? 1 : 0;
-  return count;
-}
-
 }  // namespace internal
 
 // The schemes whose names are not of the form ELEMENT-TILE: the rows above, and then ggml's.
 inline constexpr auto kNamedSchemes = [] {
-  std::array<NamedScheme, internal::CountNamedSchemes()> all = {};
+  std::array<NamedScheme, std::size(internal::kScaledSchemes) + std::size(kGgmlTypes)> all = {};
   std::size_t next = 0;
   for (const NamedScheme& named : internal::kScaledSchemes) all[next++] = named;
-  for (const GgmlType& type : kGgmlTypes) {
-    if (type.has_codec()) all[next++] = {type.name, SchemeOf(type)};
-  }
+  for (const GgmlType& type : kGgmlTypes) all[next++] = {type.name, SchemeOf(type)};
   return all;
 }();
 
@@ -417,7 +409,7 @@ constexpr std::optional<Scheme> SchemeFromName(std::string_view name) {
 // By the value of ggml's enum ggml_type, which GGUF files hold too.
 constexpr std::optional<Scheme> SchemeFromGgmlType(int type) {
   const GgmlType* row = FindGgmlType(type);
-  return row != nullptr && row->has_codec() ? std::optional(SchemeOf(*row)) : std::nullopt;
+  return row != nullptr ? std::optional(SchemeOf(*row)) : std::nullopt;
 }
 
 // The inverse of SchemeFromName. For a scheme that has no name, the ELEMENT-TILE that it is a

@@ -150,7 +150,7 @@ void AddGgufOptions(CLI::App* command, checkpoint::GgufOptions& gguf) {
 std::string ConvertFooter() {
   std::string ggml;
   for (const GgmlType& type : kGgmlTypes) {
-    if (!type.has_codec() || absl::StartsWith(Concat(type.name), "ggml-")) continue;
+    if (absl::StartsWith(Concat(type.name), "ggml-")) continue;
     const bool fills_line = ggml.size() - (ggml.rfind('\n') + 1) > 84;
     ggml += Concat(fills_line ? "\n    " : " ", type.name);
   }
