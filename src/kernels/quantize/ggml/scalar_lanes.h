@@ -148,8 +148,10 @@ inline Codes LoadFifthBits(const std::byte* in) {
   Codes codes;
   for (std::size_t first = 0; first < kCodeCount; first += 8) {
     // The product has bit i of the byte at the top of its own byte 7 - i.
-    const std::uint64_t spread = std::to_integer<std::uint64_t>(in[first / 8]) * 0x8040201008040201 >> 3;
-    for (std::size_t i = 0; i < 8; ++i) codes.parts[first + i] = static_cast<CodePart>(spread >> (56 - 8 * i));
+    const std::uint64_t spread =
+        std::to_integer<std::uint64_t>(in[first / 8]) * 0x8040201008040201 >> 3;
+    for (std::size_t i = 0; i < 8; ++i)
+      codes.parts[first + i] = static_cast<CodePart>(spread >> (56 - 8 * i));
   }
   for (CodePart& part : codes.parts) part &= 16;
   return codes;
