@@ -50,7 +50,7 @@ TEST(SchemeNames, AnUnknownOneIsAnErrorThatShowsTheForms) {
 TEST(SchemeNames, FollowGgmlsTypeCodes) {
   EXPECT_EQ(SchemeFromGgmlType(12), Named("q4_k"));
   EXPECT_EQ(SchemeFromGgmlType(39), Named("ggml-mxfp4"));
-  for (const int code : {-1, 0, 1, 10, 41}) EXPECT_FALSE(SchemeFromGgmlType(code));
+  for (const int code : {-1, 0, 1, 4, 43}) EXPECT_FALSE(SchemeFromGgmlType(code));
 }
 
 TEST(QuantizedSizes, CountPaddingAndGaps) {
@@ -196,7 +196,7 @@ TEST_F(Refusals, NameWhatMakesNoSenseInAScheme) {
   Expect("the scale rule floor is not for scales of f32",
          [&] { options_.scale_rule = ScaleRule::kFloor; });
   Expect("has no tensor scale", [&] { options_.tensor_scale = 2; });
-  Expect("ggml's type 10", [&] { scheme_.ggml_type = 10; });
+  Expect("ggml's type 4", [&] { scheme_.ggml_type = 4; });
   Expect("ggml defines all of q8_0", [&] {
     scheme_ = Named("q8_0");
     options_.scale_rule = ScaleRule::kSearch;
