@@ -81,6 +81,15 @@ TEST_F(Checkpoints, WritesGgufTensorsAsSafetensors) {
   ExpectRefusal("numcast convert in out.safetensors --to f32", 1, "no tensor named __metadata__");
 }
 
+TEST_F(Checkpoints, OnlyCopiesTheFp8TypeOfGgml) {
+  constexpr std::uint64_t kFp8 = 43;
+  const std::string codes(64, 'k');
+  Write("in",
+        Gguf({}, {{"k.weight", {32, 2}, kFp8, codes}, {"a.weight", {32, 2}, kQ8_0, Blocks()}}));
+  ExpectRefusal("numcast convert in out --to f16", 1, "'k.weight' has ggml's type ggml-f8e4m3");
+  EXPECT_THAT(Converted("in", "--to f32 --exclude 'k.*'"), HasSubstr(codes));
+}
+
 TEST_F(Checkpoints, ReadsAndCopiesAGridType) {
   const std::string blocks(100, 'k');
   Write("in",
