@@ -20,7 +20,7 @@ using Floats32 = std::vector<float>;
 Floats32 Values(std::size_t count) {
   Floats32 values(count);
   for (std::size_t i = 0; i < count; ++i)
-    values[i] = static_cast<float>(i * i % 251) / (i < 32768 ? 128 : 8) - 1;
+    values[i] = static_cast<float>(i * i % 251) / (i < 32768 ? 128.0F : 8.0F) - 1;
   return values;
 }
 

@@ -7,8 +7,9 @@ import gguf_models
 from gguf_models import MIXES, run
 
 PROMPT = "one two three four five. " * 2 + "one two three"
-# Models this small no longer count in these, with llama-quantize's bytes or with ours.
-TOO_COARSE = ("IQ1", "IQ2", "TQ", "Q1", "Q2")
+# Models this small may lose count in these, or after one word in those.
+TOO_COARSE = ("IQ1", "TQ", "Q1")
+COARSE = ("IQ2", "IQ3", "Q2")
 
 
 def check(source, matrix, output, *target):
@@ -18,7 +19,8 @@ def check(source, matrix, output, *target):
     assert log.startswith(PROMPT), log
     text = log[len(PROMPT) :].splitlines()[0]
     print(f"{source.stem}, {target[1]}: {text!r}", flush=True)
-    assert text.startswith(" four five") or target[1].startswith(TOO_COARSE)
+    expected = " four" if target[1].startswith(COARSE) else " four five"
+    assert text.startswith(expected) or target[1].startswith(TOO_COARSE)
 
 
 def main():
