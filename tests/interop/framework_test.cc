@@ -48,7 +48,7 @@ void ExpectMatches(const absl::StatusOr<FrameworkDtype>& dtype, const test::Row&
 TEST(FrameworkDtype, EveryRowHolds) {
   const std::set<std::string> without_width = {"kDLInt", "kDLUInt", "kDLFloat", "kDLComplex"};
   const std::vector<test::Row> rows = test::ReadTable("dtypes.tsv");
-  ASSERT_EQ(rows.size(), 578u);
+  ASSERT_EQ(rows.size(), 579u);
   std::set<std::pair<Framework, T>> canonical;
   for (const test::Row& row : rows) {
     const std::string& name = row.at("name");
