@@ -50,7 +50,7 @@ def spelled(name, types):
     if not (found := re.search(r"Hot(Encode|Decode|Rounding)I(.*)", name)):
         return ""
     words = [found[1]]
-    for kind, number in re.findall(r"L(b|N\w*?RoundingE|N\w*?TypeE|S\w*?_)(\d+)E", found[2]):
+    for kind, number in re.findall(r"L(b|NS\d*_\d+[A-Za-z]+E|S\d*_)(\d+)E", found[2]):
         if kind == "b":
             pair = (
                 ("nearest", "stochastic") if found[1] == "Rounding" else ("straight", "transposed")
