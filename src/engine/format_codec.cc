@@ -1,9 +1,12 @@
 #include "engine/format_codec.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "absl/base/attributes.h"
+#include "engine/table_shape.h"
 #include "kernels/cast/float_kernels.h"
+#include "kernels/cast/lookup_kernels.h"
 #include "numcast/internal/cast_rules.h"
 #include "numcast/internal/element_access.h"
 
@@ -23,6 +26,13 @@ bool FitsLanes(const FloatFormat& format, Type type) {
          format.min_exponent() <= lanes.max_exponent() &&
          UnpackFormat(format, format.max_code()).exponent <= lanes.max_exponent() &&
          format.exponent_bits <= lanes.exponent_bits;
+}
+
+// Whether values can be rounded by sums: the lanes have a bit to drop, and a number whose last
+// place is the format's least value.
+bool RoundsBySums(const FloatFormat& format, const Format& lanes) {
+  return format.has_zero && format.mantissa_bits < lanes.mantissa_bits &&
+         format.min_exponent() + lanes.mantissa_bits <= lanes.max_exponent();
 }
 
 FormatParameters ParametersOf(const FloatFormat& format, const FormatOptions& options) {
@@ -56,6 +66,7 @@ FormatCodec::FormatCodec(Isa isa, const FloatFormat& format, const FormatOptions
                                                         : Type::kU8) {
   const FormatKernels* kernels = VectorKernels<FormatKernels>(isa);
   if (kernels == nullptr || !FitsLanes(format, lanes_)) return;
+  FindRoundKernel(*kernels);
   const bool is_stochastic = rounding_ == Rounding::kStochastic;
   if (lanes_ == Type::kF64) {
     encode_ = kernels->from_f64[is_stochastic];
@@ -66,16 +77,32 @@ FormatCodec::FormatCodec(Isa isa, const FloatFormat& format, const FormatOptions
   encode_ = kernels->from_f32[width][is_stochastic];
   decode_ = kernels->to_f32[width];
   // The faster kernels overflow by taking the lesser of two magnitudes.
-  if (is_stochastic || !format.has_subnormals ||
-      parameters_.edges[0].infinity > std::uint64_t{format.max_code()} + 1) {
-    return;
-  }
-  const int dropped_bits = kF32.mantissa_bits - format.mantissa_bits;
-  if (rounding_ == Rounding::kNearestEven && dropped_bits > 0 &&
-      format.min_exponent() + dropped_bits <= kF32.max_exponent()) {
+  if (is_stochastic || parameters_.edges[0].infinity > std::uint64_t{format.max_code()} + 1) return;
+  if (rounding_ == Rounding::kNearestEven && RoundsBySums(format, kF32)) {
     nearest_ = kernels->nearest_from_f32[width];
   }
-  FindSmallFloatKernel();
+  if (format.has_subnormals) FindSmallFloatKernel();
+}
+
+void FormatCodec::FindRoundKernel(const FormatKernels& kernels) {
+  const Format lanes = FormatOf(lanes_);
+  if (!IsHardwareMode(rounding_) || !RoundsBySums(format_, lanes)) return;
+  const auto in_lanes = [&](const Unpacked& value) {
+    return PackFloat(lanes, value, RuleFor(Rounding::kNearestEven), Overflow::kDefault);
+  };
+  const auto value_of = [&](std::uint32_t code) { return in_lanes(UnpackFormat(format_, code)); };
+  const int least_exponent = UnpackFormat(format_, format_.min_positive_code()).exponent;
+  round_parameters_ = {
+      parameters_.rule,
+      lanes.mantissa_bits - format_.mantissa_bits,
+      in_lanes(Normalize(false, 1, format_.min_exponent())),
+      value_of(format_.max_code()),
+      in_lanes(Normalize(false, 1, least_exponent + lanes.mantissa_bits)),
+      {value_of(parameters_.edges[0].overflow), value_of(parameters_.edges[1].overflow)},
+      format_.has_sign,
+      format_.has_negative_zero(),
+      format_.mantissa_bits != 0 || (lanes.bias - format_.bias) % 2 == 0};
+  round_ = kernels.round[lanes_ == Type::kF64][rounding_ != Rounding::kNearestEven];
 }
 
 void FormatCodec::FindSmallFloatKernel() {
@@ -146,7 +173,54 @@ void FormatCodec::Encode(const std::byte* values, std::byte* codes, std::size_t 
   }
 }
 
-void FormatCodec::Decode(const std::byte* codes, std::byte* values, std::size_t count) const {
+void FormatCodec::RoundTrip(const std::byte* values, std::byte* out, std::size_t count,
+                            RandomStream random, const std::optional<DecodeTable>& table,
+                            std::byte* room) const {
+  std::size_t done = 0;
+  if (round_ != nullptr) {
+    const FloatEnvironment environment(rounding_);
+    done = round_(values, out, count, round_parameters_);
+    if (done == count) return;
+  }
+  const std::size_t skipped = ByteSize(lanes_, done).value_or(0);
+  Encode(values + skipped, room, count - done, {random.seed, random.first_index + done});
+  Decode(room, out + skipped, count - done, table);
+}
+
+ABSL_ATTRIBUTE_NOINLINE std::optional<DecodeTable> FormatCodec::MakeTable() const {
+  constexpr std::size_t kCodes = 256;
+  std::optional<DecodeTable> table;
+  if (codes_ != Type::kU8 || decode_ == nullptr ||
+      format_.min_exponent() - format_.mantissa_bits < kF32.min_exponent()) {
+    return table;
+  }
+  std::uint8_t codes[kCodes];
+  std::uint32_t values[kCodes];
+  std::iota(std::begin(codes), std::end(codes), std::uint8_t{0});
+  // Not in the caller's mode, where a difference of zero could be -0.
+  const FloatEnvironment environment;
+  decode_(reinterpret_cast<const std::byte*>(codes), reinterpret_cast<std::byte*>(values), kCodes,
+          parameters_);
+  LookupTable& entries = table.emplace().entries;
+  for (std::size_t code = 0; code < kCodes; ++code) {
+    entries.words[code] = static_cast<std::uint16_t>(values[code] >> 16);
+    entries.bytes[0][code] = static_cast<std::uint8_t>(values[code] >> 16);
+    entries.bytes[1][code] = static_cast<std::uint8_t>(values[code] >> 24);
+  }
+  const TableShape shape = ShapeOf(entries, 0x8000);
+  table->kernel = VectorKernels<LookupKernels>(isa_)->lookup[WidthIndex(32)][shape].run;
+  // Narrower vectors search so large a table more slowly than they compute.
+  if (shape == kAnyTable && isa_ < Isa::kAvx512) table.reset();
+  return table;
+}
+
+void FormatCodec::Decode(const std::byte* codes, std::byte* values, std::size_t count,
+                         const std::optional<DecodeTable>& table) const {
+  if (table && lanes_ == Type::kF32) {
+    CastParameters parameters = {};
+    parameters.table = &table->entries;
+    return table->kernel(codes, values, count, parameters, nullptr, tuning.prefetch_distance);
+  }
   if (decode_ != nullptr) return decode_(codes, values, count, parameters_);
   const Format lanes = FormatOf(lanes_);
   const ElementAccess reader(codes_), writer(lanes_);

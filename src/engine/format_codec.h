@@ -3,12 +3,19 @@
 #define NUMCAST_ENGINE_FORMAT_CODEC_H_
 
 #include <cstddef>
+#include <optional>
 
 #include "engine/route.h"
 #include "kernels/cast/format_kernels.h"
 #include "numcast/float_format.h"
 
 namespace numcast::internal {
+
+// Decodes the codes of a byte faster than arithmetic does, once it has been filled.
+struct DecodeTable {
+  LookupTable entries;
+  CastKernel kernel;
+};
 
 class FormatCodec {
  public:
@@ -24,9 +31,17 @@ class FormatCodec {
   // These take whole batches in arrays that do not overlap, and need the processor's default mode.
   void Encode(const std::byte* values, std::byte* codes, std::size_t count,
               RandomStream random) const;
-  void Decode(const std::byte* codes, std::byte* values, std::size_t count) const;
+  void Decode(const std::byte* codes, std::byte* values, std::size_t count,
+              const std::optional<DecodeTable>& table) const;
+  // Both in turn, through `room` for the codes. Here `out` may be `values`.
+  void RoundTrip(const std::byte* values, std::byte* out, std::size_t count, RandomStream random,
+                 const std::optional<DecodeTable>& table, std::byte* room) const;
+
+  // Nothing unless the codes are bytes, bf16 holds their values, and a table is the faster way.
+  std::optional<DecodeTable> MakeTable() const;
 
  private:
+  void FindRoundKernel(const FormatKernels& kernels);
   void FindSmallFloatKernel();
   void EncodeAtRandom(const std::byte* values, std::byte* codes, std::size_t count,
                       RandomStream random) const;
@@ -38,6 +53,8 @@ class FormatCodec {
   PrimitiveType lanes_, codes_;
   CastParameters cast_ = {};
   KernelPair small_;
+  RoundParameters round_parameters_ = {};
+  FormatKernels::Round round_ = nullptr;
   FormatKernels::EncodeNearest nearest_ = nullptr;
   FormatKernels::Encode encode_ =
       nullptr;  // Null, as decode_ is, where only the definition applies.

@@ -100,6 +100,14 @@ TEST_F(Stack, Casts) {
   }
 }
 
+TEST_F(Stack, FloatFormats) {
+  const MutableArrayView values = Array(0, Type::kF32), codes = Array(1, Type::kU16);
+  ExpectFits("round trip", [&] {
+    return RoundTrip(values, {3, 2}, values, {Rounding::kStochastic});
+  });
+  ExpectFits("encode", [&] { return ToCodes(values, {3, 2}, codes, {Rounding::kStochastic}); });
+}
+
 TEST_F(Stack, ElementwiseOperationsAndReductions) {
   const auto x = [&](std::size_t which) { return Array(which, Type::kF16); };
   ExpectFits("to odd", [&] { return FusedMultiplyAdd(x(0), x(1), x(2), x(3), Rounding::kToOdd); });
@@ -126,7 +134,8 @@ TEST_F(Stack, BlocksAndTheirLoss) {
 
 TEST_F(Stack, Schemes) {
   for (const char* name : {"int8-row", "uint4-g32", "fp8-4x64", "int16-column", "nvfp4", "nf4",
-                           "q4_k", "q6_k", "iq4_nl", "q4_0", "q3_k", "iq4_xs", "iq1_m", "iq3_s"}) {
+                           "q4_k", "q6_k", "iq4_nl", "q4_0", "q3_k", "iq4_xs", "iq1_m", "iq3_s",
+                           "binary8p4se-g32", "binary8p1se-g32"}) {
     for (const bool is_plain : {true, false}) {
       Scheme scheme = *SchemeFromName(name);
       if (!is_plain && HasScales(scheme)) {
@@ -155,7 +164,8 @@ TEST_F(Stack, Schemes) {
 // Values in the host's byte order take other paths than those above.
 TEST_F(Stack, SchemesOnNativeValuesWithEachOption) {
   const std::vector<float> weights(256, 1);
-  for (const char* name : {"int8-row", "uint4-g32", "fp8-4x64", "int8-column", "nvfp4", "nf4"}) {
+  for (const char* name :
+       {"int8-row", "uint4-g32", "fp8-4x64", "int8-column", "nvfp4", "nf4", "binary6p1sf-g32"}) {
     for (const Type type : {Type::kBF16, Type::kF64, Type::kF8E4M3FN}) {
       for (const MatrixShape shape : {MatrixShape{64, 256}, {64, 100}, {64, 256, 0, 0, 64, 64}}) {
         const Scheme scheme = *SchemeFromName(name);

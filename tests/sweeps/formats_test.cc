@@ -131,7 +131,7 @@ void CheckCase(std::uint64_t seed) {
 }
 
 TEST(Bits, OfAnyFloatFormatAreTheOracles) {
-  constexpr std::uint64_t kCases = 1500;
+  constexpr std::uint64_t kCases = 2500;
   for (std::uint64_t seed = 0; seed < kCases && !HasFailure(); ++seed) {
     if (!ThinnedOut(16)) CheckCase(seed);
   }

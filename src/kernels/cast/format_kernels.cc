@@ -14,6 +14,7 @@ namespace {
 using internal::EdgeCodes;
 using internal::FormatKernels;
 using internal::FormatParameters;
+using internal::kBatchValues;
 
 template <typename Lane>
 NUMCAST_ALWAYS_INLINE Lane PowerOfTwoCode(int exponent) {
@@ -105,7 +106,9 @@ bool EncodeNearest(const std::byte* in, std::byte* out, std::size_t count,
   const V dropped = Splat<u32>(dropped_bits), last_place = Splat<u32>(1u << dropped_bits);
   const V least_normal = Splat<u32>(PowerOfTwoCode<u32>(format.min_exponent));
   const V rebias = least_normal - (F32::kMantissaMask + 1), under_half = last_place / 2 - 1;
-  const V magic = Splat<u32>(PowerOfTwoCode<u32>(format.min_exponent + dropped_bits));
+  const int missing_bits = format.has_subnormals ? 0 : format.mantissa_bits;
+  const V magic =
+      Splat<u32>(PowerOfTwoCode<u32>(format.min_exponent + dropped_bits + missing_bits));
   // The overflow of a format whose NaN is -0 has the sign bit, and is also the next magnitude.
   const V ceiling = Splat<u32>(format.edges[0].overflow);
   const V sign_bit = Splat<u32>(format.sign_bit);
@@ -118,7 +121,8 @@ bool EncodeNearest(const std::byte* in, std::byte* out, std::size_t count,
     const V sum = rebiased + under_half;
     const V rounded = (rebiased & last_place) != 0 ? sum + 1 : sum;
     const V normal = kVectorBytes > 16 ? ShiftRightEach(rounded, dropped) : rounded >> dropped_bits;
-    const V subnormal = As<u32>(As<float>(size) + As<float>(magic)) - magic;
+    V subnormal = As<u32>(As<float>(size) + As<float>(magic)) - magic;
+    if (missing_bits != 0) subnormal <<= missing_bits;
     const V magnitude = Min(AsSigned(size) < AsSigned(least_normal) ? subnormal : normal, ceiling);
     return ((AsSigned(values) < 0) & (AsSigned(magnitude) >= AsSigned(least_signed)))
                ? magnitude | sign_bit
@@ -132,6 +136,57 @@ bool EncodeNearest(const std::byte* in, std::byte* out, std::size_t count,
           out, i);
   }
   return !AnyLane(largest >= F32::kInfinity);
+}
+
+// As in EncodeNearest, an integer sum rounds a normal value and a float sum rounds a smaller one.
+template <typename Lane, bool kIsDirected>
+std::size_t Round(const std::byte* in, std::byte* out, std::size_t count,
+                  const internal::RoundParameters& format) {
+  using V = Vec<Lane>;
+  using Source = LaneFormat<Lane>;
+  using Float = std::conditional_t<sizeof(Lane) == 4, float, double>;
+  const u64 last_place = u64{1} << format.dropped_bits;
+  const auto addend = [&](u64 limit) NUMCAST_INLINE_LAMBDA {
+    return Splat<Lane>(~limit >> (64 - format.dropped_bits));
+  };
+  const V positive_addend = addend(format.rule.positive_limit);
+  const V negative_addend = addend(format.rule.negative_limit);
+  const V odd_bit = Splat<Lane>(last_place), kept_bits = Splat<Lane>(0 - last_place);
+  // Without a mantissa, the last kept bit is the exponent's, whose bias differs from the format's.
+  const V even = Splat<Lane>(format.has_parity_of_lanes ? 0 : last_place);
+  const V least_normal = Splat<Lane>(format.least_normal), max = Splat<Lane>(format.max);
+  const V magic = Splat<Lane>(format.magic);
+  const V positive_overflow = Splat<Lane>(format.overflow[0]);
+  const V negative_overflow = Splat<Lane>(format.overflow[1]);
+  const V size_mask = Splat<Lane>(format.has_sign ? Source::kMagnitudeMask : ~u64{0});
+  const bool has_negative_zero = format.has_negative_zero;
+  for (std::size_t first = 0; first < count; first += kBatchValues) {
+    PrefetchAhead<kBatchValues * sizeof(Lane)>(in + first * sizeof(Lane));
+    PrefetchAhead<kBatchValues * sizeof(Lane)>(out + first * sizeof(Lane));
+    V largest{};
+    for (std::size_t i = 0; i < kBatchValues; i += kLanes<Lane>) {
+      largest = Max(largest, Load<Lane>(in, first + i) & size_mask);
+    }
+    if (AnyLane(largest >= Source::kInfinity)) return first;
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < kBatchValues; i += kLanes<Lane>) {
+      const V values = Load<Lane>(in, first + i);
+      const V size = values & Source::kMagnitudeMask, sign = values ^ size;
+      const auto is_negative = AsSigned(values) < 0;
+      V sum = size +
+              (kIsDirected ? (is_negative ? negative_addend : positive_addend) : positive_addend);
+      if constexpr (!kIsDirected) sum = ((size ^ even) & odd_bit) != 0 ? sum + 1 : sum;
+      const Vec<Float> shifter = As<Float>(kIsDirected ? magic | sign : magic);
+      V small = As<Lane>((As<Float>(kIsDirected ? values : size) + shifter) - shifter);
+      if constexpr (kIsDirected) small &= Source::kMagnitudeMask;
+      const V rounded = AsSigned(size) < AsSigned(least_normal) ? small : sum & kept_bits;
+      V result = rounded | sign;
+      if (!has_negative_zero) result = rounded == 0 ? V{} : result;
+      const V overflow = is_negative ? negative_overflow : positive_overflow;
+      Store(AsSigned(rounded) > AsSigned(max) ? overflow : result, out, first + i);
+    }
+  }
+  return count;
 }
 
 // UnpackFormat in lanes.
@@ -192,6 +247,10 @@ constexpr FormatKernels MakeKernels() {
   kernels.from_f64[0] = Encode<u64, u32, kAnyRule>;
   kernels.from_f64[1] = Encode<u64, u32, kStochasticRule>;
   kernels.to_f64 = Decode<u64, u32>;
+  kernels.round[0][0] = Round<u32, false>;
+  kernels.round[0][1] = Round<u32, true>;
+  kernels.round[1][0] = Round<u64, false>;
+  kernels.round[1][1] = Round<u64, true>;
   return kernels;
 }
 

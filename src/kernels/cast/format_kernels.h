@@ -22,6 +22,16 @@ struct FormatParameters {
       read_payload_mask;  // Of the NaNs that are written, and that are read.
 };
 
+// For the kernel that rounds values where they are, as codes of its lanes.
+struct RoundParameters {
+  RoundingRule rule;
+  int dropped_bits;
+  std::uint64_t least_normal, max;
+  std::uint64_t magic;        // Its last place is the format's least positive value.
+  std::uint64_t overflow[2];  // What a positive and a negative value past the largest become.
+  bool has_sign, has_negative_zero, has_parity_of_lanes;
+};
+
 // Each takes whole batches, in arrays that do not overlap. Codes beside f32 lanes are indexed by
 // their WidthIndex, and those beside f64 lanes have 32 bits.
 struct FormatKernels {
@@ -35,10 +45,16 @@ struct FormatKernels {
                           const FormatParameters& format);
 
   Encode from_f32[3][2], from_f64[2];  // The last index is 1 for stochastic rounding.
-  // To nearest-even, for a format with subnormals, fewer mantissa bits than f32, and a least
-  // positive value of at most 2^104.
+  // To nearest-even, for a format with a zero, fewer mantissa bits than f32, and a least positive
+  // value of at most 2^104.
   EncodeNearest nearest_from_f32[3];
   Decode to_f32[3], to_f64;
+
+  // A round trip without codes, for such formats, in the processor's mode. Its arrays may be the
+  // same. It stops before a batch that EncodeNearest would refuse, and returns the count so far.
+  using Round = std::size_t (*)(const std::byte* in, std::byte* out, std::size_t count,
+                                const RoundParameters& format);
+  Round round[2][2];  // For f32 and f64 lanes; to nearest-even and in a directed mode.
 
   template <Isa kIsa>
   static const FormatKernels& For();

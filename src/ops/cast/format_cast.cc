@@ -1,6 +1,7 @@
 #include "numcast/format_cast.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "engine/checks.h"
 #include "engine/chunks.h"
@@ -84,6 +85,11 @@ void ForEachChunk(ChunkReader& reader, ChunkWriter& writer, std::size_t total,
   }
 }
 
+std::optional<DecodeTable> TableIfWorthIt(const FormatCodec& codec, std::size_t count) {
+  constexpr std::size_t kLeastCount = 2048;
+  return count >= kLeastCount ? codec.MakeTable() : std::nullopt;
+}
+
 // Only a 64-bit integer can be inexact in the lanes, which keep bits to spare.
 absl::Status OpenValues(const ArrayView& values, const FormatCodec& codec, ChunkReader& reader) {
   const bool is_exact = KeepsEveryValue(values.encoding.type, codec.lanes());
@@ -125,9 +131,10 @@ absl::Status FromCodes(const ArrayView& codes, const FloatFormat& format,
   NUMCAST_RETURN_IF_ERROR(reader.Open(codes, codec.codes()));
   NUMCAST_RETURN_IF_ERROR(writer.Open(codec.lanes(), values, options.rounding, options.overflow,
                                       {options.seed, options.first_index}));
+  const std::optional<DecodeTable> table = TableIfWorthIt(codec, values.count);
   ForEachChunk(reader, writer, values.count,
                [&](const std::byte* in, std::byte* out, std::size_t count, std::size_t) {
-                 codec.Decode(in, out, count);
+                 codec.Decode(in, out, count, table);
                });
   return absl::OkStatus();
 }
@@ -144,12 +151,13 @@ absl::Status RoundTrip(const ArrayView& values, const FloatFormat& format,
   ChunkWriter writer;
   NUMCAST_RETURN_IF_ERROR(OpenValues(values, codec, reader));
   NUMCAST_RETURN_IF_ERROR(writer.Open(codec.lanes(), out, Rounding::kNearestEven));
+  const std::optional<DecodeTable> table = TableIfWorthIt(codec, values.count);
   alignas(kLineBytes) std::byte codes[kLongChunk * sizeof(std::uint32_t)];
-  ForEachChunk(reader, writer, values.count,
-               [&](const std::byte* in, std::byte* back, std::size_t count, std::size_t first) {
-                 codec.Encode(in, codes, count, {options.seed, options.first_index + first});
-                 codec.Decode(codes, back, count);
-               });
+  ForEachChunk(
+      reader, writer, values.count,
+      [&](const std::byte* in, std::byte* back, std::size_t count, std::size_t first) {
+        codec.RoundTrip(in, back, count, {options.seed, options.first_index + first}, table, codes);
+      });
   return absl::OkStatus();
 }
 

@@ -13,7 +13,13 @@ using Type = PrimitiveType;
 
 ElementLanes ElementLanesOf(const Decoder& decoder) {
   const Type type = decoder.rules.element;
-  if (decoder.rules.has_format) return kF32Elements;
+  if (decoder.rules.has_format) {
+    // The kernel for a codebook knows only finite entries, under a single scale.
+    const FloatFormat& format = decoder.rules.format;
+    const bool is_like_codebook = decoder.element_bits == 4 && !format.has_nan() &&
+                                  !format.has_infinity && !decoder.element.has_tensor_scale;
+    return is_like_codebook ? kCodebookNibbles : kF32Elements;
+  }
   if (decoder.element_bits == 4) {
     if (decoder.rules.has_codebook) return kCodebookNibbles;
     if (IsInteger(type)) return kIntegerNibbles;
@@ -95,6 +101,9 @@ Decoder::Decoder(const FormatChoices& choices, const CastOptions& options)
           (value_rounding == Rounding::kDefault || value_rounding == Rounding::kNearestEven)) {
   if (decode_kernels == nullptr) return;
   element_lanes = ElementLanesOf(*this);
+  if (rules.has_format && element_lanes == kF32Elements) {
+    element_table = FormatCodec(isa, rules.format, {}, /*needs_f64=*/false).MakeTable();
+  }
   has_exact_products = HasExactProducts(rules);
   if (has_plain_values && values.type != Type::kF32) {
     product_lanes = values == Type::kBF16 ? kNearestBF16 : kOddF32;

@@ -70,6 +70,9 @@ void DescribeElements(const Formats& formats, ElementParameters& element) {
     element.least_normal = ToF32(Doubled(Whole(1), own.min_exponent()));
     const int quarter_step = own.min_exponent() - own.mantissa_bits - 2;
     element.origin = static_cast<std::uint16_t>(F32Code(Doubled(Whole(1), quarter_step)) >> 16);
+    for (std::size_t code = 0; rules.has_format && code < std::size(element.entries); ++code) {
+      element.entries[code] = ToF32(ElementOfCode(rules, code));
+    }
     if (rules.element == Type::kF4E2M1FN) {
       std::transform(kFp4Values.begin(), kFp4Values.end(), element.entries,
                      [](std::uint64_t code) { return FromBits<float>(code); });

@@ -34,12 +34,13 @@ inline ArrayView ElementsOf(const Formats& formats, const Matrix& matrix) {
 template <std::size_t kBytes>
 class ElementReader {
  public:
-  absl::Status Open(const Formats& formats, const Matrix& matrix, PrimitiveType lanes) {
-    if (formats.rules.has_format) {
-      codec_.emplace(formats.isa, formats.rules.format, FormatOptions{},
+  absl::Status Open(const Decoder& decoder, const Matrix& matrix, PrimitiveType lanes) {
+    if (decoder.rules.has_format) {
+      codec_.emplace(decoder.isa, decoder.rules.format, FormatOptions{},
                      lanes == PrimitiveType::kF64);
+      table_ = &decoder.element_table;
     }
-    return reader_.Open(ElementsOf(formats, matrix), codec_ ? codec_->codes() : lanes);
+    return reader_.Open(ElementsOf(decoder, matrix), codec_ ? codec_->codes() : lanes);
   }
 
   const std::byte* Read(std::size_t first, std::size_t count, std::size_t padded) {
@@ -58,12 +59,13 @@ class ElementReader {
     alignas(kLineBytes) std::byte codes[kBytes / 2];
     std::byte* buffer = reader_.ReadIntoBuffer(first, count, padded);
     std::memcpy(codes, buffer, BytesBefore(padded, reader_.to_bits()));
-    codec_->Decode(codes, buffer, padded);
+    codec_->Decode(codes, buffer, padded, *table_);
     return buffer;
   }
 
   BasicChunkReader<kBytes> reader_;
   std::optional<FormatCodec> codec_;
+  const std::optional<DecodeTable>* table_ = nullptr;
 };
 
 // Opens the writer of a run's values, which go to `out`.
