@@ -23,6 +23,9 @@ ScaleRule: TypeAlias = Literal[
 ZeroPoint: TypeAlias = Literal["none", "element", "offset"]
 Quotient: TypeAlias = Literal["exact", "onnx", "reciprocal"]
 Packing: TypeAlias = Literal["default", "one-per-byte", "low-first", "high-first"]
+ScaleOrder: TypeAlias = Literal[
+    "row-major", "128x4", "column-major", "padded-columns", "packed-columns"
+]
 GgmlEncoder: TypeAlias = Literal["file", "x86"]
 Gradient: TypeAlias = Literal["straight-through", "clipped"]
 

@@ -32,6 +32,7 @@ from numcast._options import (
     Packing,
     Quotient,
     Rounding,
+    ScaleOrder,
     ScaleRule,
     ZeroPoint,
     seed_for,
@@ -87,7 +88,7 @@ class Scheme:
     offset_binary: bool = False
     pads_zero_point_rows: bool = False
     transposed: bool = False
-    scale_order: str | None = None
+    scale_order: ScaleOrder | None = None
     as_one_matrix: bool = False
 
     if TYPE_CHECKING:

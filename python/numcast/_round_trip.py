@@ -46,6 +46,11 @@ def target_of_text(text: str) -> Target:
     return Scheme(**fields)
 
 
+@functools.lru_cache(maxsize=256)
+def _named(name: str) -> str | FloatFormat:
+    return FloatFormat.of(name) if _core.is_p3109_name(name) else target_name(name)
+
+
 def _with_zeros(values: NumpyArray, mask: NumpyArray, scheme: str | Scheme) -> NumpyArray:
     """Zeros in place of masked values. They move no scale where a tile's range always has zero."""
     prepared = _prepared(scheme, False)[1]
@@ -124,10 +129,8 @@ def simulate(
     own = dtype_of(stored) if out is None else None
     result = Result(x, shape_of(stored), own, out, mask=mask, sources=(x,))
     values, seed = dense(stored, how.threads), seed_for(how.rounding, seed, x)
-    if isinstance(to, str) and _core.is_p3109_name(to):
-        to = FloatFormat.of(to)
-    elif not isinstance(to, (FloatFormat, Scheme)):
-        to = target_name(to)
+    if not isinstance(to, (FloatFormat, Scheme)):
+        to = _named(to) if isinstance(to, str) else type_name(to)
     if not isinstance(to, FloatFormat) and to not in _core.TYPES:
         if mask is not None and mask.any():
             values = _with_zeros(values, mask, to)

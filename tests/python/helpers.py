@@ -63,6 +63,14 @@ def save(path, tensors):
     Path(path).write_bytes(struct.pack("<Q", len(text)) + text + data)
 
 
+def load(path, name, dtype):
+    data = Path(path).read_bytes()
+    start = 8 + int.from_bytes(data[:8], "little")
+    record = json.loads(data[8:start])[name]
+    first, end = record["data_offsets"]
+    return np.frombuffer(data[start + first : start + end], dtype).reshape(record["shape"])
+
+
 def assert_same_bits(a, b):
     assert (a.dtype, a.shape) == (b.dtype, b.shape)
     different = a.tobytes() != b.tobytes()  # pytest would take minutes to explain a long one.

@@ -1,14 +1,16 @@
 import dataclasses
 import pickle
 import typing
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 import pytest
 
 import numcast
-from helpers import MODES, SMALL_FLOATS, assert_same_bits, normal, rounded, save
+from helpers import MODES, SMALL_FLOATS, assert_same_bits, load, normal, rounded, save
 from numcast import FloatFormat, Scheme, _options
+from test_docs import save_small_llama
 
 E3M0 = FloatFormat(3, 0, nans="none")
 
@@ -170,15 +172,22 @@ def test_like_convert_of_a_file(name):
     save("in.safetensors", {"weight": x})
     numcast.convert("in.safetensors", "small.safetensors", name)
     numcast.convert("small.safetensors", "back.safetensors", "f32")
-    with open("back.safetensors", "rb") as file:
-        expected = np.frombuffer(file.read()[-x.nbytes :], "<f4").reshape(x.shape)
+    expected = load("back.safetensors", "weight", np.float32)
     assert np.array_equal(numcast.round_trip(x, name, like_convert="numcast"), expected)
 
 
-def test_like_convert_of_a_model():
-    x = normal(8, 256, dtype=ml_dtypes.bfloat16)
-    expected = numcast.round_trip(x, Scheme("int4-g128", scale_type="bf16"), scale_rule="search")
-    assert_same_bits(numcast.round_trip(x, "int4-g128", like_convert=True), expected)
+@pytest.mark.parametrize("name", ["int4-g32", "uint4-g32", "int8-row", "fp8-row", "mxfp4", "nvfp4"])
+def test_like_convert_of_a_model(name):
+    save_small_llama(Path("f32"))
+    numcast.convert("f32", "bf16", "bf16")
+    numcast.convert("bf16", "small", name)
+    numcast.convert("small", "back", "bf16")
+    x, expected = (
+        load(f"{folder}/model.safetensors", "model.layers.0.mlp.up_proj.weight", ml_dtypes.bfloat16)
+        for folder in ("bf16", "back")
+    )
+    assert_same_bits(numcast.round_trip(x, name, like_convert=True), expected)
+    assert numcast.round_trip(x, name).tobytes() != expected.tobytes()
 
 
 def test_a_dict_is_no_array():
@@ -197,6 +206,7 @@ def test_a_dict_is_no_array():
         (_options.GgmlEncoder, lambda name: numcast.quantize([1], "mxfp4", ggml_encoder=name)),
         (_options.ZeroPoint, lambda name: numcast.quantize([1], Scheme("nf4", zero_point=name))),
         (_options.Quotient, lambda name: numcast.quantize([1], Scheme("nf4", quotient=name))),
+        (_options.ScaleOrder, lambda name: numcast.quantize([1], Scheme("nf4", scale_order=name))),
         (_options.Packing, lambda name: numcast.quantize([1], Scheme("nf4", packing=name))),
     ],
 )

@@ -99,11 +99,12 @@ Decoder::Decoder(const FormatChoices& choices, const CastOptions& options)
       has_plain_values(
           IsFloat(values.type) && FitsF32(values.type) && value_overflow == Overflow::kDefault &&
           (value_rounding == Rounding::kDefault || value_rounding == Rounding::kNearestEven)) {
+  if (rules.has_format) {
+    element_codecs = std::make_shared<const ElementCodecs>(isa, rules.format, Rounding::kDefault,
+                                                           /*decodes=*/true);
+  }
   if (decode_kernels == nullptr) return;
   element_lanes = ElementLanesOf(*this);
-  if (rules.has_format && element_lanes == kF32Elements) {
-    element_table = FormatCodec(isa, rules.format, {}, /*needs_f64=*/false).MakeTable();
-  }
   has_exact_products = HasExactProducts(rules);
   if (has_plain_values && values.type != Type::kF32) {
     product_lanes = values == Type::kBF16 ? kNearestBF16 : kOddF32;

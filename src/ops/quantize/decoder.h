@@ -3,10 +3,8 @@
 #define NUMCAST_OPS_QUANTIZE_DECODER_H_
 
 #include <cstddef>
-#include <optional>
 
 #include "absl/status/status.h"
-#include "engine/format_codec.h"
 #include "ops/quantize/formats.h"
 #include "ops/quantize/matrix.h"
 
@@ -24,8 +22,7 @@ struct Decoder : Formats {
   // All that follows is unset on a back end without kernels.
   ElementLanes element_lanes = kF32Elements;
   ProductLanes product_lanes = kNearestF32;
-  DecodeKernel decode = nullptr;             // Null where no fused kernel applies.
-  std::optional<DecodeTable> element_table;  // For elements of a FloatFormat.
+  DecodeKernel decode = nullptr;  // Null where no fused kernel applies.
   TileLimits limits = {};
   bool has_exact_products = false;
   bool skips_rounding_to_odd = false;  // DecodeKernel's is_exact.

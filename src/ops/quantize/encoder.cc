@@ -5,7 +5,6 @@
 #include <array>
 #include <optional>
 
-#include "engine/format_codec.h"
 #include "kernels/rows.h"
 #include "numcast/internal/scale_bounds.h"
 #include "numcast/internal/scale_search.h"
@@ -128,17 +127,14 @@ EncodeKernel EncoderFor(const Encoder& encoder) {
 }
 
 // What the fused kernels round floats with. Those for 4 bits are made for f4e2m1fn.
-const CastParameters* CastFor(Encoder& encoder) {
+const CastParameters* CastFor(const Encoder& encoder) {
   const TileRules& rules = encoder.rules;
   if (!rules.has_format) {
     const Route* route = FindRoute(encoder.isa, Type::kF32, rules.element, Rounding::kNearestEven,
                                    Overflow::kSaturate);
     return route != nullptr ? &route->parameters : nullptr;
   }
-  const FormatCodec codec(encoder.isa, rules.format, ElementOptions(Rounding::kNearestEven),
-                          /*needs_f64=*/false);
-  if (codec.small_float() == nullptr || rules.element != Type::kU8) return nullptr;
-  return &encoder.format_cast.emplace(*codec.small_float());
+  return rules.element == Type::kU8 ? encoder.element_codecs->in_f32.small_float() : nullptr;
 }
 
 bool HoldsToRange(const TileRules& rules) {
@@ -231,6 +227,10 @@ Encoder::Encoder(const FormatChoices& choices, const QuantizeOptions& options)
   const bool is_bounded = HasScaleBounds(options) && codec == nullptr;
   if (is_bounded) SetScaleBounds(options, rules);
   if (decode_kernels == nullptr) return;
+  if (rules.has_format) {
+    element_codecs =
+        std::make_shared<const ElementCodecs>(isa, rules.format, rounding, /*decodes=*/false);
+  }
   scale_kernels = LaneKernels<ScaleKernels>(isa);
   encode_kernels = LaneKernels<EncodeKernels>(isa);
   DescribeScales(rules, scale, rounds);

@@ -3,7 +3,6 @@
 #define NUMCAST_OPS_QUANTIZE_ENCODER_H_
 
 #include <cstddef>
-#include <optional>
 
 #include "absl/status/status.h"
 #include "kernels/quantize/encode_kernels.h"
@@ -16,8 +15,6 @@ namespace numcast::internal {
 struct Encoder : Formats {
   // The scale rule, the quotient and the tensor scale are those of `choices`.
   Encoder(const FormatChoices& choices, const QuantizeOptions& options);
-  Encoder(const Encoder&) = delete;
-  Encoder& operator=(const Encoder&) = delete;
 
   GgmlKernel EncoderOf(std::size_t blocks) const {
     return blocks - 1 < kFewBlocks ? encode_few_blocks : encode_blocks;
@@ -55,7 +52,6 @@ struct Encoder : Formats {
   const EncodeKernels* encode_kernels = nullptr;
   ScaleParameters scale = {};
   SearchRounds rounds = {};
-  std::optional<CastParameters> format_cast;  // What element.cast points to for a FloatFormat.
 
   // What the kernels read: the values' own encoding, or else bf16, f32 or f64.
   Encoding value_lanes = PrimitiveType::kF32;

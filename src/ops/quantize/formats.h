@@ -4,7 +4,10 @@
 #define NUMCAST_OPS_QUANTIZE_FORMATS_H_
 
 #include <cstddef>
+#include <memory>
+#include <optional>
 
+#include "engine/format_codec.h"
 #include "engine/route.h"
 #include "kernels/quantize/decode_kernels.h"
 #include "kernels/quantize/ggml/codecs.h"
@@ -43,6 +46,22 @@ struct OnnxRules {
   bool saturates, rounds_elements_to_f32;
 };
 
+// What converts the elements of a FloatFormat. It lives on the heap, since calls have little stack
+// to spare.
+struct ElementCodecs {
+  ElementCodecs(Isa isa, const FloatFormat& format, Rounding rounding, bool decodes)
+      : in_f32(isa, format, ElementOptions(rounding), /*needs_f64=*/false),
+        in_f64(isa, format, ElementOptions(rounding), /*needs_f64=*/true),
+        table(decodes ? in_f32.MakeTable() : std::nullopt) {}
+
+  const FormatCodec& In(PrimitiveType lanes) const {
+    return lanes == PrimitiveType::kF64 ? in_f64 : in_f32;
+  }
+
+  FormatCodec in_f32, in_f64;
+  std::optional<DecodeTable> table;
+};
+
 // What Formats are made from. The scheme has been checked.
 struct FormatChoices {
   const Scheme& scheme;
@@ -77,6 +96,7 @@ struct Formats {
   std::size_t value_bits, element_bits, scale_bits, zero_point_bits;  // As they are stored.
   bool has_f32_values;                                                // In the host's byte order.
   Isa isa;
+  std::shared_ptr<const ElementCodecs> element_codecs;  // Null without a FloatFormat.
 
   // For blocks that hold their own scales. They have 2^block_shift values, and no rules.
   const GgmlCodec* codec = nullptr;

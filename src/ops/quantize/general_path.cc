@@ -157,10 +157,7 @@ ABSL_ATTRIBUTE_NOINLINE bool TryToEncode(const Encoder& encoder, const Matrix& m
   const Route* round = rules.has_integers() && !rounds_in_kernel
                            ? find(*lanes, Type::kS32, encoder.rounding)
                            : nullptr;
-  std::optional<FormatCodec> codec;
-  if (rules.has_format) {
-    codec.emplace(encoder.isa, rules.format, ElementOptions(encoder.rounding), lanes == Type::kF64);
-  }
+  const FormatCodec* codec = rules.has_format ? &encoder.element_codecs->In(*lanes) : nullptr;
   ValueReader reader;
   Chunks chunks(encoder, matrix, run);
   ChunkWriter writer;

@@ -35,10 +35,9 @@ template <std::size_t kBytes>
 class ElementReader {
  public:
   absl::Status Open(const Decoder& decoder, const Matrix& matrix, PrimitiveType lanes) {
-    if (decoder.rules.has_format) {
-      codec_.emplace(decoder.isa, decoder.rules.format, FormatOptions{},
-                     lanes == PrimitiveType::kF64);
-      table_ = &decoder.element_table;
+    if (const ElementCodecs* codecs = decoder.element_codecs.get()) {
+      codec_ = &codecs->In(lanes);
+      table_ = &codecs->table;
     }
     return reader_.Open(ElementsOf(decoder, matrix), codec_ ? codec_->codes() : lanes);
   }
@@ -64,7 +63,7 @@ class ElementReader {
   }
 
   BasicChunkReader<kBytes> reader_;
-  std::optional<FormatCodec> codec_;
+  const FormatCodec* codec_ = nullptr;
   const std::optional<DecodeTable>* table_ = nullptr;
 };
 
