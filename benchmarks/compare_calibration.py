@@ -48,7 +48,10 @@ def convert(source: Path, output: Path, scheme: str, calibration: Path | None = 
 
 def contenders(calibration: Path) -> dict[str, Callable[[Path, Path, str], float]]:
     peer = models.Llmcompressor()
-    ours = {"numcast": convert, "numcast with importance": partial(convert, calibration=calibration)}
+    ours = {
+        "numcast": convert,
+        "numcast with importance": partial(convert, calibration=calibration),
+    }
     return ours | {
         title: partial(peer.calibrate, method=method, tokens=calibration)
         for method, title in PEER_METHODS.items()
