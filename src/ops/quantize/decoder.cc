@@ -99,7 +99,7 @@ Decoder::Decoder(const FormatChoices& choices, const CastOptions& options)
       has_plain_values(
           IsFloat(values.type) && FitsF32(values.type) && value_overflow == Overflow::kDefault &&
           (value_rounding == Rounding::kDefault || value_rounding == Rounding::kNearestEven)) {
-  if (rules.has_format) {
+  if (rules.has_format && element_codecs == nullptr) {
     element_codecs = std::make_shared<const ElementCodecs>(isa, rules.format, Rounding::kDefault,
                                                            /*decodes=*/true);
   }

@@ -227,7 +227,7 @@ Encoder::Encoder(const FormatChoices& choices, const QuantizeOptions& options)
   const bool is_bounded = HasScaleBounds(options) && codec == nullptr;
   if (is_bounded) SetScaleBounds(options, rules);
   if (decode_kernels == nullptr) return;
-  if (rules.has_format) {
+  if (rules.has_format && element_codecs == nullptr) {
     element_codecs =
         std::make_shared<const ElementCodecs>(isa, rules.format, rounding, /*decodes=*/false);
   }

@@ -102,7 +102,8 @@ Formats::Formats(const FormatChoices& choices)
       scale_bits(BitsOf(scales)),
       zero_point_bits(BitsOf(zero_points)),
       has_f32_values(values.type == Type::kF32 && values.order == ByteOrder::kNative),
-      isa(choices.isa) {
+      isa(choices.isa),
+      element_codecs(choices.element_codecs) {
   if (!HasScales(scheme)) {
     codec = &GgmlCodecOf(*FindGgmlType(scheme.ggml_type), isa);
     block_shift = 63 - LeadingZeros64(scheme.tile.columns);

@@ -70,13 +70,16 @@ struct FormatChoices {
   float tensor_scale = 1;
   Isa isa = ActiveIsa();
   const OnnxRules* onnx = nullptr;
+  // Those of a plan, whose calls must not allocate their own.
+  std::shared_ptr<const ElementCodecs> element_codecs = nullptr;
 };
 
 struct Formats {
   explicit Formats(const FormatChoices& choices);
 
   FormatChoices WithTensorScale(float tensor_scale) const {
-    return {scheme, values, {elements, scales, zero_points}, tensor_scale, isa};
+    return {scheme,  values,        {elements, scales, zero_points}, tensor_scale, isa,
+            nullptr, element_codecs};
   }
 
   bool has_zero_points() const { return rules.zero_point != ZeroPoint::kNone; }
