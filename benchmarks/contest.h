@@ -18,7 +18,7 @@ namespace numcast::timing {
 using Contender = std::function<void(std::size_t calls)>;
 
 template <typename Call>
-Contender Calling(Call call) {
+Contender Calling(const Call& call) {
   return [call](std::size_t calls) {
     for (std::size_t i = 0; i < calls; ++i) {
       call();
