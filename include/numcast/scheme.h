@@ -211,7 +211,7 @@ constexpr bool HasOneTile(const Scheme& scheme) {
   return scheme.tile.rows == Tile::kAll && scheme.tile.columns == Tile::kAll;
 }
 
-// The scheme of a row of kGgmlTypes. The operations refuse it if the row has no codec.
+// The scheme of a row of kGgmlTypes.
 constexpr Scheme SchemeOf(const GgmlType& type) {
   Scheme scheme = {PrimitiveType{}, {1, type.block_values}, PrimitiveType{}};
   scheme.ggml_type = type.code;
