@@ -113,6 +113,11 @@ def collect_importance(model: Any, batches: Iterable[Any]) -> dict[str, Tensor]:
 
     batches: Each is a tensor, a tuple of arguments, or a dict of keywords such as a tokenizer
         returns. Padding counts like any other input, so leave it out.
+
+    >>> import torch
+    >>> batches = [torch.tensor([[1.0, 0.0]]), torch.tensor([[3.0, 2.0]])]
+    >>> numcast.collect_importance(torch.nn.Linear(2, 8), batches)
+    {'weight': tensor([5., 2.])}
     """
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(model, torch.nn.Module):

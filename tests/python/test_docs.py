@@ -26,6 +26,8 @@ FUNCTIONS = [
 )
 def test_examples_in_docstrings(name):
     text = (numcast if name == "__init__" else getattr(numcast, name)).__doc__
+    if "import torch" in text:
+        pytest.importorskip("torch")
     test = doctest.DocTestParser().get_doctest(text, {"np": np, "numcast": numcast}, name, None, 0)
     failed, attempted = doctest.DocTestRunner().run(test)
     assert attempted and not failed
