@@ -19,6 +19,8 @@ import models
 import numcast
 from compare_models import print_row, print_titles
 
+Contender = Callable[[Path, Path, str], float]
+
 SCHEMES = ("int4-g64", "nvfp4")
 PEER_METHODS = {
     "default": "llmcompressor's default",
@@ -46,16 +48,13 @@ def convert(source: Path, output: Path, scheme: str, calibration: Path | None = 
     return cpu_seconds() - start
 
 
-def contenders(calibration: Path) -> dict[str, Callable[[Path, Path, str], float]]:
+def contenders(calibration: Path) -> dict[str, Contender]:
     peer = models.Llmcompressor()
-    ours = {
-        "numcast": convert,
-        "numcast with importance": partial(convert, calibration=calibration),
-    }
-    return ours | {
-        title: partial(peer.calibrate, method=method, tokens=calibration)
-        for method, title in PEER_METHODS.items()
-    }
+    runs: dict[str, Contender] = {"numcast": convert}
+    runs["numcast with importance"] = partial(convert, calibration=calibration)
+    for method, title in PEER_METHODS.items():
+        runs[title] = partial(peer.calibrate, method=method, tokens=calibration)
+    return runs
 
 
 def main() -> None:

@@ -18,6 +18,9 @@ from llmcompressor.modifiers.gptq import GPTQModifier  # noqa: E402
 from llmcompressor.modifiers.quantization import QuantizationModifier  # noqa: E402
 from llmcompressor.modifiers.transform.awq import AWQModifier  # noqa: E402
 
+# AWQ pins its inputs even without a GPU, where that fails.
+setattr(torch.Tensor, "pin_memory", torch.Tensor.contiguous)  # noqa: B010
+
 PRESETS = {"nvfp4": "NVFP4A16", "mxfp4": "MXFP4A16", "mxfp8": "MXFP8A16"}
 WEIGHTS = {
     "fp8-tensor": dict(num_bits=8, type="float", strategy="tensor"),

@@ -196,10 +196,9 @@ constexpr std::size_t SizeFromDigits(std::string_view digits) {
 // The format may be one that f64 cannot hold.
 constexpr std::optional<FloatFormat> P3109FormatFromName(std::string_view name) {
   constexpr std::string_view kPrefix = "binary";
-  const std::size_t p = name.find('p');
-  if (name.substr(0, kPrefix.size()) != kPrefix || p == name.npos || name.size() < p + 4) {
-    return std::nullopt;
-  }
+  if (name.substr(0, kPrefix.size()) != kPrefix) return std::nullopt;
+  const std::size_t p = name.substr(0, kPrefix.size() + 10).find('p');
+  if (p == name.npos || name.size() < p + 4) return std::nullopt;
   const auto bits =
       static_cast<int>(SizeFromDigits(name.substr(kPrefix.size(), p - kPrefix.size())));
   const auto precision = static_cast<int>(SizeFromDigits(name.substr(p + 1, name.size() - p - 3)));

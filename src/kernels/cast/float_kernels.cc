@@ -106,12 +106,13 @@ void Fused(const std::byte* in, std::byte* out, std::size_t count,
             Store(IntegerToFloat(lanes[j]), out, i + j * kLanes<s32>);
         });
   } else if constexpr (kResult == SinkResult::kTruncatedS32) {
-    ForEachStep<kIn, 4, internal::kHalfBatchValues>({in, out, count, lookahead}, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
+    ForEachStep<kIn, 4, internal::kHalfBatchValues>(
+        {in, out, count, lookahead}, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {
 #pragma GCC unroll 4
-      for (std::size_t j = 0; j * kLanes<s32> < internal::kHalfBatchValues; ++j) {
-        Store(TruncateInAnyMode(As<float>(load(i, j))), out, i + j * kLanes<s32>);
-      }
-    });
+          for (std::size_t j = 0; j * kLanes<s32> < internal::kHalfBatchValues; ++j) {
+            Store(TruncateInAnyMode(As<float>(load(i, j))), out, i + j * kLanes<s32>);
+          }
+        });
   } else if constexpr (kResult == SinkResult::kF32) {
     MapSteps<kIn, u32, kStores>(
         {in, out, count, lookahead}, [=](std::size_t i) NUMCAST_INLINE_LAMBDA {

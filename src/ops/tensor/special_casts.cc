@@ -26,8 +26,9 @@ NUMCAST_ALWAYS_INLINE void RunSmallLoops(const Route& route, const SmallLoop (&l
                                          const std::byte* in, std::byte* out) {
   const auto length = static_cast<std::size_t>(loops[0].size);
   const auto size = static_cast<std::ptrdiff_t>(length * route.to_bits / 8);
-  const PatchKernels* copier =
-      route.copies && size >= 64 && size <= kLongestCopiedRow ? VectorKernels<PatchKernels>(route.isa) : nullptr;
+  const PatchKernels* copier = route.copies && size >= 64 && size <= kLongestCopiedRow
+                                   ? VectorKernels<PatchKernels>(route.isa)
+                                   : nullptr;
   const auto step = [](std::uint64_t bytes) { return static_cast<std::ptrdiff_t>(bytes); };
   for (std::uint64_t i = 0; i < loops[3].size; ++i) {
     for (std::uint64_t j = 0; j < loops[2].size; ++j) {

@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "absl/numeric/bits.h"
 #include "kernels/quantize/ggml/grids/types.h"
+#include "numcast/scalar/unpacked.h"
 
 namespace numcast::internal::grids {
 
@@ -111,7 +111,7 @@ inline std::int64_t ScaleByPower(std::int64_t number, int exponent) {
 
 // The code of the finite f16 that is nearest to number * 2^exponent, for a number above 0.
 inline std::uint32_t NearestHalf(std::int64_t number, int exponent) {
-  const int length = 64 - absl::countl_zero(static_cast<std::uint64_t>(number));
+  const int length = 64 - LeadingZeros64(static_cast<std::uint64_t>(number));
   const int last_place = std::max(exponent + length - 1 - kHalfFractionBits, kLeastHalfExponent);
   const std::int64_t code = (std::int64_t{last_place - kLeastHalfExponent} << kHalfFractionBits) +
                             ScaleByPower(number, exponent - last_place);
