@@ -68,9 +68,10 @@ Stored Stack(const std::string& name, std::size_t rows, std::size_t columns, boo
 }
 
 std::string Rows(std::size_t expert, std::size_t first, std::size_t rows, std::size_t columns) {
-  std::vector<float> values;
-  for (std::size_t i = 0; i < rows * columns; ++i)
-    values.push_back(Value(expert, first + i / columns, i % columns));
+  std::vector<float> values(rows * columns);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = Value(expert, first + i / columns, i % columns);
+  }
   return ReferenceBf16(values);
 }
 

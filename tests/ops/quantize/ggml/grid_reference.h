@@ -20,7 +20,7 @@ class GridBlock {
     const unsigned d = type_ != "iq1_m" ? Bits(0, 0, 16)
                                         : Bits(49, 4, 4) | Bits(51, 4, 4) << 4 |
                                               Bits(53, 4, 4) << 8 | Bits(55, 4, 4) << 12;
-    const int exponent = d >> 10 & 31, fraction = d & 1023;
+    const int exponent = static_cast<int>(d >> 10 & 31), fraction = static_cast<int>(d & 1023);
     if (exponent == 31) return std::numeric_limits<float>::quiet_NaN();
     const double size =
         exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
