@@ -136,7 +136,7 @@ TEST_F(Program, DtypeShowsEachMeaning) {
                                                 HasSubstr("\ns64 (numpy descriptor i8)\n")));
   EXPECT_THAT(Output("numcast dtype E4M3"),
               AllOf(HasSubstr("\nf8e4m3 (xla F8E4M3, "),
-                    HasSubstr("\nf8e4m3fn (safetensors F8_E4M3, cuda CUDA_R_8F_E4M3, ")));
+                    HasSubstr("\nf8e4m3fn (safetensors F8_E4M3, ggml GGML_TYPE_F8_E4M3, ")));
 }
 
 }  // namespace

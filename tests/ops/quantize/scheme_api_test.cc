@@ -185,7 +185,10 @@ TEST_F(Refusals, NameWhatMakesNoSenseInAScheme) {
   Expect("max_scale must be positive and finite", [&] { bound("int8-g32", {}, 0.0f); });
   Expect("no computed scale of f32", [&] { bound("int8-g32", {}, 0x1p-127f); });
   Expect("no computed scale of f8e8m0fnu", [&] { bound("mxfp4", 2.5f, 3.5f); });
-  Expect("no computed scale of f8e4m3fn", [&] { bound("nvfp4", 449.0f, {}); });
+  Expect("no computed scale of f8e4m3fn", [&] {
+    bound("nvfp4", 449.0f, {});
+    options_.tensor_scale = 1;
+  });
   Expect("a tensor scale is for", [&] {
     scheme_.has_tensor_scale = true;
     options_.tensor_scale = 1;
