@@ -16,7 +16,7 @@ void RunScalar(const Route& route, const std::byte* in, std::byte* out, std::siz
 }
 
 void RunPlainSteps(const Route& route, const std::byte* in, std::byte* out, std::size_t count) {
-  constexpr std::size_t kChunk = 512;
+  constexpr std::size_t kChunk = 384;
   alignas(kLineBytes) std::byte buffers[2][kChunk * sizeof(float)];
   const std::size_t whole =
       route.from_bits < 8 || route.to_bits < 8 ? count - count % kGroupElements : count;
