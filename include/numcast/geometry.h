@@ -122,7 +122,8 @@ struct Geometry {
       value_stride = columns *= rows;
       rows = 1;
     }
-    height = shape.height == 0 || is_one_row || HasOneTile(scheme) ? rows : shape.height;
+    const bool is_stack = shape.height != 0 && !scheme.layout.transposed;
+    height = !is_stack || is_one_row || HasOneTile(scheme) ? rows : shape.height;
     tile_rows = tile.rows < height ? tile.rows : height;
     tile_columns = tile.columns < columns ? tile.columns : columns;
     if (height != rows && height % tile_rows == 0) height = rows;

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from numcast import _core, _masks
 from numcast._kinds import Array, Result, read_dense
 from numcast._options import NanCodes, Overflow, Rounding, Saturation, seed_for
-from numcast._tracing import constant
+from numcast._tracing import constant, fixed
 from numcast._types import DType, type_info, type_name
 
 
@@ -91,16 +91,14 @@ class FloatFormat:
         _text: str = dataclasses.field(init=False)  # How an operator of PyTorch gets the format.
 
     def __post_init__(self) -> None:
-        values = _checked(*[getattr(self, name) for name in _FIELDS])
+        values = _checked(*[fixed(getattr(self, name)) for name in _FIELDS])
         for name, value in zip((*_FIELDS, "_text"), values, strict=True):
             object.__setattr__(self, name, value)
 
     @staticmethod
     def of(name: DType) -> "FloatFormat":
         """The format with a name of P3109, such as "binary8p4se", or that of a float type."""
-        return FloatFormat(
-            **_core.format_fields(name if isinstance(name, str) else type_name(name))
-        )
+        return _format_of(name)
 
     @property
     def bits(self) -> int:
@@ -150,3 +148,8 @@ class FloatFormat:
 
 
 _FIELDS = tuple(field.name for field in dataclasses.fields(FloatFormat))
+
+
+@constant
+def _format_of(name: DType) -> FloatFormat:
+    return FloatFormat(**_core.format_fields(name if isinstance(name, str) else type_name(name)))

@@ -2,13 +2,14 @@
 
 import importlib
 import sys
+import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 Tensor = Any
 
 # The place of the left factor among each operator's arguments. The right factor follows it.
-_PRODUCTS = {"mm": 0, "addmm": 1, "bmm": 0, "baddbmm": 1, "_grouped_mm": 0}
+_PRODUCTS = {"mm": 0, "addmm": 1, "mv": 0, "addmv": 1, "bmm": 0, "baddbmm": 1, "_grouped_mm": 0}
 
 
 class _Weight:
@@ -28,7 +29,7 @@ class _Weight:
         axes = [axis for axis in (-2, -1) if whole.stride(axis) == matrix.stride(0)]
         if not axes or not 0 <= offset < whole.numel():
             return
-        axis = max(axes, key=whole.size)
+        axis = max(axes, key=lambda own: (whole.size(own) == matrix.size(0), whole.size(own)))
         if self.sums is None:
             self.axis = axis
             self.sums = self.torch.zeros(
@@ -40,7 +41,10 @@ class _Weight:
         first = offset // whole.stride(axis) % whole.size(axis)
         place: tuple[int | slice, ...] = (slice(first, first + matrix.size(0)),)
         if whole.dim() == 3:
-            place = (offset // whole.stride(0) % whole.size(0), *place)
+            # A view can join several experts, which then meet the same inputs.
+            expert = offset // whole.stride(0) % whole.size(0)
+            joined = max(matrix.size(1) // whole.size(-3 - axis), 1)
+            place = (slice(expert, expert + joined), *place)
         self.sums[place] += inputs.float().square().sum(0).cpu()
         self.counts[place] += inputs.size(0)
 
@@ -50,6 +54,9 @@ class _Weight:
         if not means.isfinite().all():
             raise ValueError(f"the inputs of {self.names[0]} are not all finite")
         return means
+
+
+_Weights = dict[tuple[Any, int], list[_Weight]]  # By the memory that they lie in.
 
 
 def _memory_of(tensor: Tensor) -> tuple[Any, int]:
@@ -66,18 +73,40 @@ def _pairs(left: Tensor, right: Tensor, ends: Tensor) -> Iterator[tuple[Tensor, 
         yield from zip(left.tensor_split(ends.tolist()), right, strict=False)
 
 
-def _watcher(weights: dict[tuple[Any, int], list[_Weight]]) -> Any:
+def _add_product(weights: _Weights, left: Tensor, right: Tensor, ends: Tensor) -> None:
+    if ends is None and _memory_of(right) not in weights:
+        left, right = right.mT if right.dim() > 1 else right[None], left.mT
+    for weight in weights.get(_memory_of(right), ()) if right.dim() > 1 else ():
+        for inputs, matrix in _pairs(left, right, ends):
+            weight.add(inputs, matrix)
+
+
+def _follow_copy(weights: _Weights, source: Tensor, copy: Tensor) -> None:
+    """A whole weight in another type, as under autocast, stands for it while it lives."""
+    place = source.storage_offset(), copy.shape, copy.stride()
+    copied = [
+        weight
+        for weight in weights.get(_memory_of(source), ())
+        if place == (0, weight.parameter.shape, weight.parameter.stride())
+    ]
+    if copied:
+        weights[_memory_of(copy)] = copied
+        weakref.finalize(copy.untyped_storage(), weights.pop, _memory_of(copy), None)
+
+
+def _watcher(torch: Any, weights: _Weights) -> Any:
     """Sees every product, so that it needs no list of the modules that have weights."""
 
     def dispatch(_: Any, operator: Any, __: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name = operator.overloadpacket.__name__
+        name, result = operator.overloadpacket.__name__, operator(*args, **(kwargs or {}))
+        if any(getattr(argument, "layout", torch.strided) != torch.strided for argument in args):
+            return result
         if name in _PRODUCTS:
             left, right, *rest = args[_PRODUCTS[name] :]
-            ends = rest[0] if name == "_grouped_mm" and rest else None
-            for weight in weights.get(_memory_of(right), ()):
-                for inputs, matrix in _pairs(left, right, ends):
-                    weight.add(inputs, matrix)
-        return operator(*args, **(kwargs or {}))
+            _add_product(weights, left, right, rest[0] if name == "_grouped_mm" and rest else None)
+        elif name == "_to_copy":
+            _follow_copy(weights, args[0], result)
+        return result
 
     mode = importlib.import_module("torch.utils._python_dispatch").TorchDispatchMode
     return type("Watcher", (mode,), {"__torch_dispatch__": dispatch})()
@@ -89,6 +118,7 @@ def _run(torch: Any, model: Any, batches: Iterable[Any], watcher: Any) -> None:
     had_fast_path = torch.backends.mha.get_fastpath_enabled()
     try:
         model.eval()
+        torch.clear_autocast_cache()
         torch.backends.mha.set_fastpath_enabled(False)
         for batch in batches:
             with torch.inference_mode(False), torch.no_grad(), watcher:
@@ -128,10 +158,10 @@ def collect_importance(model: Any, batches: Iterable[Any]) -> dict[str, Tensor]:
     for name, parameter in model.named_parameters(remove_duplicate=False):
         if parameter.dim() in (2, 3) and parameter.numel() != 0:
             by_parameter.setdefault(id(parameter), _Weight(torch, parameter)).names.append(name)
-    by_memory: dict[tuple[Any, int], list[_Weight]] = {}
+    by_memory: _Weights = {}
     for weight in by_parameter.values():
         by_memory.setdefault(_memory_of(weight.parameter), []).append(weight)
-    _run(torch, model, batches, _watcher(by_memory))
+    _run(torch, model, batches, _watcher(torch, by_memory))
     seen = [weight for weight in by_parameter.values() if weight.sums is not None]
     if not seen:
         raise ValueError("there was no batch, or none that met a weight of the model in a product")

@@ -38,7 +38,7 @@ from numcast._options import (
     seed_for,
 )
 from numcast._parts import Layout
-from numcast._tracing import constant
+from numcast._tracing import constant, fixed
 from numcast._types import DType, numpy_dtype, type_name
 
 
@@ -103,7 +103,7 @@ class Scheme:
             raise ValueError("a codebook has elements of its own, so it does not go with element")
         for field, respell in _SPELLINGS.items():
             if (given := getattr(self, field)) is not None:
-                object.__setattr__(self, field, respell(given))
+                object.__setattr__(self, field, respell(fixed(given)))
         values = [getattr(self, name) for name in _FIELDS]
         texts = [value._text if isinstance(value, FloatFormat) else value for value in values]
         object.__setattr__(self, "_text", _as_text(*texts))
@@ -331,6 +331,10 @@ def _weights(importance: Array, layout: Layout) -> NumpyArray:
     if weights.shape not in shapes:
         wanted = " or ".join(map(str, dict.fromkeys(shapes)))
         raise ValueError(f"importance has the shape {weights.shape}, and needs {wanted}")
+    return real_weights(weights)
+
+
+def real_weights(weights: NumpyArray) -> NumpyArray:
     if weights.dtype.kind == "c":
         raise TypeError("importance has real weights, not complex ones")
     aligned: NumpyArray = cast(weights, out=np.empty(weights.shape, np.float32))
@@ -365,7 +369,8 @@ def quantize(
     scales, zero_points, tensor_scale: Used in place of computed ones. The tensor scale is stored
         as an f32.
     min_scale, max_scale: A floor and a ceiling for each computed scale, before any tensor scale.
-        They are rounded to f32, and then inward to the scales' type.
+        They are rounded to f32, and then inward to the scales' type. They do not go with ggml's
+        types, zero points, the search or importance.
     ggml_encoder: "x86" gives q8_0, q8_1 and iq4_nl the bytes of the code that ggml runs on x86 for
         activations and its cache. The default, "file", gives those of llama-quantize.
     importance: How much an error at each place along `axis` counts, also for each matrix of a
@@ -461,5 +466,9 @@ def measure_loss(
         # The library compares the values in the order of the elements.
         values = dense(np.moveaxis(values, other.axis, -1), threads)
         other = dataclasses.replace(other, shape=values.shape, axis=-1)
+    if isinstance(other, Quantized) and isinstance(row := other.scheme, Scheme) and row.transposed:
+        values = dense(values.reshape(_layout(row, other.shape, -1).shape).T, threads)
+        upright = dataclasses.replace(row, transposed=False)
+        other = dataclasses.replace(other, scheme=upright, shape=values.shape)
     parts = other._parts() if isinstance(other, Quantized) else other
     return Loss(**_core.measure_loss(values, parts, decodes, rounding, overflow, threads))

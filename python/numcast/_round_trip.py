@@ -91,7 +91,8 @@ def _clipped_by_scheme(values: NumpyArray, q: Quantized, scale_rule: Any) -> Num
         raise ValueError(f"{q.scheme} keeps its scales to itself, so it has no clipped gradient")
     given: dict[str, Any] = {"scales": q.scales, "zero_points": q.zero_points}
     given |= {"tensor_scale": q.tensor_scale, "axis": q.axis, "scale_rule": scale_rule}
-    top = np.full(values.shape, np.finfo(np.float32).max, np.float32)
+    wide = np.float64 if values.itemsize == 8 else np.float32
+    top = np.full(values.shape, np.finfo(wide).max, wide)
     low, high = (quantize(end, q.scheme, **given).dequantize("f64") for end in (-top, top))
     half_step = (high - low) * (prepared.top_step(scale_rule) / 2)
     return _beyond(values, low, high, half_step, half_step)

@@ -11,9 +11,9 @@ import torch
 from numcast import _core
 from numcast._casts import cast_values
 from numcast._formats import FloatFormat
-from numcast._kinds import Array, Torch, kind_of, lacks
+from numcast._kinds import Array, Torch, kind_of, lacks, read_dense
 from numcast._options import draw_seed
-from numcast._quantization import Scheme
+from numcast._quantization import Scheme, real_weights
 from numcast._round_trip import Settings, Target, simulate, target_of_text
 from numcast._tracing import constant
 from numcast._types import DType, numpy_dtype, type_name
@@ -136,7 +136,10 @@ def round_trip(x: Array, to: Target, how: Settings, importance: Array, seed: Arr
         to = to._text
     elif not isinstance(to, str):
         to = _name_of(to)
-    if importance is not None:
-        is_tensor = isinstance(importance, torch.Tensor)
-        importance = importance.detach() if is_tensor else torch.tensor(importance, device="cpu")
+    if isinstance(importance, torch.Tensor):
+        importance = importance.detach()
+    elif importance is not None and torch.compiler.is_compiling():
+        importance = torch.tensor(importance, device="cpu")
+    elif importance is not None:
+        importance = torch.from_numpy(real_weights(read_dense(importance)))
     return _round_trip_operator(x, to, importance, _seed_tensor(how.rounding, seed), *how)[0]

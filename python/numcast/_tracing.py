@@ -1,5 +1,6 @@
 """Finds the calls that must go through a framework's operators, to be traced or differentiated."""
 
+import operator
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -14,6 +15,13 @@ def constant(function: _Function) -> _Function:
     """
     function._dynamo_marked_constant = True  # type: ignore[attr-defined]
     return function
+
+
+def fixed(value: Any) -> Any:
+    """The compiler makes a symbol of an int that has changed. This has it compile for each int."""
+    if type(value) in (tuple, list):
+        return tuple(fixed(item) for item in value)
+    return operator.index(value) if type(value) is int else value
 
 
 def operators_for(x: object, seed: object = None) -> Any:

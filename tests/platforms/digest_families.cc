@@ -168,8 +168,11 @@ void Reductions(Digest& digest) {
         Record(digest, All(x));
         if (!IsFloat(encoding.type)) continue;
         const ArrayView all = x;
-        Record(digest, absl::StatusOr<double>(
-                           std::max(GatherStatistics(kNvFp4, all, {1, all.count})->greatest, 0.0)));
+        // By its code, since this file may be compiled with -ffast-math.
+        const std::uint64_t greatest =
+            ToBits(GatherStatistics(kNvFp4, all, {1, all.count})->greatest);
+        Record(digest,
+               absl::StatusOr<double>(FromBits<double>(greatest >> 63 == 0 ? greatest : 0)));
         Record(digest, NvFp4TensorScale(x));
       }
     }

@@ -1,5 +1,6 @@
 """These need PyTorch, which `scripts/test-platforms frameworks` installs."""
 
+import numpy as np
 import pytest
 
 import numcast
@@ -59,3 +60,34 @@ def test_what_gives_no_importance_is_an_error(torch):
         numcast.collect_importance(model, x)
     with pytest.raises(TypeError, match="not OrderedDict"):
         numcast.collect_importance(model.state_dict(), [x])
+
+
+@pytest.mark.parametrize(
+    ("shape", "product"),
+    [
+        ((3, 4), lambda x, w: x.double() @ w.double().T),
+        ((3, 4), lambda x, w: w @ x.T),
+        ((3, 4), lambda x, w: w @ x[0]),
+        ((2, 3, 4), lambda x, w: w.flatten(0, 1) @ x.T),
+    ],
+)
+def test_weights_that_are_cast_joined_or_on_the_left(torch, shape, product):
+    model = torch.nn.Module()
+    model.weight = torch.nn.Parameter(torch.ones(shape))
+    model.forward = lambda x: product(x, model.weight)
+    found = numcast.collect_importance(model, [torch.arange(1.0, 5).repeat(2, 1)])["weight"]
+    assert found.equal(torch.tensor([1.0, 4, 9, 16]).expand(*shape[:-2], 4))
+
+
+def test_autocast_and_a_single_input(torch):
+    with torch.autocast("cpu"):
+        found = numcast.collect_importance(torch.nn.Linear(1, 4), [torch.full((2, 1), 3.0)] * 2)
+    assert found["weight"].tolist() == [9]
+
+
+def test_a_round_trip_with_a_gradient_takes_any_array_of_weights(torch):
+    x, weights = torch.randn(4, 64, requires_grad=True), np.arange(64, dtype=">f4")[::-1]
+    found = numcast.round_trip(x, "int4-row", importance=weights)
+    assert found.equal(numcast.round_trip(x.detach(), "int4-row", importance=weights))
+    with pytest.raises((TypeError, ValueError), match="mask"):
+        numcast.round_trip(x, "int4-row", importance=np.ma.masked_equal(weights, 3))

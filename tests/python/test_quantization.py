@@ -275,3 +275,19 @@ def test_scales_keep_between_their_bounds():
         numcast.quantize(x, "int8-row", scales=np.ones((3, 1), np.float32), min_scale=1)
     with pytest.raises(ValueError, match="positive and finite"):
         numcast.quantize(x, "int8-row", min_scale=-1)
+
+
+@pytest.mark.parametrize("name", ["fp8-128x128", "int8-column", "int8-2x2"])
+@pytest.mark.parametrize("shape", [(200, 400), (400, 200), (3, 8)])
+def test_a_transposed_scheme_has_the_tiles_of_the_transpose(name, shape):
+    x = normal(*shape)
+    q, upright = (
+        numcast.quantize(x, numcast.Scheme(name, transposed=True)),
+        numcast.quantize(x.T, name),
+    )
+    assert_same_bits(q.dequantize(), upright.dequantize().T)
+    assert numcast.measure_loss(x, q) == numcast.measure_loss(x.T, upright)
+
+
+def test_a_stack_of_empty_matrices_takes_its_importance():
+    assert numcast.quantize(np.ones((2, 0, 8)), "int8-row", importance=np.ones((2, 8))).nbytes == 0

@@ -58,8 +58,7 @@ def test_quantization(scheme, columns, options, special):
         if getattr(one, part) is not None:
             assert_same_bits(getattr(one, part), getattr(many, part))
     assert_same_bits(*(one.dequantize("bf16", threads=n, **STOCHASTIC) for n in (1, 7)))
-    if not (isinstance(scheme, Scheme) and scheme.transposed):
-        assert numcast.measure_loss(x, one, threads=1) == numcast.measure_loss(x, one, threads=7)
+    assert numcast.measure_loss(x, one, threads=1) == numcast.measure_loss(x, one, threads=7)
 
 
 def test_elementwise():

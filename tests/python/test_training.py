@@ -111,6 +111,12 @@ def test_torch_opcheck(torch):
     torch.library.opcheck(torch.ops.numcast.round_trip, arguments)
 
 
+def test_doubles_beyond_f32_are_not_clipped(torch):
+    x = (torch.tensor([[1.0, -9, 5, 7]], dtype=torch.float64) * 1e38).requires_grad_()
+    numcast.round_trip(x, "int8-row", gradient="clipped").sum().backward()
+    assert x.grad.tolist() == [[1, 1, 1, 1]]
+
+
 COMPILES = """
 import sys, numcast
 assert not {"torch", "jax"} & set(sys.modules)
@@ -127,6 +133,14 @@ for to in (numcast.FloatFormat(2, 1), numcast.FloatFormat(3, 1)):
     (y, noisy), expected = compiled(x, to), step(x, to)[0]
     assert torch.equal(y, expected) and not torch.equal(noisy, compiled(x, to)[1])
     assert torch.equal(*(torch.autograd.grad(z.sum(), x)[0] for z in (y, expected)))
+
+def sized(x, bits):
+    x = numcast.round_trip(x, numcast.FloatFormat.of("binary8p4se"))
+    x = numcast.round_trip(x, numcast.Scheme("int8-row", tile=4 * bits))
+    return numcast.round_trip(x, numcast.FloatFormat(4, bits))
+
+compiled = torch.compile(sized, fullgraph=True, backend="aot_eager")
+assert all(torch.equal(compiled(x, bits), sized(x, bits)) for bits in (2, 4))
 """
 
 

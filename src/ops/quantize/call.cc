@@ -193,8 +193,10 @@ absl::Status CheckImportanceCount(const Importance& importance, const Scheme& sc
                                   const MatrixShape& shape) {
   const std::size_t columns = scheme.layout.transposed ? shape.rows : shape.columns;
   if (importance.empty() || importance.count == columns) return absl::OkStatus();
-  const std::size_t rows = scheme.layout.transposed ? shape.columns : shape.rows;
-  const std::size_t matrices = shape.height == 0 ? 1 : rows / shape.height;
+  // Without rows, the shape does not tell the number of matrices.
+  if (shape.rows == 0 && columns != 0 && importance.count % columns == 0) return absl::OkStatus();
+  const bool is_stack = shape.height != 0 && !scheme.layout.transposed;
+  const std::size_t matrices = is_stack ? shape.rows / shape.height : 1;
   if (importance.count == matrices * columns) return absl::OkStatus();
   return InvalidArgument("importance: the count is ", importance.count, ", but there are ", columns,
                          " columns",
