@@ -154,6 +154,8 @@ def collect_importance(model: Any, batches: Iterable[Any]) -> dict[str, Tensor]:
         raise TypeError(f"the model is a torch.nn.Module, not {type(model).__name__}")
     if isinstance(batches, Mapping | str | torch.Tensor):
         raise TypeError("batches takes several batches; put a single one into a list")
+    while isinstance(model, torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel):
+        model = model.module
     by_parameter: dict[int, _Weight] = {}
     for name, parameter in model.named_parameters(remove_duplicate=False):
         if parameter.dim() in (2, 3) and parameter.numel() != 0:
@@ -165,4 +167,5 @@ def collect_importance(model: Any, batches: Iterable[Any]) -> dict[str, Tensor]:
     seen = [weight for weight in by_parameter.values() if weight.sums is not None]
     if not seen:
         raise ValueError("there was no batch, or none that met a weight of the model in a product")
-    return {name: weight.means() for weight in seen for name in weight.names}
+    # torch.compile puts a module under that name.
+    return {name.replace("_orig_mod.", ""): own.means() for own in seen for name in own.names}

@@ -95,7 +95,7 @@ std::string ArrayType(Container container, Encoding encoding) {
 }
 
 std::string TargetName(const checkpoint::ConvertOptions& options) {
-  return options.gguf.bits ? absl::StrFormat("%g bits a value", *options.gguf.bits)
+  return options.gguf.bits ? absl::StrFormat("at most %g bits a value", *options.gguf.bits)
                            : options.to.name();
 }
 
@@ -132,10 +132,13 @@ void PrintReport(const ConvertCommand& command, const Report& report, std::ostre
 }
 
 std::string ClosingLine(const ConvertCommand& command, const Report& report) {
+  const char* const start = command.options.dry_run ? "dry run: " : "";
+  if (command.options.to.name() == "copy" && report.converted == 0) {
+    return Concat(start, "copied ", FormatBytes(report.bytes_after));
+  }
   std::string line =
-      Concat(command.options.dry_run ? "dry run: " : "", WhatWasConverted(command, report), ", ",
-             FormatBytes(report.bytes_before), " to ", FormatBytes(report.bytes_after), ", ",
-             ActiveBackend(), ", ",
+      Concat(start, WhatWasConverted(command, report), ", ", FormatBytes(report.bytes_before),
+             " to ", FormatBytes(report.bytes_after), ", ", ActiveBackend(), ", ",
              FormatBytes(static_cast<double>(report.bytes_before) / report.seconds), "/s");
   const char* separator = "; left alone: ";
   for (const auto& [reason, count] : report.left_alone) {

@@ -148,6 +148,7 @@ TEST_F(Imatrices, ThatAreBadAreRefused) {
       {LittleEndian(2, 4) + OldEntry("a", 1, {1}) + OldEntry("a", 1, {1}), "has 'a' twice"},
       {LittleEndian(250001, 4) + OldEntry("a", 1, {1}), "250000 entries"},
       {"", "is neither"},
+      {"PK\3\4 and what a zip file has", "is a zip archive"},
       {"some text of a calibration", "is neither"},
       {Read("in"), "no importance matrix"},
       {Imatrix({}), "no entry"},

@@ -159,6 +159,16 @@ TEST_F(Mixes, PruneLayersAndSetMetadata) {
                 "'llama.feed_forward_length'");
 }
 
+TEST_F(Mixes, GoByOverriddenNumbers) {
+  WriteModel("llama", 1,
+             {Number("llama.attention.head_count", 4), Number("llama.attention.head_count_kv", 1)});
+  Convert("--to Q2_K");
+  EXPECT_EQ(Types("attn_v"), "q4_k");
+  Convert("--to Q2_K --override-kv llama.attention.head_count_kv=int:4");
+  EXPECT_EQ(Types("attn_v"), "q3_k");
+  EXPECT_THAT(Output("numcast convert in out --to copy 2>&1"), Not(HasSubstr("pattern")));
+}
+
 TEST_F(Mixes, RefuseOptionsThatCannotWork) {
   WriteModel("llama", 1);
   const std::pair<const char*, const char*> cases[] = {

@@ -228,6 +228,35 @@ TEST_F(ModelFolders, KeepsItsParts) {
   EXPECT_EQ(Read("out/model_head.safetensors"), Read("m/model_head.safetensors"));
 }
 
+TEST_F(ModelFolders, KeepsOtherValuesInAnotherType) {
+  Write("m/reward/model.safetensors", Weights(2));
+  Write("m/reward/config.json", kConfig);
+  Output("numcast convert m/reward m/reward --to f32");
+  Output("cp m/reward/model.safetensors m/ema.safetensors");
+  Convert("m");
+  EXPECT_EQ(OtherFiles("out"), OtherFiles("m"));
+  ExpectRefusal("numcast convert m m/reward --to f16", 1, "is a part of the model");
+}
+
+TEST_F(ModelFolders, LeavesOutItsImportance) {
+  Write("m/importance.safetensors",
+        Safetensors({Floats("l.q_proj.weight", "32", std::vector<float>(32, 1))}));
+  EXPECT_THAT(Convert("m"), HasSubstr("importance.safetensors"));
+  EXPECT_EQ(OtherFiles("out"), "");
+}
+
+TEST_F(ModelFolders, LeavesNoQuantizedPartWithoutItsConfig) {
+  Output("numcast convert m m --to fp8-row");
+  Write("m/mtp.safetensors", Safetensors({{"mtp.weight", "F8_E4M3", "1,2", "88"},
+                                          Floats("mtp.weight_scale", "1,1", {2})}));
+  for (const char* out : {"m", "out"}) {
+    ExpectRefusal(absl::StrCat("numcast convert m --to bf16 ", out), 1,
+                  "mtp.safetensors has quantized weights");
+  }
+  Output("numcast convert m/mtp.safetensors m/mtp.safetensors --to bf16");
+  Output("numcast convert m out --to bf16");
+}
+
 TEST_F(ModelFolders, LeavesOutTrueCopies) {
   WriteFiles("m", {"pytorch_model.bin", "pytorch_model-00001-of-00002.bin", "tf_model.h5",
                    "pytorch_model.bin.index.json", "flax_model.msgpack", "rust_model.ot",

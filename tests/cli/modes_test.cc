@@ -109,6 +109,15 @@ TEST_F(Modes, CloseTheFilesWhereTheFolderIsMoreOpen) {
   EXPECT_EQ(Mode("out/run.sh"), "750");
 }
 
+TEST_F(Modes, OfOneFileOrALinkFollowTheClosedFolderThatHoldsIt) {
+  Output("mkdir -m 700 vault; mv m/model.safetensors vault; ln -s ../vault/model.safetensors m");
+  Convert("vault/model.safetensors one.safetensors --to f16");
+  EXPECT_EQ(Mode("one.safetensors"), "600");
+  Convert("m out --to f16");
+  EXPECT_EQ(Mode("out/model.safetensors"), "600");
+  EXPECT_EQ(Mode("out/config.json"), "644");
+}
+
 TEST_F(Modes, GiveAnotherGroupNoMoreThanEverybody) {
   if (chown(Path("a.npy").c_str(), geteuid(), 4242) != 0) GTEST_SKIP() << "this needs root";
   Output("chmod 640 a.npy");

@@ -58,17 +58,22 @@ TEST_F(Pipelines, ConvertWholeToANewFolderAnOldOneOrInPlace) {
 }
 
 TEST_F(Pipelines, LeaveOutCopiesAndLinksThatLeave) {
-  Write("p/whole.safetensors", Wide("u"));
   Write("p/unet/diffusion_pytorch_model.bin", "old");
   Write("secret", "key");
   Output(
       "ln -s ../secret p/LICENSE; ln -s ../../secret p/unet/key; ln -s ../../secret "
       "p/scheduler/key");
   EXPECT_THAT(Shell("numcast convert p out --to bf16").err,
-              AllOf(HasSubstr("whole.safetensors"), HasSubstr("p/LICENSE is left out")));
+              AllOf(HasSubstr("diffusion_pytorch_model.bin"), HasSubstr("p/LICENSE is left out")));
   ExpectConverted("out");
   Output("mv p/unet unet; ln -s ../unet p/unet");
   ExpectRefusal("numcast convert p out --to bf16", 1, "p/unet is a link that leaves the pipeline");
+}
+
+TEST_F(Pipelines, KeepTheWeightsAtTheirTop) {
+  Write("p/learned_embeds.safetensors", Wide("e"));
+  Output("numcast convert p out --to bf16");
+  EXPECT_EQ(Read("out/learned_embeds.safetensors"), Wide("e"));
 }
 
 TEST_F(Pipelines, AreNoMoreOpenThanTheirSources) {

@@ -61,6 +61,8 @@ TEST_F(Scales, OfAnyOtherNameAreRefused) {
                                                        {"l.weight", "l.scale_inv"},
                                                        {"l._weight_qdata", "l._weight_scale"},
                                                        {"l.weight", "l.gamma"},
+                                                       {"l.weight", "l.exponent_bias"},
+                                                       {"l.weight", "l.weight_bias"},
                                                        {"l.weight", "l.weight.s"},
                                                        {"l.weight", "l.weight_quantizer._amax"},
                                                        {"l.weight", "l.scaler.weight"},

@@ -91,3 +91,10 @@ def test_a_round_trip_with_a_gradient_takes_any_array_of_weights(torch):
     assert found.equal(numcast.round_trip(x.detach(), "int4-row", importance=weights))
     with pytest.raises((TypeError, ValueError), match="mask"):
         numcast.round_trip(x, "int4-row", importance=np.ma.masked_equal(weights, 3))
+
+
+def test_wrappers_leave_the_names_alone(torch):
+    model = torch.nn.Sequential(torch.nn.Linear(2, 8))
+    for wrapped in (torch.nn.DataParallel(model), torch.compile(model, backend="eager")):
+        found = numcast.collect_importance(wrapped, [torch.tensor([[1.0, 2]])])
+        assert {name: weights.tolist() for name, weights in found.items()} == {"0.weight": [1, 4]}

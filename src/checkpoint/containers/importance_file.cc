@@ -206,7 +206,13 @@ absl::StatusOr<ImportanceFile> ReadImportance(const Source& file) {
   std::string start(static_cast<std::size_t>(std::min<std::uint64_t>(file.size, 16)), '\0');
   NUMCAST_RETURN_IF_ERROR(file.read(0, {start.data(), start.size()}));
   if (start.compare(0, kGgufMagic.size(), kGgufMagic) == 0) return ReadGgufMatrix(file);
-  return StartsAsSafetensors(start) ? ReadVectors(file) : OldMatrixReader(file).Read();
+  if (StartsAsSafetensors(start)) return ReadVectors(file);
+  if (start.compare(0, 4, "PK\3\4") == 0) {
+    return BadInput(
+        file.name,
+        " is a zip archive, as np.savez and torch.save write; save importance as safetensors");
+  }
+  return OldMatrixReader(file).Read();
 }
 
 }  // namespace numcast::checkpoint

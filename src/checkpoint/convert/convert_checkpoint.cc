@@ -172,8 +172,10 @@ class Converter {
     const auto write_file = [&](std::size_t number, Plan& plan) {
       FileStatus source = plan.file.input->status();
       if (checkpoint_.files().size() == 1) {
-        for (const std::string& part : checkpoint_.gguf_parts())
-          source.access.mode &= call_.system.Find(part).access.ModeFor(source.access.group);
+        for (const std::string& part : checkpoint_.gguf_parts()) {
+          const FileStatus own = BehindLink(call_.system, part, call_.system.Find(part));
+          source.access.mode &= own.access.ModeFor(source.access.group);
+        }
       }
       NUMCAST_ASSIGN_OR_RETURN(OutputFile* const output,
                                outputs.Open(destination_.files[number], {source}));

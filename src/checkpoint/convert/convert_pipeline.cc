@@ -104,11 +104,8 @@ class Pipeline {
              std::any_of(models_.begin(), models_.end(),
                          [&](const Model& model) { return model.name == name; });
     };
-    // diffusers loads no weights from the top of the folder.
-    const auto is_copy = [](const std::string& name, bool is_folder) {
-      return !is_folder && FoldersOn(name).empty() &&
-             (HasExtension(name, ".safetensors") || HasExtension(name, ".ckpt"));
-    };
+    // Nothing tells a checkpoint of the whole pipeline from a LoRA or a learned embedding.
+    const auto is_copy = [](const std::string&, bool) { return false; };
     NUMCAST_ASSIGN_OR_RETURN(
         copies_, ListOtherFiles({system_, own_, from_, to, is_replaced, is_copy}, call_.notes));
     for (const std::string& name : copies_) destination.others.push_back(Join(to, name));

@@ -98,6 +98,14 @@ absl::StatusOr<std::deque<Tensor>> GgufRecipe::ReadModel(const Checkpoint& check
   NUMCAST_ASSIGN_OR_RETURN(Contents whole, checkpoint.ReadWholeGguf());
   NUMCAST_RETURN_IF_ERROR(pruning_.Check(GgufModel::Of(whole.gguf, whole.tensors), whole.gguf));
   pruning_.Apply(whole.tensors);
+  // As in llama-quantize, the mix goes by the new numbers. Pruning counts the layers itself.
+  for (const std::string& text : options_.gguf.key_overrides) {
+    constexpr std::string_view kNumber = "=int:";
+    const std::size_t sign = text.find(kNumber);
+    if (sign == std::string::npos || text.find("block_count=") != std::string::npos) continue;
+    whole.gguf.keys.insert(whole.gguf.keys.begin(),
+                           {text.substr(0, sign), text.substr(sign + kNumber.size()), 0, 0});
+  }
   model_ = GgufModel::Of(whole.gguf, whole.tensors);
   file_type_ = NumberOf(whole.gguf, kFileTypeKey);
   for (const Tensor& tensor : whole.tensors) {

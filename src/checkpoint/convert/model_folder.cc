@@ -97,13 +97,34 @@ absl::Status ModelFolder::CheckOutput(const std::set<std::string>& written) {
                            CheckModelIsReplaced(system, to_, config_name_, written));
   // Inside IN, an earlier output may be replaced, but no part of the model.
   if (replaces_model && own_.Holds(to_) &&
-      !weight_copies_.HoldsSameModel(to_, *selection_.survey().config)) {
+      (!weight_copies_.HoldsSameModel(to_, *selection_.survey().config) ||
+       weight_copies_.HasOtherValues(to_))) {
     return Refusal(to_, " is a part of the model in ", from_, "; choose a new or empty folder");
   }
   return absl::OkStatus();
 }
 
+// The config may be the only record of what such a file's numbers mean.
+absl::Status ModelFolder::CheckNoQuantizedFileStays(bool is_in_place) const {
+  for (const WeightsFile& file : ListWeights(call_.system, from_)) {
+    const bool stays = is_in_place ? converted_.count(file.name) == 0
+                                   : std::count(copies_.begin(), copies_.end(), file.name) != 0;
+    if (!stays) continue;
+    const std::string path = Join(from_, file.name);
+    const Header header = ReadHeaderAt(call_.system, path).value_or(Header());
+    for (const Entry& entry : header.entries) {
+      const bool is_plain = IsFloat(entry.type) && BitWidth(entry.type) > 8;
+      if (is_plain || entry.shape.size() < 2 || !absl::StrContains(entry.name, "weight")) continue;
+      return Refusal(path, " has quantized weights, such as ", Quote(entry.name),
+                     ", which the new config would not describe; convert that file in place first");
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ModelFolder::CheckKeptFiles(bool is_in_place) const {
+  if (selection_.undoes_quantization())
+    NUMCAST_RETURN_IF_ERROR(CheckNoQuantizedFileStays(is_in_place));
   if (selection_.targets().loader == nullptr && !selection_.undoes_quantization()) {
     return absl::OkStatus();
   }
@@ -146,8 +167,10 @@ absl::Status ModelFolder::Prepare(Destination& destination) {
 absl::Status ModelFolder::Write(Outputs& outputs, Progress& progress) const {
   if (to_.empty()) return absl::OkStatus();
   const auto rewrite = [&](const std::string& name, const std::string& text) {
-    NUMCAST_ASSIGN_OR_RETURN(OutputFile* const file,
-                             outputs.Open(Join(to_, name), {call_.system.Find(Join(from_, name))}));
+    NUMCAST_ASSIGN_OR_RETURN(
+        OutputFile* const file,
+        outputs.Open(Join(to_, name), {BehindLink(call_.system, Join(from_, name),
+                                                  call_.system.Find(Join(from_, name)))}));
     BufferedWriter writer(*file);
     writer(text);
     NUMCAST_RETURN_IF_ERROR(writer.Flush());

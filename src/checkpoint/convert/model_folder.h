@@ -37,6 +37,7 @@ class ModelFolder {
   std::string NewConfig() const;
   absl::Status ListFiles();
   absl::Status CheckOutput(const std::set<std::string>& written);
+  absl::Status CheckNoQuantizedFileStays(bool is_in_place) const;
   absl::Status CheckKeptFiles(bool is_in_place) const;
 
   Call& call_;

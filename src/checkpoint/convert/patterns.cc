@@ -84,7 +84,8 @@ void NamePatterns::Record(const std::string& name, std::optional<Reason> left_al
     if (pattern.use == kOverride && !is_shadowed) first_override = &pattern;
     if (!chooses || (!was_ignored && !is_shadowed)) {
       pattern.took_effect = true;
-    } else if (pattern.obstacle.empty()) {
+    } else if (pattern.obstacle.empty() || pattern.is_of_low_rank) {
+      pattern.is_of_low_rank = !is_shadowed && left_alone == Reason::kLowRank;
       pattern.obstacle =
           is_shadowed
               ? Concat(Quote(name), " goes to ", Quote(first_override->text), ", which comes first")

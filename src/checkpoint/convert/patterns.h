@@ -36,7 +36,8 @@ class NamePatterns {
     std::string text;
     Use use;
     bool took_effect = false;
-    std::string obstacle = {};  // What kept it from its first tensor.
+    std::string obstacle = {};    // What kept it from a tensor.
+    bool is_of_low_rank = false;  // Such an obstacle tells least, so a later one replaces it.
   };
 
   std::vector<Pattern> patterns_;  // The overrides come first.

@@ -95,10 +95,9 @@ absl::StatusOr<Report> Run(Call& call, InputFile& input, const Destination& dest
   const std::string name = call.output == "-" ? "standard output" : call.output;
   NUMCAST_ASSIGN_OR_RETURN(auto file, OpenDirectly(call, input, destination, conversion, name));
   if (!file) {
-    const bool is_of_folder = call.input_was_folder || !destination.index.empty();
     Replacement replacement(call.system, FolderOf(destination.first()),
                             {destination.creates_folder, destination.replaces_input,
-                             is_of_folder ? FolderOf(call.input.path) : ""});
+                             call.input.path != "-" ? FolderOf(call.input.path) : ""});
     NUMCAST_ASSIGN_OR_RETURN(Report report, run_into(replacement, input.status()));
     input.Close();
     conversion.close_inputs();

@@ -2,9 +2,24 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "checkpoint/io/errors.h"
+#include "checkpoint/io/paths.h"
 
 namespace numcast::checkpoint {
+
+FileStatus BehindLink(const FileSystem& system, const std::string& path, FileStatus status) {
+  if (status.kind != FileStatus::kRegular || system.FindEntry(path).kind != FileStatus::kLink) {
+    return status;
+  }
+  const std::string home = Join(system.RealPath(FolderOf(path)), "");
+  for (std::string folder = FolderOf(system.RealPath(path));
+       FolderOf(folder) != folder && !absl::StartsWith(home, Join(folder, ""));
+       folder = FolderOf(folder)) {
+    status.access = status.access.Within(system.Find(folder).access);
+  }
+  return status;
+}
 
 absl::StatusOr<InputFile> InputFile::Open(const FileSystem& system, const std::string& path) {
   std::string name = path == "-" ? "standard input" : path;
@@ -12,6 +27,7 @@ absl::StatusOr<InputFile> InputFile::Open(const FileSystem& system, const std::s
   if (file->status.kind == FileStatus::kFolder) {
     return BadInput(name, " is a folder with no safetensors checkpoint; name a file in it");
   }
+  file->status = BehindLink(system, path, file->status);
   return InputFile(system, std::move(name), std::move(file));
 }
 

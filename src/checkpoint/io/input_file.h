@@ -51,6 +51,10 @@ inline std::string_view AsText(absl::Span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+// The status of the file at `path`, less the access of users whom the folders that a link leads
+// into keep out.
+FileStatus BehindLink(const FileSystem& system, const std::string& path, FileStatus status);
+
 }  // namespace numcast::checkpoint
 
 #endif  // NUMCAST_CHECKPOINT_IO_INPUT_FILE_H_

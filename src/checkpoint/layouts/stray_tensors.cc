@@ -13,7 +13,7 @@ namespace {
 
 // These patterns are for the last word of a name, in lower case.
 constexpr const char* kScales[] = {"*scal*",  "*amax*",     "*absmax*", "*zero*",
-                                   "*quant*", "*codebook*", "*minmax*"};
+                                   "*quant*", "*codebook*", "*minmax*", "*exponent*"};
 
 // They hold no weights, and say nothing of any. Some models call their mask "bias".
 constexpr const char* kBiasesAndBuffers[] = {
@@ -57,7 +57,9 @@ struct Neighbour {
     const std::string word = LastWord(name), parent = LastWord(layer.substr(0, layer.size() - 1));
     is_usual = MatchesAny(kUsualParameters, word);
     is_scale = MatchesAny(kScales, word);
-    is_bias_or_buffer = !is_scale && MatchesAny(kBiasesAndBuffers, word);
+    // What is named after the weight describes it. A pruning mask leaves its values as they are.
+    const bool describes_weight = absl::StartsWith(word, "weight_") && word != "weight_mask";
+    is_bias_or_buffer = !is_scale && !describes_weight && MatchesAny(kBiasesAndBuffers, word);
     is_of_sublayer = absl::StrContains(parent, "norm") ||
                      (!MatchesAny(kScales, parent) && (IsWeightWord(word) || is_bias_or_buffer));
   }

@@ -59,7 +59,8 @@ absl::StatusOr<std::vector<std::string>> ListOtherFiles(const OtherFilesQuery& q
   Walk walk = {query, notes};
   NUMCAST_RETURN_IF_ERROR(walk.Visit("", {}));
   if (walk.left_out.size() != 0)
-    notes.push_back(Concat("left out as other copies of the weights: ", walk.left_out.ToString()));
+    notes.push_back(Concat("left out as other copies of the weights, or their importance: ",
+                           walk.left_out.ToString()));
   return std::move(walk.names);
 }
 

@@ -9,6 +9,7 @@
 #include "checkpoint/io/errors.h"
 #include "checkpoint/io/glob.h"
 #include "checkpoint/io/paths.h"
+#include "numcast/cast.h"
 
 namespace numcast::checkpoint {
 namespace {
@@ -86,6 +87,28 @@ bool HaveSameBytes(InputFile& a, std::uint64_t a_start, InputFile& b, std::uint6
   return true;
 }
 
+// Whether rounding the values of `from` gives those of `to`.
+bool RoundsTo(InputFile& a, const Entry& from, InputFile& b, const Entry& to) {
+  constexpr std::uint64_t kStep = 32 << 10;
+  std::vector<std::byte> rounded;
+  for (std::uint64_t done = 0; done < from.count; done += kStep) {
+    const auto count = static_cast<std::size_t>(std::min(kStep, from.count - done));
+    rounded.resize(static_cast<std::size_t>(DataSize(to.type, count)));
+    const auto first = a.Peek(from.offset + DataSize(from.type, done),
+                              static_cast<std::size_t>(DataSize(from.type, count)));
+    const auto second = b.Peek(to.offset + DataSize(to.type, done), rounded.size());
+    if (!first.ok() || !second.ok()) return false;
+    const MutableArrayView out = {{to.type, ByteOrder::kLittle}, absl::MakeSpan(rounded), count};
+    if (!Cast({{from.type, ByteOrder::kLittle}, *first, count}, out).ok() ||
+        AsText(rounded) != AsText(*second)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool IsWideFloat(PrimitiveType type) { return IsFloat(type) && BitWidth(type) >= 16; }
+
 }  // namespace
 
 WeightCopies::WeightCopies(const FileSystem& system, const Checkpoint& model)
@@ -109,12 +132,19 @@ void WeightCopies::ReadOriginals() {
 WeightCopies::Likeness WeightCopies::Compare(const std::string& path, const Entry& entry,
                                              const Original& original) const {
   if (entry.shape != original.entry.shape) return kDifferent;
-  if (entry.type != original.entry.type) return kOtherType;
+  const bool has_same_type = entry.type == original.entry.type;
+  if (!has_same_type && !(IsWideFloat(entry.type) && IsWideFloat(original.entry.type)))
+    return kOtherType;
   absl::StatusOr<InputFile> theirs = InputFile::OpenRegular(system_, path);
   absl::StatusOr<InputFile> ours = model_.OpenFile(original.file);
+  if (!theirs.ok() || !ours.ok()) return kDifferent;
+  if (!has_same_type) {
+    const bool is_rounded = RoundsTo(*theirs, entry, *ours, original.entry) ||
+                            RoundsTo(*ours, original.entry, *theirs, entry);
+    return is_rounded ? kOtherType : kDifferent;
+  }
   const auto bits = static_cast<std::uint64_t>(BitWidth(entry.type));
   const bool is_same =
-      theirs.ok() && ours.ok() &&
       HaveSameBytes(*theirs, entry.offset, *ours, original.entry.offset, entry.count * bits / 8);
   return is_same ? kSameBytes : kDifferent;
 }
@@ -129,7 +159,14 @@ bool WeightCopies::HoldsCopiesOfTensors(const std::string& file, const WeightsNa
   const absl::StatusOr<Header> header = ReadHeaderAt(system_, path);
   if (!header.ok()) return has_same_stem && name.variant != name_.variant;
   ReadOriginals();
-  // Values of another type are not compared. They pass only in a file that has every tensor.
+  // Importance has the weights' names, so a loader that reads every file would take it for them.
+  const auto is_importance = [&](const Entry& entry) {
+    const auto found = originals_.find(entry.name);
+    return found != originals_.end() && found->second.entry.shape.size() == 2 &&
+           entry.shape == Shape{found->second.entry.shape[1]};
+  };
+  if (std::any_of(header->entries.begin(), header->entries.end(), is_importance)) return true;
+  // Quantized values are not compared, so another type passes only in a file that has every tensor.
   const Likeness needed = header->entries.size() == originals_.size() ? kOtherType : kSameBytes;
   return std::all_of(header->entries.begin(), header->entries.end(), [&](const Entry& entry) {
     const auto original = originals_.find(entry.name);

@@ -25,6 +25,8 @@ class WeightCopies {
 
   // Whether the folder has the model's config and layers, whatever their format and values.
   bool HoldsSameModel(const std::string& folder, const Config& config);
+  // For such a folder: whether its weights are not the model's.
+  bool HasOtherValues(const std::string& folder) const;
 
  private:
   struct Original {
@@ -36,7 +38,6 @@ class WeightCopies {
   void ReadOriginals();
   Likeness Compare(const std::string& path, const Entry& entry, const Original& original) const;
   bool HoldsCopiesOfTensors(const std::string& file, const WeightsName& name);
-  bool HasOtherValues(const std::string& folder) const;
 
   const FileSystem& system_;
   const Checkpoint& model_;
