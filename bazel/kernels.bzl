@@ -21,7 +21,10 @@ _INTERNAL_HEADERS = "-I" + (Label("//:core").workspace_root or ".") + "/src"
 _MICROSOFT = ["/permissive-", "/utf-8", "/bigobj", "/D_CRT_SECURE_NO_WARNINGS"]
 _EXACT = ["-fno-fast-math", "-ffp-contract=off"]
 
-def library_flags(exceptions = False):
+# Otherwise GCC vectorizes no loop of the scalar back end that selects a float.
+_SCALAR_LOOPS = ["-fno-trapping-math"]
+
+def library_flags(exceptions = False, kernels = False):
     return [_INTERNAL_HEADERS] + select({
         "//bazel:msvc": _MICROSOFT + ["/fp:precise", "/constexpr:steps10000000", "/wd4068"],
         "//bazel:clang_cl": _MICROSOFT + ["/clang:" + flag for flag in _EXACT],
@@ -31,7 +34,7 @@ def library_flags(exceptions = False):
             "-fdata-sections",
             "-fvisibility=hidden",
             "-fvisibility-inlines-hidden",
-        ],
+        ] + ([] if kernels else _SCALAR_LOOPS),
     })
 
 def kernel_library(name, isa, srcs):
@@ -39,7 +42,7 @@ def kernel_library(name, isa, srcs):
     cc_library(
         name = name,
         srcs = srcs,
-        copts = library_flags() + select({
+        copts = library_flags(kernels = True) + select({
             "//bazel:x86_64": _X86_FLAGS[isa],
             "//conditions:default": [],
         }) + select({
