@@ -14,10 +14,13 @@ WHEEL = importlib.metadata.distribution("numcast")
 FILES = {file: Path(file.locate()) for file in WHEEL.files if file.suffix != ".pyc"}
 BINARIES = [path for path in FILES.values() if path.read_bytes().startswith(b"\x7fELF")]
 
-# For each project: text that shows its code in a binary, and a holder that its notice names.
+START_OF_A_GRID = np.array([0x00, 0x02, 0x05, 0x08, 0x0A, 0x11, 0x15, 0x20], np.uint16).tobytes()
+
+# For each project: bytes that show its work in a binary, and a holder that its notice names.
 PROJECTS = {
     "absl": (b"absl", "The Abseil Authors"),
     "CLI11": (b"N3CLI", "University of Cincinnati"),
+    "ggml": (START_OF_A_GRID, "The ggml authors"),
     "libzip": (b"Zip archive inconsistent", "Dieter Baron"),
     "nanobind": (b"nanobind", "Wenzel Jakob"),
     "nlohmann_json": (b"nlohmann", "Niels Lohmann"),
