@@ -66,6 +66,10 @@ TEST_F(Scales, OfAnyOtherNameAreRefused) {
                                                        {"l.weight", "l.weight.s"},
                                                        {"l.weight", "l.weight_quantizer._amax"},
                                                        {"l.weight", "l.scaler.weight"},
+                                                       {"l.weight", "l_weight_scale"},
+                                                       {"m.l.weight", "scales.m.l.weight"},
+                                                       {"m.l.weight", "amax/m/l"},
+                                                       {"m.l.weight", "m.l_scale_inv"},
                                                        {"l/kernel", "l/alpha"},
                                                        {"e.down_proj", "e.down_factor"},
                                                        {"weight", "s"},
@@ -106,7 +110,7 @@ TEST_F(Scales, AreNotSeenInBiasesNormsAndBuffers) {
        {"l.bias", "l.layer_norm_weight", "l.norm.weight", "l.lora_A.weight", "q_norm.scale",
         "attn.in_proj_bias", "attn.out_proj.bias", "logit_scale", "mixer.D", "mixer.dt_bias",
         "e.down_proj_bias", "gate.e_score_correction_bias", "h.attn.masked_bias", "conv.weight_g",
-        "embeddings.alpha", "swin.logit_scale"}) {
+        "embeddings.alpha", "swin.logit_scale", "upscale.l.weight", "scales.k.weight"}) {
     tensors.push_back(Floats(name, "1", {1}));
   }
   for (const char* name :

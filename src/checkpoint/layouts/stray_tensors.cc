@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "checkpoint/io/glob.h"
 #include "checkpoint/io/paths.h"
 
@@ -14,6 +15,9 @@ namespace {
 // These patterns are for the last word of a name, in lower case.
 constexpr const char* kScales[] = {"*scal*",  "*amax*",     "*absmax*", "*zero*",
                                    "*quant*", "*codebook*", "*minmax*", "*exponent*"};
+
+// These are for any word of a name, so they leave out such layers as "upscale" and "quant_conv".
+constexpr const char* kScaleWords[] = {"scale", "scales", "qscale", "amax", "absmax"};
 
 // They hold no weights, and say nothing of any. Some models call their mask "bias".
 constexpr const char* kBiasesAndBuffers[] = {
@@ -49,6 +53,26 @@ std::string LastWord(std::string_view name) {
 }
 
 bool IsWeightWord(const std::string& word) { return word == "weight" || word == "kernel"; }
+
+// A name without its punctuation and its words for weights and scales. A weight shares it with a
+// scale that lies outside its layer, as "l.weight" does with "l_weight_scale" or "scales.l.weight".
+struct Stem {
+  explicit Stem(std::string_view name) {
+    const std::string lower = absl::AsciiStrToLower(std::string(name));
+    for (const absl::string_view part :
+         absl::StrSplit(lower, absl::ByAnyChar("./_-:"), absl::SkipEmpty())) {
+      const std::string word(part);
+      if (MatchesAny(kScaleWords, word)) {
+        is_of_scale = true;
+      } else if (!IsWeightWord(word) && word != "inv") {
+        hash = HashOf(".", HashOf(word, hash));
+      }
+    }
+  }
+
+  std::uint64_t hash = HashOf("");
+  bool is_of_scale = false;
+};
 
 // What the last two words of a name tell.
 struct Neighbour {
@@ -94,6 +118,7 @@ void StrayTensors::SeeWeight(const Tensor& tensor) {
   weights_.emplace(HashOf(tensor.name), Suspect{std::max(doubt, kOfUnknowns), type});
   Suspect& shared = layers_.emplace(HashOf(layer), Suspect{doubt, type}).first->second;
   if (doubt > shared.doubt) shared = {doubt, type};
+  if (const Stem stem(tensor.name); !stem.is_of_scale) stems_.emplace(stem.hash, false);
 }
 
 void StrayTensors::SeeNeighbour(std::string_view name, std::optional<PrimitiveType> type) {
@@ -120,16 +145,22 @@ void StrayTensors::SeeNeighbour(std::string_view name, std::optional<PrimitiveTy
     if (const auto weight = weights_.find(hash); weight != weights_.end())
       blame(weight->second, is_below);
   }
+  if (const Stem stem(name); stem.is_of_scale && !neighbour.is_usual) {
+    if (const auto weight = stems_.find(stem.hash); weight != stems_.end())
+      is_stray = weight->second = true;
+  }
   if (is_stray) strays_.insert(hash);
 }
 
 bool StrayTensors::Claims(std::string_view name) const {
   if (strays_.empty()) return false;
   const std::uint64_t hash = HashOf(name);
+  if (strays_.count(hash) != 0) return true;
   const auto weight = weights_.find(hash);
-  return strays_.count(hash) != 0 ||
-         (weight != weights_.end() &&
-          (weight->second.has_stray || layers_.at(HashOf(LayerPart(name))).has_stray));
+  if (weight == weights_.end()) return false;
+  const auto stem = stems_.find(Stem(name).hash);
+  return weight->second.has_stray || layers_.at(HashOf(LayerPart(name))).has_stray ||
+         (stem != stems_.end() && stem->second);
 }
 
 }  // namespace numcast::checkpoint

@@ -43,6 +43,8 @@ class StrayTensors {
   // All by the hashes of their names.
   std::unordered_map<std::uint64_t, Suspect> weights_, layers_;
   std::unordered_set<std::uint64_t> strays_;
+  // Whether a scale outside the layer repeats the words of a weight's name.
+  std::unordered_map<std::uint64_t, bool> stems_;
 };
 
 }  // namespace numcast::checkpoint
