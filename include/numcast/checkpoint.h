@@ -133,7 +133,7 @@ enum class Reason : std::uint8_t {
   kKeptByLoader,
   kFusedWithDense,
   kStacked,
-  kNeedsOneScheme,
+  kNeededUnpacked,
 };
 
 // "of rank below 2" and so on: words that can follow "3 tensors".

@@ -148,11 +148,24 @@ TEST_F(Families, BesideAnotherSchemeLayersThatLoadingTouchesStayDense) {
   WriteLayers("gemma3", {tower, text + "self_attn.q_proj", text + "mlp.down_proj"});
   Convert("int4-g32");
   EXPECT_FALSE(IsDense(tower));
-  EXPECT_THAT(Notes("int4-g32 --for '*.down_proj.weight=int8-row'"),
-              HasSubstr("beside another scheme"));
+  EXPECT_THAT(Notes("int4-g32 --for '*.down_proj.weight=int8-row'"), HasSubstr("only as floats"));
   EXPECT_TRUE(IsDense(tower));
   EXPECT_FALSE(IsDense(text + "self_attn.q_proj"));
   EXPECT_THAT(Config(), HasSubstr(R"(?vision_tower\\.encoder\\.layers\\.0\\.self_attn\\.q_proj$)"));
+}
+
+TEST_F(Families, OneThatLoadsOnlyLazilyKeepsTheLayersThatLoadingTouches) {
+  const std::string touched = "model.decoder.layers.0.encoder_attn.value_proj",
+                    other = "model.decoder.layers.0.fc1";
+  WriteLayers("rt_detr", {touched, other});
+  Convert("int8-row");
+  EXPECT_TRUE(IsDense(touched));
+  EXPECT_FALSE(IsDense(other));
+  EXPECT_THAT(Config(), Not(HasSubstr("dequantize")));
+  Convert("fp8-row");
+  EXPECT_FALSE(IsDense(touched));
+  WriteLayers("rt_detr", {touched});
+  ExpectRefused("int8-row", "such as fp8-row");
 }
 
 TEST_F(Families, OneThatNoLoaderOpensIsRefused) {

@@ -41,8 +41,9 @@ class LoaderRules {
 
  private:
   std::optional<Reason> FindReasonForStack(const Tensor& tensor, const Scheme& scheme) const;
-  // transformers loads several schemes only lazily, when a packed layer has no `weight` to touch.
-  bool HasSeveralSchemes() const;
+  // transformers loads several schemes, and some families, only lazily. A packed layer then has no
+  // `weight` to touch.
+  bool LoadsLazily() const;
   bool IsPackedAndTouched(const std::string& layer, const Scheme& scheme) const;
 
   const Targets& targets_;

@@ -17,7 +17,7 @@ constexpr std::size_t kMaxNameBytes = 1 << 20;
 // A user who asks for a scheme would not expect these.
 constexpr Reason kNotedReasons[] = {
     Reason::kNotLinear,      Reason::kConv1D,  Reason::kUndivided,     Reason::kKeptByLoader,
-    Reason::kFusedWithDense, Reason::kStacked, Reason::kNeedsOneScheme};
+    Reason::kFusedWithDense, Reason::kStacked, Reason::kNeededUnpacked};
 
 std::uint64_t RowLength(const Tensor& tensor) {
   return static_cast<std::uint64_t>(tensor.shape.back());
@@ -78,8 +78,8 @@ std::string_view Name(Reason reason) {
       return "that a loader fuses with a dense one";
     case Reason::kStacked:
       return "of stacked experts that a loader needs dense";
-    case Reason::kNeedsOneScheme:
-      return "that transformers cannot load packed beside another scheme";
+    case Reason::kNeededUnpacked:
+      return "that transformers loads in this model only as floats, such as fp8-row";
   }
   return "invalid";
 }

@@ -95,7 +95,8 @@ absl::StatusOr<Dequantizing> ChooseDequantizing(const Layers& layers, const Load
     return Refusal("beside another scheme, transformers runs ", needs_bf16,
                    " only in a bf16 model; convert it ", Spell(option::kTo, "bf16"), " first");
   }
-  const bool has_other_scheme = layers.fails.count(packs ? "eager" : "eager-packed") == 0;
+  const bool has_other_scheme = layers.fails.count(packs ? "eager" : "eager-packed") == 0 ||
+                                (packs && layers.fails.count("lazy") == 0);
   return Refusal("transformers does not load ", Quote(layers.model_type), " rightly in ",
                  !fails("eager")    ? "several schemes; use one"
                  : has_other_scheme ? Concat("this scheme; use ", packs ? "fp8-row" : "int8-row")

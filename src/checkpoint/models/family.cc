@@ -146,6 +146,11 @@ bool Family::Has(std::string_view trait) const {
                         [&](const Row& row) { return absl::c_linear_search(row.traits, trait); });
 }
 
+bool Family::Fails(std::string_view way) const {
+  return absl::c_any_of(rows_,
+                        [&](const Row& row) { return absl::c_linear_search(row.fails, way); });
+}
+
 Family::Kind Family::KindOf(const std::string& layer) const {
   const std::string name = GeneralName(layer, wrappers_), own = OwnName(name);
   for (const Row& row : rows_) {

@@ -44,6 +44,8 @@ class Family {
   const std::vector<std::string>& wrappers() const { return wrappers_; }
   bool IsIn(Loader loader) const;
   bool Has(std::string_view trait) const;
+  // Whether that way of loading, as in Layers::fails, went wrong in the sweep.
+  bool Fails(std::string_view way) const;
 
   Kind KindOf(const std::string& layer) const;
   bool IsTouched(const std::string& layer) const;
