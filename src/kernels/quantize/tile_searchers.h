@@ -7,70 +7,17 @@
 #ifndef NUMCAST_KERNELS_QUANTIZE_TILE_SEARCHERS_H_
 #define NUMCAST_KERNELS_QUANTIZE_TILE_SEARCHERS_H_
 
-#include <cstring>
-
-#include "kernels/quantize/candidates.h"
+#include "kernels/quantize/folded_tiles.h"
 
 namespace numcast::simd {
 namespace {
 
-using internal::TilePieces;
-
 inline constexpr s32 kNoWinner = -1;
 inline constexpr s32 kBarred = F32::kInfinity + 1;  // Above the code of any error.
 
-// What the bounds need to know of a tile's importance. Without any, each weight is 1.
-struct WeightSummary {
-  float sum, largest;
-  float of_largest_value;
-};
-
-// Calls add(values, weights, count). The weights are null without importance.
-template <typename Add>
-NUMCAST_ALWAYS_INLINE void ForEachPiece(const TilePieces& pieces, const Add& add) {
-  for (std::size_t first = 0; first < pieces.count; first += kSearchPieceValues) {
-    const std::size_t piece = first / kSearchPieceValues;
-    add(pieces.read(pieces.context, piece),
-        pieces.read_weights == nullptr ? nullptr : pieces.read_weights(pieces.context, piece),
-        Min(kSearchPieceValues, pieces.count - first));
-  }
-}
-
-// Copies floats, and fills the last of the groups with zeros.
-NUMCAST_ALWAYS_INLINE void CopyInGroups(const void* in, std::size_t count, std::size_t group,
-                                        float* out) {
-  std::memset(out + count / group * group, 0, group * sizeof(float));
-  std::memcpy(out, in, count * sizeof(float));
-}
-
-NUMCAST_ALWAYS_INLINE float LargestLane(Vec<s32> magnitudes) {
-  return BitCast<float>(
-      FirstLane(MaxOfEach([magnitudes](std::size_t) NUMCAST_INLINE_LAMBDA { return magnitudes; })));
-}
-
-inline WeightSummary SummarizeWeights(const TilePieces& pieces) {
-  if (pieces.read_weights == nullptr) return {static_cast<float>(pieces.count), 1, 1};
-  Vec<float> sums[kFloatLanes] = {};
-  Vec<s32> largest{}, of_largest_value{};
-  const auto add = [&](Vec<float> values, Vec<float> weights) NUMCAST_INLINE_LAMBDA {
-    const Vec<s32> codes = As<s32>(Abs(weights));
-    sums[0] += weights;
-    largest = Max(largest, codes);
-    of_largest_value = Max(of_largest_value, Abs(values) == pieces.largest ? codes : Vec<s32>{});
-  };
-  ForEachPiece(pieces, [&](const std::byte* values, const float* weights,
-                           std::size_t count) NUMCAST_INLINE_LAMBDA {
-    const std::size_t whole = count - count % kFloatLanes;
-    for (std::size_t i = 0; i < whole; i += kFloatLanes) {
-      add(Load<float>(values, i), Load<float>(weights, i));
-    }
-    if (whole == count) return;
-    float last_values[kFloatLanes], last_weights[kFloatLanes];
-    CopyInGroups(values + whole * sizeof(float), count - whole, kFloatLanes, last_values);
-    CopyInGroups(weights + whole, count - whole, kFloatLanes, last_weights);
-    add(Load<float>(last_values), Load<float>(last_weights));
-  });
-  return {FirstLane(SumOfEach(sums)), LargestLane(largest), LargestLane(of_largest_value)};
+template <ElementKind kKind>
+NUMCAST_ALWAYS_INLINE bool HasManyBinades(const ElementParameters& element) {
+  return kKind == internal::kFloats && element.highest > 0x1p12f * element.least_normal;
 }
 
 template <ElementKind kKind>
@@ -119,42 +66,54 @@ class TileRound {
     return Least(errors);
   }
 
-  // kNoWinner if the bounds overlap.
-  NUMCAST_ALWAYS_INLINE s32 ByBounds(const WeightSummary& weights) const {
-    Bounds bounds = {weights, {}, {}, {}};
+  NUMCAST_ALWAYS_INLINE bool Clamps(float value) const {
+    // The first candidate has the least scale. Its reciprocal may mean nothing if it is barred.
+    return bars_[0] != 0 || !(value * reciprocals_[0] <= FirstLane(candidates_.nearest()));
+  }
+
+  // kNoWinner if the bounds overlap. The candidates that they rule out are barred from then on. The
+  // errors are those of `folded`, unless that is null.
+  NUMCAST_ALWAYS_INLINE s32 ByBounds(const WeightSummary& weights, const TilePieces* folded) {
+    Bounds bounds = {weights, folded != nullptr, {}, {}, {}};
     for (std::size_t i = 0; i < tries(); ++i) {
       const float clipped = pieces_.largest * reciprocals_[i] - FirstLane(candidates_.farthest());
       SkipIfHopeless(i, clipped > 0 ? clipped * clipped * weights.of_largest_value : 0, bounds);
     }
     std::size_t done = 0;
-    ForEachPiece(pieces_, [&](const std::byte* values, const float* piece_weights,
-                              std::size_t count) NUMCAST_INLINE_LAMBDA {
-      if (piece_weights != nullptr) {
-        AddWeightedPiece(values, piece_weights, count, bounds);
-      } else if (count == kSearchPieceValues) {
-        AddPiece(values, Unweighted(), kSearchPieceValues, bounds);
-      } else {
-        AddPiece(values, Unweighted(), count, bounds);
-      }
-      if (kKind != internal::kIntegers || ++done % 16 != 0) return;
-      for (std::size_t i = 0; i < tries(); ++i) SkipIfHopeless(i, bounds.low[i], bounds);
-    });
+    ForEachPiece(folded != nullptr ? *folded : pieces_,
+                 [&](const std::byte* values, const float* piece_weights, std::size_t count)
+                     NUMCAST_INLINE_LAMBDA {
+                       if (piece_weights != nullptr) {
+                         AddWeightedPiece(values, piece_weights, count, bounds);
+                       } else if (count == kSearchPieceValues) {
+                         AddPiece(values, Unweighted(), kSearchPieceValues, bounds);
+                       } else {
+                         AddPiece(values, Unweighted(), count, bounds);
+                       }
+                       if (kKind != internal::kIntegers || ++done % 16 != 0) return;
+                       for (std::size_t i = 0; i < tries(); ++i)
+                         SkipIfHopeless(i, bounds.low[i], bounds);
+                     });
     s32 low[kMostCandidates], high[kMostCandidates];
     for (std::size_t i = 0; i < tries(); i += kFloatLanes) {
       Store(Codes(Load<float>(bounds.low, i), i), low, i);
       Store(Codes(Load<float>(bounds.high, i), i), high, i);
     }
     const s32 winner = Least(high);
-    for (s32 i = 0; i < static_cast<s32>(count_); ++i) {
-      if (i != winner && low[i] <= high[winner]) return kNoWinner;
+    s32 contenders = 0;
+    for (std::size_t i = 0; i < tries(); ++i) {
+      const bool loses = low[i] > high[winner];
+      bars_[i] = loses ? kBarred : bars_[i];
+      contenders += loses ? 0 : 1;
     }
-    return winner;
+    return contenders == 1 ? winner : kNoWinner;
   }
 
  private:
   // Of the definition's totals. Rounding is monotonic, so they are added up as those are.
   struct Bounds {
     WeightSummary weights;
+    bool is_folded;
     float low[kMostCandidates], high[kMostCandidates];
     bool is_skipped[kMostCandidates];
   };
@@ -245,8 +204,7 @@ class TileRound {
     }
     const float largest = LargestLane(sizes);
 
-    const bool has_many_binades =
-        kKind == internal::kFloats && element_.highest > 0x1p12f * element_.least_normal;
+    const bool has_many_binades = HasManyBinades<kKind>(element_);
     const Vec<u32> last_place = Splat<u32>(1 << (F32::kMantissaBits - element_.mantissa_bits));
     const float reach = FirstLane(candidates_.nearest());
     Vec<float> sums[kMostCandidates];
@@ -273,20 +231,25 @@ class TileRound {
 
     // A sum of n terms is within n last places of the exact one. The definition's has 256 terms,
     // and each of ours at most 66. The slack is for underflow, and for subnormal elements.
-    constexpr float kMargin = 0x1p-15f;
+    float margin = 0x1p-15f;
+    auto terms = static_cast<float>(count);
+    if (bounds.is_folded) {
+      margin += static_cast<float>(FoldedTile::Roundings(pieces_.count)) * 0x1.2p-24f;
+      terms = static_cast<float>(pieces_.count);
+    }
     const float half_step =
         has_many_binades ? element_.least_normal / static_cast<float>(2 << element_.mantissa_bits)
                          : 0;
-    const float slack = (static_cast<float>(2 * count) * half_step * half_step + 0x1p-120f) *
-                            bounds.weights.largest +
-                        0x1p-120f;
+    const float underflow = terms * 0x1p-118f;
+    const float slack =
+        (2 * terms * half_step * half_step + underflow) * bounds.weights.largest + underflow;
     for (std::size_t i = 0; i < tries(); i += kFloatLanes) {
       const Vec<float> sum = SumOfEach(sums + i);
       // Our sum may overflow where the definition's just does not.
       const Vec<float> finite = MinOfFloats(sum, Splat<float>(0x1p126f));
-      const Vec<float> least = MaxOfFloats(finite * (1 - kMargin) - slack, Vec<float>{});
+      const Vec<float> least = MaxOfFloats(finite * (1 - margin) - slack, Vec<float>{});
       Store(Load<float>(bounds.low, i) + least, bounds.low, i);
-      Store(Load<float>(bounds.high, i) + (sum * (1 + kMargin) + slack), bounds.high, i);
+      Store(Load<float>(bounds.high, i) + (sum * (1 + margin) + slack), bounds.high, i);
     }
   }
 
@@ -307,12 +270,20 @@ u32 SearchTile(const TilePieces& pieces, const Search& search, s32 zero_point, u
   const Candidates<kKind> candidates(search, Splat<s32>(zero_point));
   const bool has_bounds = kKind != internal::kCodebook && pieces.count >= kLeastForBounds;
   const WeightSummary weights = has_bounds ? SummarizeWeights(pieces) : WeightSummary{};
+  FoldedTile folded;
+  const bool is_folded = has_bounds && HasManyBinades<kKind>(search.element) &&
+                         folded.Fold(pieces, search.element, weights);
   for (const Round& round : search.rounds.rounds) {
     if (round.count == 0) continue;
-    const TileRound<kKind> tries(pieces, search, candidates, round, code);
+    TileRound<kKind> tries(pieces, search, candidates, round, code);
     s32 winner = kNoWinner;
     if constexpr (kKind != internal::kCodebook) {
-      if (has_bounds) winner = tries.ByBounds(weights);
+      // The folded tile has wider bounds, so the whole one can still decide after it.
+      int ways = !has_bounds ? 0 : is_folded && !tries.Clamps(folded.largest_folded()) ? 2 : 1;
+      for (; ways != 0 && winner == kNoWinner; --ways) {
+        const TilePieces short_tile = ways == 2 ? folded.pieces() : pieces;
+        winner = tries.ByBounds(weights, ways == 2 ? &short_tile : nullptr);
+      }
     }
     if (winner == kNoWinner) winner = tries.Exactly();
     code += static_cast<u32>((round.first + winner) * round.step);

@@ -459,6 +459,35 @@ TEST(Search, IsNeverWorseThanTheUsualScale) {
   }
 }
 
+// Long tiles of bf16 are folded into short ones, except by the reference back end.
+TEST(Search, FindsTheDefinitionsScaleForLongTilesOfBF16) {
+  constexpr std::size_t kRows = 12, kColumns = 1100;
+  std::mt19937 random(5);
+  std::normal_distribution<double> normal;
+  std::vector<float> importance(kColumns);
+  for (float& weight : importance) weight = static_cast<float>(std::exp(2 * normal(random)));
+  const std::function<double()> draws[] = {
+      [&] { return normal(random); },
+      [&] { return random() % 2 == 0 ? 0 : normal(random); },
+      [&] { return std::ldexp(normal(random), -static_cast<int>(random() % 60)); },
+      [&] { return normal(random) * (random() % 300 == 0 ? 1 : 1e-5); },
+      [&] { return std::round(2 * normal(random)) * 1e30; },
+      [&] { return std::generate_canonical<double, 20>(random); }};
+  for (const Scheme& scheme : {Named("fp8-row"), Named("f8e5m2-2x1024"), WithScales("fp8-row", Type::kBF16), WithScales("fp8-row", Type::kF8E8M0FNU)}) {
+    for (const bool weighs : {false, true}) {
+      if (ThinnedOut(8)) continue;
+      Case c = {scheme, Type::kBF16, {kRows, kColumns}, {ScaleRule::kSearch}};
+      if (weighs) c.options.importance = importance;
+      SCOPED_TRACE(c.Describe());
+      Reference reference(scheme, c.type, c.shape, c.options);
+      for (std::size_t i = 0; i < reference.count(); ++i) {
+        reference.values[i] = ValueOf(c.type, CodeOf(c.type, draws[i / (2 * kColumns)]()));
+      }
+      SearchedScales(c, reference);
+    }
+  }
+}
+
 TEST(Search, ComesCloseToTheBestOfAllScales) {
   for (const char* name : {"nvfp4", "mxfp4"}) {
     Case c = {Named(name), Type::kF32, {1, 512}, {ScaleRule::kSearch}};
