@@ -78,8 +78,8 @@ FormatCodec::FormatCodec(Isa isa, const FloatFormat& format, const FormatOptions
   decode_ = kernels->to_f32[width];
   // The faster kernels overflow by taking the lesser of two magnitudes.
   if (is_stochastic || parameters_.edges[0].infinity > std::uint64_t{format.max_code()} + 1) return;
-  if (rounding_ == Rounding::kNearestEven && RoundsBySums(format, kF32)) {
-    nearest_ = kernels->nearest_from_f32[width];
+  if (IsHardwareMode(rounding_) && RoundsBySums(format, kF32)) {
+    by_sums_ = kernels->by_sums[width][rounding_ != Rounding::kNearestEven];
   }
   if (format.has_subnormals) FindSmallFloatKernel();
 }
@@ -158,7 +158,10 @@ void FormatCodec::Encode(const std::byte* values, std::byte* codes, std::size_t 
   if (small_.run != nullptr) {
     return small_.run(values, codes, count, cast_, nullptr, tuning.prefetch_distance);
   }
-  if (nearest_ != nullptr && nearest_(values, codes, count, parameters_)) return;
+  if (by_sums_ != nullptr) {
+    const FloatEnvironment environment(rounding_);
+    if (by_sums_(values, codes, count, parameters_)) return;
+  }
   if (encode_ != nullptr) {
     if (rounding_ == Rounding::kStochastic) return EncodeAtRandom(values, codes, count, random);
     return encode_(values, codes, count, parameters_, nullptr);

@@ -55,7 +55,7 @@ class FormatCodec {
   KernelPair small_;
   RoundParameters round_parameters_ = {};
   FormatKernels::Round round_ = nullptr;
-  FormatKernels::EncodeNearest nearest_ = nullptr;
+  FormatKernels::EncodeBySums by_sums_ = nullptr;
   FormatKernels::Encode encode_ =
       nullptr;  // Null, as decode_ is, where only the definition applies.
   FormatKernels::Decode decode_ = nullptr;

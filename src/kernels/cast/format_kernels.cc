@@ -98,35 +98,49 @@ void Encode(const std::byte* in, std::byte* out, std::size_t count, const Format
 
 // An integer sum rounds a normal value. A float sum rounds a subnormal one, since the last place of
 // `magic` is the format's least value.
-template <typename Code>
-bool EncodeNearest(const std::byte* in, std::byte* out, std::size_t count,
-                   const FormatParameters& format) {
+template <typename Code, bool kIsDirected>
+bool EncodeBySums(const std::byte* in, std::byte* out, std::size_t count,
+                  const FormatParameters& format) {
   using V = Vec<u32>;
   const int dropped_bits = F32::kMantissaBits - format.mantissa_bits;
   const V dropped = Splat<u32>(dropped_bits), last_place = Splat<u32>(1u << dropped_bits);
   const V least_normal = Splat<u32>(PowerOfTwoCode<u32>(format.min_exponent));
-  const V rebias = least_normal - (F32::kMantissaMask + 1), under_half = last_place / 2 - 1;
+  const V rebias = least_normal - (F32::kMantissaMask + 1);
+  const V positive_addend = Splat<u32>(~format.rule.positive_limit >> (64 - dropped_bits));
+  const V negative_addend = Splat<u32>(~format.rule.negative_limit >> (64 - dropped_bits));
   const int missing_bits = format.has_subnormals ? 0 : format.mantissa_bits;
   const V magic =
       Splat<u32>(PowerOfTwoCode<u32>(format.min_exponent + dropped_bits + missing_bits));
   // The overflow of a format whose NaN is -0 has the sign bit, and is also the next magnitude.
-  const V ceiling = Splat<u32>(format.edges[0].overflow);
+  const auto ceiling = [&](u32 code) NUMCAST_INLINE_LAMBDA {
+    return Splat<u32>(code == format.sign_bit ? code : code & format.magnitude_mask);
+  };
+  const V positive_ceiling = ceiling(format.edges[0].overflow);
+  const V negative_ceiling = ceiling(format.edges[1].overflow);
   const V sign_bit = Splat<u32>(format.sign_bit);
   const V least_signed = Splat<u32>(format.has_nan_for_negative_zero ? 1 : 0);
   const V size_mask = Splat<u32>(format.sign_bit != 0 ? F32::kMagnitudeMask : ~0u);
   V largest{};
   const auto encode = [&](V values) NUMCAST_INLINE_LAMBDA {
     const V size = values & size_mask, rebiased = size - rebias;
+    const auto is_negative = AsSigned(values) < 0;
     largest = Max(largest, size);
-    const V sum = rebiased + under_half;
-    const V rounded = (rebiased & last_place) != 0 ? sum + 1 : sum;
-    const V normal = kVectorBytes > 16 ? ShiftRightEach(rounded, dropped) : rounded >> dropped_bits;
-    V subnormal = As<u32>(As<float>(size) + As<float>(magic)) - magic;
+    V sum, subnormal, most = positive_ceiling;
+    if constexpr (kIsDirected) {
+      sum = rebiased + (is_negative ? negative_addend : positive_addend);
+      const V shifter = magic | (values & ~F32::kMagnitudeMask);
+      subnormal = As<u32>(As<float>(values) + As<float>(shifter)) - shifter;
+      most = is_negative ? negative_ceiling : most;
+    } else {
+      sum = rebiased + positive_addend;
+      sum = (rebiased & last_place) != 0 ? sum + 1 : sum;
+      subnormal = As<u32>(As<float>(size) + As<float>(magic)) - magic;
+    }
+    const V normal = kVectorBytes > 16 ? ShiftRightEach(sum, dropped) : sum >> dropped_bits;
     if (missing_bits != 0) subnormal <<= missing_bits;
-    const V magnitude = Min(AsSigned(size) < AsSigned(least_normal) ? subnormal : normal, ceiling);
-    return ((AsSigned(values) < 0) & (AsSigned(magnitude) >= AsSigned(least_signed)))
-               ? magnitude | sign_bit
-               : magnitude;
+    const V magnitude = Min(AsSigned(size) < AsSigned(least_normal) ? subnormal : normal, most);
+    return (is_negative & (AsSigned(magnitude) >= AsSigned(least_signed))) ? magnitude | sign_bit
+                                                                           : magnitude;
   };
   for (std::size_t i = 0; i < count; i += kLanes<Code>) {
     PrefetchAhead<kLanes<Code> * sizeof(u32)>(in + i * sizeof(u32));
@@ -138,7 +152,7 @@ bool EncodeNearest(const std::byte* in, std::byte* out, std::size_t count,
   return !AnyLane(largest >= F32::kInfinity);
 }
 
-// As in EncodeNearest, an integer sum rounds a normal value and a float sum rounds a smaller one.
+// As in EncodeBySums, an integer sum rounds a normal value and a float sum rounds a smaller one.
 template <typename Lane, bool kIsDirected>
 std::size_t Round(const std::byte* in, std::byte* out, std::size_t count,
                   const internal::RoundParameters& format) {
@@ -189,7 +203,7 @@ std::size_t Round(const std::byte* in, std::byte* out, std::size_t count,
   return count;
 }
 
-// UnpackFormat in lanes.
+// UnpackFormat in lanes. A batch is first taken for numbers, and mended if it has other codes.
 template <typename Lane, typename Code>
 void Decode(const std::byte* in, std::byte* out, std::size_t count,
             const FormatParameters& format) {
@@ -204,29 +218,43 @@ void Decode(const std::byte* in, std::byte* out, std::size_t count,
   const V first_normal = Splat<Lane>(format.has_zero ? kBinade : 0);
   const V subnormal_mask = Splat<Lane>(format.has_subnormals ? ~u64{0} : 0);
   const V mask = Splat<Lane>(format.magnitude_mask), sign_bit = Splat<Lane>(format.sign_bit);
-  const V max = Splat<Lane>(format.edges[0].most), code_mask = mask | sign_bit;
+  const V max = Splat<Lane>(format.edges[0].most);
   const V infinity = format.has_infinity ? max + 1 : V{};
-  const V lacks_lone_nan = Splat<Lane>(format.has_nan_for_negative_zero ? 0 : 1);
   const V payload_mask = Splat<Lane>(format.read_payload_mask);
-  constexpr Lane kNaN = Target::kInfinity | Target::kQuietBit;
-  for (std::size_t i = 0; i < count; i += kLanes<Lane>) {
-    PrefetchAhead<kVectorBytes>(out + i * sizeof(Lane));
-    const V codes = LoadWidened<Lane, Code>(in, i) & code_mask, magnitude = codes & mask;
-    const V placed = kVectorBytes > 16 ? ShiftLeftEach(magnitude, shifts) : magnitude << shift;
-    const V subnormal =
-        As<Lane>(As<Float>((placed & subnormal_mask) | least_normal) - As<Float>(least_normal));
-    V values = AsSigned(placed) < AsSigned(first_normal) ? subnormal : placed + rebias;
-    const auto is_special = AsSigned(magnitude) > AsSigned(max);
-    const auto is_lone_nan = ((codes ^ sign_bit) | lacks_lone_nan) == 0;
-    const V sign = codes != magnitude ? Splat<Lane>(~Target::kMagnitudeMask) : V{};
-    values |= sign;
-    if (__builtin_expect(AnyLane(is_special | is_lone_nan), 0)) {
-      const V nan = (codes & payload_mask) << shift | kNaN;
-      values = is_special ? (magnitude == infinity ? Splat<Lane>(Target::kInfinity) : nan) | sign
-                          : values;
-      values = is_lone_nan ? Splat<Lane>(kNaN) : values;
+  constexpr Lane kNaN = Target::kInfinity | Target::kQuietBit, kSign = ~Target::kMagnitudeMask;
+  const bool has_lone_nan = format.has_nan_for_negative_zero;
+  const Vec<Code> narrow_mask = Splat<Code>(format.magnitude_mask);
+  const Vec<Code> narrow_sign = Splat<Code>(format.sign_bit);
+  const Vec<Code> narrow_max = Splat<Code>(format.edges[0].most);
+  for (std::size_t first = 0; first < count; first += kBatchValues) {
+    PrefetchAhead<kBatchValues * sizeof(Lane)>(out + first * sizeof(Lane));
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < kBatchValues; i += kLanes<Lane>) {
+      const V codes = LoadWidened<Lane, Code>(in, first + i), magnitude = codes & mask;
+      const V placed = kVectorBytes > 16 ? ShiftLeftEach(magnitude, shifts) : magnitude << shift;
+      const V subnormal =
+          As<Lane>(As<Float>((placed & subnormal_mask) | least_normal) - As<Float>(least_normal));
+      const V size = AsSigned(placed) < AsSigned(first_normal) ? subnormal : placed + rebias;
+      Store((codes & sign_bit) != 0 ? size | kSign : size, out, first + i);
     }
-    Store(values, out, i);
+    Vec<Code> special{};
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < kBatchValues; i += kLanes<Code>) {
+      const Vec<Code> codes = Load<Code>(in, first + i);
+      special |= Max(codes & narrow_mask, narrow_max) ^ narrow_max;
+      if (has_lone_nan) special |= AsUnsigned((codes & (narrow_mask | narrow_sign)) == narrow_sign);
+    }
+    if (__builtin_expect(!AnyBitSet(special), 1)) continue;
+    for (std::size_t i = first; i < first + kBatchValues; i += kLanes<Lane>) {
+      const V codes = LoadWidened<Lane, Code>(in, i) & (mask | sign_bit), magnitude = codes & mask;
+      const V nan = (codes & payload_mask) << shift | kNaN;
+      V values = Load<Lane>(out, i);
+      const V sign = codes != magnitude ? Splat<Lane>(kSign) : V{};
+      const V other = (magnitude == infinity ? Splat<Lane>(Target::kInfinity) : nan) | sign;
+      values = AsSigned(magnitude) > AsSigned(max) ? other : values;
+      if (has_lone_nan) values = codes == sign_bit ? Splat<Lane>(kNaN) : values;
+      Store(values, out, i);
+    }
   }
 }
 
@@ -235,7 +263,8 @@ constexpr void AddWidth(FormatKernels& kernels) {
   constexpr int kIndex = internal::WidthIndex(kWidth<Code>);
   kernels.from_f32[kIndex][0] = Encode<u32, Code, kAnyRule>;
   kernels.from_f32[kIndex][1] = Encode<u32, Code, kStochasticRule>;
-  kernels.nearest_from_f32[kIndex] = EncodeNearest<Code>;
+  kernels.by_sums[kIndex][0] = EncodeBySums<Code, false>;
+  kernels.by_sums[kIndex][1] = EncodeBySums<Code, true>;
   kernels.to_f32[kIndex] = Decode<u32, Code>;
 }
 

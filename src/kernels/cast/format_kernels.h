@@ -39,19 +39,19 @@ struct FormatKernels {
                           const FormatParameters& format, const std::uint16_t* random);
   // False if a value is left to the general kernel, since it is not finite or has a sign that the
   // format lacks.
-  using EncodeNearest = bool (*)(const std::byte* in, std::byte* out, std::size_t count,
-                                 const FormatParameters& format);
+  using EncodeBySums = bool (*)(const std::byte* in, std::byte* out, std::size_t count,
+                                const FormatParameters& format);
   using Decode = void (*)(const std::byte* in, std::byte* out, std::size_t count,
                           const FormatParameters& format);
 
   Encode from_f32[3][2], from_f64[2];  // The last index is 1 for stochastic rounding.
-  // To nearest-even, for a format with a zero, fewer mantissa bits than f32, and a least positive
-  // value of at most 2^104.
-  EncodeNearest nearest_from_f32[3];
+  // In the processor's mode, for a format with a zero, fewer mantissa bits than f32, and a least
+  // positive value of at most 2^104. The last index is 1 for a directed mode.
+  EncodeBySums by_sums[3][2];
   Decode to_f32[3], to_f64;
 
   // A round trip without codes, for such formats, in the processor's mode. Its arrays may be the
-  // same. It stops before a batch that EncodeNearest would refuse, and returns the count so far.
+  // same. It stops before a batch that EncodeBySums would refuse, and returns the count so far.
   using Round = std::size_t (*)(const std::byte* in, std::byte* out, std::size_t count,
                                 const RoundParameters& format);
   Round round[2][2];  // For f32 and f64 lanes; to nearest-even and in a directed mode.
