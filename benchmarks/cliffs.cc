@@ -28,7 +28,7 @@ namespace numcast::timing {
 namespace {
 
 constexpr std::size_t kCount = 1 << 20;
-constexpr int kTurns = 7;
+constexpr int kPasses = 3, kTurns = 4;
 constexpr std::size_t kListedCells = 10;
 
 struct Call {
@@ -119,6 +119,8 @@ struct Neighbourhood {
 std::vector<Neighbourhood> Neighbourhoods() {
   const Step transposed = {"transposed",
                            [](Quantization& q) { q.scheme.layout.transposed = true; }};
+  const Step down = {"tiles along columns",
+                     [](Quantization& q) { std::swap(q.scheme.tile.rows, q.scheme.tile.columns); }};
   const Step gaps = {"gaps between rows", [](Quantization& q) { q.gap = 24; }};
   const Step search = {"search",
                        [](Quantization& q) { q.options.scale_rule = ScaleRule::kSearch; }};
@@ -140,6 +142,7 @@ std::vector<Neighbourhood> Neighbourhoods() {
             From(Type::kF8E4M3FN),
             From({Type::kF32, ByteOrder::kBig}),
             transposed,
+            down,
             gaps,
             RowsOf(16),
             RowsOf(48),
@@ -155,8 +158,8 @@ std::vector<Neighbourhood> Neighbourhoods() {
           {search,
            {From(Type::kF32), From(Type::kF64), transposed, RowsOf(100), RowsOf(576), importance}},
           {{"dequantize", [](Quantization& q) { q.decodes = true; }},
-           {From(Type::kF32), From(Type::kF16), From(Type::kF64), transposed, gaps, RowsOf(16),
-            RowsOf(48), RowsOf(100), RowsOf(5000), cublas}}};
+           {From(Type::kF32), From(Type::kF16), From(Type::kF64), transposed, down, gaps,
+            RowsOf(16), RowsOf(48), RowsOf(100), RowsOf(5000), cublas}}};
 }
 
 Call CallOf(Encoding from, Encoding to, Rounding rounding) {
@@ -200,12 +203,14 @@ class Sweep {
  public:
   explicit Sweep(std::vector<std::string> words) : words_(std::move(words)) {}
 
+  void StartPass() { next_ = 0; }
+
   void TimeSchemes() {
     for (const Neighbourhood& neighbourhood : Neighbourhoods()) {
       for (const char* name :
-           {"int8-row", "uint8-row", "int8-tensor", "int8-column", "int4-g64", "uint4-g32",
-            "fp8-row", "fp8-tensor", "fp8-g128", "fp8-128x128", "mxfp8e4m3", "mxfp6e2m3", "mxfp4",
-            "mxint8", "nvfp4", "nf4", "q8_0", "q4_0", "q4_k"}) {
+           {"int8-row", "uint8-row", "int8-tensor", "int4-row", "int4-g64", "uint4-g32", "fp8-row",
+            "fp8-tensor", "fp8-g128", "fp8-128x128", "mxfp8e4m3", "mxfp6e2m3", "mxfp4", "mxint8",
+            "nvfp4", "nf4", "q8_0", "q4_0", "q4_k"}) {
         Quantization usual = {*SchemeFromName(name)};
         neighbourhood.start.take(usual);
         for (const Step& step : neighbourhood.steps) {
@@ -338,13 +343,22 @@ class Sweep {
                        }),
                        call->values, call->bytes};
     if (const std::optional<Call> neighbour = make_neighbour()) {
-      cells_.push_back(
-          {std::string(Name(ActiveBackend())), step, subject, time, best(*neighbour), best(move)});
+      Keep({std::string(Name(ActiveBackend())), step, subject, time, best(*neighbour), best(move)});
     }
+  }
+
+  // Each pass times the same cells in the same order.
+  void Keep(const Cell& cell) {
+    if (next_ == cells_.size()) cells_.push_back(cell);
+    Cell& kept = cells_[next_++];
+    kept.time = std::min(kept.time, cell.time);
+    kept.neighbour = std::min(kept.neighbour, cell.neighbour);
+    kept.move = std::min(kept.move, cell.move);
   }
 
   std::vector<std::string> words_;
   std::vector<Cell> cells_;
+  std::size_t next_ = 0;
 };
 
 }  // namespace
@@ -370,12 +384,16 @@ int main(int argc, char** argv) {
   }
 
   numcast::timing::Sweep sweep(words);
-  for (const Backend backend : backends) {
-    numcast::timing::Require(numcast::SetBackend(backend));
-    sweep.TimeSchemes();
-    sweep.TimeCasts();
-    sweep.TimeFormats();
-    sweep.TimeCustomElements();
+  // A shared processor is slow for seconds at a time, so a cell's turns lie far apart.
+  for (int pass = 0; pass < numcast::timing::kPasses; ++pass) {
+    sweep.StartPass();
+    for (const Backend backend : backends) {
+      numcast::timing::Require(numcast::SetBackend(backend));
+      sweep.TimeSchemes();
+      sweep.TimeCasts();
+      sweep.TimeFormats();
+      sweep.TimeCustomElements();
+    }
   }
   if (!prints_all) sweep.PrintSteps();
   sweep.PrintCells(prints_all ? SIZE_MAX : numcast::timing::kListedCells);

@@ -141,6 +141,11 @@ Scheme DrawScheme(Dice& dice) {
     const Scheme custom = WithCustomElements(dice, scheme);
     if (QuantizedSizes(custom, {}).ok()) scheme = custom;
   }
+  if (HasScales(scheme) && dice.OneIn(10)) {
+    Scheme along_columns = scheme;
+    std::swap(along_columns.tile.rows, along_columns.tile.columns);
+    if (QuantizedSizes(along_columns, {}).ok()) scheme = along_columns;
+  }
   for (int changes = dice.Among({0, 0, 1, 1, 2, 4}); changes > 0; --changes) {
     Scheme changed = scheme;
     ChangeOneMember(dice, changed);

@@ -31,6 +31,12 @@ constexpr void ListEncoders(internal::EncodeKernels& kernels, std::index_sequenc
     kernels.floats[kValues][kRow][1] =
         EncodeFloats<kValues, kFusedFloats[kRow].bits, kFusedFloats[kRow].mantissa_bits, true>),
    ...);
+  kernels.integer_columns[kValues][0] = EncodeIntegers<kValues, false, true>;
+  kernels.integer_columns[kValues][1] = EncodeIntegersByReciprocal<kValues, false, true>;
+  ((kernels.float_columns[kValues][kRow] =
+        EncodeFloats<kValues, kFusedFloats[kRow].bits, kFusedFloats[kRow].mantissa_bits, true,
+                     true>),
+   ...);
   kernels.integer_tile[kValues][0] = QuantizeIntegerTile<kValues, false>;
   kernels.integer_tile[kValues][1] = QuantizeIntegerTile<kValues, true>;
   kernels.codebook[kValues] = EncodeCodebook<kValues>;

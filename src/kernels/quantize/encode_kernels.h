@@ -109,6 +109,9 @@ struct EncodeKernels {
   // For Factors::has_short_quotients, 16-bit values and spans from kLeastShortSpan on.
   EncodeKernel short_quotients[kNarrowLanes][kElementKinds];
   EncodeKernel fp4_from_bf16;  // Exactly.
+  // For a span of 1. Floats are divided exactly, and integers have no offsets.
+  EncodeKernel integer_columns[kNarrowLanes][2];  // By the reciprocal or not.
+  EncodeKernel float_columns[kNarrowLanes][std::size(kFusedFloats)];
 
   DivideKernel divide[kValueLanes];
   RoundKernel round[kElementKinds][kRoundKinds];

@@ -28,6 +28,14 @@ struct TileVectors {
             Splat<float>(f.leading[tile]),    Splat<float>(f.trailing[tile]),
             Splat<s32>(f.zero_point[tile])};
   }
+  // Those of as many tiles as there are lanes.
+  NUMCAST_ALWAYS_INLINE static TileVectors From(const Factors& f, std::size_t tile) {
+    return {Load<float>(f.reciprocal, tile), Load<float>(f.high, tile),
+            Load<float>(f.low, tile),        Load<float>(f.offset, tile),
+            Load<float>(f.slope, tile),      Load<float>(f.addend, tile),
+            Load<float>(f.leading, tile),    Load<float>(f.trailing, tile),
+            Load<s32>(f.zero_point, tile)};
+  }
 
   Vec<float> reciprocal, high, low, offset, slope, addend, leading, trailing;
   Vec<s32> zero_point;
@@ -43,21 +51,30 @@ NUMCAST_ALWAYS_INLINE void StoreCodes(Vec<u8> codes, Nibbles nibbles, u8 code_ma
 }
 
 // Stores make(i, tile_of) for each batch, whose codes are in order. tile_of(j) has the factors for
-// its vector j of f32.
-template <ValueLanes kValues, typename Make>
+// its vector j of f32. kByColumns is for a stretch in which each value has a tile of its own.
+template <ValueLanes kValues, bool kByColumns = false, typename Make>
 NUMCAST_ALWAYS_INLINE void EncodeBatches(const Stretch stretch, const Factors& factors,
                                          const ElementParameters& element, std::size_t ahead,
                                          const Make& make) {
   constexpr std::size_t kBytes = kValueBytes<kValues>;
   const Nibbles nibbles = element.nibbles;
   const u8 code_mask = element.code_mask;
-  ForEachBatch<kEncodedBatch>(
-      stretch,
-      [&](std::size_t tile) NUMCAST_INLINE_LAMBDA { return TileVectors::Of(factors, tile); },
-      [&](std::size_t i, const auto& tile_of) NUMCAST_INLINE_LAMBDA {
-        PrefetchAhead<kEncodedBatch * kBytes>(stretch.in + i * kBytes, ahead);
-        StoreCodes(make(i, tile_of), nibbles, code_mask, stretch.out, i);
+  const auto store = [&](std::size_t i, const auto& tile_of) NUMCAST_INLINE_LAMBDA {
+    PrefetchAhead<kEncodedBatch * kBytes>(stretch.in + i * kBytes, ahead);
+    StoreCodes(make(i, tile_of), nibbles, code_mask, stretch.out, i);
+  };
+  if constexpr (kByColumns) {
+    for (std::size_t i = 0; i < stretch.count; i += kEncodedBatch) {
+      store(i, [&](std::size_t j) NUMCAST_INLINE_LAMBDA {
+        return TileVectors::From(factors, stretch.first_tile + i + j * kFloatLanes);
       });
+    }
+  } else {
+    ForEachBatch<kEncodedBatch>(
+        stretch,
+        [&](std::size_t tile) NUMCAST_INLINE_LAMBDA { return TileVectors::Of(factors, tile); },
+        store);
+  }
 }
 
 // Turns integers that count from the least element into codes of a byte.
@@ -79,32 +96,33 @@ class IntegerPacker {
 
 // A batch by its exact quotients. The f64 quotient of these operands is no tie unless the exact one
 // is.
-template <ValueLanes kValues>
+template <ValueLanes kValues, bool kByColumns = false>
 __attribute__((noinline)) Vec<u8> DivideBatch(const Stretch& stretch, std::size_t first,
                                               const Factors& factors,
                                               const ElementParameters& element) {
   const auto integers = [&](std::size_t j) NUMCAST_INLINE_LAMBDA {
     const std::size_t i = first + j * kLanes<float>;
-    const std::size_t tile = stretch.first_tile + (i >> stretch.tile_shift);
+    const std::size_t first_tile = stretch.first_tile + (i >> stretch.tile_shift);
+    const TileVectors tile =
+        kByColumns ? TileVectors::From(factors, first_tile) : TileVectors::Of(factors, first_tile);
     const Vec<float> values = LoadValues<kValues>(stretch.in, i);
-    const float offset = element.has_offsets ? factors.offset[tile] : 0;
+    const Vec<float> offset = element.has_offsets ? tile.offset : Vec<float>{};
     Vec<float> quotients;
     if (element.division == internal::kInF32) {
-      quotients = (values - offset) / (factors.high[tile] + factors.low[tile]);
+      quotients = (values - offset) / (tile.high + tile.low);
     } else if (kHasFma && !element.has_offsets && !element.has_tensor_scale) {
-      const Vec<float> reciprocal = Splat<float>(factors.reciprocal[tile]);
-      quotients =
-          QuotientToOdd(values, Splat<float>(factors.high[tile] + factors.low[tile]), reciprocal);
-      quotients = IsNumber(quotients) ? quotients : values * reciprocal;
+      quotients = QuotientToOdd(values, tile.high + tile.low, tile.reciprocal);
+      quotients = IsNumber(quotients) ? quotients : values * tile.reciprocal;
     } else {
-      const double scale = double{factors.high[tile]} + factors.low[tile];
-      const auto divide = [=](Vec<double> v)
-                              NUMCAST_INLINE_LAMBDA { return (v - double{offset}) / scale; };
-      quotients = NarrowedToOdd<16>(Each(divide, Widened(values)));
+      const auto divide =
+          [](Vec<double> value, Vec<double> origin, Vec<double> high, Vec<double> low)
+              NUMCAST_INLINE_LAMBDA { return (value - origin) / (high + low); };
+      quotients = NarrowedToOdd<16>(
+          Each(divide, Widened(values), Widened(offset), Widened(tile.high), Widened(tile.low)));
     }
     return RoundToS32AtMost(MaxOfFloats(Splat<float>(-kFarInteger), quotients),
                             Splat<float>(kFarInteger)) +
-           factors.zero_point[tile];
+           tile.zero_point;
   };
   return IntegerPacker(element).Codes(PackSaturated(integers(0), integers(1)),
                                       PackSaturated(integers(2), integers(3)));
@@ -113,12 +131,12 @@ __attribute__((noinline)) Vec<u8> DivideBatch(const Stretch& stretch, std::size_
 // Estimates each quotient plus one half with 16 bits of fraction, to within 7 last places. If the
 // fraction is at least the margin from a whole number, the bits above it are the element. NaN and
 // overflow convert to a fraction of 0, so they are divided too, or else saturate as they should.
-template <ValueLanes kValues, bool kHasOffsets>
+template <ValueLanes kValues, bool kHasOffsets, bool kByColumns = false>
 NUMCAST_ALWAYS_INLINE bool EncodeIntegers(const Stretch& stretch, const Factors& factors,
                                           const ElementParameters& element, std::size_t ahead) {
   const IntegerPacker pack(element);
   const std::byte* in = stretch.in;
-  EncodeBatches<kValues>(
+  EncodeBatches<kValues, kByColumns>(
       stretch, factors, element, ahead,
       [&](std::size_t i, const auto& tile_of) NUMCAST_INLINE_LAMBDA {
         const auto estimate = [&](std::size_t j) NUMCAST_INLINE_LAMBDA {
@@ -132,14 +150,14 @@ NUMCAST_ALWAYS_INLINE bool EncodeIntegers(const Stretch& stretch, const Factors&
         if (__builtin_expect(
                 AnyBitSet(SubtractSaturated(As<u16>(Splat<u32>(2 * kEstimateMargin)), fractions)),
                 0)) {
-          return DivideBatch<kValues>(stretch, i, factors, element);
+          return DivideBatch<kValues, kByColumns>(stretch, i, factors, element);
         }
         return pack.Codes(PackHighHalves(a, b), PackHighHalves(c, d));
       });
   return true;
 }
 
-template <ValueLanes kValues, bool kHasOffsets>
+template <ValueLanes kValues, bool kHasOffsets, bool kByColumns = false>
 NUMCAST_ALWAYS_INLINE bool EncodeIntegersByReciprocal(const Stretch& stretch,
                                                       const Factors& factors,
                                                       const ElementParameters& element,
@@ -147,7 +165,7 @@ NUMCAST_ALWAYS_INLINE bool EncodeIntegersByReciprocal(const Stretch& stretch,
   const IntegerPacker pack(element);
   const std::byte* in = stretch.in;
   Vec<s16> least{};
-  EncodeBatches<kValues>(
+  EncodeBatches<kValues, kByColumns>(
       stretch, factors, element, ahead,
       [&](std::size_t i, const auto& tile_of) NUMCAST_INLINE_LAMBDA {
         const auto integers = [&](std::size_t j) NUMCAST_INLINE_LAMBDA {
@@ -247,7 +265,7 @@ bool QuantizeIntegerTile(const std::byte* in, std::size_t count,
 // For the exact one it rounds the product to a number c of 6 bits, as all elements and midpoints
 // are. The quotient is nearer to c than the next such number, c * scale - value is exact in two
 // steps, and its sign says on which side of c the quotient lies.
-template <ValueLanes kValues, int kBits, int kMantissaBits, bool kExact>
+template <ValueLanes kValues, int kBits, int kMantissaBits, bool kExact, bool kByColumns = false>
 bool EncodeFloats(const Stretch& stretch, const Factors& factors, const ElementParameters& element,
                   std::size_t ahead) {
   constexpr u32 kLastPlace = 1 << (F32::kMantissaBits - 5);
@@ -257,7 +275,7 @@ bool EncodeFloats(const Stretch& stretch, const Factors& factors, const ElementP
   const std::byte* in = stretch.in;
   const bool divides = element.division == internal::kInF32;
   Vec<s16> largest{};
-  EncodeBatches<kValues>(
+  EncodeBatches<kValues, kByColumns>(
       stretch, factors, element, ahead,
       [&](std::size_t i, const auto& tile_of) NUMCAST_INLINE_LAMBDA {
         const auto two_vectors = [&](std::size_t first) NUMCAST_INLINE_LAMBDA {

@@ -78,6 +78,16 @@ void EncodeInPlace(const Encoder& encoder, const Matrix& matrix, const Region& r
   }
 }
 
+void EncodeByColumns(const Encoder& encoder, const Matrix& matrix, const Region& region) {
+  // The rows of a block share their factors. More of them would outrun the processor's prefetcher.
+  constexpr std::size_t kBlockRows = 32;
+  const std::size_t rows = std::max(kBlockRows, kPartValues / matrix.columns);
+  for (Region block = region; block.row < region.end_row; block.row = block.end_row) {
+    block.end_row = std::min({region.end_row, matrix.EndOfTiles(block.row), block.row + rows});
+    if (!EncodeColumns(encoder, matrix, block)) EncodeInPlace(encoder, matrix, block);
+  }
+}
+
 // A staged row would count its padding among the values that take random bits.
 bool CanStage(const Encoder& encoder) {
   return encoder.encodes_tiles() && encoder.round_kind() != kRandom;
@@ -86,6 +96,7 @@ bool CanStage(const Encoder& encoder) {
 }  // namespace
 
 void EncodeRegion(const Encoder& encoder, const Matrix& matrix, const Region& region) {
+  if (SuitsColumnKernels(encoder, matrix, region)) return EncodeByColumns(encoder, matrix, region);
   const std::optional<Staging> staging =
       CanStage(encoder) ? Staging::For(encoder, matrix) : std::nullopt;
   if (!staging) return EncodeInPlace(encoder, matrix, region);

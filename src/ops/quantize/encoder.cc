@@ -103,6 +103,12 @@ std::optional<Division> DivisionFor(const Encoder& encoder) {
   return encoder.element.has_powers_of_two && !encoder.is_wide() ? kByReciprocal : kExactly;
 }
 
+// std::size(kFusedFloats) if the elements have no row there.
+std::size_t FusedRowOf(const Encoder& encoder) {
+  return IndexOf(kFusedFloats,
+                 SmallFloat{BitWidth(encoder.rules.element), encoder.element.mantissa_bits});
+}
+
 EncodeKernel EncoderFor(const Encoder& encoder) {
   const ValueLanes lanes = encoder.lanes;
   const EncodeKernels& kernels = *encoder.encode_kernels;
@@ -115,8 +121,7 @@ EncodeKernel EncoderFor(const Encoder& encoder) {
   if (element.kind == kIntegers) {
     return kernels.integers[lanes][element.division == kByReciprocal][element.has_offsets];
   }
-  const std::size_t row =
-      IndexOf(kFusedFloats, SmallFloat{BitWidth(encoder.rules.element), element.mantissa_bits});
+  const std::size_t row = FusedRowOf(encoder);
   if (row == std::size(kFusedFloats) || element.cast == nullptr) return nullptr;
   if (encoder.rules.element == Type::kF4E2M1FN && lanes == kBF16Values &&
       !encoder.rules.is_narrowed && element.division == kExactly &&
@@ -124,6 +129,20 @@ EncodeKernel EncoderFor(const Encoder& encoder) {
     return kernels.fp4_from_bf16;
   }
   return kernels.floats[lanes][row][element.division == kExactly];
+}
+
+// For an encoder that has the kernel for longer spans.
+EncodeKernel ColumnEncoderFor(const Encoder& encoder) {
+  const EncodeKernels& kernels = *encoder.encode_kernels;
+  const ElementParameters& element = encoder.element;
+  if (element.kind == kIntegers && !element.has_offsets) {
+    return kernels.integer_columns[encoder.lanes][element.division == kByReciprocal];
+  }
+  // This takes in scales that are powers of two, whose reciprocals give exact quotients.
+  const bool is_exact = encoder.rules.precision != Type::kF32;
+  return element.kind == kFloats && is_exact
+             ? kernels.float_columns[encoder.lanes][FusedRowOf(encoder)]
+             : nullptr;
 }
 
 // What the fused kernels round floats with. Those for 4 bits are made for f4e2m1fn.
@@ -254,6 +273,7 @@ Encoder::Encoder(const FormatChoices& choices, const QuantizeOptions& options)
   }
   encode = EncoderFor(*this);
   if (encode == nullptr) PrepareSteps(*this);
+  if (encode != nullptr && reads_in_place()) encode_columns = ColumnEncoderFor(*this);
   if (choose == nullptr) return;
   has_one_pass = encodes_tiles() && !weighs;
   // The kernels below rely on a scale that follows from the largest magnitude alone.

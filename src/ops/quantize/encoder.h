@@ -58,7 +58,7 @@ struct Encoder : Formats {
   ValueLanes lanes = kF32Values;
   ScanKernel scan = nullptr;
   ChooseKernel choose = nullptr;
-  EncodeKernel encode = nullptr, encode_short_quotients = nullptr;
+  EncodeKernel encode = nullptr, encode_short_quotients = nullptr, encode_columns = nullptr;
   // The stepwise kernels, and the route that packs their codes. They are set only without `encode`.
   DivideKernel divide = nullptr;
   RoundKernel round = nullptr;

@@ -171,6 +171,32 @@ ABSL_ATTRIBUTE_NOINLINE std::size_t QuantizeAfterCast(const Encoder& encoder, co
   return column;
 }
 
+// Turns the scales and zero points that a matrix has into the kernels' factors.
+class GivenScales {
+ public:
+  GivenScales(const Encoder& encoder, const Matrix& matrix) : encoder_(encoder), matrix_(matrix) {}
+
+  bool Open() {
+    const Type zero_point_lanes = encoder_.element.has_offsets ? Type::kF32 : Type::kS32;
+    return scales_.OpenScales(encoder_, matrix_, Type::kF32).ok() &&
+           (!encoder_.has_zero_points() ||
+            zero_points_.OpenZeroPoints(encoder_, matrix_, zero_point_lanes).ok());
+  }
+
+  // False unless the kernels take all these tiles.
+  bool Prepare(std::size_t scale_row, std::size_t first_tile, std::size_t tiles, Factors& factors) {
+    const auto read = [&](TileReader& reader) { return reader.Read(scale_row, first_tile, tiles); };
+    return encoder_.scale_kernels->prepare(
+        read(scales_), encoder_.has_zero_points() ? read(zero_points_) : nullptr, tiles,
+        encoder_.element, factors);
+  }
+
+ private:
+  TileReader scales_, zero_points_;
+  const Encoder& encoder_;
+  const Matrix& matrix_;
+};
+
 }  // namespace
 
 bool HasOnePass(const Encoder& encoder, std::size_t span) {
@@ -189,26 +215,14 @@ std::size_t QuantizeFused(const Encoder& encoder, const Matrix& matrix, std::siz
 ABSL_ATTRIBUTE_NOINLINE std::size_t EncodeFused(const Encoder& encoder, const Matrix& matrix,
                                                 std::size_t row, std::size_t column,
                                                 std::size_t end) {
-  const bool has_zero_points = encoder.has_zero_points();
   ValueReader values;
-  TileReader scales, zero_points;
-  if (!values.Open(encoder, matrix, encoder.value_lanes).ok() ||
-      !scales.OpenScales(encoder, matrix, Type::kF32).ok() ||
-      (has_zero_points &&
-       !zero_points
-            .OpenZeroPoints(encoder, matrix, encoder.element.has_offsets ? Type::kF32 : Type::kS32)
-            .ok())) {
-    return column;
-  }
+  GivenScales given(encoder, matrix);
+  if (!values.Open(encoder, matrix, encoder.value_lanes).ok() || !given.Open()) return column;
   const std::size_t span = matrix.tile_columns, scale_row = matrix.ScaleRow(row);
   Factors factors;
   while (column < end) {
     const Window window(span, column, end, std::min(values.capacity(), kPartValues));
-    const auto read = [&](TileReader& reader) {
-      return reader.Read(scale_row, window.first_tile, window.tiles);
-    };
-    if (!encoder.scale_kernels->prepare(read(scales), has_zero_points ? read(zero_points) : nullptr,
-                                        window.tiles, encoder.element, factors) ||
+    if (!given.Prepare(scale_row, window.first_tile, window.tiles, factors) ||
         !EncodeWindow(encoder, window, span, factors,
                       values.Read(row, column, window.count, window.count),
                       ElementsAt(encoder, matrix, row, column), row * matrix.columns + column,
@@ -218,6 +232,28 @@ ABSL_ATTRIBUTE_NOINLINE std::size_t EncodeFused(const Encoder& encoder, const Ma
     column += window.count;
   }
   return column;
+}
+
+ABSL_ATTRIBUTE_NOINLINE bool EncodeColumns(const Encoder& encoder, const Matrix& matrix,
+                                           const Region& block) {
+  GivenScales given(encoder, matrix);
+  if (!given.Open()) return false;
+  const std::size_t batch = encoder.encode_kernels->batch, scale_row = matrix.ScaleRow(block.row);
+  const std::size_t value_bytes = kBytesOfLanes[encoder.lanes];
+  Factors factors;
+  for (std::size_t column = block.column, count = 0; column < block.end_column; column += count) {
+    // The last batch may overlap the one before it.
+    column = std::min(column, block.end_column - batch);
+    count = std::min(kWindowTiles, (block.end_column - column) & (0 - batch));
+    if (!given.Prepare(scale_row, column, count, factors)) return false;
+    for (std::size_t row = block.row; row < block.end_row; ++row) {
+      const Stretch stretch = {matrix.values + matrix.ValueIndex(row, column) * value_bytes,
+                               ElementsAt(encoder, matrix, row, column), count, 0, 0};
+      if (!encoder.encode_columns(stretch, factors, encoder.element, 2 * count * value_bytes))
+        return false;
+    }
+  }
+  return true;
 }
 
 bool QuantizeOneTile(const Encoder& encoder, const std::byte* values, std::size_t count,

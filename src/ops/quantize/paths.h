@@ -48,6 +48,9 @@ std::size_t EncodeFused(const Encoder& encoder, const Matrix& matrix, std::size_
                         std::size_t column, std::size_t end);
 std::size_t DecodeFused(const Decoder& decoder, const Matrix& matrix, std::size_t row,
                         std::size_t column, std::size_t end, std::byte* out);
+// For a matrix that SuitsColumnKernels, and a block of it within one row of tiles. False if the
+// kernels refuse a part of the block.
+bool EncodeColumns(const Encoder& encoder, const Matrix& matrix, const Region& block);
 
 // The codec's path.
 absl::Status EncodeBlocks(const Encoder& encoder, const Matrix& matrix);
@@ -130,6 +133,16 @@ inline bool SuitsFusedKernels(const Formats& formats, const Matrix& matrix) {
   if (matrix.rows == 1 && span >= matrix.columns) return true;
   if (span * formats.element_bits % 8 != 0 && span < matrix.columns) return false;
   return matrix.columns >= 2 * kLeastSpan && span >= (IsPowerOfTwo(span) ? 1 : 3) * kLeastSpan;
+}
+
+// Whether each tile is a column, with enough values to pay for its factors.
+inline bool SuitsColumnKernels(const Encoder& encoder, const Matrix& matrix, const Region& region) {
+  constexpr std::size_t kLeastRows = 4;
+  return encoder.encode_columns != nullptr && matrix.tile_columns == 1 &&
+         matrix.tile_rows >= kLeastRows && !matrix.is_transposed() &&
+         region.end_column - region.column >= encoder.encode_kernels->batch &&
+         RowsStartBytes(encoder, matrix) &&
+         (region.column | region.end_column) * encoder.element_bits % 8 == 0;
 }
 
 // The tiles from a column on, or a part of one.

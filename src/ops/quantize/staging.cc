@@ -133,9 +133,11 @@ class Staging::Stage {
   void MoveItems(Encoding encoding, std::size_t bits, std::byte* base, std::size_t stride,
                  std::byte* staged, bool is_reordered) const {
     const std::size_t column = Window::Divide(patch_.column, matrix_.tile_columns);
-    const std::size_t first = matrix_.ScaleRow(patch_.row) * stride + column,
-                      step = cuts_row_ ? 1 : stride;
-    const bool is_even = matrix_.tile_rows == 1 && !is_reordered;
+    const std::size_t first_row = matrix_.ScaleRow(patch_.row), first = first_row * stride + column;
+    const bool lines_share_tiles =
+        matrix_.tile_rows != 1 && !cuts_row_ && patch_.end_row <= matrix_.FirstRow(first_row + 1);
+    const std::size_t step = cuts_row_ ? 1 : lines_share_tiles ? 0 : stride;
+    const bool is_even = (matrix_.tile_rows == 1 || lines_share_tiles) && !is_reordered;
     if (is_even && (first * bits | step * bits | tiles_ * bits) % 8 == 0) {
       return CopyLines<kBack>(base + BytesBefore(first, bits), BytesBefore(step, bits), staged,
                               tiles_ * bits / 8, tiles_ * bits / 8);
