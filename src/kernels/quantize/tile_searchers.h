@@ -71,29 +71,35 @@ class TileRound {
     return bars_[0] != 0 || !(value * reciprocals_[0] <= FirstLane(candidates_.nearest()));
   }
 
-  // kNoWinner if the bounds overlap. The candidates that they rule out are barred from then on. The
-  // errors are those of `folded`, unless that is null.
-  NUMCAST_ALWAYS_INLINE s32 ByBounds(const WeightSummary& weights, const TilePieces* folded) {
-    Bounds bounds = {weights, folded != nullptr, {}, {}, {}};
+  // kNoWinner if the bounds overlap. The candidates that they rule out are barred from then on.
+  // A shortcut saves work and widens the bounds. For floats it reads the folded tile in place of
+  // the whole one, and for integers it gives up on the candidates that look hopeless.
+  NUMCAST_ALWAYS_INLINE s32 ByBounds(const WeightSummary& weights, bool takes_shortcut,
+                                     FoldedTile& folded) {
+    const bool skips = takes_shortcut && kKind == internal::kIntegers;
+    Bounds bounds = {weights, takes_shortcut && !skips, {}, {}, {}};
+    // Rounding to integers costs about 1/12 of each weight.
+    const float most = skips ? weights.sum / 10 : kInfinite<float>;
     for (std::size_t i = 0; i < tries(); ++i) {
       const float clipped = pieces_.largest * reciprocals_[i] - FirstLane(candidates_.farthest());
-      SkipIfHopeless(i, clipped > 0 ? clipped * clipped * weights.of_largest_value : 0, bounds);
+      SkipIfHopeless(i, clipped > 0 ? clipped * clipped * weights.of_largest_value : 0, most,
+                     bounds);
     }
     std::size_t done = 0;
-    ForEachPiece(folded != nullptr ? *folded : pieces_,
-                 [&](const std::byte* values, const float* piece_weights, std::size_t count)
-                     NUMCAST_INLINE_LAMBDA {
-                       if (piece_weights != nullptr) {
-                         AddWeightedPiece(values, piece_weights, count, bounds);
-                       } else if (count == kSearchPieceValues) {
-                         AddPiece(values, Unweighted(), kSearchPieceValues, bounds);
-                       } else {
-                         AddPiece(values, Unweighted(), count, bounds);
-                       }
-                       if (kKind != internal::kIntegers || ++done % 16 != 0) return;
-                       for (std::size_t i = 0; i < tries(); ++i)
-                         SkipIfHopeless(i, bounds.low[i], bounds);
-                     });
+    const auto add = [&](const std::byte* values, const float* piece_weights, std::size_t count)
+                         NUMCAST_INLINE_LAMBDA {
+                           if (piece_weights != nullptr) {
+                             AddWeightedPiece(values, piece_weights, count, bounds);
+                           } else if (count == kSearchPieceValues) {
+                             AddPiece(values, Unweighted(), kSearchPieceValues, bounds);
+                           } else {
+                             AddPiece(values, Unweighted(), count, bounds);
+                           }
+                           done += count;
+                           if (skips && done % (2 * kSearchPieceValues) == 0)
+                             SkipStragglers(done, bounds);
+                         };
+    ForEachPiece(bounds.is_folded ? folded.pieces() : pieces_, add);
     s32 low[kMostCandidates], high[kMostCandidates];
     for (std::size_t i = 0; i < tries(); i += kFloatLanes) {
       Store(Codes(Load<float>(bounds.low, i), i), low, i);
@@ -136,13 +142,29 @@ class TileRound {
     return best;
   }
 
-  // Rounding to integers costs about 1/12 of each weight. A candidate that is known to lose well
-  // over that will hardly win, and keeps that loss as its lower bound.
-  NUMCAST_ALWAYS_INLINE void SkipIfHopeless(std::size_t i, float loss, Bounds& bounds) const {
+  // Skips the candidates that have already lost well over what the best one looks set to lose.
+  NUMCAST_ALWAYS_INLINE void SkipStragglers(std::size_t done, Bounds& bounds) const {
+    if (done + kSearchPieceValues >= pieces_.count) return;
+    Vec<s32> least = Splat<s32>(F32::kInfinity), largest{};
+    for (std::size_t i = 0; i < tries(); i += kFloatLanes) {
+      const Vec<s32> codes = Codes(Load<float>(bounds.high, i), i);
+      const auto is_running =
+          (codes < s32{F32::kInfinity}) & (LaneNumbers() < Splat<s32>(tries() - i));
+      least = is_running ? Min(least, codes) : least;
+      largest = is_running ? Max(largest, codes) : largest;
+    }
+    const float best =
+        BitCast<float>(F32::kInfinity - BitCast<u32>(LargestLane(s32{F32::kInfinity} - least)));
+    const float most = best * 1.25f * static_cast<float>(pieces_.count) / static_cast<float>(done);
+    if (!(LargestLane(largest) > most)) return;
+    for (std::size_t i = 0; i < tries(); ++i) SkipIfHopeless(i, bounds.low[i], most, bounds);
+  }
+
+  // A candidate that is known to lose more than `most` keeps that loss as its lower bound.
+  NUMCAST_ALWAYS_INLINE void SkipIfHopeless(std::size_t i, float loss, float most,
+                                            Bounds& bounds) const {
     const float ratio = quanta_[i] * FirstLane(unit_);
-    const bool is_hopeless =
-        kKind == internal::kIntegers && loss * ratio * ratio > bounds.weights.sum / 10;
-    if (!is_hopeless && bars_[i] == 0) return;
+    if (!(loss * ratio * ratio > most) && bars_[i] == 0) return;
     bounds.is_skipped[i] = true;
     bounds.low[i] = loss;
     bounds.high[i] = kInfinite<float>;
@@ -230,8 +252,9 @@ class TileRound {
     }
 
     // A sum of n terms is within n last places of the exact one. The definition's has 256 terms,
-    // and each of ours at most 66. The slack is for underflow, and for subnormal elements.
-    float margin = 0x1p-15f;
+    // and each of ours at most 66, which leaves a few places for the products. The slack is for
+    // underflow, and for subnormal elements.
+    float margin = 336 * 0x1p-24f;
     auto terms = static_cast<float>(count);
     if (bounds.is_folded) {
       margin += static_cast<float>(FoldedTile::Roundings(pieces_.count)) * 0x1.2p-24f;
@@ -278,11 +301,12 @@ u32 SearchTile(const TilePieces& pieces, const Search& search, s32 zero_point, u
     TileRound<kKind> tries(pieces, search, candidates, round, code);
     s32 winner = kNoWinner;
     if constexpr (kKind != internal::kCodebook) {
-      // The folded tile has wider bounds, so the whole one can still decide after it.
-      int ways = !has_bounds ? 0 : is_folded && !tries.Clamps(folded.largest_folded()) ? 2 : 1;
-      for (; ways != 0 && winner == kNoWinner; --ways) {
-        const TilePieces short_tile = ways == 2 ? folded.pieces() : pieces;
-        winner = tries.ByBounds(weights, ways == 2 ? &short_tile : nullptr);
+      bool takes_shortcut =
+          kKind == internal::kIntegers || (is_folded && !tries.Clamps(folded.largest_folded()));
+      for (bool has_way = has_bounds; has_way && winner == kNoWinner;) {
+        winner = tries.ByBounds(weights, takes_shortcut, folded);
+        has_way = takes_shortcut;
+        takes_shortcut = false;
       }
     }
     if (winner == kNoWinner) winner = tries.Exactly();

@@ -8,6 +8,7 @@
 
 #include "numcast/quantize.h"
 #include "ops/quantize/scheme_reference.h"
+#include "support/backends.h"
 #include "support/matchers.h"
 #include "support/matrices.h"
 
@@ -409,19 +410,22 @@ TEST(Dequantizing, TakesTheOptionsOfACast) {
   }
 }
 
-// The scales that the search finds, which are the same on every back end.
+// The scales that the search finds, which are the definition's on every back end.
 Numbers SearchedScales(const Case& c, const Reference& reference) {
   const Array values = reference.ValueArray();
-  std::optional<Array> first;
-  ForEachBackend([&] {
+  const auto search = [&] {
     Array scales = reference.ScaleArray(), zero_points = reference.ZeroPointArray();
     EXPECT_TRUE(IsOk(
         ComputeScales(c.scheme, values.In(), c.shape, scales.Out(), zero_points.Out(), c.options)));
-    if (!first) first = scales;
-    EXPECT_TRUE(SameBytes(scales, *first));
-  });
+    return scales;
+  };
+  const Build before = Build::Active();
+  EXPECT_TRUE(kReferenceBuild.Activate());
+  const Array defined = search();
+  EXPECT_TRUE(before.Activate());
+  ForEachBackend([&] { EXPECT_TRUE(SameBytes(search(), defined)); });
   Numbers scales(reference.tiles());
-  EXPECT_TRUE(IsOk(Cast(first->In(), scales)));
+  EXPECT_TRUE(IsOk(Cast(defined.In(), scales)));
   return scales;
 }
 
@@ -459,8 +463,7 @@ TEST(Search, IsNeverWorseThanTheUsualScale) {
   }
 }
 
-// Long tiles of bf16 are folded into short ones, except by the reference back end.
-TEST(Search, FindsTheDefinitionsScaleForLongTilesOfBF16) {
+TEST(Search, TakesNoWrongShortcutOnLongTiles) {
   constexpr std::size_t kRows = 12, kColumns = 1100;
   std::mt19937 random(5);
   std::normal_distribution<double> normal;
@@ -473,7 +476,9 @@ TEST(Search, FindsTheDefinitionsScaleForLongTilesOfBF16) {
       [&] { return normal(random) * (random() % 300 == 0 ? 1 : 1e-5); },
       [&] { return std::round(2 * normal(random)) * 1e30; },
       [&] { return std::generate_canonical<double, 20>(random); }};
-  for (const Scheme& scheme : {Named("fp8-row"), Named("f8e5m2-2x1024"), WithScales("fp8-row", Type::kBF16), WithScales("fp8-row", Type::kF8E8M0FNU)}) {
+  for (const Scheme& scheme :
+       {Named("int4-2x1024"), Named("uint8-row"), Named("fp8-row"), Named("f8e5m2-2x1024"),
+        WithScales("fp8-row", Type::kBF16), WithScales("fp8-row", Type::kF8E8M0FNU)}) {
     for (const bool weighs : {false, true}) {
       if (ThinnedOut(8)) continue;
       Case c = {scheme, Type::kBF16, {kRows, kColumns}, {ScaleRule::kSearch}};
