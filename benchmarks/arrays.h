@@ -37,11 +37,11 @@ class Array {
   std::byte* data() const { return view_.bytes.data(); }
   std::size_t size() const { return size_; }
 
-  // With normally distributed values, which repeat after 4,096.
+  // With normally distributed values, which repeat only after many rows and not in step with them.
   void Fill(double deviation = 10) const {
     std::mt19937 random(1);
     std::normal_distribution<double> normal(0, deviation);
-    std::vector<double> values(4096);
+    std::vector<double> values(std::min<std::size_t>(view_.count, (1 << 18) + 8));
     for (double& value : values) value = normal(random);
     for (std::size_t start = 0; start < view_.count; start += values.size()) {
       values.resize(std::min(values.size(), view_.count - start));
