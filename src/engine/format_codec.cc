@@ -6,6 +6,7 @@
 #include "absl/base/attributes.h"
 #include "engine/table_shape.h"
 #include "kernels/cast/float_kernels.h"
+#include "kernels/cast/general_kernels.h"
 #include "kernels/cast/lookup_kernels.h"
 #include "numcast/internal/cast_rules.h"
 #include "numcast/internal/element_access.h"
@@ -77,11 +78,11 @@ FormatCodec::FormatCodec(Isa isa, const FloatFormat& format, const FormatOptions
   encode_ = kernels->from_f32[width][is_stochastic];
   decode_ = kernels->to_f32[width];
   // The faster kernels overflow by taking the lesser of two magnitudes.
-  if (is_stochastic || parameters_.edges[0].infinity > std::uint64_t{format.max_code()} + 1) return;
+  if (parameters_.edges[0].infinity > std::uint64_t{format.max_code()} + 1) return;
   if (IsHardwareMode(rounding_) && RoundsBySums(format, kF32)) {
     by_sums_ = kernels->by_sums[width][rounding_ != Rounding::kNearestEven];
   }
-  if (format.has_subnormals) FindSmallFloatKernel();
+  if (format.has_subnormals) is_stochastic ? FindRandomKernel() : FindSmallFloatKernel();
 }
 
 void FormatCodec::FindRoundKernel(const FormatKernels& kernels) {
@@ -105,16 +106,8 @@ void FormatCodec::FindRoundKernel(const FormatKernels& kernels) {
   round_ = kernels.round[lanes_ == Type::kF64][rounding_ != Rounding::kNearestEven];
 }
 
-void FormatCodec::FindSmallFloatKernel() {
-  // A value is first rounded to odd in bf16, which needs two spare bits below the least value.
-  constexpr int kMostMantissaBits = 4, kMostExponent = 64;
+void FormatCodec::DescribeAsType() {
   const int mantissa_bits = format_.mantissa_bits;
-  if (format_.bits() > 8 || !format_.has_sign || mantissa_bits < 1 ||
-      mantissa_bits > kMostMantissaBits ||
-      format_.min_exponent() - mantissa_bits - 2 < kF32.min_exponent() ||
-      UnpackFormat(format_, format_.max_code()).exponent > kMostExponent) {
-    return;
-  }
   const auto& [positive, negative] = parameters_.edges;
   // Under a NaN that is -0, the code of an overflow is the sign bit itself.
   const auto magnitude = [&](std::uint32_t code) {
@@ -130,10 +123,38 @@ void FormatCodec::FindSmallFloatKernel() {
                         {positive.overflow, magnitude(negative.overflow)},
                         positive.infinity,
                         {positive.nan, negative.nan},
-                        0,
+                        parameters_.payload_mask,
                         (positive.infinity << (kF32.mantissa_bits - mantissa_bits)) + rebias};
-  const bool is_plain =
-      rounding_ == Rounding::kNearestEven && positive.overflow == positive.infinity;
+}
+
+void FormatCodec::FindRandomKernel() {
+  // The kernel lifts a subnormal by adding so much to its exponent.
+  constexpr int kMostLift = 120;
+  const int lift = 16 + format_.mantissa_bits - format_.min_exponent();
+  if (format_.bits() > 16 || !format_.has_sign || !format_.has_zero || lift < 0 ||
+      lift > kMostLift || format_.max_code() <= format_.mantissa_mask() ||
+      UnpackFormat(format_, format_.max_code()).exponent >= kF32.max_exponent() ||
+      parameters_.edges[0].overflow != parameters_.edges[0].infinity) {
+    return;
+  }
+  DescribeAsType();
+  at_random_ =
+      VectorKernels<GeneralKernels>(isa_)->f32_to_float_at_random[WidthIndex(format_.bits())];
+}
+
+void FormatCodec::FindSmallFloatKernel() {
+  // A value is first rounded to odd in bf16, which needs two spare bits below the least value.
+  constexpr int kMostMantissaBits = 4, kMostExponent = 64;
+  const int mantissa_bits = format_.mantissa_bits;
+  if (format_.bits() > 8 || !format_.has_sign || mantissa_bits < 1 ||
+      mantissa_bits > kMostMantissaBits ||
+      format_.min_exponent() - mantissa_bits - 2 < kF32.min_exponent() ||
+      UnpackFormat(format_, format_.max_code()).exponent > kMostExponent) {
+    return;
+  }
+  DescribeAsType();
+  const bool is_plain = rounding_ == Rounding::kNearestEven &&
+                        parameters_.edges[0].overflow == parameters_.edges[0].infinity;
   small_ = VectorKernels<FloatKernels>(isa_)->Find(
       F32Source::kF32,
       {SinkResult::kSmallFloat, false, is_plain ? kNearestEvenRule : kAnyRule, mantissa_bits});
@@ -147,9 +168,15 @@ ABSL_ATTRIBUTE_NOINLINE void FormatCodec::EncodeAtRandom(const std::byte* values
   alignas(kLineBytes) std::uint16_t room[kStep + 2 * kBatchValues];
   for (std::size_t first = 0; first < count; first += kStep) {
     const std::size_t length = std::min(kStep, count - first);
-    encode_(values + ByteSize(lanes_, first).value_or(0),
-            codes + ByteSize(codes_, first).value_or(0), length, parameters_,
-            FillRandom(isa_, {random.seed, random.first_index + first}, length, room));
+    const std::byte* in = values + ByteSize(lanes_, first).value_or(0);
+    std::byte* out = codes + ByteSize(codes_, first).value_or(0);
+    const std::uint16_t* bits =
+        FillRandom(isa_, {random.seed, random.first_index + first}, length, room);
+    if (at_random_ != nullptr) {
+      at_random_(in, out, length, cast_, bits, tuning.prefetch_distance);
+    } else {
+      encode_(in, out, length, parameters_, bits);
+    }
   }
 }
 

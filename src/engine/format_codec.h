@@ -42,7 +42,10 @@ class FormatCodec {
 
  private:
   void FindRoundKernel(const FormatKernels& kernels);
+  // These two borrow the kernels of the built-in floats, for which the third fills cast_.
   void FindSmallFloatKernel();
+  void FindRandomKernel();
+  void DescribeAsType();
   void EncodeAtRandom(const std::byte* values, std::byte* codes, std::size_t count,
                       RandomStream random) const;
 
@@ -53,11 +56,12 @@ class FormatCodec {
   PrimitiveType lanes_, codes_;
   CastParameters cast_ = {};
   KernelPair small_;
+  CastKernel at_random_ = nullptr;
   RoundParameters round_parameters_ = {};
   FormatKernels::Round round_ = nullptr;
   FormatKernels::EncodeBySums by_sums_ = nullptr;
-  FormatKernels::Encode encode_ =
-      nullptr;  // Null, as decode_ is, where only the definition applies.
+  // Both are null where only the definition applies.
+  FormatKernels::Encode encode_ = nullptr;
   FormatKernels::Decode decode_ = nullptr;
 };
 

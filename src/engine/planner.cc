@@ -409,7 +409,10 @@ class Planner {
       return ThroughF32(SourceOf(true),
                         {SinkResult::kSmallFloat, false, rule(), MantissaBits(target_)}, 8);
     }
-    RoundByRule(general_.to_float, in_f64);
+    if (in_f64 || Rule() != kStochasticRule) return RoundByRule(general_.to_float, in_f64);
+    ThroughF32(SourceOf(false), {SinkResult::kF32}, 32);
+    AddUsingFloatUnit("round f32 lanes at random",
+                      general_.f32_to_float_at_random[LaneIndex(target_)], LaneBits(target_));
   }
 
   Route& route_;

@@ -92,7 +92,52 @@ class FloatEncoder {
   V least_normal_field_, dropped_bits_, payload_mask_;
 };
 
-// The same for a target without a sign, where whatever is below -0 becomes NaN.
+// Rounds two vectors of f32 codes at random, to a signed float of up to 16 bits whose range is less
+// than f32's. Chance looks at 16 bits of the fraction, so the last steps fit lanes of that width.
+// It uses the float unit.
+class ShortRandomEncoder {
+ public:
+  NUMCAST_ALWAYS_INLINE explicit ShortRandomEncoder(const CastParameters& parameters)
+      : ShortRandomEncoder(parameters, parameters.float_target) {}
+
+  NUMCAST_ALWAYS_INLINE Vec<u16> operator()(Vec<u32> a, Vec<u32> b, const u16* random) const {
+    const Vec<u16> tops = OrderedHalves(a, b).high;
+    if (__builtin_expect(AnyAbove(tops + tops, 2 * BF16::kInfinity - 1), 0)) {
+      return OrderedHalves(general_(a, random), general_(b, random + kLanes<u32>)).low;
+    }
+    const Halves<Vec<u16>> value = OrderedHalves(ToFixedPoint(a), ToFixedPoint(b));
+    return finish_.Number(round_({value.high, value.low}, tops, random), tops);
+  }
+
+ private:
+  NUMCAST_ALWAYS_INLINE ShortRandomEncoder(const CastParameters& parameters,
+                                           const internal::FloatTarget& target)
+      : general_(parameters),
+        round_(parameters.rule),
+        finish_(target),
+        least_normal_(Splat<s32>((target.min_exponent + F32::kBias) << F32::kMantissaBits)),
+        ceiling_(Splat<s32>(target.f32_ceiling)),
+        lift_(Splat<s32>((16 + target.mantissa_bits - target.min_exponent) << F32::kMantissaBits)),
+        excess_bits_(F32::kMantissaBits - target.mantissa_bits - 16) {}
+
+  // The target's code times 2^16, cut off. The part of a magnitude up to the least normal value
+  // counts by its size, and the rest by its code.
+  NUMCAST_ALWAYS_INLINE Vec<u32> ToFixedPoint(Vec<u32> codes) const {
+    const Vec<s32> size = AsSigned(codes & F32::kMagnitudeMask);
+    const Vec<s32> below = Min(size, least_normal_);
+    const Vec<u32> above = AsUnsigned(Min(size, ceiling_) - below);
+    return AsUnsigned(TruncateToS32(As<float>(below + lift_))) +
+           (excess_bits_ < 0 ? above << -excess_bits_ : above >> excess_bits_);
+  }
+
+  FloatEncoder<u32, kStochasticRule> general_;
+  Rounder<u16, kStochasticRule> round_;
+  FloatFinisher<u16, kStochasticRule> finish_;
+  Vec<s32> least_normal_, ceiling_, lift_;
+  int excess_bits_;
+};
+
+// As FloatEncoder, for a target without a sign, where whatever is below -0 becomes NaN.
 template <typename Lane, RuleKind kRule>
 class UnsignedFloatEncoder {
  public:

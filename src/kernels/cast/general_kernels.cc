@@ -90,6 +90,21 @@ void F32ToBytes(const std::byte* in, std::byte* out, std::size_t count,
       });
 }
 
+template <typename Code>
+void F32ToShortFloatAtRandom(const std::byte* in, std::byte* out, std::size_t count,
+                             const CastParameters& parameters, const u16* random,
+                             std::size_t lookahead) {
+  const ShortRandomEncoder encode(parameters);
+  ForEachStep<4, sizeof(Code), kLanes<Code>>(
+      {in, out, count, lookahead}, [&](std::size_t i) NUMCAST_INLINE_LAMBDA {
+        const auto half = [&](std::size_t which) NUMCAST_INLINE_LAMBDA {
+          const std::size_t at = i + which * kLanes<u16>;
+          return encode(Load<u32>(in, at), Load<u32>(in, at + kLanes<u32>), random + at);
+        };
+        Store(Narrow<Code>(half), out, i);
+      });
+}
+
 template <std::size_t kSide, RuleKind kRule>
 constexpr void AddRule(GeneralKernels& kernels) {
   using Lane = std::conditional_t<kSide == 0, u32, u64>;
@@ -119,6 +134,8 @@ constexpr GeneralKernels MakeKernels() {
   AddSide<1>(kernels);
   kernels.f32_to_bytes[kAnyRule] = F32ToBytes<kAnyRule>;
   kernels.f32_to_bytes[kStochasticRule] = F32ToBytes<kStochasticRule>;
+  kernels.f32_to_float_at_random[0] = F32ToShortFloatAtRandom<u8>;
+  kernels.f32_to_float_at_random[1] = F32ToShortFloatAtRandom<u16>;
   kernels.f64_through_s32[0] = F64ThroughS32<u8>;
   kernels.f64_through_s32[1] = F64ThroughS32<u16>;
   kernels.f64_through_s32[2] = F64ThroughS32<u32>;

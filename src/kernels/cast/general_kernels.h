@@ -24,8 +24,9 @@ struct GeneralKernels {
   CastKernel int64_to_odd_f64[2];
   CastKernel int64_to_f64_by_rule[2][kRuleKinds];
 
-  CastKernel f32_to_bytes[kRuleKinds];  // To integers of up to 8 bits. It saturates, and uses the
-                                        // float unit.
+  // These narrow, and use the float unit.
+  CastKernel f32_to_bytes[kRuleKinds];   // To integers of up to 8 bits. It saturates.
+  CastKernel f32_to_float_at_random[2];  // By WidthIndex, for f16 and the signed small floats.
 
   template <Isa kIsa>
   static const GeneralKernels& For();

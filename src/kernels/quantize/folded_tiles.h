@@ -14,7 +14,7 @@ namespace {
 
 class FoldedTile {
  public:
-  // False if the tile is too short to gain, or if folding would not bound its errors.
+  // False if the tile is too short or too long to gain, or if folding would not bound its errors.
   NUMCAST_ALWAYS_INLINE bool Fold(const TilePieces& tile, const ElementParameters& element,
                                   const WeightSummary& weights) {
     // Within these limits no sum overflows, and the clamp to kMostHalvings changes a value's error
@@ -48,7 +48,8 @@ class FoldedTile {
   static constexpr s32 kUnfolded = 64, kBinade = 1 << BF16::kMantissaBits;
   static constexpr std::size_t kBins = kUnfolded + kBinade;
   static constexpr s32 kMostHalvings = 40;
-  static constexpr std::size_t kLeastCount = 512, kMostCount = 1 << 26;
+  // The bounds of a longer tile are too wide to rule out most candidates.
+  static constexpr std::size_t kLeastCount = 512, kMostCount = 1 << 21;
   // So many values are summed apart from the earlier ones, which keeps the rounding errors small.
   static constexpr std::size_t kRunValues = 4 * kSearchPieceValues;
 
