@@ -34,9 +34,11 @@ def compare(exponent_bits: int, mantissa_bits: int, built_in: str) -> None:
         "format": timing.bound(numcast.round_trip, VALUES, own, threads=1),
         "type": timing.bound(numcast.round_trip, VALUES, built_in, threads=1),
     }
+    # With its default chunks of 800 values, pychop takes over ten times as long.
+    chop = pychop.Chop(exponent_bits, mantissa_bits, chunk_size=65536)
     peers: timing.Calls = {
         "gfloat": timing.bound(gfloat.round_ndarray, theirs, VALUES),
-        "pychop": timing.bound(pychop.Chop(exponent_bits, mantissa_bits), VALUES),
+        "pychop": timing.bound(chop, VALUES),
     }
     # Apart, since the peers' temporary arrays would push the values out of the cache.
     seconds = timing.best_seconds(ours, rounds=20) | timing.best_seconds(peers, rounds=3)

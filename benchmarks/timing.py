@@ -86,6 +86,10 @@ def print_header(*titles: str) -> None:
     print_row(["---"] * len(titles))
 
 
+def three_digits(number: float) -> str:
+    return f"{float(f'{number:.3g}'):g}"
+
+
 def print_row(cells: Iterable[object]) -> None:
-    texts = [f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells]
+    texts = [three_digits(cell) if isinstance(cell, float) else str(cell) for cell in cells]
     print("| " + " | ".join(texts) + " |", flush=True)
