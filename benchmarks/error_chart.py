@@ -11,9 +11,9 @@ import timing
 GROUPS = {
     "Integers and fp8": ("int8-row", "fp8-row", "int4-g128", "int4-g32", "uint4-g32"),
     "MX, NVFP4 and NF4": ("mxfp8e4m3", "mxint8", "mxfp6e2m3", "mxfp6e3m2", "mxfp4", "nvfp4", "nf4"),
-    "ggml": ("q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "q3_k", "q4_k", "q5_k", "q6_k", "iq4_nl"),
+    "ggml": ("q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "q4_k", "q5_k", "q6_k", "iq4_nl"),
 }
-NOT_DRAWN = ("mxfp8e5m2", "nvfp4-e5m3", "q2_k", "iq4_xs", "q8_k", "ggml-mxfp4", "ggml-nvfp4")
+NOT_DRAWN = ("mxfp8e5m2", "nvfp4-e5m3", "q2_k", "q3_k", "iq4_xs", "ggml-mxfp4", "ggml-nvfp4")
 # Labels that would cover another go on the left.
 ON_THE_LEFT = ("int4-g128", "nf4", "iq4_nl", "q4_1", "fp8-row", "int8-row")
 
