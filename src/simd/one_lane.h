@@ -13,6 +13,7 @@
 #include "simd/lane_types.h"
 
 #define NUMCAST_INLINE_LAMBDA
+#define NUMCAST_OWN_FRAME
 
 #if defined(__clang__)
 #pragma clang diagnostic ignored "-Wunknown-warning-option"

@@ -57,6 +57,7 @@
 
 // For lambdas; functions take NUMCAST_ALWAYS_INLINE.
 #define NUMCAST_INLINE_LAMBDA __attribute__((always_inline))
+#define NUMCAST_OWN_FRAME __attribute__((noinline))
 
 namespace numcast::simd {
 namespace {

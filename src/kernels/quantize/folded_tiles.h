@@ -54,7 +54,7 @@ class FoldedTile {
   static constexpr std::size_t kRunValues = 4 * kSearchPieceValues;
 
   // Not inline, so that its buffers are not on the stack during the search.
-  __attribute__((noinline)) bool Add(const TilePieces& tile) {
+  NUMCAST_OWN_FRAME bool Add(const TilePieces& tile) {
     const s32 top = BitCast<s32>(tile.largest) >> 16;
     alignas(64) float run[kBins] = {};
     const auto end_run = [&]() NUMCAST_INLINE_LAMBDA {
