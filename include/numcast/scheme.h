@@ -175,7 +175,7 @@ struct Scheme {
   // For elements that no PrimitiveType has: the width of an integer, or a float's format. `element`
   // is then the type that stores each one. WithElements sets both members.
   int integer_bits = 0;
-  std::optional<FloatFormat> element_format = std::nullopt;
+  std::optional<FloatFormat> element_format = {};  // Not nullopt, on which GCC 10 fails here.
 };
 
 constexpr bool HasCustomElements(const Scheme& scheme) {

@@ -208,9 +208,8 @@ Elements EncodeShifted(const Values& x, int top, Bytes& block) {
 Elements EncodeEightBits(const Values& x, bool has_sum, bool like_x86, Bytes& block) {
   const F wanted = Abs(Peak(x)) / 127, d = HeldScale(wanted);
   const F t = like_x86 && wanted < 65520 ? Ratio(127, Abs(Peak(x))) : Ratio(1, d);
-  const Elements q = Each(x, [&](F v) {
-    return like_x86 ? Round(v * t, -127, 127) : Held(std::round((v * t).value), -127, 127);
-  });
+  const Elements q = Each(
+      x, [&](F v) { return like_x86 ? Round(v * t, -127, 127) : RoundAway(v * t, -127, 127); });
   Put(block, Word(0), ToF16(d));
   if (has_sum) Put(block, Word(2), ToF16(d * std::accumulate(q.begin(), q.end(), 0)));
   return q;
@@ -263,7 +262,7 @@ Elements EncodeNvFp4(const Values& x, Bytes& block) {
 Elements EncodeTernary(const Type& type, const Values& x, Bytes& block) {
   const F d = HeldScale(Abs(Peak(x)));
   Put(block, Word(type.scale_at), ToF16(d));
-  return Each(x, [&](F v) { return Held(std::round((v * Ratio(1, d)).value), -1, 1) + 1; });
+  return Each(x, [&](F v) { return RoundAway(v * Ratio(1, d), -1, 1) + 1; });
 }
 
 Values Magnitudes(Values x, F base = 0) {

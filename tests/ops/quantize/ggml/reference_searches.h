@@ -51,6 +51,10 @@ inline int Held(double whole, int least, int most) {
   return static_cast<int>(std::clamp<double>(whole, least, most));
 }
 inline int Round(F x, int least, int most) { return Held(std::nearbyint(x.value), least, most); }
+// In f64, since MinGW's roundf takes the float below one half to 1.
+inline int RoundAway(F x, int least, int most) {
+  return Held(std::round(static_cast<double>(x.value)), least, most);
+}
 
 template <typename Rule>
 Elements Each(const Values& x, const Rule& rule) {
