@@ -30,6 +30,11 @@ if(TARGET numcast)
   list(FILTER pkgconfig_cxx_runtime INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|c\\+\\+abi|m)$")
   list(REMOVE_DUPLICATES pkgconfig_cxx_runtime)
   list(TRANSFORM pkgconfig_cxx_runtime PREPEND -l)
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    # Abseil's libraries come after these, by when the linker would have dropped an unused one.
+    string(JOIN "," pkgconfig_cxx_runtime
+      -Wl --push-state --no-as-needed ${pkgconfig_cxx_runtime} --pop-state)
+  endif()
   list(JOIN pkgconfig_cxx_runtime " " pkgconfig_cxx_runtime)
   configure_file(cmake/numcast.pc.in numcast.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/numcast.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
