@@ -44,7 +44,7 @@ std::string Zip(const std::vector<std::pair<std::string, std::string>>& members,
                       LittleEndian(0, 2));
 }
 
-TEST_F(Checkpoints, NpzGivesTheOutputNoWiderMode) {
+TEST_F(Checkpoints, AnArchiveGivesTheOutputNoWiderMode) {
   Write("in.npz", Zip({{"w.npy", Npy("<f4", "(1,)", LittleEndian({1.0f}))}}));
   Output("chmod 600 in.npz; umask 022; numcast convert in.npz out.npz --to f16");
   EXPECT_THAT(Output("ls -l out.npz"), HasSubstr("-rw-------"));
