@@ -34,9 +34,12 @@ MODELS = {
     models.SMOL: (hf.AutoModelForCausalLM, []),
     "openai/whisper-tiny": (hf.AutoModelForSpeechSeq2Seq, ["in several schemes"]),
     "google/vit-base-patch16-224": (hf.AutoModelForImageClassification, []),
-    "facebook/dinov2-small": (hf.AutoModel, ["does not load 'dinov2'", "packed", "cannot take"]),
+    "facebook/dinov2-small": (
+        hf.AutoModel,
+        ["does not load 'dinov2'", "only as floats", "cannot take"],
+    ),
     "distilbert/distilbert-base-uncased": (hf.AutoModelForMaskedLM, []),
-    "google/flan-t5-small": (hf.AutoModelForSeq2SeqLM, ["--layout fp8", "cannot load packed"]),
+    "google/flan-t5-small": (hf.AutoModelForSeq2SeqLM, ["--layout fp8", "only as floats"]),
     "sentence-transformers/all-MiniLM-L6-v2": (hf.AutoModel, []),
 }
 TEXT = "The river rose all night, and by morning the low fields were under water."
