@@ -23,11 +23,12 @@ void LoaderRules::See(const Tensor& tensor, const Format& to, bool stays_dense,
   if (shared != tensor_scale) shared.reset();
 }
 
-bool LoaderRules::LoadsLazily() const {
+void LoaderRules::Settle() {
   const bool has_no_eager_way =
       family_.Fails("eager-packed") && !family_.Fails("lazy") && !family_.Fails("lazy-packed");
-  return is_settled_ && (schemes_.size() > 1 || has_no_eager_way) &&
-         absl::c_linear_search(targets_.required, Loader::kTransformers);
+  is_settled_ = true;
+  loads_lazily_ = (schemes_.size() > 1 || has_no_eager_way) &&
+                  absl::c_linear_search(targets_.required, Loader::kTransformers);
 }
 
 bool LoaderRules::IsPackedAndTouched(const std::string& layer, const Scheme& scheme) const {
@@ -52,9 +53,9 @@ std::optional<Reason> LoaderRules::FindReason(const Tensor& tensor, const Format
     return Reason::kUndivided;
   }
   if (!is_settled_) return std::nullopt;
-  if (LoadsLazily() && IsPackedAndTouched(*layer, scheme)) return Reason::kNeededUnpacked;
+  if (loads_lazily_ && IsPackedAndTouched(*layer, scheme)) return Reason::kNeededUnpacked;
   const std::uint64_t group = family_.FusedGroupOf(*layer);
-  if (dense_groups_.count(group) != 0 || (LoadsLazily() && touched_groups_.count(group) != 0))
+  if (dense_groups_.count(group) != 0 || (loads_lazily_ && touched_groups_.count(group) != 0))
     return Reason::kFusedWithDense;
   return std::nullopt;
 }

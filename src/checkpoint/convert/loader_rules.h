@@ -25,7 +25,7 @@ class LoaderRules {
   // HasCoding. Then call Settle.
   void See(const Tensor& tensor, const Format& to, bool stays_dense,
            std::optional<std::uint32_t> tensor_scale);
-  void Settle() { is_settled_ = true; }
+  void Settle();
 
   // `is_vouched_for` if a pattern spells out the layer's name.
   std::optional<Reason> FindReason(const Tensor& tensor, const Format& to,
@@ -41,9 +41,6 @@ class LoaderRules {
 
  private:
   std::optional<Reason> FindReasonForStack(const Tensor& tensor, const Scheme& scheme) const;
-  // transformers loads several schemes, and some families, only lazily. A packed layer then has no
-  // `weight` to touch.
-  bool LoadsLazily() const;
   bool IsPackedAndTouched(const std::string& layer, const Scheme& scheme) const;
 
   const Targets& targets_;
@@ -51,6 +48,9 @@ class LoaderRules {
   const LoaderLayout& layout_;
   PrimitiveType dense_;
   bool is_settled_ = false;
+  // transformers loads several schemes, and some families, only lazily. A packed layer then has no
+  // `weight` to touch.
+  bool loads_lazily_ = false;
   std::set<std::string> schemes_;  // Without those of experts that transformers joins.
   // Of fused layers: with a part that stays dense, and with one that is packed and touched.
   std::unordered_set<std::uint64_t> dense_groups_, touched_groups_;
