@@ -97,9 +97,8 @@ class IntegerPacker {
 // A batch by its exact quotients. The f64 quotient of these operands is no tie unless the exact one
 // is.
 template <ValueLanes kValues, bool kByColumns = false>
-__attribute__((noinline)) Vec<u8> DivideBatch(const Stretch& stretch, std::size_t first,
-                                              const Factors& factors,
-                                              const ElementParameters& element) {
+NUMCAST_OWN_FRAME Vec<u8> DivideBatch(const Stretch& stretch, std::size_t first,
+                                      const Factors& factors, const ElementParameters& element) {
   const auto integers = [&](std::size_t j) NUMCAST_INLINE_LAMBDA {
     const std::size_t i = first + j * kLanes<float>;
     const std::size_t first_tile = stretch.first_tile + (i >> stretch.tile_shift);

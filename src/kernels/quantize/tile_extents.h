@@ -23,7 +23,7 @@ NUMCAST_ALWAYS_INLINE V MaxOfFirst(V* vectors, std::size_t count) {
 #if defined(NUMCAST_SIMD)
 
 template <ValueLanes kValues>
-__attribute__((noinline)) Vec<float> LoadShortTile(const std::byte* in, std::size_t count) {
+NUMCAST_OWN_FRAME Vec<float> LoadShortTile(const std::byte* in, std::size_t count) {
   return LoadValues<kValues>(FilledVector<kValues>(in, count).bytes, 0);
 }
 

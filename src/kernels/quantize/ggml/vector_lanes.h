@@ -15,7 +15,7 @@
 #define NUMCAST_LANES NUMCAST_ALWAYS_INLINE
 #define NUMCAST_LANES_LAMBDA NUMCAST_INLINE_LAMBDA
 // For a search, whose large arrays must leave the stack before unusual values are tried again.
-#define NUMCAST_LANES_OWN_FRAME __attribute__((noinline))
+#define NUMCAST_LANES_OWN_FRAME NUMCAST_OWN_FRAME
 #define NUMCAST_LANES_PRAGMA(text) _Pragma(#text)
 #define NUMCAST_LANES_UNROLL(count) NUMCAST_LANES_PRAGMA(GCC unroll count)
 
