@@ -207,10 +207,10 @@ class Sweep {
 
   void TimeSchemes() {
     for (const Neighbourhood& neighbourhood : Neighbourhoods()) {
-      for (const char* name :
-           {"int8-row", "uint8-row", "int8-tensor", "int4-row", "int4-g64", "uint4-g32", "fp8-row",
-            "fp8-tensor", "fp8-g128", "fp8-128x128", "mxfp8e4m3", "mxfp6e2m3", "mxfp4", "mxint8",
-            "nvfp4", "nf4", "q8_0", "q4_0", "q4_k"}) {
+      for (const char* name : {"int8-row",    "uint8-row", "int8-tensor", "int8-column", "int4-row",
+                               "int4-g64",    "uint4-g32", "fp8-row",     "fp8-tensor",  "fp8-g128",
+                               "fp8-128x128", "mxfp8e4m3", "mxfp6e2m3",   "mxfp4",       "mxint8",
+                               "nvfp4",       "nf4",       "q8_0",        "q4_0",        "q4_k"}) {
         Quantization usual = {*SchemeFromName(name)};
         neighbourhood.start.take(usual);
         for (const Step& step : neighbourhood.steps) {
